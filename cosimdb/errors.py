@@ -1,0 +1,36 @@
+"""Mistakes that the user can put right. Each message names the cause and the way out."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class CosimError(Exception):
+    """The request cannot be carried out, and the store is unchanged."""
+
+
+class InputError(CosimError):
+    """A file, or one row of it, cannot be used."""
+
+    def __init__(self, cause: str, file: str = "", line: int = 0) -> None:
+        super().__init__(cause, file, line)
+        self.cause, self.file, self.line = cause, file, line
+
+    def __str__(self) -> str:
+        place = f"{self.file}, line {self.line}" if self.line else self.file
+        return f"{place}: {self.cause}" if place else self.cause
+
+
+class StoreBusyError(CosimError):
+    """Another process is writing to the store."""
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Turn a failed import of an optional dependency into the command that installs it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise CosimError(
+            f"this needs the package {error.name}. In the cosimdb checkout, run: "
+            f"pip install '.[{extra}]'"
+        ) from error

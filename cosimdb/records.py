@@ -1,0 +1,77 @@
+"""The records that flow through cosimdb: documents and categories in, answers out."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
+
+Label = str | tuple[str, ...]
+"""A category's id, its unique name, "A > B > C", or the names on its path as a tuple."""
+
+FEATURES = "libsvm:"
+"""Opens a text that holds ready-made `feature:value` pairs: "libsvm: 12:2 45:0.5"."""
+
+
+class Document(NamedTuple):
+    """One input row. Without an id it is known by a hash of its text."""
+
+    id: str | None
+    text: str
+    labels: tuple[Label, ...] = ()
+    metadata: Mapping[str, Any] = MappingProxyType({})
+    file: str = ""
+    line: int = 0
+
+
+class Category(NamedTuple):
+    """What is known of a category. In an update, None leaves a field as it is."""
+
+    id: str
+    name: str | None = None
+    parents: tuple[str, ...] | None = None
+    synonyms: tuple[str, ...] | None = None
+    description: str | None = None
+
+
+class WordEffect(TypedDict):
+    word: str
+    effect: float  # the log-odds that the candidate loses when the word is taken out
+
+
+class Bridge(TypedDict):
+    word: str  # in the text, but in none of the category's documents
+    similar_to: str  # in the category's documents
+    similarity: float
+
+
+class Neighbour(TypedDict):
+    id: str
+    text: str
+    similarity: float
+
+
+class Explanation(TypedDict):
+    words_for: list[WordEffect]
+    words_against: list[WordEffect]
+    bridges: list[Bridge]
+    name_matches: list[str]
+    neighbours: list[Neighbour]
+
+
+class Candidate(TypedDict):
+    category: str
+    name: str
+    path: list[str]  # names, from the top level down to the category itself
+    probability: float
+    explanation: NotRequired[Explanation]
+
+
+Decision = Literal["answered", "backed_off", "abstained"]
+
+
+class Answer(TypedDict):
+    id: str
+    labels: list[str]  # empty when abstained; one ancestor when backed off
+    candidates: list[Candidate]  # best first
+    decision: Decision
+    known: NotRequired[bool]  # the text is stored with these labels
+    reason: NotRequired[str]  # why there is no label
