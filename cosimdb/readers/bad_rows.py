@@ -1,0 +1,83 @@
+"""Rows that cannot be used: counted, then reported together or set aside in a file."""
+
+import json
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import IO, Any
+
+from cosimdb.errors import InputError
+
+Reject = Callable[[InputError], None]
+
+
+class RowError(InputError):
+    """One bad row, with its content so that it can be set aside. Reading can go on after it."""
+
+    def __init__(self, cause: str, file: str = "", line: int = 0, row: Any = None) -> None:
+        super().__init__(cause, file, line)
+        self.row = row
+
+
+class UnknownLabelError(RowError):
+    """A row's label is not in the taxonomy."""
+
+
+def refuse(error: InputError) -> None:
+    """The `reject` of a caller who wants to stop at the first bad row."""
+    raise error from None
+
+
+class BadRows:
+    """Pass this as `reject`, and call `check` when every row has been read."""
+
+    def __init__(self, rejects_path: Path | None = None) -> None:
+        self.count = 0
+        self._path = rejects_path
+        self._first: InputError | None = None
+        self._unknown = 0
+        # The file is written last, since it may be the very file that is being read again.
+        self._spool: IO[bytes] | None = None
+
+    def __call__(self, error: InputError) -> None:
+        self.count += 1
+        self._unknown += isinstance(error, UnknownLabelError)
+        self._first = self._first or error
+        if self._path is not None:
+            self._set_aside(error)
+
+    def check(self) -> None:
+        """Write the bad rows to their file; with no such file, raise one error for them all."""
+        if self._path is not None:
+            self._write(Path(self._path))
+        elif self._first is not None:
+            first = self._first
+            raise InputError(f"{first.cause} {self._summary()}", first.file, first.line)
+
+    def _summary(self) -> str:
+        if self.count == 1:
+            return "To set this row aside and go on, give --rejects FILE."
+        unknown = f", {self._unknown:,} with unknown labels" if self._unknown else ""
+        return (
+            f"Bad rows after it: {self.count - 1:,} more ({self.count:,} in all{unknown}). "
+            "To set them aside and go on, give --rejects FILE."
+        )
+
+    def _set_aside(self, error: InputError) -> None:
+        import tempfile
+
+        row = getattr(error, "row", None)
+        fields = {str(k): v for k, v in row.items()} if isinstance(row, Mapping) else {"row": row}
+        fields["rejected"] = {"file": error.file, "line": error.line, "cause": error.cause}
+        line = json.dumps(fields, ensure_ascii=False, default=str, skipkeys=True) + "\n"
+        self._spool = self._spool or tempfile.TemporaryFile()  # noqa: SIM115
+        self._spool.write(line.encode(errors="backslashreplace"))
+
+    def _write(self, path: Path) -> None:
+        try:
+            with path.open("wb") as file:
+                if self._spool is not None:
+                    self._spool.seek(0)
+                    file.writelines(self._spool)
+        except OSError as error:
+            cause = f"the bad rows cannot be written here: {error.strerror}. Change --rejects."
+            raise InputError(cause, str(path)) from None

@@ -1,0 +1,74 @@
+"""Which format a file is in: by its first bytes, then its suffix, then its first lines."""
+
+import re
+
+from cosimdb.errors import InputError
+from cosimdb.readers.streams import Stream
+
+RDF = ("turtle", "rdfxml", "jsonld")
+
+_SIGNATURES = {b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx", b"PAR1": "parquet"}
+_UNREAD = {
+    b"%PDF-": "a PDF. Extract its text first",
+    b"\xfd7zXZ": "packed with xz. Unpack it, or use gzip",
+    b"BZh91AY": "packed with bzip2. Unpack it, or use gzip",
+    b"\x28\xb5\x2f\xfd": "packed with zstd. Unpack it, or use gzip",
+}
+_SUFFIXES = {
+    **dict.fromkeys((".jsonl", ".ndjson"), "jsonl"),
+    **dict.fromkeys((".ttl", ".nt", ".n3"), "turtle"),
+    **dict.fromkeys((".rdf", ".xml", ".owl"), "rdfxml"),
+    **dict.fromkeys((".svm", ".libsvm", ".svmlight"), "libsvm"),
+    **dict.fromkeys((".tsv", ".tab"), "tsv"),
+    **{f".{name}": name for name in ("csv", "jsonld", "parquet", "xlsx")},
+}
+_OPENS_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*([{"\[]|\]\s*$))')
+_OPENS_TURTLE = re.compile(r"^(@prefix|@base|PREFIX) ", re.MULTILINE)
+_LIBSVM_ROW = re.compile(
+    r"([^\s,]++(, ?[^\s,]++)*+\s++|\s*+)(qid:\d+ )?\d++:[-+.\deE]++(\s*+$|\s++(\d++:|#))"
+)
+_WRAPPED_ROWS = re.compile(r'"(data|documents|items|records|results|rows)"\s*:\s*\[\s*\{')
+
+
+def detect_format(stream: Stream, given: str | None) -> str:
+    """The name of the format. Whether "lines" of text form a table is for the caller to see."""
+    found = given or _by_signature(stream) or _by_text(stream)
+    stream.is_json = found.startswith("json")
+    return found
+
+
+def _by_signature(stream: Stream) -> str | None:
+    for signature, what in _UNREAD.items():
+        if stream.head.startswith(signature):
+            raise InputError(f"it is {what}.", stream.name)
+    return next((name for mark, name in _SIGNATURES.items() if stream.head.startswith(mark)), None)
+
+
+def _by_text(stream: Stream) -> str:
+    by_suffix = _SUFFIXES.get(stream.suffix)
+    text = stream.glimpse
+    lines = [line for line in re.split(r"[\r\n]+", text, maxsplit=50)[:50] if line.strip()]
+    if by_suffix not in RDF and (stream.suffix == ".json" or _OPENS_JSON.match(text)):
+        return "jsonl" if _is_json_lines(lines, by_suffix) else "json"
+    if by_suffix:
+        return by_suffix
+    if text.startswith("<?xml"):
+        return "rdfxml"
+    if _OPENS_TURTLE.search(text):
+        return "turtle"
+    if _most(["__label__" in line for line in lines]):
+        return "fasttext"
+    rows = [line for line in lines if not line.startswith("#")]
+    return "libsvm" if _most([bool(_LIBSVM_ROW.match(row)) for row in rows]) else "lines"
+
+
+def _is_json_lines(lines: list[str], by_suffix: str | None) -> bool:
+    if not lines or lines[0].lstrip().startswith("["):
+        return not lines
+    if len(lines) == 1:
+        return by_suffix == "jsonl" or not _WRAPPED_ROWS.search(lines[0])
+    return lines[0].rstrip().endswith("}") or (by_suffix == "jsonl" and lines[0].strip() != "{")
+
+
+def _most(verdicts: list[bool]) -> bool:
+    return bool(verdicts) and 2 * sum(verdicts) >= len(verdicts)

@@ -1,0 +1,54 @@
+"""What a user may say about a file when its layout cannot be seen from the file itself."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from cosimdb.errors import CosimError
+
+FORMATS = (
+    *("csv", "tsv", "xlsx", "parquet", "json", "jsonl", "lines", "libsvm", "lshtc", "fasttext"),
+    *("turtle", "rdfxml", "jsonld"),
+)
+
+
+def _option(explanation: str, default: tuple[()] | None = None) -> Any:
+    return field(default=default, metadata={"help": explanation})
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Options for reading. Column names match in any letter case.
+
+    >>> Layout(text_columns="title").text_columns
+    ('title',)
+    """
+
+    input_format: str | None = _option(f"The documents' format: {', '.join(FORMATS[:10])}.")
+    id_column: str | None = _option("The column of document ids, or 'none'.")
+    text_columns: tuple[str, ...] = _option("A column of text. Repeat it to join several.", ())
+    label_columns: tuple[str, ...] = _option("A column of labels. Repeat it for several.", ())
+    level_columns: tuple[str, ...] = _option(
+        "A column that holds one level of each document's path. Repeat it, from the top down.", ()
+    )
+    label_separator: str | None = _option("What parts several labels in one cell, or 'none'.")
+    path_separator: str | None = _option("What parts the steps of a path, if not ' > '.")
+    column_names: str | None = _option("Names for documents with no header, such as 'label,text'.")
+    encoding: str | None = _option("The text encoding, if not UTF-8, UTF-16 or Windows-1252.")
+    sheet: str | None = _option("The workbook's sheet that holds the documents.")
+    language: str | None = _option("The language of category names, such as 'en'.")
+    taxonomy_format: str | None = _option("The format of the hierarchy and names files.")
+    taxonomy_columns: str | None = _option(
+        "What each column of the hierarchy or names file holds, such as 'id,-,parent,name'. "
+        "Roles: id, child, parent, name, path, level, synonyms, description, and - to skip."
+    )
+    taxonomy_sheet: str | None = _option("The workbook's sheet that holds the categories.")
+
+    def __post_init__(self) -> None:
+        for option in fields(self):
+            value = getattr(self, option.name)
+            if option.default == ():
+                names = (value,) if isinstance(value, str) else tuple(value or ())
+                object.__setattr__(self, option.name, names)
+        for chosen in (self.input_format, self.taxonomy_format):
+            if chosen not in (None, *FORMATS):
+                raise CosimError(f"{chosen!r} is not a format. Choose from: {', '.join(FORMATS)}.")

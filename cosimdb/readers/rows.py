@@ -1,0 +1,162 @@
+"""From rows with named columns to documents."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import chain, islice
+from typing import Any
+
+from cosimdb.errors import InputError
+from cosimdb.readers import cells
+from cosimdb.readers.bad_rows import Reject, RowError
+from cosimdb.readers.columns import NO_LABEL, PLURAL_LABELS, find_roles, key, need_labels
+from cosimdb.readers.layout import Layout
+from cosimdb.readers.tables import Table
+from cosimdb.records import Document, Label
+
+
+class Metadata(dict[str, Any]):
+    """A row's other fields. It remembers the whole row, for output beside the answer."""
+
+    row: dict[str, Any]
+
+
+class RowReader:
+    """Makes documents of rows that have the same columns."""
+
+    def __init__(self, names: Sequence[str], layout: Layout, labelled: bool) -> None:
+        self.names = distinct_names([cells.checked(str(name)) for name in names])
+        self.roles = roles = find_roles([str(name) for name in names], layout, labelled)
+        if labelled:
+            need_labels(names, roles)
+        self._layout, self._labelled = layout, labelled
+        taken = {roles.id, *roles.texts, *roles.labels, *roles.levels}
+        self._others = [(i, name) for i, name in enumerate(self.names) if i not in taken]
+        self.separators = {i: self._separator(names[i]) for i in roles.labels}
+
+    def _separator(self, name: str) -> str | None:
+        given = self._layout.label_separator
+        if given is None:
+            return cells.LIST_SEPARATOR if key(name) in PLURAL_LABELS else None
+        return None if given == "none" else given.replace("\\t", "\t").replace("\\n", "\n")
+
+    def document(self, values: Sequence[Any], file: str, line: int) -> Document:
+        roles = self.roles
+        name = None if roles.id is None else cells.as_code(values[roles.id]) or None
+        text = "\n".join(filter(None, [_text(values[i]) for i in roles.texts]))
+        labels = self._labels(values)
+        if self._labelled and not labels:
+            raise RowError(NO_LABEL)
+        return Document(name, text, labels, self._metadata(values), file, line)
+
+    def _labels(self, values: Sequence[Any]) -> tuple[Label, ...]:
+        labels: list[Label] = []
+        for column, separator in self.separators.items():
+            labels += cells.as_labels(values[column], separator)
+        if step := self._layout.path_separator:
+            labels = [cells.split_path(x, step) if isinstance(x, str) else x for x in labels]
+        if self.roles.levels:
+            labels.append(cells.as_path([values[i] for i in self.roles.levels]))
+        return tuple(filter(None, labels))
+
+    def _metadata(self, values: Sequence[Any]) -> dict[str, Any]:
+        others = {name: cells.plain(values[i]) for i, name in self._others}
+        # An export keeps its metadata apart, where no name can be taken for a text or a label.
+        nested = others.pop("metadata") if isinstance(others.get("metadata"), dict) else {}
+        if self._labelled:
+            return others | nested
+        metadata = Metadata(others | nested)
+        metadata.row = dict(zip(self.names, map(cells.plain, values), strict=True))
+        return metadata
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list):
+        return cells.checked("\n".join(map(cells.as_text, value)))
+    return cells.as_text(value)
+
+
+def distinct_names(names: Sequence[str]) -> list[str]:
+    seen: dict[str, None] = {}
+    for position, name in enumerate(names, 1):
+        while not name or name in seen:
+            name = f"{name or 'column'} {position}"
+        seen[name] = None
+    return list(seen)
+
+
+def table_documents(
+    table: Table, layout: Layout, labelled: bool, reject: Reject
+) -> Iterator[Document]:
+    reader = table_reader(table, layout, labelled)
+    first = list(islice(table.rows, 200))
+    if layout.label_separator is None and labelled:
+        _check_separators(reader, [values for _, values in first], table.name)
+    width = len(table.header)
+    for line, values in chain(first, table.rows):
+        try:
+            if len(values) != width:
+                values = table.fitted(values)
+            yield reader.document(values, table.name, line)
+        except RowError as error:
+            row = dict(zip(reader.names, values, strict=True)) if len(values) == width else values
+            reject(RowError(error.cause, table.name, line, row))
+
+
+def table_reader(table: Table, layout: Layout, labelled: bool) -> RowReader:
+    try:
+        return RowReader(table.header, layout, labelled)
+    except RowError as error:
+        hint = "" if table.recognised else " With no header, give --column-names, as in label,text."
+        raise InputError(error.cause + hint, table.name, table.line) from None
+
+
+def _check_separators(reader: RowReader, rows: list[Sequence[Any]], file: str) -> None:
+    """Refuse to take "a;b" for one label where "a" and "b" are labels too."""
+    for column, in_use in reader.separators.items():
+        seen = {r[column].strip() for r in rows if len(r) > column and isinstance(r[column], str)}
+        for separator in sorted(set(";,|") - {in_use}):
+            for cell in sorted(cell for cell in seen if separator in cell):
+                if all(part.strip() in seen - {""} for part in cell.split(separator)):
+                    raise InputError(
+                        f"{cells.shown(cell)} looks like several labels. Give --label-separator "
+                        f"{separator!r}, or --label-separator none if it is one.",
+                        file,
+                    )
+
+
+def as_record(document: Document) -> dict[str, Any]:
+    """The JSON object that is read back as this document."""
+    record: dict[str, Any] = {"id": document.id, "text": document.text, "labels": document.labels}
+    return record | {"metadata": dict(document.metadata)} if document.metadata else record
+
+
+class RecordReader:
+    """Makes documents of values that each name their own fields: JSON objects and dicts."""
+
+    def __init__(self, file: str, layout: Layout, labelled: bool) -> None:
+        self._file = file
+        self.reader_for = lru_cache(256)(lambda names: RowReader(names, layout, labelled))
+
+    def document(self, record: Any, line: int) -> Document:
+        """Raises a RowError with the file, the line and the record."""
+        file = self._file
+        try:
+            if isinstance(record, Document):
+                file, line, record = record.file or file, record.line or line, as_record(record)
+            return self._read({"text": record} if isinstance(record, str) else record, file, line)
+        except RowError as error:
+            raise RowError(error.cause, file, line, record) from None
+
+    def _read(self, record: Any, file: str, line: int) -> Document:
+        if not isinstance(record, Mapping):
+            raise RowError(
+                f'{cells.shown(record)} is not a record such as {{"text": "...", "labels": [...]}}.'
+            )
+        return self.reader_for(tuple(record)).document(tuple(record.values()), file, line)
+
+    def documents(self, records: Iterable[tuple[int, Any]], reject: Reject) -> Iterator[Document]:
+        for line, record in records:
+            try:
+                yield self.document(record, line)
+            except RowError as error:
+                reject(error)

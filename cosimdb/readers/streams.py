@@ -1,0 +1,160 @@
+"""A file or stdin as a stream of bytes or lines, unpacked, whose start can be looked at first."""
+
+import gzip
+import io
+import json
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property, partial
+from pathlib import Path
+from typing import IO, Any
+
+from cosimdb.errors import InputError
+from cosimdb.readers import limits
+
+HEAD = 256 * 1024
+
+Lines = Iterator[tuple[int, str]]
+"""Each line's number, and the line with its ending."""
+
+
+class _Replay(io.RawIOBase):
+    """Reads a stream's head at once and gives it again later, because a pipe cannot seek."""
+
+    def __init__(self, stream: Any, check: Callable[[int], None] | None = None) -> None:
+        self.head: bytes = stream.read(HEAD)
+        self.size = 0
+        self._unread, self._stream, self._check = io.BytesIO(self.head), stream, check
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count = self._unread.readinto(buffer) or self._stream.readinto(buffer)
+        self.size += count
+        if self._check:
+            self._check(self.size)
+        return count
+
+
+class Stream:
+    """An open input. Its bytes or its lines can be read once."""
+
+    def __init__(self, file: IO[bytes], name: str, encoding: str | None) -> None:
+        self.name, self._given_encoding = name, encoding
+        self.suffix = Path(name.lower().removesuffix(".gz")).suffix
+        self.is_json = False
+        self._file = file
+        self._packed = self._raw = _Replay(file)
+        if self._packed.head.startswith(b"\x1f\x8b"):
+            unpacked = gzip.GzipFile(fileobj=io.BufferedReader(self._packed))
+            self._raw = _Replay(unpacked, self._check_expansion)
+        self.head = self._raw.head
+
+    def _check_expansion(self, size: int) -> None:
+        if size > max(limits.EXPANSION_CHECKED_FROM, limits.MAX_EXPANSION * self._packed.size):
+            cause = f"it unpacks to over {limits.MAX_EXPANSION} times its size. Unpack it first."
+            raise InputError(cause, self.name)
+
+    @cached_property
+    def glimpse(self) -> str:
+        """The start of the file, decoded well enough to tell formats apart."""
+        return self.head.decode(json.detect_encoding(self.head), "replace")
+
+    @cached_property
+    def encoding(self) -> str:
+        if self._given_encoding:
+            return _checked_encoding(self._given_encoding, self.name)
+        if self.is_json:
+            return json.detect_encoding(self.head)
+        return _detect_encoding(self.head, self.name)
+
+    @cached_property
+    def sample(self) -> list[str]:
+        """The first lines, without using them up."""
+        text = self.head.decode(self.encoding, "replace").removeprefix("\ufeff")
+        lines = list(io.StringIO(text, newline=""))
+        return lines[:-1] if len(self.head) == HEAD and len(lines) > 1 else lines
+
+    def seekable(self) -> IO[bytes]:
+        """The bytes, for formats that keep their index at the end."""
+        if self._raw is self._packed and self._file.seekable():
+            self._file.seek(0)
+            return self._file
+        return io.BytesIO(self._whole(io.BufferedReader(self._raw)))
+
+    def text(self) -> IO[str]:
+        # Bytes that do not decode stay as surrogates, and so spoil only their own row.
+        buffer = io.BufferedReader(self._raw, HEAD)
+        return io.TextIOWrapper(buffer, self.encoding, "surrogateescape", newline="")
+
+    def whole_text(self) -> str:
+        return self._whole(self.text()).removeprefix("\ufeff")
+
+    def _whole(self, file: IO[Any]) -> Any:
+        parts = []
+        while part := file.read(HEAD):
+            parts.append(part)
+            if len(parts) * HEAD > limits.MAX_WHOLE_FILE:
+                raise InputError(limits.TOO_LARGE, self.name)
+        return part.join(parts)
+
+    def lines(self) -> Lines:
+        longest = limits.MAX_RECORD
+        for number, line in enumerate(iter(partial(self.text().readline, longest + 1), ""), 1):
+            if len(line) > longest:
+                raise InputError(limits.TOO_LONG, self.name, number)
+            # Files that were joined with `cat` have a byte order mark in the middle too.
+            yield number, line[1:] if line[0] == "\ufeff" else line
+
+
+@contextmanager
+def open_stream(path: str | Path, encoding: str | None) -> Iterator[Stream]:
+    """Open a path, or stdin for "-". Failures while reading it become an InputError."""
+    name = "stdin" if str(path) == "-" else str(path)
+    try:
+        with ExitStack() as stack:
+            file = sys.stdin.buffer if str(path) == "-" else stack.enter_context(_open(path))
+            yield Stream(file, name, encoding)
+    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+        raise InputError(f"it is damaged or cut short ({error}). Copy it again.", name) from None
+    except UnicodeError as error:
+        raise InputError(f"it cannot be decoded ({error}). Give --encoding.", name) from None
+    except OSError as error:
+        raise InputError(f"it cannot be read: {error.strerror or error}.", name) from None
+
+
+def _open(path: str | Path) -> IO[bytes]:
+    return Path(path).expanduser().open("rb")
+
+
+def _checked_encoding(encoding: str, name: str) -> str:
+    try:
+        "a".encode(encoding)
+    except LookupError:
+        cause = f"--encoding {encoding} is unknown. Examples: utf-8, cp1250, shift_jis, gb18030."
+        raise InputError(cause, name) from None
+    return encoding
+
+
+def _detect_encoding(head: bytes, name: str) -> str:
+    from charset_normalizer import from_bytes
+
+    if len(head) == HEAD:
+        head = _whole_characters(head)
+    # Unrestricted, the library takes ordinary Windows-1252 for rarer code pages.
+    match = from_bytes(
+        head, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
+    ).best()
+    if match is None:
+        cause = "it is not text in UTF-8, UTF-16 or Windows-1252. Give --encoding, such as cp1251."
+        raise InputError(cause, name)
+    return match.encoding
+
+
+def _whole_characters(head: bytes) -> bytes:
+    """Cut before a line feed or a space, at an even offset, which suits UTF-8 and UTF-16."""
+    ends = (end for end in range(len(head) - 2, 0, -2) if head[end] in b"\n \0")
+    return head[: next(ends, len(head))]

@@ -1,0 +1,95 @@
+"""Formats with one document a line and no columns: libsvm, XMC, LSHTC, fastText, plain text."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from cosimdb.errors import InputError
+from cosimdb.readers.bad_rows import Reject, RowError
+from cosimdb.readers.cells import checked, shown
+from cosimdb.readers.columns import NO_LABEL
+from cosimdb.readers.streams import Stream
+from cosimdb.records import FEATURES, Document
+
+Parsed = tuple[str, tuple[str, ...]]
+"""A line's text and its labels."""
+
+# Digits are bounded so that a feature fits an integer and its value a float.
+_PAIR = r"[0-9]{1,18}+:\+?+(?:[0-9]{1,20}+\.?+[0-9]*+|\.[0-9]++)(?:[eE](?:-[0-9]++|\+?[01]?[0-9]))?"
+_PAIRS = re.compile(rf"(?: {_PAIR})*+")
+_LABELS = re.compile(r"(?:[^\s,:]++(?:,\s*+[^\s,:]++)*+(?!:))?(?:\s*+qid:\d+)?")
+_XMC_HEADER = re.compile(r"\s*(\d{1,18})\s+\d+\s+\d+\s*")
+_RUNNING_INDEX = re.compile(r" 0:(\d+)(?!\S)")
+_FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)\s?")
+
+
+def line_documents(stream: Stream, kind: str, labelled: bool, reject: Reject) -> Iterator[Document]:
+    lines = stream.lines()
+    parse: Callable[[str], Parsed] = {"lines": _plain, "fasttext": _fasttext}.get(kind, _libsvm)
+    promised = None
+    if parse is _libsvm and stream.sample:
+        if header := _XMC_HEADER.fullmatch(stream.sample[0]):
+            promised = int(header[1])
+            next(lines)
+        elif kind == "lshtc" or _has_running_index(stream.sample):
+            parse = _lshtc
+    number = 1
+    for number, line in lines:
+        # A blank line of plain text keeps its place, so that answers line up with the input.
+        if kind != "lines" and (not line.strip() or (kind != "fasttext" and line[0] == "#")):
+            continue
+        try:
+            text, labels = parse(checked(line))
+            if labelled and not labels:
+                raise RowError(NO_LABEL)
+        except RowError as error:
+            reject(RowError(error.cause, stream.name, number, line))
+        else:
+            yield Document(None, text, labels, file=stream.name, line=number)
+    if promised is not None and number - 1 < promised:
+        cause = f"its first line promises {promised:,} documents, but {number - 1:,} follow."
+        raise InputError(f"{cause} Copy it again, or correct that line.", stream.name)
+
+
+def _plain(line: str) -> Parsed:
+    return line.rstrip("\r\n"), ()
+
+
+def _fasttext(line: str) -> Parsed:
+    return _FASTTEXT_LABEL.sub("", line).strip(), tuple(_FASTTEXT_LABEL.findall(line))
+
+
+def _libsvm(line: str) -> Parsed:
+    """
+    >>> _libsvm("3, 07 12:2  45:0.5 # a comment")
+    ('libsvm: 12:2 45:0.5', ('3', '07'))
+    """
+    line = " ".join(line.partition(" #")[0].split())
+    start = _LABELS.match(line)
+    assert start is not None  # every part of the pattern is optional
+    rest = line[start.end() :].lstrip()
+    pairs = f" {rest}" if rest else ""
+    if not _PAIRS.fullmatch(pairs):
+        wrong = next(pair for pair in rest.split() if not re.fullmatch(_PAIR, pair))
+        raise RowError(
+            f"{shown(wrong)} is not a feature's number and a value from 0 up, such as 12:0.5."
+        )
+    labels = start[0].partition("qid:")[0].replace(",", " ").split()
+    return FEATURES + pairs, tuple(labels)
+
+
+def _lshtc(line: str) -> Parsed:
+    text, labels = _libsvm(line)
+    return _RUNNING_INDEX.sub("", text, count=1), labels
+
+
+def _has_running_index(sample: list[str]) -> bool:
+    """Whether feature 0 numbers the rows, as in LSHTC-1, where it gives the label away.
+
+    A real feature 0 is missing from some rows, or repeats its counts, or is a fraction.
+    """
+    found = [_RUNNING_INDEX.search(line) for line in sample if line.strip()]
+    numbers = [int(match[1][:18]) for match in found if match]
+    if not numbers or len(numbers) < 0.9 * len(found):
+        return False
+    distinct = set(numbers)
+    return distinct == {0} or (len(distinct) >= 0.9 * len(numbers) and max(numbers) > 1)
