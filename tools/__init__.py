@@ -1,0 +1,1 @@
+"""Programs for developing cosimdb: benchmarks and corpora. Not part of the package."""
