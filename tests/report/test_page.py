@@ -1,0 +1,97 @@
+from html.parser import HTMLParser
+
+import pytest
+
+from cosimdb.evaluate import summarise
+from cosimdb.records import Category, Document
+from cosimdb.report import render_report
+from cosimdb.taxonomy import Taxonomy
+from tests.evaluate.outcomes import outcome, taxonomy
+
+SHOP = taxonomy(kayak="boat", canoe="boat", hat="wear")
+
+
+class Page(HTMLParser):
+    def __init__(self, outcomes, categories=SHOP, precision=None, title="Shop"):
+        super().__init__()
+        self.tags, self.attributes, self.text = set(), [], ""
+        summary = summarise(outcomes, categories, {}, precision)
+        self.html = render_report(outcomes, categories, {}, summary, title)
+        self.feed(self.html)
+        self.text = " ".join(self.text.split())
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+        self.attributes += attrs
+
+    def handle_data(self, data):
+        self.text += f" {data} "
+
+
+def test_the_page_shows_figures_confusions_and_warnings():
+    outcomes = [
+        outcome("kayak", "kayak", 0.9, known=True),
+        outcome("kayak", "canoe", 0.6, text="a red sit-on-top"),
+        outcome("kayak", "canoe", 0.4, decision="backed_off", labels=["boat"]),
+        outcome("sled", ""),
+    ]
+    text = Page(outcomes, precision=0.9).text
+    assert "Accuracy 25.0%" in text
+    assert "Asked for 90.0%: 50.0% precision at 50.0% coverage" in text
+    assert "back-off to ancestors, 66.7% at 75.0%" in text
+    assert "Best coverage, in hindsight 25.0%" in text
+    assert "boat 33.3% of 3 right" in text
+    assert "kayak boat canoe boat 2 of 3 a red sit-on-top" in text
+    assert "already in the store: 1" in text
+    assert "not in the taxonomy: 1" in text
+
+
+def test_the_page_asks_for_nothing_outside_itself():
+    page = Page([outcome("kayak", "canoe")])
+    assert [value for name, value in page.attributes if name in ("src", "href")] == ["data:,"]
+    assert not any(way_out in page.html for way_out in ("url(", "@import", "http:", "https:"))
+
+
+@pytest.mark.parametrize(
+    "text", ["<script>alert(1)</script>", '"><img/src=x>', "</title></svg><u>", "{{7*7}}&amp;"]
+)
+def test_what_users_wrote_stays_text(text):
+    def page(text):
+        names = [
+            Category(text, text, ("top",)),
+            Category("b", "B", ("top",)),
+            Category("top", text),
+        ]
+        wrong = outcome(text, "b")._replace(document=Document(text, text))
+        return Page(
+            [wrong, outcome("b", text), outcome(f"{text}?", "b")], Taxonomy(names), 0.9, text
+        )
+
+    marked_up, plain = page(text), page("plain")
+    assert marked_up.tags == plain.tags
+    assert marked_up.text.count(text) == plain.text.count("plain") > 5
+
+
+@pytest.mark.parametrize(
+    ("only", "says"),
+    [
+        (outcome("hat", "hat", 1.0), "No first candidate was wrong"),
+        (outcome("hat", ""), "no document was answered"),
+        (outcome("", "hat"), "Categories tested: 0"),
+        (outcome("boat", "kayak", text="x" * 1_000_000), "xxx…"),
+    ],
+)
+def test_one_odd_document_makes_a_small_page(only, says):
+    page = Page([only], precision=0.9)
+    assert says in page.text
+    assert len(page.html) < 20_000
+
+
+@pytest.mark.parametrize("fan_out", [1, 12, 5000])
+def test_the_page_stays_small_however_many_categories(fan_out):
+    count = 10_000
+    wide = taxonomy(**{f"c{n}": f"g{n // fan_out}" for n in range(count)})
+    outcomes = [outcome(f"c{n}", f"c{n - n % 2}", n / count) for n in range(count)]
+    page = Page(outcomes, wide)
+    assert f"small categories {0.5 if fan_out == 12 else 1:.1%}" in page.text
+    assert len(page.html) < 100_000
