@@ -1,0 +1,1 @@
+"""cosimdb beside its peers: accuracy, time, memory, size and latency, on any corpus."""

@@ -1,0 +1,35 @@
+"""How good a job's first answers are: `python -m tools.benchmark.quality FOLDER`."""
+
+import sys
+from pathlib import Path
+
+import orjson
+
+from cosimdb.evaluate import Outcome, confidence, label_sets, ranking
+from cosimdb.records import Answer, Document
+from tools.corpora import Example, read_examples
+from tools.peers.job import Job
+
+
+def judge(answers: Path, test: Path) -> dict[str, float]:
+    with answers.open("rb") as lines:
+        rows = zip(read_examples(test), map(orjson.loads, lines), strict=True)
+        outcomes = [_first_answer(example, row["candidates"]) for example, row in rows]
+    precise = [cut for cut in confidence.precision_curve(outcomes) if cut.precision >= 0.9]
+    return {
+        "accuracy": ranking.accuracy(outcomes),
+        "macro_f1": label_sets.macro(outcomes).f1,
+        "coverage_at_90": max((cut.coverage for cut in precise), default=0.0),
+    }
+
+
+def _first_answer(example: Example, candidates: list) -> Outcome:
+    """The peers do not decide how many labels to give, so every system is held to one."""
+    labels = [candidate["category"] for candidate in candidates[:1]]
+    answer = Answer(id=example.id, labels=labels, candidates=candidates[:1], decision="answered")
+    return Outcome(Document(example.id, example.text), tuple(example.labels), answer, reached=True)
+
+
+if __name__ == "__main__":
+    job = Job.load(sys.argv[1])
+    job.record(**judge(job.answers, job.corpus.test))
