@@ -1,39 +1,89 @@
-"""One list of categories behind every format."""
+"""One list of categories behind every taxonomy format."""
 
-from itertools import pairwise
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
+from cosimdb.errors import InputError
 from cosimdb.readers.bad_rows import refuse
-from cosimdb.readers.formats import detect_format
+from cosimdb.readers.category_columns import is_category_column
+from cosimdb.readers.category_json import record_categories
+from cosimdb.readers.category_lines import check_flat, is_outline, line_categories
+from cosimdb.readers.category_tables import table_categories
+from cosimdb.readers.cells import shown
+from cosimdb.readers.formats import RDF, detect_format
+from cosimdb.readers.frames import frame_table
+from cosimdb.readers.json_arrays import json_records
 from cosimdb.readers.layout import Layout
-from cosimdb.readers.streams import open_stream
+from cosimdb.readers.skos import skos_categories
+from cosimdb.readers.streams import Stream, open_stream
+from cosimdb.readers.table_files import file_table
 from cosimdb.readers.tagged_lines import line_documents
-from cosimdb.records import Category
-
-
-def _rows(source: Any, layout: Layout) -> list[list[str]]:
-    with open_stream(source, layout.encoding) as stream:
-        return [x.strip().split("\t" if "\t" in x else " ") for _, x in stream.lines() if x.strip()]
+from cosimdb.records import FEATURES, Category
 
 
 def read_hierarchy(source: Any, layout: Layout) -> list[Category]:
-    parents: dict[str, dict[str, None]] = {}
-    for row in source if isinstance(source, list) else _rows(source, layout):
-        for parent, child in pairwise(row):
-            parents.setdefault(child, {})[parent] = None
-    return [Category(child, None, tuple(above)) for child, above in parents.items()]
+    """Read a file, a data frame, or a list of Category records or of (parent, child) pairs.
+
+    `parents` is None for a category of which the source does not say where it belongs.
+
+    >>> [category[:3] for category in read_hierarchy([("a", "b")], Layout())]
+    [('a', None, None), ('b', None, ('a',))]
+    """
+    return _read(source, layout, hierarchy=True)
 
 
 def read_names(source: Any, layout: Layout) -> list[Category]:
-    with open_stream(source, layout.encoding) as stream:
-        if detect_format(stream, None) == "libsvm":
-            rows = line_documents(stream, "libsvm", True, refuse)
-            return [Category(str(row.labels[0]), description=row.text) for row in rows]
-    return [Category(row[0], row[1]) for row in _rows(source, layout)]
+    """Read names, synonyms and descriptions, and no parents. A dict maps ids to names."""
+    if isinstance(source, Mapping):
+        source = list(source.items())
+    return [c._replace(parents=None) for c in _read(source, layout, hierarchy=False)]
 
 
-def read_crosswalk(source: Any, layout: Layout) -> dict[str, tuple[str, ...]]:
-    new: dict[str, tuple[str, ...]] = {}
-    for old, *rest in _rows(source, layout):
-        new[old] = (*new.get(old, ()), *rest)
-    return new
+def _read(source: Any, layout: Layout, hierarchy: bool) -> list[Category]:
+    if isinstance(source, str | os.PathLike):
+        exported = Path(source, "taxonomy.jsonl")
+        with open_stream(exported if os.path.isfile(exported) else source, layout.encoding) as s:  # noqa: PTH113
+            categories = _in_stream(s, layout, hierarchy)
+        if hierarchy and not s.is_json:
+            check_flat(categories, s.name)
+        return categories
+    if table := frame_table(source):
+        return table_categories(table, layout, hierarchy)
+    if not isinstance(source, Iterable):
+        raise InputError(f"{shown(source)} is not a path, a table or a list of categories.")
+    records = enumerate([source] if isinstance(source, Mapping) else source, 1)
+    return record_categories(records, "the taxonomy", layout, hierarchy)
+
+
+def _in_stream(stream: Stream, layout: Layout, hierarchy: bool) -> list[Category]:
+    kind = detect_format(stream, layout.taxonomy_format)
+    if kind in RDF:
+        return skos_categories(stream, kind, layout.language)
+    if kind in ("json", "jsonl"):
+        return record_categories(json_records(stream), stream.name, layout, hierarchy)
+    if kind in ("libsvm", "lshtc"):
+        return _described(stream, kind)
+    table = None
+    if kind != "lines" or not (layout.taxonomy_format or is_outline(stream.sample)):
+        table = file_table(
+            stream,
+            "csv" if kind == "lines" and layout.taxonomy_columns else kind,
+            layout.taxonomy_sheet,
+            "--taxonomy-sheet",
+            lambda name: is_category_column(name, layout),
+            refuse,
+        )
+    if table is None:
+        return line_categories(stream, layout, hierarchy)
+    return table_categories(table, layout, hierarchy)
+
+
+def _described(stream: Stream, kind: str) -> list[Category]:
+    """LSHTC's classDescr.txt: a vector of features for each category."""
+    features: dict[str, str] = {}
+    for row in line_documents(stream, kind, True, refuse):
+        for category in map(str, row.labels):
+            features[category] = features.get(category, "") + row.text.removeprefix(FEATURES)
+    return [Category(c, description=FEATURES + pairs) for c, pairs in features.items()]

@@ -1,5 +1,6 @@
 """One value of a row as text, as a code, as labels, or as something that JSON can hold."""
 
+import json
 import math
 import re
 from collections.abc import Mapping
@@ -67,6 +68,17 @@ def as_text(value: Any) -> str:
     return "" if value is None else str(value)
 
 
+def as_lines(value: Any) -> str:
+    """A text that may be given as a list of paragraphs."""
+    return checked("\n".join(map(as_text, value))) if isinstance(value, list) else as_text(value)
+
+
+def label_separator(given: str | None, default: str | None) -> str | None:
+    if given is None:
+        return default
+    return None if given == "none" else given.replace("\\t", "\t").replace("\\n", "\n")
+
+
 def as_code(value: Any) -> str:
     """An id or a name, without stray spaces."""
     if isinstance(value, date):
@@ -124,8 +136,6 @@ def _split(cell: str, separator: str | None) -> list[Any]:
 
 def _unquoted(item: str) -> str:
     """An item of a list as JSON or as pandas writes it."""
-    import json
-
     if item[0] == "'":
         return item[1:-1].replace("\\'", "'").replace("\\\\", "\\")
     try:

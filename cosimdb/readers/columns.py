@@ -10,16 +10,25 @@ from cosimdb.readers.layout import Layout
 
 NO_LABEL = "the row has no label. Give it one, or name its column with --label-column."
 
-_IDS = ("id", "document id", "doc id", "docid", "identifier", "uid", "uuid", "record id", "sku")
-_IDS += ("product id", "item id", "article id")
-_TEXTS = ("text", "title", "headline", "abstract", "summary", "description", "body", "content")
-_TEXTS += ("contents", "full text", "fulltext")
+
+def words(names: str) -> tuple[str, ...]:
+    return tuple(names.split(","))
+
+
+_IDS = words(
+    "id,document id,doc id,docid,identifier,uid,uuid,record id,sku,product id,item id,article id"
+)
+_TEXTS = words(
+    "text,title,headline,abstract,summary,description,body,content,contents,full text,fulltext"
+)
 # These are text only where no column is called "text".
-_OTHER_TEXTS = ("name", "product name", "product", "item", "example", "document", "sentence")
-_OTHER_TEXTS += ("query", "question", "message", "comment", "review")
-PLURAL_LABELS = ("labels", "categories", "classes", "codes", "subjects", "tags", "topics")
-_LABELS = ("label", "category", "class", "code", "subject", "tag", "topic", "target", "path")
-_LABELS += ("classification", "subject uris", *PLURAL_LABELS)
+_OTHER_TEXTS = words(
+    "name,product name,product,item,example,document,sentence,query,question,message,comment,review"
+)
+PLURAL_LABELS = words("labels,categories,classes,codes,subjects,tags,topics")
+_LABELS = PLURAL_LABELS + words(
+    "label,category,class,code,subject,tag,topic,target,path,classification,subject uris"
+)
 _LEVEL = re.compile(r"(?:(?:category|cat) ?)?(?:level|lvl|tier|l) ?(\d{1,3})(?: name)?")
 _SUBCATEGORY = re.compile(r"(?:main )?((?:sub ?)*)category")
 
@@ -39,7 +48,7 @@ def key(name: object) -> str:
     >>> key(" Product_Name"), key("subCategories"), key("ID")
     ('product name', 'sub categories', 'id')
     """
-    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-zD])", " ", str(name)[:200])
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-zD])", " ", str(name)[:200].lstrip("# "))
     return " ".join(re.sub(r"[_\-.]", " ", spaced).casefold().split())
 
 
@@ -49,12 +58,12 @@ def is_document_column(name: str, layout: Layout) -> bool:
     return key(name) in usual or bool(_LEVEL.fullmatch(key(name)))
 
 
-def level_columns(keys: Sequence[str]) -> list[int]:
+def level_columns(keys: Sequence[str], least: int = 2) -> list[int]:
     """Columns such as "Tier 1", "Tier 2" or "category", "subcategory", from the top down."""
     numbered = [(int(m[1]), i) for i, k in enumerate(keys) if (m := _LEVEL.fullmatch(k))]
     subs = [(m[1].count("sub"), i) for i, k in enumerate(keys) if (m := _SUBCATEGORY.fullmatch(k))]
     for found in (numbered, subs):
-        if len(found) == len(dict(found)) > 1:
+        if len(found) == len(dict(found)) >= least:
             return [column for _, column in sorted(found)]
     return []
 
@@ -63,10 +72,10 @@ def find_roles(names: Sequence[str], layout: Layout, labelled: bool) -> Roles:
     """Options first, then usual names. Raises a RowError that lists the columns if in doubt."""
     keys = [key(name) for name in names]
     no_id = layout.id_column in (None, "none")
-    ids = _given(names, [] if no_id else [str(layout.id_column)], "--id-column")
-    texts = _given(names, layout.text_columns, "--text-column")
-    labels = _given(names, layout.label_columns, "--label-column", labelled)
-    levels = _given(names, layout.level_columns, "--level-column", labelled)
+    ids = named_columns(names, [] if no_id else [str(layout.id_column)], "--id-column")
+    texts = named_columns(names, layout.text_columns, "--text-column")
+    labels = named_columns(names, layout.label_columns, "--label-column", labelled)
+    levels = named_columns(names, layout.level_columns, "--level-column", labelled)
 
     def free() -> dict[int, str]:
         taken = {*ids, *texts, *labels, *levels}
@@ -93,7 +102,7 @@ def need_labels(names: Sequence[str], roles: Roles) -> None:
         raise _doubt(names, "there is no label: no column is plainly", "label")
 
 
-def _given(
+def named_columns(
     names: Sequence[str], wanted: Iterable[str], option: str, needed: bool = True
 ) -> list[int]:
     columns = []

@@ -40,8 +40,9 @@ def sniff(stream: Stream, kind: str, is_column: IsColumn) -> Dialect:
 
 
 def _try(sample: list[str], delimiter: str, is_column: IsColumn) -> Dialect:
-    quoting = csv.QUOTE_NONE if delimiter == "\t" else csv.QUOTE_MINIMAL
-    rows = [row for row in csv.reader(sample, delimiter=delimiter, quoting=quoting) if any(row)]
+    lenient = Dialect(delimiter, 0, 0, 0, False)
+    split = _rows(enumerate(sample), "", lenient, lambda error: None)
+    rows = [cells for _, cells in split]
     if not rows:
         return Dialect(delimiter, 1, 0, 0, False)
     position, known = find_header(rows[:TOP_ROWS], lambda name: is_column(name.strip(' "')))
@@ -53,10 +54,14 @@ def _try(sample: list[str], delimiter: str, is_column: IsColumn) -> Dialect:
 
 def delimited_rows(stream: Stream, dialect: Dialect, reject: Reject) -> Iterator[Row]:
     """Every row that is not blank. A stray quote spoils its own line at most."""
-    lines, delimiter = _Rewindable(stream.lines()), dialect.delimiter
-    blank = f"{delimiter} \t\r\n\xa0" + ('"' if dialect.width > 1 else "")
+    return _rows(stream.lines(), stream.name, dialect, reject)
+
+
+def _rows(source: Lines, file: str, dialect: Dialect, reject: Reject) -> Iterator[Row]:
+    lines, delimiter = _Rewindable(source), dialect.delimiter
+    blank = f"{delimiter} \t\r\n\xa0" + ("" if delimiter == ONE_COLUMN else '"')
     for number, line in lines:
-        if not line.strip(blank) and not _opens_quote(line):
+        if not line.strip(blank) and line.count('"') % 2 == 0:
             continue
         if '"' not in line and not dialect.spaced:
             cells = line.rstrip("\r\n").split(delimiter)
@@ -65,16 +70,12 @@ def delimited_rows(stream: Stream, dialect: Dialect, reject: Reject) -> Iterator
                 cells = _quoted_row(line, lines, dialect)
             except csv.Error:
                 cause = 'a quote is out of place. Write a quote inside a quoted field as "".'
-                reject(RowError(cause, stream.name, number, line))
+                reject(RowError(cause, file, number, line))
                 continue
             except OverflowError:
                 cause = f"{limits.TOO_LONG} Is a quote left open?"
-                raise InputError(cause, stream.name, number) from None
+                raise InputError(cause, file, number) from None
         yield number, [unguard(cell) for cell in cells]
-
-
-def _opens_quote(line: str) -> bool:
-    return line.count('"') % 2 == 1
 
 
 class _Rewindable:

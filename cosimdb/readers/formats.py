@@ -27,12 +27,19 @@ _OPENS_TURTLE = re.compile(r"^(@prefix|@base|PREFIX) ", re.MULTILINE)
 _LIBSVM_ROW = re.compile(
     r"([^\s,]++(, ?[^\s,]++)*+\s++|\s*+)(qid:\d+ )?\d++:[-+.\deE]++(\s*+$|\s++(\d++:|#))"
 )
-_WRAPPED_ROWS = re.compile(r'"(data|documents|items|records|results|rows)"\s*:\s*\[\s*\{')
+_RUNNING_INDEX = re.compile(r"[^:]* 0:(\d{1,18})(?!\S)")
+WRAPPED_ROWS = re.compile(
+    r'\s*\{(?:\s*"(?!(?:id|text|name)")\w+"\s*:\s*(?:"[^"]*+"|[\w.+-]++|\{[^{}]*+\})\s*,)*+'
+    r'\s*"(?:data|documents|docs|items|records|results|rows|products|train)"\s*:\s*(?=\[\s*\{)'
+)
+"""The start of an object that only wraps the list of records, as web services send it."""
 
 
 def detect_format(stream: Stream, given: str | None) -> str:
     """The name of the format. Whether "lines" of text form a table is for the caller to see."""
     found = given or _by_signature(stream) or _by_text(stream)
+    if found == "libsvm" and not given and _has_running_index(stream.sample):
+        found = "lshtc"
     stream.is_json = found.startswith("json")
     return found
 
@@ -49,6 +56,8 @@ def _by_text(stream: Stream) -> str:
     text = stream.glimpse
     lines = [line for line in re.split(r"[\r\n]+", text, maxsplit=50)[:50] if line.strip()]
     if by_suffix not in RDF and (stream.suffix == ".json" or _OPENS_JSON.match(text)):
+        if '"@context"' in text[:2000]:
+            return "jsonld"
         return "jsonl" if _is_json_lines(lines, by_suffix) else "json"
     if by_suffix:
         return by_suffix
@@ -66,9 +75,22 @@ def _is_json_lines(lines: list[str], by_suffix: str | None) -> bool:
     if not lines or lines[0].lstrip().startswith("["):
         return not lines
     if len(lines) == 1:
-        return by_suffix == "jsonl" or not _WRAPPED_ROWS.search(lines[0])
+        return by_suffix == "jsonl" or not WRAPPED_ROWS.match(lines[0])
     return lines[0].rstrip().endswith("}") or (by_suffix == "jsonl" and lines[0].strip() != "{")
 
 
 def _most(verdicts: list[bool]) -> bool:
     return bool(verdicts) and 2 * sum(verdicts) >= len(verdicts)
+
+
+def _has_running_index(sample: list[str]) -> bool:
+    """Whether feature 0 numbers the rows, as in LSHTC-1, where it gives the label away.
+
+    A real feature 0 is missing from some rows, or repeats its counts, or is a fraction.
+    """
+    found = [_RUNNING_INDEX.match(line) for line in sample if line.strip()]
+    numbers = [int(match[1]) for match in found if match]
+    if not numbers or not found[0] or len(numbers) < 0.9 * len(found):
+        return False
+    distinct = set(numbers)
+    return distinct == {0} or (len(distinct) >= 0.9 * len(numbers) and max(numbers) > 1)

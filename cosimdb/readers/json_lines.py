@@ -2,34 +2,33 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from decimal import Decimal
 from types import MappingProxyType
 from typing import Any
 
 from cosimdb.readers import limits
 from cosimdb.readers.bad_rows import Reject, RowError
-from cosimdb.readers.layout import Layout
 from cosimdb.readers.rows import RecordReader
 from cosimdb.readers.streams import Stream
 from cosimdb.records import Document
 
 _NO_METADATA: Any = MappingProxyType({})
 # Decimals keep a label such as 1.10 as it was typed.
-_DECODER = json.JSONDecoder(parse_float=Decimal, strict=False)
+DECODER = json.JSONDecoder(parse_float=Decimal, strict=False)
 
 
-def jsonl_documents(
-    stream: Stream, layout: Layout, labelled: bool, reject: Reject
-) -> Iterator[Document]:
+def jsonl_documents(stream: Stream, reader: RecordReader, reject: Reject) -> Iterator[Document]:
     from orjson import loads
 
-    reader, file = RecordReader(stream.name, layout, labelled), stream.name
+    file, layout, labelled = stream.name, reader.layout, reader.labelled
     named = layout.id_column or layout.text_columns or layout.label_columns or layout.level_columns
-    usual = not (named or layout.path_separator)
+    usual = not (named or layout.path_separator or layout.label_marker)
     new, strip = tuple.__new__, str.strip
     for number, line in stream.lines():
         # The usual row skips the general reader, which gives the same document more slowly.
-        if usual and "\\u0000" not in line:
+        # The first goes through it all the same, so that it can tell the columns' roles.
+        if usual and number > 1 and "\\u0000" not in line:
             try:
                 row = loads(line)
                 name, text, given = strip(row["id"]), row["text"], row.get("labels", ())
@@ -46,24 +45,23 @@ def jsonl_documents(
                     continue
         if line.strip():
             try:
-                yield reader.document(parse_json(line, file, number), number)
+                with json_errors(file, number, line):
+                    record = DECODER.decode(line.rstrip())
+                yield reader.document(record, number)
             except RowError as error:
                 reject(error)
 
 
-def parse_json(text: str, file: str, line: int) -> Any:
-    """The value in a text that starts on this line of the file."""
+@contextmanager
+def json_errors(file: str, line: int, row: str | None = None) -> Iterator[None]:
+    """For decoding a text that starts on this line of the file."""
     try:
-        return _DECODER.decode(text)
+        yield
     except json.JSONDecodeError as error:
-        line += min(error.lineno, len(text.rstrip().split("\n"))) - 1
-        raise RowError(not_json(error), file, line, text) from None
+        near = error.doc[max(0, error.pos - 20) : error.pos + 20]
+        cause = f"this is not valid JSON: {error.msg.removesuffix(' at')}, near {near!r}."
+        raise RowError(cause, file, line + error.lineno - 1, row) from None
     except RecursionError:
-        raise RowError(limits.TOO_DEEP, file, line, text) from None
+        raise RowError(limits.TOO_DEEP, file, line, row) from None
     except (ValueError, ArithmeticError):
-        raise RowError("a number is too long. Put quotes round it.", file, line, text) from None
-
-
-def not_json(error: json.JSONDecodeError) -> str:
-    near = error.doc[max(0, error.pos - 20) : error.pos + 20]
-    return f"this is not valid JSON: {error.msg.removesuffix(' at')}, near {near!r}."
+        raise RowError("a number is too long. Put quotes round it.", file, line, row) from None

@@ -31,6 +31,7 @@ class Layout:
         "A column that holds one level of each document's path. Repeat it, from the top down.", ()
     )
     label_separator: str | None = _option("What parts several labels in one cell, or 'none'.")
+    label_marker: str | None = _option("What stands between a text and the labels at its end.")
     path_separator: str | None = _option("What parts the steps of a path, if not ' > '.")
     column_names: str | None = _option("Names for documents with no header, such as 'label,text'.")
     encoding: str | None = _option("The text encoding, if not UTF-8, UTF-16 or Windows-1252.")

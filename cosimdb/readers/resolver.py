@@ -53,8 +53,12 @@ class Resolver:
         for label, categories in found.items():
             self._known[label] = categories[-1].id
             for category in categories:
-                if category.id not in self._taxonomy:
-                    self._added.setdefault(category.id, category)
+                if category.id not in self._taxonomy and not self._is_named(category.id):
+                    self._added[category.id] = category
+
+    def _is_named(self, category: str) -> bool:
+        # "A" as a plain label and as the top of "A > B" must agree, whichever comes first.
+        return category in self._added and self._added[category].name is not None
 
     def _find(self, label: Label) -> list[Category]:
         """The label's category, after those of its ancestors that are new."""
@@ -67,7 +71,9 @@ class Resolver:
             raise UnknownLabelError(self._unknown(label))
         if len(steps) > MAX_DEPTH:
             raise RowError(f"the path {shown(label)} is over {MAX_DEPTH} levels deep.")
-        return self._extend(steps) if len(steps) > 1 else [Category(_joined(label))]
+        return (
+            [Category(label)] if isinstance(label, str) and len(steps) < 2 else self._extend(steps)
+        )
 
     def _follow(self, steps: tuple[str, ...]) -> list[str]:
         """The ends of a path of names or ids, which may leave out the levels at the top."""
@@ -94,9 +100,7 @@ class Resolver:
             if found := self._follow(steps[:depth]):
                 chain.append(self._taxonomy[self._only(found, steps[:depth])])
                 break
-            # At the top the name is the id, so that "A" and "A > B" agree in either order.
-            name = steps[depth - 1] if depth > 1 else None
-            chain.append(Category(PATH_SEPARATOR.join(steps[:depth]), name))
+            chain.append(Category(PATH_SEPARATOR.join(steps[:depth]), steps[depth - 1]))
         chain.reverse()
         pairs = pairwise(chain)
         return [chain[0], *(child._replace(parents=(parent.id,)) for parent, child in pairs)]

@@ -25,34 +25,42 @@ class RowReader:
 
     def __init__(self, names: Sequence[str], layout: Layout, labelled: bool) -> None:
         self.names = distinct_names([cells.checked(str(name)) for name in names])
-        self.roles = roles = find_roles([str(name) for name in names], layout, labelled)
-        if labelled:
+        needs_column = labelled and not layout.label_marker
+        self.roles = roles = find_roles([str(name) for name in names], layout, needs_column)
+        if needs_column:
             need_labels(names, roles)
-        self._layout, self._labelled = layout, labelled
+        self.layout, self.labelled = layout, labelled
         taken = {roles.id, *roles.texts, *roles.labels, *roles.levels}
         self._others = [(i, name) for i, name in enumerate(self.names) if i not in taken]
         self.separators = {i: self._separator(names[i]) for i in roles.labels}
 
     def _separator(self, name: str) -> str | None:
-        given = self._layout.label_separator
-        if given is None:
-            return cells.LIST_SEPARATOR if key(name) in PLURAL_LABELS else None
-        return None if given == "none" else given.replace("\\t", "\t").replace("\\n", "\n")
+        usual = cells.LIST_SEPARATOR if key(name) in PLURAL_LABELS else None
+        return cells.label_separator(self.layout.label_separator, usual)
+
+    def column_roles(self) -> dict[str, str]:
+        roles = {self.roles.id: "id"} | dict.fromkeys(self.roles.texts, "text")
+        roles |= dict.fromkeys(self.roles.labels, "label")
+        roles |= {column: f"level {depth}" for depth, column in enumerate(self.roles.levels, 1)}
+        return {name: roles.get(column, "metadata") for column, name in enumerate(self.names)}
 
     def document(self, values: Sequence[Any], file: str, line: int) -> Document:
         roles = self.roles
         name = None if roles.id is None else cells.as_code(values[roles.id]) or None
-        text = "\n".join(filter(None, [_text(values[i]) for i in roles.texts]))
-        labels = self._labels(values)
-        if self._labelled and not labels:
+        text = "\n".join(filter(None, [cells.as_lines(values[i]) for i in roles.texts]))
+        ending = ""
+        if (marker := self.layout.label_marker) and marker in text:
+            text, _, ending = map(str.strip, text.rpartition(marker))
+        labels = self._labels(values, ending)
+        if self.labelled and not labels:
             raise RowError(NO_LABEL)
         return Document(name, text, labels, self._metadata(values), file, line)
 
-    def _labels(self, values: Sequence[Any]) -> tuple[Label, ...]:
-        labels: list[Label] = []
+    def _labels(self, values: Sequence[Any], ending: str) -> tuple[Label, ...]:
+        labels = cells.as_labels(ending, self._separator("labels")) if ending else []
         for column, separator in self.separators.items():
             labels += cells.as_labels(values[column], separator)
-        if step := self._layout.path_separator:
+        if step := self.layout.path_separator:
             labels = [cells.split_path(x, step) if isinstance(x, str) else x for x in labels]
         if self.roles.levels:
             labels.append(cells.as_path([values[i] for i in self.roles.levels]))
@@ -62,17 +70,11 @@ class RowReader:
         others = {name: cells.plain(values[i]) for i, name in self._others}
         # An export keeps its metadata apart, where no name can be taken for a text or a label.
         nested = others.pop("metadata") if isinstance(others.get("metadata"), dict) else {}
-        if self._labelled:
+        if self.labelled:
             return others | nested
         metadata = Metadata(others | nested)
         metadata.row = dict(zip(self.names, map(cells.plain, values), strict=True))
         return metadata
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, list):
-        return cells.checked("\n".join(map(cells.as_text, value)))
-    return cells.as_text(value)
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:
@@ -84,12 +86,9 @@ def distinct_names(names: Sequence[str]) -> list[str]:
     return list(seen)
 
 
-def table_documents(
-    table: Table, layout: Layout, labelled: bool, reject: Reject
-) -> Iterator[Document]:
-    reader = table_reader(table, layout, labelled)
+def table_documents(table: Table, reader: RowReader, reject: Reject) -> Iterator[Document]:
     first = list(islice(table.rows, 200))
-    if layout.label_separator is None and labelled:
+    if reader.layout.label_separator is None and reader.labelled:
         _check_separators(reader, [values for _, values in first], table.name)
     width = len(table.header)
     for line, values in chain(first, table.rows):
@@ -134,12 +133,17 @@ class RecordReader:
     """Makes documents of values that each name their own fields: JSON objects and dicts."""
 
     def __init__(self, file: str, layout: Layout, labelled: bool) -> None:
-        self._file = file
-        self.reader_for = lru_cache(256)(lambda names: RowReader(names, layout, labelled))
+        self.file, self.layout, self.labelled = file, layout, labelled
+        self._reader_for = lru_cache(256)(lambda names: RowReader(names, layout, labelled))
+        self._latest: RowReader | None = None
+
+    def column_roles(self) -> dict[str, str]:
+        """The roles of the latest record's fields."""
+        return self._latest.column_roles() if self._latest else {}
 
     def document(self, record: Any, line: int) -> Document:
         """Raises a RowError with the file, the line and the record."""
-        file = self._file
+        file = self.file
         try:
             if isinstance(record, Document):
                 file, line, record = record.file or file, record.line or line, as_record(record)
@@ -152,7 +156,8 @@ class RecordReader:
             raise RowError(
                 f'{cells.shown(record)} is not a record such as {{"text": "...", "labels": [...]}}.'
             )
-        return self.reader_for(tuple(record)).document(tuple(record.values()), file, line)
+        self._latest = self._reader_for(tuple(record))
+        return self._latest.document(tuple(record.values()), file, line)
 
     def documents(self, records: Iterable[tuple[int, Any]], reject: Reject) -> Iterator[Document]:
         for line, record in records:

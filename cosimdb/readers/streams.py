@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
+from os import PathLike
 from pathlib import Path
 from typing import IO, Any
 
@@ -83,23 +84,19 @@ class Stream:
         if self._raw is self._packed and self._file.seekable():
             self._file.seek(0)
             return self._file
-        return io.BytesIO(self._whole(io.BufferedReader(self._raw)))
+        whole, source = io.BytesIO(), self.binary()
+        while whole.write(source.read(HEAD)):
+            if whole.tell() > limits.MAX_WHOLE_FILE:
+                raise InputError(limits.TOO_LARGE, self.name)
+        whole.seek(0)
+        return whole
+
+    def binary(self) -> IO[bytes]:
+        return io.BufferedReader(self._raw, HEAD)
 
     def text(self) -> IO[str]:
         # Bytes that do not decode stay as surrogates, and so spoil only their own row.
-        buffer = io.BufferedReader(self._raw, HEAD)
-        return io.TextIOWrapper(buffer, self.encoding, "surrogateescape", newline="")
-
-    def whole_text(self) -> str:
-        return self._whole(self.text()).removeprefix("\ufeff")
-
-    def _whole(self, file: IO[Any]) -> Any:
-        parts = []
-        while part := file.read(HEAD):
-            parts.append(part)
-            if len(parts) * HEAD > limits.MAX_WHOLE_FILE:
-                raise InputError(limits.TOO_LARGE, self.name)
-        return part.join(parts)
+        return io.TextIOWrapper(self.binary(), self.encoding, "surrogateescape", newline="")
 
     def lines(self) -> Lines:
         longest = limits.MAX_RECORD
@@ -111,7 +108,7 @@ class Stream:
 
 
 @contextmanager
-def open_stream(path: str | Path, encoding: str | None) -> Iterator[Stream]:
+def open_stream(path: str | PathLike[str], encoding: str | None) -> Iterator[Stream]:
     """Open a path, or stdin for "-". Failures while reading it become an InputError."""
     name = "stdin" if str(path) == "-" else str(path)
     try:
@@ -126,7 +123,7 @@ def open_stream(path: str | Path, encoding: str | None) -> Iterator[Stream]:
         raise InputError(f"it cannot be read: {error.strerror or error}.", name) from None
 
 
-def _open(path: str | Path) -> IO[bytes]:
+def _open(path: str | PathLike[str]) -> IO[bytes]:
     return Path(path).expanduser().open("rb")
 
 

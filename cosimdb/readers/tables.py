@@ -1,5 +1,6 @@
 """Rows of cells, and where among them the header is."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
@@ -22,6 +23,8 @@ class Table(NamedTuple):
     rows: Iterator[Row]
     line: int = 0  # of the header
     recognised: bool = True  # if not, the header is only the first full row, and may be data
+    titles: Sequence[Row] = ()  # the rows above the header
+    delimiter: str = ""
 
     def fitted(self, cells: Sequence[Any], pad: bool = False) -> Sequence[Any]:
         """The cells, as many as the header has. Only empty ones are dropped."""
@@ -36,8 +39,13 @@ class Table(NamedTuple):
 
     def without_header(self, names: list[str]) -> "Table":
         """The same rows under these names, with the supposed header as the first of them."""
-        rows = chain([(self.line, self.header)], self.rows) if self.header else self.rows
+        rows = chain(self.titles, [(self.line, self.header)], self.rows)
         return Table(self.name, names, rows)
+
+    def without_titles(self) -> "Table":
+        """Keep, of the rows above the header, only those that could be data: a lone id."""
+        kept = [row for row in self.titles if not re.search(r"^#|\S[ =]\S", str(row[1][0]))]
+        return self._replace(titles=kept)
 
 
 def filled(cells: Sequence[Any]) -> int:
@@ -54,7 +62,7 @@ def find_header(top: Sequence[Sequence[Any]], is_column: IsColumn) -> tuple[int,
     for position, cells in enumerate(top):
         known = sum(isinstance(cell, str) and is_column(cell) for cell in cells)
         count = filled(cells)
-        if known and (count > fullest or known == count > 1):
+        if known and (count > fullest or (known == count > 1 and position <= 5)):
             candidates.append((known, count > 1, -position))
         fullest = max(fullest, count)
     if candidates:
@@ -72,4 +80,4 @@ def as_table(name: str, rows: Iterator[Row], is_column: IsColumn) -> Table:
     position, known = find_header([cells for _, cells in top], is_column)
     line, cells = top[position]
     header = [str(cell).strip() for cell in cells]
-    return Table(name, header, chain(top[position + 1 :], rows), line, known > 0)
+    return Table(name, header, chain(top[position + 1 :], rows), line, known > 0, top[:position])

@@ -1,12 +1,11 @@
 """Formats with one document a line and no columns: libsvm, XMC, LSHTC, fastText, plain text."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from cosimdb.errors import InputError
 from cosimdb.readers.bad_rows import Reject, RowError
 from cosimdb.readers.cells import checked, shown
-from cosimdb.readers.columns import NO_LABEL
 from cosimdb.readers.streams import Stream
 from cosimdb.records import FEATURES, Document
 
@@ -20,27 +19,29 @@ _LABELS = re.compile(r"(?:[^\s,:]++(?:,\s*+[^\s,:]++)*+(?!:))?(?:\s*+qid:\d+)?")
 _XMC_HEADER = re.compile(r"\s*(\d{1,18})\s+\d+\s+\d+\s*")
 _RUNNING_INDEX = re.compile(r" 0:(\d+)(?!\S)")
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)\s?")
+_NO_LABEL = (
+    "the line has no label. Give it one.",
+    "this reads as plain text, with no labels. If it is not, give --input-format.",
+)
 
 
 def line_documents(stream: Stream, kind: str, labelled: bool, reject: Reject) -> Iterator[Document]:
     lines = stream.lines()
-    parse: Callable[[str], Parsed] = {"lines": _plain, "fasttext": _fasttext}.get(kind, _libsvm)
+    parse = {"lines": _plain, "fasttext": _fasttext, "lshtc": _lshtc}.get(kind, _libsvm)
     promised = None
-    if parse is _libsvm and stream.sample:
-        if header := _XMC_HEADER.fullmatch(stream.sample[0]):
-            promised = int(header[1])
-            next(lines)
-        elif kind == "lshtc" or _has_running_index(stream.sample):
-            parse = _lshtc
+    if kind == "libsvm" and stream.sample and (header := _XMC_HEADER.fullmatch(stream.sample[0])):
+        promised = int(header[1])
+        next(lines)
     number = 1
     for number, line in lines:
         # A blank line of plain text keeps its place, so that answers line up with the input.
-        if kind != "lines" and (not line.strip() or (kind != "fasttext" and line[0] == "#")):
+        blank = not line.strip() and (labelled or kind != "lines")
+        if blank or (line[:1] == "#" and kind in ("libsvm", "lshtc")):
             continue
         try:
             text, labels = parse(checked(line))
             if labelled and not labels:
-                raise RowError(NO_LABEL)
+                raise RowError(_NO_LABEL[kind == "lines"])
         except RowError as error:
             reject(RowError(error.cause, stream.name, number, line))
         else:
@@ -80,16 +81,3 @@ def _libsvm(line: str) -> Parsed:
 def _lshtc(line: str) -> Parsed:
     text, labels = _libsvm(line)
     return _RUNNING_INDEX.sub("", text, count=1), labels
-
-
-def _has_running_index(sample: list[str]) -> bool:
-    """Whether feature 0 numbers the rows, as in LSHTC-1, where it gives the label away.
-
-    A real feature 0 is missing from some rows, or repeats its counts, or is a fraction.
-    """
-    found = [_RUNNING_INDEX.search(line) for line in sample if line.strip()]
-    numbers = [int(match[1][:18]) for match in found if match]
-    if not numbers or len(numbers) < 0.9 * len(found):
-        return False
-    distinct = set(numbers)
-    return distinct == {0} or (len(distinct) >= 0.9 * len(numbers) and max(numbers) > 1)
