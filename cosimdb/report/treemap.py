@@ -1,7 +1,7 @@
 """A squarified treemap. It opens a branch only where there is room, which bounds its tiles."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from cosimdb.report.branches import Branch
@@ -68,7 +68,7 @@ def _skip_chain(branch: Branch) -> Branch:
 
 def _visible_children(parent: Branch, box: Box) -> list[Branch]:
     """Largest first, with those too small to see merged."""
-    children = sorted(parent.children.values(), key=lambda child: -child.tested)
+    children = _largest_first(parent.children.values())
     least = parent.tested * SMALLEST_AREA / (box.width * box.height)
     shown = min(MOST_CHILDREN, sum(child.tested >= least for child in children))
     if len(children) - shown < 2:
@@ -76,15 +76,19 @@ def _visible_children(parent: Branch, box: Box) -> list[Branch]:
     small = children[shown:]
     # One tile for a wide, flat taxonomy would show nothing but its mean.
     bands = BANDS if sum(child.tested for child in small) >= SMALLEST_BANDED * least else 1
-    return [*children[:shown], *_merge(small, bands)]
+    return _largest_first([*children[:shown], *_merge(small, bands)])
+
+
+def _largest_first(branches: Iterable[Branch]) -> list[Branch]:
+    return sorted(branches, key=lambda branch: -branch.tested)
 
 
 def _merge(branches: Sequence[Branch], bands: int) -> Iterator[Branch]:
-    """One branch for each band of accuracy, the best first."""
+    """One branch for each band of accuracy."""
     banded = defaultdict(list)
     for branch in branches:
         banded[min(int(branch.accuracy * bands), bands - 1)].append(branch)
-    for _, members in sorted(banded.items(), reverse=True):
+    for members in banded.values():
         name = members[0].name if len(members) == 1 else f"{len(members):,} small categories"
         merged = Branch(name)
         for member in members:
