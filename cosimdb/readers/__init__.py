@@ -1,11 +1,15 @@
 """Reads documents and taxonomies from the files and tables that people have."""
 
-from cosimdb.readers.bad_rows import BadRows
-from cosimdb.readers.categories import read_hierarchy, read_names
-from cosimdb.readers.crosswalks import read_crosswalk
-from cosimdb.readers.documents import describe, read_documents
-from cosimdb.readers.layout import Layout
-from cosimdb.readers.resolver import Resolver
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from cosimdb.readers.bad_rows import BadRows
+    from cosimdb.readers.categories import read_hierarchy, read_names
+    from cosimdb.readers.crosswalks import read_crosswalk
+    from cosimdb.readers.documents import describe, read_documents
+    from cosimdb.readers.layout import Layout
+    from cosimdb.readers.resolver import Resolver
 
 __all__ = [
     "BadRows",
@@ -17,3 +21,21 @@ __all__ = [
     "read_hierarchy",
     "read_names",
 ]
+
+_MODULES = {
+    "BadRows": "bad_rows",
+    "Layout": "layout",
+    "Resolver": "resolver",
+    "describe": "documents",
+    "read_crosswalk": "crosswalks",
+    "read_documents": "documents",
+    "read_hierarchy": "categories",
+    "read_names": "categories",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # On first use, so that a command pays only for the readers that it needs.
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 from cosimdb.errors import InputError
@@ -17,7 +16,7 @@ from cosimdb.readers.frames import frame_table
 from cosimdb.readers.json_arrays import json_records
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.skos import skos_categories
-from cosimdb.readers.streams import Stream, open_stream
+from cosimdb.readers.streams import Stream, exported, open_stream
 from cosimdb.readers.table_files import file_table
 from cosimdb.readers.tagged_lines import line_documents
 from cosimdb.records import FEATURES, Category
@@ -43,12 +42,8 @@ def read_names(source: Any, layout: Layout) -> list[Category]:
 
 def _read(source: Any, layout: Layout, hierarchy: bool) -> list[Category]:
     if isinstance(source, str | os.PathLike):
-        exported = Path(source, "taxonomy.jsonl")
-        with open_stream(exported if os.path.isfile(exported) else source, layout.encoding) as s:  # noqa: PTH113
-            categories = _in_stream(s, layout, hierarchy)
-        if hierarchy and not s.is_json:
-            check_flat(categories, s.name)
-        return categories
+        with open_stream(exported(source, "taxonomy.jsonl"), layout.encoding) as stream:
+            return _in_stream(stream, layout, hierarchy)
     if table := frame_table(source):
         return table_categories(table, layout, hierarchy)
     if not isinstance(source, Iterable):
@@ -76,8 +71,12 @@ def _in_stream(stream: Stream, layout: Layout, hierarchy: bool) -> list[Category
             refuse,
         )
     if table is None:
-        return line_categories(stream, layout, hierarchy)
-    return table_categories(table, layout, hierarchy)
+        categories = line_categories(stream, layout, hierarchy)
+    else:
+        categories = table_categories(table, layout, hierarchy)
+    if hierarchy:
+        check_flat(categories, stream.name)
+    return categories
 
 
 def _described(stream: Stream, kind: str) -> list[Category]:

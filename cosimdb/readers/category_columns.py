@@ -7,7 +7,8 @@ from typing import Any
 
 from cosimdb.readers.bad_rows import RowError
 from cosimdb.readers.cells import PATH_SEPARATOR, URIS, listed
-from cosimdb.readers.columns import key, level_columns, named_columns, words
+from cosimdb.readers.columns import level_columns, named_columns, words
+from cosimdb.readers.fields import key
 from cosimdb.readers.layout import Layout
 
 Roles = dict[str, list[int]]
@@ -59,7 +60,7 @@ def has_header(first: Sequence[str], sample: Sample, known: Sequence[bool]) -> b
     above_codes = [
         not _has_digit(name) and _all_codes(_column(sample, i)) for i, name in enumerate(first)
     ]
-    return any(above_codes) and (any(known) or (all(above_codes) and len(sample) > 1))
+    return any(above_codes) and (any(known) or (sum(above_codes) > 1 and len(sample) > 1))
 
 
 def given_roles(header: Sequence[str], option: str) -> Roles:
@@ -94,6 +95,9 @@ def usual_roles(header: Sequence[str], sample: Sample, layout: Layout) -> Roles:
                 break
     if len(roles) == 1 and "level" not in roles and "path" not in roles and len(header) > 1:
         roles = {}  # one known column of several says too little
+    if "parent" in roles and "name" in roles and "id" not in roles and len(header) > 2:
+        parents, names = (set(_column(sample, roles[role][0])) for role in ("parent", "name"))
+        roles = roles if parents & names or not parents else {}  # the ids are in another column
     return _usable(roles, header)
 
 
@@ -135,8 +139,9 @@ def _level_roles(keys: list[str], sample: Sample, roles: Roles) -> Roles:
     titles |= {m[1]: i for i, k in enumerate(keys) if (m := _TITLE.fullmatch(k)) and m[1]}
     pairs = [(column, titles[stem]) for stem, column in codes.items() if stem and stem in titles]
     if len(pairs) > 1:
-        first, last = (_column(sample, pairs[end][0]) for end in (0, -1))
-        if len(first) <= len(last) and len(set(first)) > len(set(last)):  # from the leaf up
+        full = [row for row in sample if all(_column([row], column) for column, _ in pairs)]
+        first, last = (set(_column(full, pairs[end][0])) for end in (0, -1))
+        if len(first) > len(last):  # from the leaf up
             pairs.reverse()
         roles = {role: columns for role, columns in roles.items() if role not in ("id", "name")}
         return roles | {"level id": [c for c, _ in pairs], "level": [t for _, t in pairs]}

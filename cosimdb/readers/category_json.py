@@ -8,7 +8,7 @@ from cosimdb.readers.bad_rows import RowError
 from cosimdb.readers.category_columns import is_category_column, usual_names
 from cosimdb.readers.category_lists import TOO_DEEP, CategoryList
 from cosimdb.readers.category_tables import located, table_categories, with_notes
-from cosimdb.readers.columns import key
+from cosimdb.readers.fields import key
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.tables import Table
 from cosimdb.records import Category

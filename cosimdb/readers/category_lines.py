@@ -13,7 +13,7 @@ from cosimdb.readers.streams import Stream
 from cosimdb.records import Category
 
 _NUMBERS = re.compile(r"\d++(?:\s++\d++)*+")
-_ID_AND_PATH = re.compile(r"(\S++) - (.+)")
+_ID_AND_PATH = re.compile(r"(\S++)\s[-–]\s(.+)")
 _CODE_AND_NAME = re.compile(r"((?=\S*\d)\S++|[A-Z]{1,3}\b)\s++(?:[-–] )?(.+)")
 _BULLET = re.compile(r"^[-*+•] ")
 

@@ -12,6 +12,7 @@ from cosimdb.readers.bad_rows import RowError
 from cosimdb.readers.category_columns import Roles
 from cosimdb.readers.category_lists import CategoryList
 from cosimdb.readers.codes import with_implied_parents
+from cosimdb.readers.fields import key
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.tables import Table
 from cosimdb.records import Category
@@ -34,7 +35,8 @@ def table_categories(table: Table, layout: Layout, hierarchy: bool) -> list[Cate
         return []
     with located(table.name, table.line):
         table, roles = _with_roles(table, layout, hierarchy)
-    reader = _RowReader(roles, layout)
+    several = any(key(table.header[i]).endswith("s") for i in roles.get("parent", ()))
+    reader = _RowReader(roles, layout, several)
     for line, values in table.rows:
         with located(table.name, line):
             reader.add(table.fitted(values, pad=True))
@@ -66,17 +68,20 @@ def _with_roles(table: Table, layout: Layout, hierarchy: bool) -> tuple[Table, R
 
 
 class _RowReader:
-    def __init__(self, roles: Roles, layout: Layout) -> None:
+    def __init__(self, roles: Roles, layout: Layout, several_parents: bool) -> None:
         self.found = CategoryList()
-        self._roles, self._layout = roles, layout
+        self._roles, self._layout, self._several_parents = roles, layout, several_parents
         self._last_path: Sequence[str] = ()
 
     def add(self, row: Sequence[Any]) -> None:
         values = {role: [row[i] for i in found] for role, found in self._roles.items()}
-        category, name = _identifier(values.get("id")), cells.as_code(values.get("name", [""])[0])
+        category, name = (
+            _identifier(values.get("id", [""])[0]),
+            cells.as_code(values.get("name", [""])[0]),
+        )
         parents = None
         if "parent" in values:
-            parents = tuple(p for cell in values["parent"] for p in _codes(cell, None))
+            parents = tuple(p for cell in values["parent"] for p in self._parents(cell))
             if "id" not in values:
                 category = name
             if not category and len(parents) == 1 and len(values) == 2:  # an edge to nothing
@@ -88,6 +93,11 @@ class _RowReader:
         elif "id" not in values:
             category = name
         self.found.add(with_notes(Category(category, name or None, parents), values))
+
+    def _parents(self, cell: Any) -> list[str]:
+        if self._several_parents or not isinstance(cell, str):
+            return _items(cell, "|;,")
+        return list(filter(None, [_identifier(cell)]))
 
     def _path(self, values: dict[str, list[Any]]) -> Sequence[str]:
         if "level" not in values:
@@ -122,7 +132,7 @@ class _RowReader:
 def with_notes(category: Category, values: dict[str, list[Any]]) -> Category:
     """The category with the synonyms and descriptions among these values."""
     lists = [cell for cell in values.get("synonyms", ()) if cell is not None]
-    synonyms = [synonym for cell in lists for synonym in _codes(cell, ";")]
+    synonyms = [synonym for cell in lists for synonym in _items(cell, "|;")]
     synonyms += filter(None, map(cells.as_code, values.get("translations", ())))
     notes = [cells.as_lines(cell) for cell in values.get("description", ()) if cell is not None]
     return category._replace(
@@ -131,14 +141,13 @@ def with_notes(category: Category, values: dict[str, list[Any]]) -> Category:
     )
 
 
-def _identifier(values: list[Any] | None) -> str:
-    text = cells.as_code(values[0]) if values else ""
+def _identifier(cell: Any) -> str:
+    text = cells.as_code(cell)
     return text[1:-1] if cells.URIS.fullmatch(text) else text
 
 
-def _codes(cell: Any, separator: str | None) -> list[str]:
-    if separator and isinstance(cell, str) and "|" in cell:
-        separator = "|"
+def _items(cell: Any, separators: str) -> list[str]:
+    separator = next((s for s in separators if isinstance(cell, str) and s in cell), None)
     return [x if isinstance(x, str) else x[-1] for x in cells.as_labels(cell, separator)]
 
 
@@ -152,6 +161,8 @@ def _with_known_parents(categories: list[Category]) -> list[Category]:
     def known(parent: str, child: str) -> list[str]:
         if parent in ids:
             return [] if parent == child else [parent]
+        if parent.endswith(".0") and parent[:-2] in ids:  # pandas, in a column with gaps
+            return [parent[:-2]]
         found = [other for other in named.get(parent, ()) if other != child]
         if len(found) > 1:
             raise RowError(f"the parent {parent!r} fits {cells.listed(found)}. Give its id.")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from cosimdb.readers.bad_rows import RowError
 from cosimdb.readers.cells import listed
+from cosimdb.readers.fields import key
 from cosimdb.readers.layout import Layout
 
 NO_LABEL = "the row has no label. Give it one, or name its column with --label-column."
@@ -40,16 +41,6 @@ class Roles(NamedTuple):
     texts: list[int]
     labels: list[int]
     levels: list[int]
-
-
-def key(name: object) -> str:
-    """A column's name without its spelling.
-
-    >>> key(" Product_Name"), key("subCategories"), key("ID")
-    ('product name', 'sub categories', 'id')
-    """
-    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-zD])", " ", str(name)[:200].lstrip("# "))
-    return " ".join(re.sub(r"[_\-.]", " ", spaced).casefold().split())
 
 
 def is_document_column(name: str, layout: Layout) -> bool:
@@ -126,7 +117,7 @@ def _usual_labels(free: dict[int, str]) -> tuple[list[int], list[int]]:
         return [], [list(free)[position] for position in levels]
     stems = {i: re.sub(r" ?\d+$| (id|name|code|path)s?$", "", k) for i, k in free.items()}
     found = [i for i, stem in stems.items() if stem in _LABELS]
-    found = found or [i for i, k in free.items() if k.split()[-1] in _LABELS]
+    found = found or [i for i, k in free.items() if _ends_in(k, _LABELS)]
     if len({stems[i] for i in found}) == 1:  # an id and a name of the same thing
         return [i for i in found if free[i].endswith((" id", " code"))] or found, []
     return found, []
@@ -138,8 +129,14 @@ def _usual_texts(free: dict[int, str], label_keys: list[str]) -> list[int]:
     free = {i: k for i, k in free.items() if " " not in k or k.split()[0] not in about_label}
     if "text" in free.values():
         return [i for i, k in free.items() if k in _TEXTS]
-    found = [i for i, k in free.items() if k in _OTHER_TEXTS or k.split()[-1] in _TEXTS]
+    found = [i for i, k in free.items() if k in _OTHER_TEXTS or _ends_in(k, _TEXTS)]
     return found or (list(free) if len(free) == 1 else [])
+
+
+def _ends_in(name: str, endings: Sequence[str]) -> bool:
+    """As "Item Description" does. A longer phrase is more likely a text than a header."""
+    parts = name.split()
+    return len(parts) <= 4 and parts[-1] in endings
 
 
 def _doubt(names: Sequence[str], problem: str, role: str) -> RowError:

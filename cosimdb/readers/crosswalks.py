@@ -11,7 +11,7 @@ from cosimdb.readers import cells
 from cosimdb.readers.bad_rows import RowError, refuse
 from cosimdb.readers.category_columns import has_header
 from cosimdb.readers.category_tables import located
-from cosimdb.readers.columns import key
+from cosimdb.readers.fields import key
 from cosimdb.readers.formats import detect_format
 from cosimdb.readers.frames import frame_table
 from cosimdb.readers.json_arrays import json_records
@@ -71,7 +71,7 @@ def _table_pairs(table: Table) -> Iterator[Row]:
     top = list(islice(table.rows, 200))
     table, sample = table._replace(rows=chain(top, table.rows)), [row for _, row in top]
     if table.line and not has_header(table.header, sample, list(map(_is_column, table.header))):
-        if len(table.header) == 1 and len(table.header[0].split()) > 1:
+        if all(len(row) == 1 for row in (table.header, *sample)):
             cause = "a crosswalk has two columns, old and new. Part them with a tab or a comma."
             raise InputError(cause, table.name, table.line)
         table = table.without_titles().without_header(["old", "new"])

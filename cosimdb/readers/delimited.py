@@ -83,13 +83,21 @@ class _Rewindable:
 
     def __init__(self, lines: Lines) -> None:
         self._lines = lines
-        self.put_back: deque[tuple[int, str]] = deque()
+        self._waiting: deque[tuple[int, str]] = deque()
+        self._reread = 0
+
+    def put_back(self, lines: list[tuple[int, str]]) -> None:
+        self._waiting.extendleft(reversed(lines))
+        # If every line opens a quote that never closes, rereading takes quadratic time.
+        self._reread += sum(len(line) for _, line in lines[1:])
+        if self._reread > 2 * limits.MAX_RECORD:
+            raise OverflowError
 
     def __iter__(self) -> "_Rewindable":
         return self
 
     def __next__(self) -> tuple[int, str]:
-        return self.put_back.popleft() if self.put_back else next(self._lines)
+        return self._waiting.popleft() if self._waiting else next(self._lines)
 
 
 def _quoted_row(line: str, lines: _Rewindable, dialect: Dialect) -> list[str]:
@@ -119,8 +127,8 @@ def _quoted_row(line: str, lines: _Rewindable, dialect: Dialect) -> list[str]:
             return cells
     except csv.Error:
         if not tabbed:
-            lines.put_back.extendleft(reversed(taken))
+            lines.put_back(taken)
             raise
-    lines.put_back.extendleft(reversed(taken))
+    lines.put_back(taken)
     cells = line.rstrip("\r\n").split("\t")
     return [c[1:-1].replace('""', '"') if _QUOTED.fullmatch(c) else c for c in cells]

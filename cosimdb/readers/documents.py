@@ -18,7 +18,7 @@ from cosimdb.readers.json_arrays import json_records
 from cosimdb.readers.json_lines import jsonl_documents
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.rows import RecordReader, table_documents, table_reader
-from cosimdb.readers.streams import Stream, open_stream
+from cosimdb.readers.streams import Stream, exported, open_stream
 from cosimdb.readers.table_files import file_table
 from cosimdb.readers.tables import Table, filled
 from cosimdb.readers.tagged_lines import line_documents
@@ -74,17 +74,15 @@ def _opened(
         facts["format"] = type(source).__name__
         yield _in_memory(source, layout, labelled, reject, facts)
         return
-    path = Path(source).expanduser()
-    if str(source) != "-" and os.path.isdir(path):  # noqa: PTH112 - it never raises
-        if not (path / "documents.jsonl").is_file():
-            facts.update(file=str(path), format="folder")
-            yield folder_documents(path, layout, labelled, reject)
-            return
-        source = path / "documents.jsonl"
+    source = exported(source, "documents.jsonl")
+    if str(source) != "-" and os.path.isdir(folder := Path(source)):  # noqa: PTH112
+        facts.update(file=str(folder), format="folder")
+        yield folder_documents(folder, layout, labelled, reject)
+        return
     with open_stream(source, layout.encoding) as stream:
         facts.update(file=stream.name, format=detect_format(stream, layout.input_format))
         if facts["format"] not in ("xlsx", "parquet"):
-            facts["encoding"] = stream.encoding.replace("_", "-")
+            facts["encoding"] = stream.encoding
         yield _in_stream(stream, layout, labelled, reject, facts)
 
 
@@ -141,7 +139,7 @@ def _named(table: Table, layout: Layout) -> Table:
         return table.without_header(names)
     top = list(islice(table.rows, 10))
     table = table._replace(rows=chain(top, table.rows))
-    if len(table.header) == 2 and _is_annif([table.header, *(cells for _, cells in top)]):
+    if _is_annif([table.header, *(cells for _, cells in top)]):
         return table.without_header(["text", "subject_uris"])
     if len(table.header) == 1 and not table.recognised:
         cause = (
@@ -153,7 +151,7 @@ def _named(table: Table, layout: Layout) -> Table:
 
 
 def _is_annif(rows: list[Any]) -> bool:
-    subjects = [str(row[1]) for row in rows if len(row) == 2 and str(row[1]).strip()]
+    subjects = [str(row[1]) for row in rows if filled(row[1:2]) and not filled(row[2:])]
     return bool(subjects and URIS.fullmatch(subjects[0]))
 
 

@@ -40,7 +40,6 @@ def detect_format(stream: Stream, given: str | None) -> str:
     found = given or _by_signature(stream) or _by_text(stream)
     if found == "libsvm" and not given and _has_running_index(stream.sample):
         found = "lshtc"
-    stream.is_json = found.startswith("json")
     return found
 
 

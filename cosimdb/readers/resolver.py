@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from cosimdb.readers.bad_rows import RowError, UnknownLabelError
 from cosimdb.readers.cells import PATH_SEPARATOR, shown, split_path
-from cosimdb.readers.rows import as_record
+from cosimdb.readers.fields import as_record
 from cosimdb.records import Category, Document, Label
 from cosimdb.taxonomy import MAX_DEPTH, Taxonomy
 

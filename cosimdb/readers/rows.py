@@ -1,5 +1,6 @@
 """From rows with named columns to documents."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain, islice
@@ -8,16 +9,19 @@ from typing import Any
 from cosimdb.errors import InputError
 from cosimdb.readers import cells
 from cosimdb.readers.bad_rows import Reject, RowError
-from cosimdb.readers.columns import NO_LABEL, PLURAL_LABELS, find_roles, key, need_labels
+from cosimdb.readers.columns import (
+    NO_LABEL,
+    PLURAL_LABELS,
+    find_roles,
+    is_document_column,
+    need_labels,
+)
+from cosimdb.readers.fields import Metadata, as_record, distinct_names, key
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.tables import Table
 from cosimdb.records import Document, Label
 
-
-class Metadata(dict[str, Any]):
-    """A row's other fields. It remembers the whole row, for output beside the answer."""
-
-    row: dict[str, Any]
+_LETTER = re.compile(r"[^\W\d]")
 
 
 class RowReader:
@@ -77,17 +81,9 @@ class RowReader:
         return metadata
 
 
-def distinct_names(names: Sequence[str]) -> list[str]:
-    seen: dict[str, None] = {}
-    for position, name in enumerate(names, 1):
-        while not name or name in seen:
-            name = f"{name or 'column'} {position}"
-        seen[name] = None
-    return list(seen)
-
-
 def table_documents(table: Table, reader: RowReader, reject: Reject) -> Iterator[Document]:
     first = list(islice(table.rows, 200))
+    _check_guessed_text(reader, [values for _, values in first], table)
     if reader.layout.label_separator is None and reader.labelled:
         _check_separators(reader, [values for _, values in first], table.name)
     width = len(table.header)
@@ -109,6 +105,16 @@ def table_reader(table: Table, layout: Layout, labelled: bool) -> RowReader:
         raise InputError(error.cause + hint, table.name, table.line) from None
 
 
+def _check_guessed_text(reader: RowReader, rows: list[Sequence[Any]], table: Table) -> None:
+    """The only column that is left over is not the text if it holds prices or dates."""
+    column = reader.roles.texts[0]
+    name = table.header[column]
+    texts = (str(row[i]) for row in rows for i in reader.roles.texts if i < len(row))
+    if rows and not is_document_column(name, reader.layout) and not any(map(_LETTER.search, texts)):
+        cause = f"the column {name!r} holds no words. Give --text-column NAME."
+        raise InputError(f"{cause} The columns are {cells.listed(table.header)}.", table.name)
+
+
 def _check_separators(reader: RowReader, rows: list[Sequence[Any]], file: str) -> None:
     """Refuse to take "a;b" for one label where "a" and "b" are labels too."""
     for column, in_use in reader.separators.items():
@@ -121,12 +127,6 @@ def _check_separators(reader: RowReader, rows: list[Sequence[Any]], file: str) -
                         f"{separator!r}, or --label-separator none if it is one.",
                         file,
                     )
-
-
-def as_record(document: Document) -> dict[str, Any]:
-    """The JSON object that is read back as this document."""
-    record: dict[str, Any] = {"id": document.id, "text": document.text, "labels": document.labels}
-    return record | {"metadata": dict(document.metadata)} if document.metadata else record
 
 
 class RecordReader:

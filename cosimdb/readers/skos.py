@@ -1,5 +1,6 @@
 """SKOS vocabularies in Turtle, N-Triples, RDF/XML or JSON-LD."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -17,6 +18,7 @@ _TEXTS = {
     **{_SKOS + name: "synonym" for name in ("altLabel", "hiddenLabel")},
     **{_SKOS + name: "note" for name in ("definition", "scopeNote", "example", "note")},
 }
+_GROWING_ENTITY = re.compile(r"<!ENTITY[^&>]*+&[^&>]*+&")
 
 Texts = list[tuple[str, str, str]]
 """For each text: its kind, its language ("" if it has none), and the text."""
@@ -58,8 +60,11 @@ def _triples(stream: Stream, kind: str) -> Iterator[tuple[str, str, Any]]:
     from pyoxigraph import RdfFormat, parse
 
     syntax = {"turtle": RdfFormat.TURTLE, "rdfxml": RdfFormat.RDF_XML}.get(kind, RdfFormat.JSON_LD)
+    if kind == "rdfxml" and _GROWING_ENTITY.search(stream.glimpse):
+        cause = "its XML entities multiply each other without bound. Save it as Turtle."
+        raise InputError(cause, stream.name)
     try:
-        for quad in parse(stream.binary(), syntax, base_iri="file:///", lenient=True):
+        for quad in parse(stream.text(), syntax, base_iri="file:///", lenient=True):
             subject: Any = quad.subject
             if hasattr(quad.object, "value"):
                 yield subject.value, quad.predicate.value, quad.object

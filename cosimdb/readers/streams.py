@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import os
 import sys
 import zlib
 from collections.abc import Callable, Iterator
@@ -46,7 +47,6 @@ class Stream:
     def __init__(self, file: IO[bytes], name: str, encoding: str | None) -> None:
         self.name, self._given_encoding = name, encoding
         self.suffix = Path(name.lower().removesuffix(".gz")).suffix
-        self.is_json = False
         self._file = file
         self._packed = self._raw = _Replay(file)
         if self._packed.head.startswith(b"\x1f\x8b"):
@@ -68,8 +68,6 @@ class Stream:
     def encoding(self) -> str:
         if self._given_encoding:
             return _checked_encoding(self._given_encoding, self.name)
-        if self.is_json:
-            return json.detect_encoding(self.head)
         return _detect_encoding(self.head, self.name)
 
     @cached_property
@@ -84,19 +82,19 @@ class Stream:
         if self._raw is self._packed and self._file.seekable():
             self._file.seek(0)
             return self._file
-        whole, source = io.BytesIO(), self.binary()
+        whole, source = io.BytesIO(), self._binary()
         while whole.write(source.read(HEAD)):
             if whole.tell() > limits.MAX_WHOLE_FILE:
                 raise InputError(limits.TOO_LARGE, self.name)
         whole.seek(0)
         return whole
 
-    def binary(self) -> IO[bytes]:
+    def _binary(self) -> IO[bytes]:
         return io.BufferedReader(self._raw, HEAD)
 
     def text(self) -> IO[str]:
         # Bytes that do not decode stay as surrogates, and so spoil only their own row.
-        return io.TextIOWrapper(self.binary(), self.encoding, "surrogateescape", newline="")
+        return io.TextIOWrapper(self._binary(), self.encoding, "surrogateescape", newline="")
 
     def lines(self) -> Lines:
         longest = limits.MAX_RECORD
@@ -113,7 +111,9 @@ def open_stream(path: str | PathLike[str], encoding: str | None) -> Iterator[Str
     name = "stdin" if str(path) == "-" else str(path)
     try:
         with ExitStack() as stack:
-            file = sys.stdin.buffer if str(path) == "-" else stack.enter_context(_open(path))
+            file = (
+                sys.stdin.buffer if str(path) == "-" else stack.enter_context(Path(path).open("rb"))
+            )
             yield Stream(file, name, encoding)
     except (gzip.BadGzipFile, zlib.error, EOFError) as error:
         raise InputError(f"it is damaged or cut short ({error}). Copy it again.", name) from None
@@ -123,8 +123,10 @@ def open_stream(path: str | PathLike[str], encoding: str | None) -> Iterator[Str
         raise InputError(f"it cannot be read: {error.strerror or error}.", name) from None
 
 
-def _open(path: str | PathLike[str]) -> IO[bytes]:
-    return Path(path).expanduser().open("rb")
+def exported(path: str | PathLike[str], file: str) -> str | PathLike[str]:
+    """The file of this name if the path is a folder that `export` wrote, else the path."""
+    inside = Path(path, file)
+    return inside if os.path.isfile(inside) else path  # noqa: PTH113 - this one never raises
 
 
 def _checked_encoding(encoding: str, name: str) -> str:
@@ -137,21 +139,17 @@ def _checked_encoding(encoding: str, name: str) -> str:
 
 
 def _detect_encoding(head: bytes, name: str) -> str:
+    # charset_normalizer takes about one in 70 short UTF-8 files for Windows-1252, so it is asked
+    # only about bytes that are no Unicode. The head's last bytes may be part of a character.
+    unicode = json.detect_encoding(head)
+    if (
+        unicode != "utf-8"
+        or head[: HEAD - 3].isascii()
+        or not head.decode(errors="ignore").isascii()
+    ):
+        return unicode
     from charset_normalizer import from_bytes
 
-    if len(head) == HEAD:
-        head = _whole_characters(head)
-    # Unrestricted, the library takes ordinary Windows-1252 for rarer code pages.
-    match = from_bytes(
-        head, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
-    ).best()
-    if match is None:
-        cause = "it is not text in UTF-8, UTF-16 or Windows-1252. Give --encoding, such as cp1251."
-        raise InputError(cause, name)
-    return match.encoding
-
-
-def _whole_characters(head: bytes) -> bytes:
-    """Cut before a line feed or a space, at an even offset, which suits UTF-8 and UTF-16."""
-    ends = (end for end in range(len(head) - 2, 0, -2) if head[end] in b"\n \0")
-    return head[: next(ends, len(head))]
+    if not from_bytes(head, cp_isolation=["cp1252"], preemptive_behaviour=False):
+        raise InputError("it is not UTF-8. Give --encoding, such as cp1252 or cp1251.", name)
+    return "cp1252"

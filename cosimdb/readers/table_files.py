@@ -1,8 +1,8 @@
 """Any file that holds a table, opened as one."""
 
 from cosimdb.readers.bad_rows import Reject
-from cosimdb.readers.columns import key
 from cosimdb.readers.delimited import Dialect, delimited_rows, sniff
+from cosimdb.readers.fields import key
 from cosimdb.readers.frames import parquet_table
 from cosimdb.readers.streams import Stream
 from cosimdb.readers.tables import IsColumn, Table, as_table

@@ -5,8 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from cosimdb.readers.cells import PATH_SEPARATOR
-from cosimdb.readers.columns import key
-from cosimdb.readers.rows import Metadata
+from cosimdb.readers.fields import Metadata, key
 from cosimdb.records import Answer, Candidate, Document, Explanation
 from cosimdb.writers.outputs import Output, choose_format, open_output
 from cosimdb.writers.rows import write_json_lines, write_rows

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from cosimdb.errors import CosimError
-from cosimdb.readers.rows import as_record
+from cosimdb.readers.fields import as_record
 from cosimdb.records import Category, Document
 from cosimdb.writers.outputs import open_output
 from cosimdb.writers.rows import write_json_lines
@@ -14,7 +14,7 @@ def write_export(
     documents: Iterable[Document], categories: Iterable[Category], folder: str | Path
 ) -> None:
     """Write documents.jsonl and taxonomy.jsonl. If either fails, neither is replaced."""
-    folder = Path(folder).expanduser()
+    folder = Path(folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -14,6 +14,7 @@ from cosimdb.errors import CosimError
 FORMATS = ("table", "jsonl", "csv", "parquet")
 _SUFFIXES = {".csv": "csv", ".parquet": "parquet", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 _MISLEADING = (".xlsx", ".xls", ".ods", ".tsv")
+_BUFFER = 1 << 18
 
 Output = str | Path | None
 """A file's path. None and "-" are stdout."""
@@ -40,12 +41,10 @@ def choose_format(format: str | None, output: Output) -> str:
 def open_output(output: Output) -> Iterator[Any]:
     """A binary stream. A file appears only once it is complete; a name in .gz is packed."""
     if is_stdout(output):
-        sys.stdout.flush()
-        stream = getattr(sys.stdout, "buffer", None) or _TextStdout()
-        yield stream
-        stream.flush()
+        with _stdout() as stream:
+            yield stream
         return
-    path = Path(str(output)).expanduser()
+    path = Path(str(output))
     try:
         with _replacing(path) as file:
             if path.suffix.lower() == ".gz":
@@ -60,6 +59,18 @@ def open_output(output: Output) -> Iterator[Any]:
 
 
 @contextmanager
+def _stdout() -> Iterator[Any]:
+    sys.stdout.flush()
+    stream = getattr(sys.stdout, "buffer", None) or _TextStdout()
+    if isinstance(stream, io.FileIO):  # under PYTHONUNBUFFERED, each row would be a system call
+        with open(stream.fileno(), "wb", _BUFFER, closefd=False) as buffered:
+            yield buffered
+    else:
+        yield stream
+        stream.flush()
+
+
+@contextmanager
 def _replacing(path: Path) -> Iterator[Any]:
     if path.exists() and not path.is_file():  # a pipe or a device must not be renamed over
         with path.open("wb") as file:
@@ -68,7 +79,7 @@ def _replacing(path: Path) -> Iterator[Any]:
     path = path.resolve()
     partial = path.with_name(f".{path.name[:100]}.{os.urandom(4).hex()}.partial")
     try:
-        with partial.open("xb", buffering=1 << 18) as file:
+        with partial.open("xb", _BUFFER) as file:
             if path.exists():
                 partial.chmod(path.stat().st_mode)
             yield file

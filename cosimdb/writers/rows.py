@@ -10,7 +10,7 @@ from itertools import islice
 from typing import IO, Any
 
 from cosimdb.readers.cells import LIST_SEPARATOR, guard, plain
-from cosimdb.readers.rows import distinct_names
+from cosimdb.readers.fields import distinct_names
 from cosimdb.writers.outputs import Output, choose_format, is_stdout, open_output
 from cosimdb.writers.terminal import print_table
 

@@ -1,0 +1,42 @@
+"""The named fields of a row, as readers and writers both see them."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from cosimdb.records import Document
+
+
+class Metadata(dict[str, Any]):
+    """A row's other fields. It remembers the whole row, for output beside the answer."""
+
+    row: dict[str, Any]
+
+
+def key(name: object) -> str:
+    """A column's name without its spelling.
+
+    >>> key(" Product_Name"), key("subCategories"), key("ID")
+    ('product name', 'sub categories', 'id')
+    """
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-zD])", " ", str(name)[:200].lstrip("# "))
+    return " ".join(re.sub(r"[_\-.]", " ", spaced).casefold().split())
+
+
+def distinct_names(names: Sequence[str]) -> list[str]:
+    """
+    >>> distinct_names(["a", "", "a"])
+    ['a', 'column 2', 'a 3']
+    """
+    seen: dict[str, None] = {}
+    for position, name in enumerate(names, 1):
+        while not name or name in seen:
+            name = f"{name or 'column'} {position}"
+        seen[name] = None
+    return list(seen)
+
+
+def as_record(document: Document) -> dict[str, Any]:
+    """The JSON object that is read back as this document."""
+    record: dict[str, Any] = {"id": document.id, "text": document.text, "labels": document.labels}
+    return record | {"metadata": dict(document.metadata)} if document.metadata else record
