@@ -1,7 +1,8 @@
 """The records that flow through cosimdb: documents and categories in, answers out."""
 
-from collections.abc import Mapping
-from types import MappingProxyType
+from collections.abc import Iterable, Iterator, Mapping
+from hashlib import blake2b
+from itertools import islice
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 Label = str | tuple[str, ...]
@@ -17,9 +18,31 @@ class Document(NamedTuple):
     id: str | None
     text: str
     labels: tuple[Label, ...] = ()
-    metadata: Mapping[str, Any] = MappingProxyType({})
+    metadata: Mapping[str, Any] = {}  # never changed in place
     file: str = ""
     line: int = 0
+
+
+def text_id(text: str) -> str:
+    """The id of a document that was given none."""
+    return blake2b(text.encode("utf-8", "surrogatepass"), digest_size=10).hexdigest()
+
+
+def batches(
+    documents: Iterable[Document], first: int, most: int, characters: int
+) -> Iterator[list[Document]]:
+    """Batches that double from `first` to `most` documents, and end early at so many characters."""
+    stream, size = iter(documents), first
+    while True:
+        batch, room = [], characters
+        for document in islice(stream, size):
+            batch.append(document)
+            if (room := room - len(document.text)) < 0:
+                break
+        if not batch:
+            return
+        yield batch
+        size = min(2 * size, most)
 
 
 class Category(NamedTuple):

@@ -58,6 +58,10 @@ class Taxonomy:
     def __len__(self) -> int:
         return len(self._categories)
 
+    def differences(self, earlier: "Taxonomy") -> list[str]:
+        """The ids of the categories that are new or changed."""
+        return [id for id, new in self._categories.items() if new != earlier._categories.get(id)]
+
     def name(self, category: str) -> str:
         """The category's name, or its id if it has none."""
         return self._categories[category].name or category

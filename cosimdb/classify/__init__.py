@@ -1,0 +1,1 @@
+"""From rankings to answers: known texts, a chosen precision, and explanations."""

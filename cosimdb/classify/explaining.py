@@ -1,0 +1,106 @@
+"""Why a candidate was given. A word's effect is measured by classifying the text without it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from cosimdb.classify.neighbours import nearest_documents
+from cosimdb.kernels import ragged
+from cosimdb.methods.model import Model, method
+from cosimdb.records import FEATURES, Answer, Bridge, Explanation, WordEffect
+from cosimdb.store.database import Database
+from cosimdb.text.terms import WORD, find_terms
+from cosimdb.text.words import split
+
+SHOWN, SLIGHT = 8, 0.02
+MOST_WORDS, MOST_CHARACTERS = 200, 10_000_000
+"""The heaviest words of a text are tried, as many as keep within both limits."""
+
+
+def explain(model: Model, database: Database, texts: Sequence[str], answers: list[Answer]) -> None:
+    """Add an explanation to every candidate."""
+    numbers = {id: number for number, id in enumerate(model.basis.catalogue.ids)}
+    asked = defaultdict(list)
+    for row, answer in enumerate(answers):
+        for candidate in answer["candidates"]:
+            asked[numbers[candidate["category"]]].append(row)
+    neighbours = nearest_documents(model, database, texts, asked)
+    for row, (text, answer) in enumerate(zip(texts, answers, strict=True)):
+        categories = [numbers[candidate["category"]] for candidate in answer["candidates"]]
+        terms = _whole_words(model, text)
+        effects = _effects(model, text, terms, categories)
+        for candidate, category in zip(answer["candidates"], categories, strict=True):
+            named = set(ragged.row(model.basis.names, category)[0].tolist())
+            ordered = sorted(effects[category], key=lambda found: -abs(found["effect"]))
+            candidate["explanation"] = Explanation(
+                words_for=[found for found in ordered if found["effect"] > SLIGHT][:SHOWN],
+                words_against=[found for found in ordered if found["effect"] < -SLIGHT][:SHOWN],
+                bridges=_bridges(model, category, terms),
+                name_matches=[word for word, term in terms.items() if term in named],
+                neighbours=neighbours[category, row],
+            )
+
+
+def _whole_words(model: Model, text: str) -> dict[str, int]:
+    """The text's distinct words, the heaviest first, each with its term number or -1."""
+    lexicon, words = model.basis.lexicon, split([text])
+    found = find_terms(words, lexicon.analyser)
+    whole = np.flatnonzero(found.hashes & 3 == WORD)
+    terms = lexicon.vocabulary.look_up(found).columns[whole]
+    weights = found.strengths[whole]
+    weights[terms >= 0] *= lexicon.idf[terms[terms >= 0]]
+    weights[terms < 0] *= lexicon.unseen_idf * lexicon.analyser.pieces
+    order = np.argsort(-weights, kind="stable")
+    return dict(zip(words.spell(found.origins[whole[order]]), terms[order].tolist(), strict=True))
+
+
+def _effects(
+    model: Model, text: str, terms: dict[str, int], categories: list[int]
+) -> dict[int, list[WordEffect]]:
+    tried = list(terms)[: min(MOST_WORDS, MOST_CHARACTERS // (len(text) + 1) + 1)]
+    ranking = model.rank(model.basis.lexicon.read([text, *_without_each(text, tried)]))
+    probabilities = model.calibration.probabilities(ranking).astype(np.float64)
+    effects = {}
+    for category in categories:
+        chances = (
+            (probabilities * (ranking.categories == category)).sum(axis=1).clip(1e-5, 1 - 1e-5)
+        )
+        odds = np.log(chances / (1 - chances))
+        lost = (odds[0] - odds[1:]).round(2).tolist()
+        effects[category] = [WordEffect(word=w, effect=e) for w, e in zip(tried, lost, strict=True)]
+    return effects
+
+
+def _without_each(text: str, removed: list[str]) -> list[str]:
+    words = split([text])
+    spelled = words.spell(np.arange(len(words.hashes)))
+    opening, parts = "", spelled
+    if not words.prose[0]:
+        pairs = zip(spelled, words.amounts.tolist(), strict=True)
+        opening, parts = FEATURES + " ", [f"{feature}:{value}" for feature, value in pairs]
+    both = list(zip(spelled, parts, strict=True))
+    return [opening + " ".join([part for word, part in both if word != gone]) for gone in removed]
+
+
+def _bridges(model: Model, category: int, terms: dict[str, int]) -> list[Bridge]:
+    """Words that the category never had, each with the one of its own that SC links it to."""
+    members, counts = model.basis.clusters.members, model.basis.tally.counts
+    own, holders, weights, _ = ragged.row(counts, category)
+    weight_of = dict(zip(own[holders > 0].tolist(), weights[holders > 0].tolist(), strict=True))
+    new = {term: word for word, term in terms.items() if term >= 0 and term not in weight_of}
+    used = method(model.settings.method).bridged(model, category, np.array(list(new), np.int32))
+    strengths: Counter[tuple[str, str, float]] = Counter()
+    for cluster in ragged.owners(members)[members.items == category].tolist() if len(used) else ():
+        assert model.file
+        (words, sc), spelled = model.similarities(cluster), model.file.words(cluster)
+        links = np.flatnonzero(np.isin(words[sc.columns], used))
+        sources = ragged.owners(sc)[links].tolist()
+        for source, target, value in zip(sources, sc.columns[links], sc.values[links], strict=True):
+            link = new[words[target]], spelled[source], round(float(value), 3)
+            strengths[link] = int(weight_of.get(words[source], 0) * value)
+    best: dict[str, Bridge] = {}
+    for (word, known, similarity), strength in strengths.most_common():
+        if strength:
+            best.setdefault(word, Bridge(word=word, similar_to=known, similarity=similarity))
+    return list(best.values())[:SHOWN]

@@ -1,0 +1,108 @@
+"""The application, and the options that its commands share."""
+
+import inspect
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import fields
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import cosimdb
+from cosimdb.cli.terminal import progress_bars
+from cosimdb.errors import CosimError, needs_extra
+from cosimdb.readers.layout import Layout
+
+app = typer.Typer(
+    help=cosimdb.__doc__,
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def option(kind: Any, about: str, *names: str, **details: Any) -> Any:
+    return Annotated[kind, typer.Option(*names, help=about, show_default=False, **details)]
+
+
+Files = Annotated[
+    list[str] | None, typer.Argument(metavar="[FILE]...", help="Files, folders, or - for stdin.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen; change nothing.")]
+Format = Annotated[
+    str | None,
+    typer.Option(
+        "--format", help="table, jsonl, csv or parquet. Default: a table on a terminal, else jsonl."
+    ),
+]
+Output = Annotated[Path | None, typer.Option("-o", "--output", help="Write to this file.")]
+Precision = Annotated[
+    float | None, typer.Option(help="Answer only where this share will be right, such as 0.95.")
+]
+Hierarchy = Annotated[Path | None, typer.Option(help="A file of categories and their parents.")]
+Names = Annotated[Path | None, typer.Option(help="A file of category names.")]
+
+_STORE_OPTIONS = {
+    "threads": option(int | None, "Threads to use. Default: one for each core."),
+    "memory": option(str | None, "The most memory to use, such as 8GB."),
+    "wait": option(float | None, "Wait up to so many seconds for another writer."),
+    "scheduler": option(str | None, "The address of a Dask scheduler to work on."),
+}
+
+
+def command(*store_options: str, reads: bool = False) -> Callable[[Callable], Callable]:
+    """Register a command whose first parameter is the open store.
+
+    It gains the named options of `cosimdb.open`. If it `reads` files, it gains those of `Layout`
+    as its last keywords.
+    """
+
+    def register(function: Callable) -> Callable:
+        @wraps(function)
+        def run(store: Path, **arguments: Any) -> None:
+            given = {name: arguments.pop(name) for name in store_options}
+            opening = {name: value for name, value in given.items() if value is not None}
+            with ExitStack() as stack:
+                if address := opening.pop("scheduler", None):
+                    opening["client"] = stack.enter_context(_dask_client(address))
+                progress = stack.enter_context(progress_bars())
+                function(cosimdb.open(store, progress=progress, **opening), **arguments)
+
+        first, *own = inspect.signature(function).parameters.values()
+        folder = Annotated[Path, typer.Argument(metavar="STORE", help="The store's folder.")]
+        shared = {name: _STORE_OPTIONS[name] for name in store_options}
+        added = [
+            inspect.Parameter(name, first.KEYWORD_ONLY, default=None, annotation=annotation)
+            for name, annotation in (shared | (_layout_options() if reads else {})).items()
+        ]
+        named = [parameter for parameter in own if parameter.kind != parameter.VAR_KEYWORD]
+        parameters = [first.replace(annotation=folder), *named, *added]
+        run.__dict__["__signature__"] = inspect.Signature(parameters)
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return app.command()(run)
+
+    return register
+
+
+def _layout_options() -> dict[str, Any]:
+    options = {}
+    for field in fields(Layout):
+        several, flag = field.default == (), "--" + field.name.replace("_", "-")
+        kind: Any = list[str] | None if several else str | None
+        name = flag.removesuffix("s") if several else flag
+        options[field.name] = option(kind, field.metadata["help"], name)
+    return options
+
+
+def _dask_client(address: str) -> Any:
+    with needs_extra("dask"):
+        from distributed import Client
+    try:
+        return Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise CosimError(f"no Dask scheduler answers at {address}: {error}") from None

@@ -1,0 +1,87 @@
+"""The commands that put documents to the model."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from cosimdb.cli.application import Files, Format, Json, Output, Precision, command
+from cosimdb.cli.looking import write_records
+from cosimdb.cli.terminal import no_progress_bars, print_figures, print_json
+from cosimdb.errors import CosimError
+
+if TYPE_CHECKING:
+    from cosimdb.api.store import Store
+
+
+@command("threads", "scheduler", reads=True)
+def classify(
+    store: "Store",
+    files: Files = None,
+    text: Annotated[list[str] | None, Option(help="A text to classify. May be repeated.")] = None,
+    top: Annotated[int, Option(help="How many candidates to show.")] = 5,
+    precision: Precision = None,
+    explain: Annotated[bool, Option("--explain", help="Give each candidate's reasons.")] = False,
+    format: Format = None,
+    output: Output = None,
+    **layout: Any,
+) -> None:
+    """Classify documents: one row for each, in order."""
+    from cosimdb.writers import write_answers
+
+    sources: list[Any] = [*([text] if text else []), *(files or [])]
+    if not sources and sys.stdin.isatty():
+        raise CosimError("there is nothing to classify. Give a file, or --text.")
+    if output is None and sys.stdout.isatty():
+        no_progress_bars()
+    options = {"top": top, "precision": precision, "explain": explain, **layout}
+    write_answers(store.classify_rows(*sources or ["-"], **options), format, output)
+
+
+@command("threads", "scheduler", reads=True)
+def evaluate(
+    store: "Store",
+    files: Files = None,
+    precision: Precision = None,
+    report: Annotated[Path | None, Option(help="Also write a page of HTML here.")] = None,
+    as_json: Json = False,
+    **layout: Any,
+) -> None:
+    """Measure the model on labelled files; with none, on held-out documents."""
+    summary = store.evaluate(*files or (), precision=precision, report=report, **layout)
+    if as_json:
+        return print_json(summary)
+    levels, sizes = summary.pop("by_level"), summary.pop("by_size")
+    summary |= {f"accuracy at level {row['level']}": row["accuracy"] for row in levels}
+    summary |= {f"accuracy at size {row['size']}": row["accuracy"] for row in sizes}
+    return print_figures(summary)
+
+
+@command("threads", "memory", reads=True)
+def compare(
+    store: "Store",
+    files: Files = None,
+    method: Annotated[
+        list[str] | None,
+        Option(
+            help="A method, or one with settings: paper:routes=3. May be repeated. Default: all."
+        ),
+    ] = None,
+    format: Format = None,
+    output: Output = None,
+    **layout: Any,
+) -> None:
+    """Train other methods on the store's documents, and rank them on a labelled file."""
+    write_records(store.compare(*files or (), methods=method or (), **layout), format, output)
+
+
+@command("threads")
+def serve(
+    store: "Store",
+    port: Annotated[int, Option(help="The port to listen on.", min=0, max=65535)] = 8000,
+    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
+) -> None:
+    """Answer over HTTP, with a page for trying texts and reviewing labels."""
+    no_progress_bars()
+    store.serve(host=host, port=port)

@@ -1,0 +1,34 @@
+"""Hot loops, compiled by numba. They release the GIL, so a thread pool runs them side by side."""
+
+import logging
+from collections.abc import Callable
+from typing import TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable)
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "nsz", "arcp"}}
+
+
+class _FirstCompilation(event.Listener):
+    told = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.told and started.data["dispatcher"].py_func.__module__.startswith("cosimdb"):
+            self.told = True
+            logging.getLogger("cosimdb").info("Compiling. This is done once, in about a minute.")
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstCompilation())
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function when it is first called, and keep the result on disk."""
+    try:
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:  # no folder is writable, as in a read-only container
+        return cast(Function, numba.njit(**_OPTIONS)(function))

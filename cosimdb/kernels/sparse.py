@@ -1,0 +1,170 @@
+"""Operations on sparse matrices."""
+
+import numpy as np
+
+from cosimdb.kernels import kernel
+from cosimdb.kernels.ragged import Rows, keep
+
+
+@kernel
+def entries(starts: np.ndarray, row: int) -> range:
+    """The places of a row's entries. Unsigned, so that indexing needs no check for a minus."""
+    return range(np.uint64(starts[row]), np.uint64(starts[row + 1]))
+
+
+@kernel
+def transpose(matrix: Rows, width: int) -> Rows:
+    """The transposed matrix; each of its rows is sorted."""
+    starts = np.zeros(width + 2, np.int64)
+    for column in matrix.columns:
+        starts[column + 2] += 1
+    for column in range(width):
+        starts[column + 2] += starts[column + 1]
+    columns, values = np.empty_like(matrix.columns), np.empty_like(matrix.values)
+    for row in range(len(matrix.starts) - 1):
+        for entry in entries(matrix.starts, row):
+            place = starts[matrix.columns[entry] + 1]
+            starts[matrix.columns[entry] + 1] = place + 1
+            columns[place], values[place] = row, matrix.values[entry]
+    return Rows(starts[:-1], columns, values)
+
+
+@kernel
+def largest(values: np.ndarray, places: np.ndarray, best: np.ndarray) -> int:
+    """Fill `best` with the largest positive values, falling, and `places` with where they are.
+
+    Of equal values the earlier wins. Returns how many there were room for.
+    """
+    found, room, floor = 0, len(places), 0.0
+    for place in range(len(values)):
+        value = values[place]
+        if value > floor:
+            rank = min(found, room - 1)
+            while rank and best[rank - 1] < value:
+                best[rank], places[rank] = best[rank - 1], places[rank - 1]
+                rank -= 1
+            best[rank], places[rank] = value, place
+            found = min(found + 1, room)
+            if found == room:
+                floor = best[room - 1]
+    return found
+
+
+@kernel
+def strongest(matrix: Rows, limit: int) -> Rows:
+    """Cut each row of a positive matrix to its largest entries."""
+    starts = np.zeros(len(matrix.starts), np.int64)
+    columns, values = np.empty_like(matrix.columns), np.empty_like(matrix.values)
+    places, best = np.empty(limit, np.int32), np.empty(limit, matrix.values.dtype)
+    size = 0
+    for row in range(len(starts) - 1):
+        first, stop = matrix.starts[row], matrix.starts[row + 1]
+        count = stop - first
+        crowded = count > limit
+        if crowded:
+            count = largest(matrix.values[first:stop], places, best)
+        for rank in range(count):
+            entry = first + (places[rank] if crowded else rank)
+            columns[size], values[size] = matrix.columns[entry], matrix.values[entry]
+            size += 1
+        starts[row + 1] = size
+    return Rows(starts, columns[:size], values[:size])
+
+
+@kernel
+def add_row(matrix: Rows, row: int, factor: float, total: np.ndarray) -> None:
+    """total += factor × matrix[row]"""
+    for entry in entries(matrix.starts, row):
+        total[np.uint32(matrix.columns[entry])] += factor * matrix.values[entry]
+
+
+@kernel
+def dot_row(matrix: Rows, row: int, vector: np.ndarray) -> float:
+    total = vector.dtype.type(0)
+    for entry in entries(matrix.starts, row):
+        total += matrix.values[entry] * vector[np.uint32(matrix.columns[entry])]
+    return total
+
+
+@kernel
+def renumber(columns: np.ndarray) -> np.ndarray:
+    """Number the columns in use from 0, in place and in order. Returns their old numbers."""
+    width = 0
+    for column in columns:
+        width = max(width, column + 1)
+    # A bit for each column stays in the cache where a table of new numbers would not.
+    used = np.zeros(width // 64 + 1, np.uint64)
+    for column in columns:
+        used[np.uint32(column >> 6)] |= np.uint64(1) << np.uint64(column & 63)
+    before, old, count = np.empty(len(used), np.int32), np.empty(len(columns), np.int32), 0
+    for block in range(len(used)):
+        before[block], bits = count, used[block]
+        while bits:
+            old[count] = block * 64 + _ones((bits - np.uint64(1)) & ~bits)
+            bits &= bits - np.uint64(1)
+            count += 1
+    for entry in range(len(columns)):
+        block, bit = np.uint32(columns[entry] >> 6), np.uint64(columns[entry] & 63)
+        columns[entry] = before[block] + _ones(used[block] & ~(~np.uint64(0) << bit))
+    return old[:count].copy()
+
+
+@kernel
+def _ones(bits: np.uint64) -> int:
+    """The compiler turns this loop into one instruction."""
+    count = 0
+    while bits:
+        bits &= bits - np.uint64(1)
+        count += 1
+    return count
+
+
+@kernel
+def product(left: Rows, right: Rows, width: int, limit: int) -> Rows:
+    """left × right, for positive matrices, with each row cut to its largest entries."""
+    rows = len(left.starts) - 1
+    starts = np.zeros(rows + 1, np.int64)
+    columns, values = np.empty(rows * limit, np.int32), np.empty(rows * limit, right.values.dtype)
+    total = np.empty(width, right.values.dtype)
+    for row in range(rows):
+        total[:] = 0
+        for entry in entries(left.starts, row):
+            add_row(right, left.columns[entry], left.values[entry], total)
+        room = slice(starts[row], starts[row] + limit)
+        starts[row + 1] = starts[row] + largest(total, columns[room], values[room])
+    return Rows(starts, columns[: starts[rows]], values[: starts[rows]])
+
+
+@kernel
+def cosines(matrix: Rows, firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+    """The cosine of each pair of rows. It is quickest when equal `firsts` are together."""
+    width = 0
+    for column in matrix.columns:
+        width = max(width, column + 1)
+    dense, found = np.zeros(width, matrix.values.dtype), np.zeros(len(firsts))
+    square = 0.0
+    for pair in range(len(firsts)):
+        if pair == 0 or firsts[pair] != firsts[pair - 1]:
+            if pair:
+                add_row(matrix, firsts[pair - 1], -1.0, dense)
+            add_row(matrix, firsts[pair], 1.0, dense)
+            square = dot_row(matrix, firsts[pair], dense)
+        other = 0.0
+        for entry in entries(matrix.starts, seconds[pair]):
+            other += matrix.values[entry] ** 2
+        if square * other > 0:
+            found[pair] = dot_row(matrix, seconds[pair], dense) / np.sqrt(square * other)
+    return found
+
+
+@kernel
+def count_columns(columns: np.ndarray, amount: int, totals: np.ndarray) -> None:
+    for column in columns:
+        totals[np.uint32(column)] += amount
+
+
+def restrict(matrix: Rows, columns: np.ndarray) -> Rows:
+    """Only the given columns, which are sorted, and are numbered by their places."""
+    places = np.searchsorted(columns, matrix.columns).astype(np.int32)
+    wanted = np.append(columns, -1)[places] == matrix.columns
+    return keep(matrix._replace(columns=places), wanted)

@@ -1,0 +1,1 @@
+"""Training: what both methods share, and a subpackage for each."""

@@ -1,0 +1,100 @@
+"""Train the default method, from nothing or from the previous model."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from cosimdb.kernels import ragged
+from cosimdb.kernels.logistic import Examples
+from cosimdb.kernels.ragged import Rows
+from cosimdb.kernels.sparse import renumber
+from cosimdb.methods.calibration import hits
+from cosimdb.methods.cosim.cluster_fit import ClusterData, fit_cluster
+from cosimdb.methods.cosim.index import update_index
+from cosimdb.methods.cosim.left_out import first_pass, next_pass
+from cosimdb.methods.cosim.ranking import MIX, Parts, find_candidates, opinions
+from cosimdb.methods.lesson import Learnt, Lesson
+from cosimdb.methods.model import Batch
+from cosimdb.methods.newton import fit_choices
+from cosimdb.settings import Settings
+from cosimdb.store.arrays import WordSimilarities
+from cosimdb.store.versions import positions
+from cosimdb.text.terms import Analyser
+from cosimdb.text.words import split
+
+SHARED_CUSTODY = False
+SHORT_TEXT = 40
+MIX_FIRMNESS = 3.0
+OFFSET = 1.0
+EXTRA = {}
+
+
+def choose_analyser(settings: Settings, texts: Sequence[str]) -> Analyser:
+    """Short texts have too few words, so they also get pairs and pieces."""
+    terms = settings.terms
+    if terms == "auto":
+        lengths = ragged.lengths(split([text[:2000] for text in texts]))
+        terms = "words" if len(texts) and np.median(lengths) >= SHORT_TEXT else "pieces"
+    return Analyser(pairs=terms != "words", pieces=terms == "pieces")._replace(**EXTRA)
+
+
+def max_clusters(lesson: Lesson) -> int:
+    return lesson.settings.max_clusters
+
+
+def learn(lesson: Lesson, clusters: np.ndarray) -> Learnt:
+    basis, old = lesson.basis, lesson.previous.parts if lesson.previous else None
+    index = update_index(old and old.index, basis.tally, lesson.change.touched, lesson.workers)
+    ranker, own, rivals, verdicts = (next_pass if old else first_pass)(lesson, index)
+    width = len(basis.catalogue.ids)
+    kept = np.flatnonzero(basis.catalogue.answerable)
+    members = ragged.take(basis.clusters.members, clusters)
+    pieces, fitted = [], {}
+    for number, (rows, sc) in enumerate(_fit_clusters(lesson, clusters, own, rivals)):
+        (categories,) = ragged.row(members, number)
+        pieces.append((rows, np.arange(len(categories)), categories))
+        fitted[int(clusters[number])] = sc
+    if old:
+        kept = np.setdiff1d(kept, members.items)
+        pieces.append((old.weights, kept, kept))
+    prior = np.array(list(MIX.values()), np.float32)
+    parts = Parts(index, ranker, ragged.assemble(width, pieces), prior, own, rivals)
+    return Learnt(parts._replace(mix=_fit_mix(lesson, parts)), fitted, verdicts)
+
+
+def _fit_clusters(
+    lesson: Lesson, clusters: np.ndarray, own: Rows, rivals: Rows
+) -> Iterable[tuple[Rows, WordSimilarities]]:
+    members = ragged.take(lesson.basis.clusters.members, clusters)
+    examples = ragged.side_by_side(
+        [_examples(ragged.take(rows, members.items), rows is own) for rows in (own, rivals)]
+    )
+    batch = lesson.documents(examples.documents)
+    examples = examples._replace(documents=positions(batch.keys, examples.documents))
+    words = lesson.cluster_words(clusters, lesson.settings.cluster_words)
+
+    def gather(number: int) -> ClusterData:
+        part = ragged.between(examples, *members.starts[number : number + 2])
+        local = part.documents.copy()
+        vectors = ragged.take(batch.vectors, renumber(local))
+        selected = np.sort(ragged.row(words, number)[0])
+        return ClusterData(vectors, part._replace(documents=local), selected)
+
+    numbers = range(len(clusters))
+    return lesson.workers.spread(fit_cluster, lesson.settings, numbers, gather, "Fitting clusters")
+
+
+def _examples(rows: Rows, positive: bool) -> Examples:
+    offsets = OFFSET * np.log(rows.values / (1 - rows.values))
+    return Examples(rows.starts, rows.columns, offsets, np.full(len(offsets), positive))
+
+
+def _fit_mix(lesson: Lesson, parts: Parts) -> np.ndarray:
+    def judge(batch: Batch) -> tuple[np.ndarray, ...]:
+        found = find_candidates(lesson.basis, parts.index, batch, lesson.settings.shortlist)
+        right = hits(found.categories, batch.labels)
+        return opinions(lesson.basis, parts, batch, found), found.categories >= 0, right
+
+    halves = lesson.workers.map(judge, lesson.held_out.halves())
+    features, present, right = map(np.concatenate, zip(*halves, strict=True))
+    return fit_choices(features, present, right, parts.mix, MIX_FIRMNESS)

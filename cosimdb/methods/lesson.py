@@ -1,0 +1,102 @@
+"""What one retrain hands to a method, and what it gets back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cosimdb.kernels import ragged
+from cosimdb.kernels.ragged import Rows
+from cosimdb.kernels.sparse import count_columns
+from cosimdb.methods.counting import Change, as_batch
+from cosimdb.methods.model import Basis, Batch, Model
+from cosimdb.scores.selection import Selector, word_counts
+from cosimdb.settings import Settings
+from cosimdb.store.arrays import WordSimilarities
+from cosimdb.store.versions import Versions, positions
+from cosimdb.workers import Workers
+
+
+class Verdicts(NamedTuple):
+    """What the model makes of stored documents when each is left out."""
+
+    keys: np.ndarray
+    categories: np.ndarray  # the first answer, or -1
+    probabilities: np.ndarray
+    label_probabilities: np.ndarray  # of the likeliest true label
+
+
+class Learnt(NamedTuple):
+    parts: Any
+    fitted: dict[int, WordSimilarities]
+    verdicts: Verdicts
+
+
+@dataclass
+class Lesson:
+    settings: Settings
+    basis: Basis  # already up to date
+    change: Change
+    previous: Model | None  # None in a full build
+    read: Callable[[np.ndarray], Versions]
+    workers: Workers
+
+    def documents(self, keys: np.ndarray) -> Batch:
+        """A batch that has these stored documents, and perhaps others."""
+        if self.previous is None:
+            return self.change.arrived
+        return as_batch(self.basis.lexicon, self.read(np.unique(keys)), self.workers)
+
+    def only(self, keys: np.ndarray) -> Batch:
+        """These stored documents, in the order of `documents`."""
+        batch = self.documents(keys)
+        return batch.take(np.unique(positions(batch.keys, keys)))
+
+    def word_counts(self, categories: np.ndarray) -> Rows:
+        counts = self.basis.tally.counts
+        if self.previous is None:
+            return ragged.take(self._all_word_counts, categories)
+        return word_counts(ragged.take(counts, categories), self.basis.lexicon.kinds)
+
+    def cluster_words(self, clusters: np.ndarray, limit: int) -> Rows:
+        """W_S: the words that tell the categories of each cluster apart."""
+        members = ragged.take(self.basis.clusters.members, clusters)
+        counts, sizes = self.word_counts(members.items), self.basis.category_documents
+        local = members._replace(items=np.arange(len(members.items)))
+        return self.selector.cluster_words(counts, sizes[members.items], local, limit)
+
+    def sample(self, low: float, high: float, most: int) -> np.ndarray:
+        """Keys of documents with lots in a range, the lowest first.
+
+        A text that is stored twice is not really left out, so unique texts are preferred.
+        """
+        filed = self.basis.filed
+        inside = (filed.lots >= low) & (filed.lots < high)
+        unique = inside & ~self._repeated
+        chosen = np.flatnonzero(unique if 4 * unique.sum() >= inside.sum() else inside)
+        _, first = np.unique(filed.lots[chosen], return_index=True)
+        return filed.keys[chosen[first[:most]]]
+
+    @cached_property
+    def held_out(self) -> Batch:
+        return self.only(self.sample(0, self.basis.census.held_out_share, 10_000))
+
+    @cached_property
+    def selector(self) -> Selector:
+        documents = self.basis.tally.support.copy()
+        count_columns(self.basis.names.columns, -1, documents)
+        score, share = self.settings.word_score, self.settings.word_share
+        total = self.basis.census.documents
+        return Selector(score, share, documents.astype(np.int32), total, self.workers)
+
+    @cached_property
+    def _all_word_counts(self) -> Rows:
+        return word_counts(self.basis.tally.counts, self.basis.lexicon.kinds)
+
+    @cached_property
+    def _repeated(self) -> np.ndarray:
+        fingerprints, _, keys, _ = self.basis.filed
+        again = (fingerprints[1:] == fingerprints[:-1]) & (keys[1:] != keys[:-1])
+        return np.isin(fingerprints, fingerprints[1:][again])

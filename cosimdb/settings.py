@@ -1,0 +1,106 @@
+"""Every setting, with its range. A store remembers the settings of its last retrain."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from cosimdb.errors import CosimError, InputError
+
+METHODS = ("cosim", "paper")
+
+
+def _setting(
+    default: Any, allowed: tuple, about: str, method: str = "", fitted: bool = True
+) -> Any:
+    """`allowed` is the choices, or the lowest and highest number. `fitted`: a change rebuilds."""
+    details = {"allowed": allowed, "about": about, "method": method, "fitted": fitted}
+    return field(default=default, metadata=details)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """
+    >>> Settings().changed({"word_share": "0.5"}).word_share
+    0.5
+    """
+
+    method: str = _setting("cosim", METHODS, "The fast default, or the published system.")
+    word_score: str = _setting("cp", ("cp", "mi", "bns"), "How a word is scored for a category.")
+    word_share: float = _setting(0.8, (0.01, 1), "The share of the total score that words keep.")
+    max_clusters: int = _setting(0, (0, 10**6), "MAXC. With 0, the method chooses.")
+    cluster_documents: int = _setting(1000, (1, 10**5), "The size at which merging stops.")
+    cluster_words: int = _setting(1500, (1, 5000), "The most words in a cluster's SC matrix.")
+    drift: float = _setting(
+        0.25, (0, 1000), "The share of changes that starts a full build; 0 for never.", fitted=False
+    )
+
+    terms: str = _setting(
+        "auto", ("auto", "words", "pairs", "pieces"), "Words, plus pairs, plus pieces.", "cosim"
+    )
+    shortlist: int = _setting(20, (2, 100), "The candidates that get a close look.", "cosim")
+    cost: float = _setting(1.5, (0, 100), "C of the cluster weights; 0 leaves them out.", "cosim")
+    bridge_steps: int = _setting(2, (0, 8), "Steps of χ-Sim; 0 leaves the bridges out.", "cosim")
+
+    def changed(self, values: Mapping[str, Any]) -> "Settings":
+        """A copy with other values, which may be given as text."""
+        return replace(self, **{name: _checked(name, value) for name, value in values.items()})
+
+    def needs_rebuild(self, earlier: "Settings") -> list[str]:
+        """The settings that differ, and that the model depends on."""
+        return [
+            setting.name
+            for setting in fields(self)
+            if getattr(self, setting.name) != getattr(earlier, setting.name)
+            and setting.metadata["fitted"]
+            and setting.metadata["method"] in ("", self.method)
+        ]
+
+
+def read_settings(file: Path | None, assignments: list[str]) -> dict[str, Any]:
+    """The values in a TOML file, overridden by `name=value` texts."""
+    try:
+        values = tomllib.loads(file.read_text("utf-8-sig")) if file else {}
+    except ValueError as error:
+        raise InputError(f"this is not TOML in UTF-8: {error}", str(file)) from None
+    for assignment in assignments:
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise CosimError(f"{assignment!r} is not of the form name=value.")
+        values[name.strip().replace("-", "_")] = value.strip()
+    return values
+
+
+def parse_size(size: int | str | None) -> int | None:
+    """
+    >>> parse_size("1.5 GB")
+    1500000000
+    """
+    if not isinstance(size, str):
+        return size
+    if found := re.fullmatch(r"([0-9]+\.?[0-9]*) *([MGT])(I?)B?", size.strip().upper()):
+        return int(float(found[1]) * (1024 if found[3] else 1000) ** (2 + "MGT".index(found[2])))
+    raise CosimError(f"{size!r} is not an amount of memory, such as 500MB or 8GB.")
+
+
+def _checked(name: str, value: Any) -> Any:
+    settings = {setting.name: setting for setting in fields(Settings)}
+    if name not in settings:
+        near = get_close_matches(name, settings) or settings
+        raise CosimError(f"there is no setting {name!r}. Did you mean: {', '.join(near)}?")
+    kind, allowed = type(settings[name].default), settings[name].metadata["allowed"]
+    if kind is str:
+        if value in allowed:
+            return value
+        raise CosimError(f"{name} cannot be {value!r}. Choose from: {', '.join(allowed)}.")
+    try:
+        number = kind(str(value))
+        if allowed[0] <= number <= allowed[1]:
+            return number
+    except ValueError:
+        pass
+    wanted = "a whole number" if kind is int else "a number"
+    raise CosimError(f"{name} must be {wanted} from {allowed[0]} to {allowed[1]}, not {value!r}.")

@@ -1,0 +1,153 @@
+"""Changes to the documents and the taxonomy of a generation that is not yet published."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import orjson
+import pyarrow as pa
+
+from cosimdb.errors import InputError
+from cosimdb.records import Category, Document, batches, text_id
+from cosimdb.store.database import Database, statement
+from cosimdb.store.generations import Manifest
+from cosimdb.taxonomy import Taxonomy
+from cosimdb.workers import Progress
+
+BATCH_ROWS, BATCH_CHARACTERS = 20_000, 30_000_000
+_TEXTS = pa.list_(pa.string())
+
+
+class Changes(NamedTuple):
+    """Numbers of documents."""
+
+    added: int = 0
+    replaced: int = 0  # another text
+    relabelled: int = 0
+    annotated: int = 0  # only the other fields differ
+    deleted: int = 0
+
+    def __str__(self) -> str:
+        counts = [f"{count:,} {change}" for change, count in self._asdict().items() if count]
+        return ", ".join(counts) or "none changed"
+
+
+class Unfiled(NamedTuple):
+    """A label that a document lost in a revision."""
+
+    document: str
+    old_category: str
+    options: tuple[str, ...]
+    suggestion: str | None
+
+
+def read_unfiled(database: Database) -> list[Unfiled]:
+    return [Unfiled(*row) for row in database.rows("ingest/read_unfiled")]
+
+
+def write_unfiled(database: Database, unfiled: Sequence[Unfiled]) -> None:
+    database.remove("unfiled")
+    if unfiled:
+        columns = zip(*unfiled, strict=True)
+        database.append("unfiled", dict(zip(Unfiled._fields, columns, strict=True)))
+
+
+def read_taxonomy(database: Database) -> Taxonomy:
+    return Taxonomy(
+        Category(id, name, tuple(parents), tuple(synonyms), description)
+        for id, name, parents, synonyms, description in database.rows("ingest/read_categories")
+    )
+
+
+def write_taxonomy(database: Database, manifest: Manifest, taxonomy: Taxonomy) -> None:
+    categories = sorted(taxonomy)
+    edges = [(parent, category.id) for category in categories for parent in category.parents or ()]
+    database.remove("categories")
+    database.remove("edges")
+    database.append(
+        "categories",
+        {
+            "id": _strings([category.id for category in categories]),
+            "name": _strings([category.name for category in categories]),
+            "synonyms": pa.array([category.synonyms for category in categories], _TEXTS),
+            "description": _strings([category.description for category in categories]),
+        },
+    )
+    parents, children = zip(*edges, strict=True) if edges else ((), ())
+    database.append("edges", {"parent": _strings(parents), "child": _strings(children)})
+    manifest.taxonomy_changed = True
+
+
+def read_documents(database: Database, after_run: int = -1) -> Iterator[Document]:
+    for id, text, labels, fields in database.stream(
+        statement("inspect/all_documents"), {"run": after_run}
+    ).rows:
+        yield Document(id, text, tuple(labels), orjson.loads(fields) if fields else {})
+
+
+class Edit:
+    """Stage documents, compare them with the stored ones, then apply the difference."""
+
+    def __init__(self, database: Database, manifest: Manifest) -> None:
+        self._database, self._manifest = database, manifest
+        self._files: list[str] = []
+        self.rows = self.repeated = self.united = 0
+        database.run("ingest/open_incoming")
+
+    def stage(self, documents: Iterable[Document], progress: Progress | None = None) -> None:
+        """Take one source's documents, whose labels are ids. A later source wins."""
+        self._files.append("")
+        for batch in batches(documents, BATCH_ROWS, BATCH_ROWS, BATCH_CHARACTERS):
+            ids, texts, labels, metadata, files, lines = zip(*batch, strict=True)
+            if not all(ids):
+                ids = tuple(id or text_id(text) for id, text in zip(ids, texts, strict=True))
+            table = {
+                "id": _strings(ids),
+                "text": _strings(texts),
+                "labels": pa.array(labels, _TEXTS),
+                "metadata": _strings([_json(fields) if fields else None for fields in metadata]),
+                "source": pa.repeat(len(self._files) - 1, len(batch)),
+                "line": pa.array(lines, pa.int32()),
+            }
+            self._files[-1] = files[0]
+            self.rows += self._database.run("ingest/stage_batch", batch=pa.table(table))
+            if progress:
+                progress("Reading documents", self.rows, None)
+
+    def compare(self, deleted: Sequence[str] = (), sync: bool = False) -> Changes:
+        """With `sync`, every document that was not staged is deleted."""
+        self.repeated = self._database.run("ingest/find_repeats")
+        if self.repeated:
+            for id, source, first, second, count in self._database.rows("ingest/first_clash"):
+                others = f" ({count - 1} other ids also repeat)" if count > 1 else ""
+                raise InputError(
+                    f"the id {id!r} has another text on line {first}{others}. Give each document "
+                    "its own id, or use --id-column none.",
+                    self._files[source],
+                    second,
+                )
+            self.united = self.rows - self._database.run("ingest/unite_repeats")
+        doomed = pa.table({"id": _strings(deleted)})
+        self._database.run("ingest/find_changes", doomed=doomed, sync=sync)
+        return Changes(**dict(self._database.rows("ingest/count_changes")))
+
+    def apply(self, changes: Changes) -> None:
+        database, manifest = self._database, self._manifest
+        if sum(changes) > changes.added:
+            database.run("ingest/supersede", learnt_key=manifest.learnt_key)
+            database.run("ingest/remove_changed")
+            database.run("ingest/settle_unfiled")
+        manifest.last_key += database.run(
+            "ingest/insert_changed", last_key=manifest.last_key, run=manifest.number
+        )
+        manifest.documents_changed |= sum(changes) > changes.annotated
+        manifest.text_removed |= bool(changes.replaced or changes.deleted)
+
+
+def _strings(values: Sequence[str | None]) -> pa.Array:
+    return pa.array(values, pa.string())
+
+
+def _json(metadata: Mapping[str, Any]) -> str | None:
+    """The other fields as JSON, without the columns that `audit` adds to its file."""
+    fields = {key: value for key, value in metadata.items() if key[:6] != "audit_"}
+    return orjson.dumps(fields, option=orjson.OPT_SORT_KEYS).decode() if fields else None

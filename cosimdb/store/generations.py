@@ -1,0 +1,192 @@
+"""A store is a folder of generations. Nothing published is ever written again.
+
+A writer takes a lock, builds the next generation, syncs it and swaps the `current` link. So
+readers never wait, and a crash leaves the last generation whole.
+"""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from cosimdb.errors import CosimError, StoreBusyError
+
+FORMAT = 1
+RETRAINS_KEPT = 3
+DATABASE, MODEL, MANIFEST = "cosimdb.duckdb", "clusters.h5", "manifest.json"
+
+
+@dataclass
+class Manifest:
+    """What can be known of a generation without opening its database."""
+
+    format: int = FORMAT
+    number: int = 0
+    retrains: list[str] = field(default_factory=list)  # the latest retrains' generations
+    settings: dict[str, Any] = field(default_factory=dict)  # of the model
+    last_key: int = 0  # the highest document key given out
+    learnt_key: int = 0  # the highest that the model has seen
+    declared: bool = False  # the taxonomy came from a file of its own, not from labels
+    documents_changed: bool = False  # since the last retrain
+    taxonomy_changed: bool = False
+    text_removed: bool = False  # the database file may hold remains of it
+    clusters: int = 0
+    longest_wait: float = 0  # the largest share of a cluster that it has yet to be fitted to
+
+    @property
+    def behind(self) -> bool:
+        return self.documents_changed or self.taxonomy_changed
+
+
+@dataclass(frozen=True)
+class Generation:
+    path: Path
+    manifest: Manifest
+
+    @property
+    def database(self) -> Path:
+        return self.path / DATABASE
+
+    @property
+    def model(self) -> Path:
+        return self.path / MODEL
+
+
+class Folder:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).expanduser().absolute()
+        self._link, self._generations = self.path / "current", self.path / "generations"
+
+    def exists(self) -> bool:
+        return (self._link / MANIFEST).exists() or self._link.is_symlink()
+
+    def current_name(self) -> str:
+        """Cheap enough to ask before every answer."""
+        try:
+            return os.readlink(self._link).rpartition("/")[2]  # noqa: PTH115
+        except OSError:
+            if self.exists():  # a copy of the store that followed the link
+                return "../current"
+            raise CosimError(
+                f"there is no store at {self.path}. `cosimdb ingest` makes one."
+            ) from None
+
+    def current(self) -> Generation:
+        return self.generation(self.current_name())
+
+    def generation(self, name: str) -> Generation:
+        path = Path(os.path.normpath(self._generations / name))
+        fields = json.loads((path / MANIFEST).read_bytes())
+        if fields["format"] > FORMAT:
+            raise CosimError(
+                f"{self.path} has format version {fields['format']}, and this cosimdb reads "
+                f"up to {FORMAT}. Upgrade cosimdb."
+            )
+        return Generation(path, Manifest(**fields))
+
+    def disk_use(self) -> int:
+        """Bytes, with each hard-linked file counted once."""
+        sizes = {}
+        for file in self._generations.glob("*/*"):
+            with suppress(FileNotFoundError):  # a writer may be pruning
+                status = file.stat()
+                sizes[status.st_ino] = status.st_size
+        return sum(sizes.values())
+
+    @contextmanager
+    def locked(self, wait: float, create: bool = False) -> Iterator[None]:
+        """Be the only writer. What was not published by the end is removed."""
+        from filelock import FileLock, Timeout
+
+        made = create and self._make()
+        if not create:
+            self.current_name()
+        lock = FileLock(self.path / "lock", timeout=wait)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise StoreBusyError(
+                f"another process is writing to {self.path}. Try later, or give --wait SECONDS."
+            ) from None
+        try:
+            self._restore_link()
+            self._prune()
+            yield
+        finally:
+            try:
+                self._prune()
+                if made and not self.exists():
+                    shutil.rmtree(self.path)
+            finally:
+                lock.release()
+
+    def draft(self, base: Generation | None) -> Generation:
+        """A new generation with a copy of the base's database, and no model yet."""
+        number = self.current().manifest.number + 1 if self.exists() else 1
+        # The random part tells a reader that a store was removed and made again.
+        path = self._generations / f"{number:06}-{os.urandom(3).hex()}"
+        path.mkdir(parents=True)
+        if base:
+            shutil.copy(base.database, path / DATABASE)
+        return Generation(path, replace(base.manifest if base else Manifest(), number=number))
+
+    def publish(self, draft: Generation, base: Generation | None) -> None:
+        if base and base.model.exists() and not draft.model.exists():
+            try:
+                draft.model.hardlink_to(base.model)
+            except OSError:  # not every file system has hard links
+                shutil.copy(base.model, draft.model)
+        (draft.path / MANIFEST).write_text(json.dumps(asdict(draft.manifest), indent=2) + "\n")
+        for path in (*draft.path.iterdir(), draft.path, self._generations):
+            _sync(path)
+        self._point_at(draft.path)
+
+    def _point_at(self, generation: Path) -> None:
+        link = self.path / "next"
+        link.unlink(missing_ok=True)
+        link.symlink_to(generation.relative_to(self.path))
+        link.replace(self._link)
+        _sync(self.path)
+
+    def _make(self) -> bool:
+        new = not self.path.exists()
+        self.path.mkdir(parents=True, exist_ok=True)
+        others = {entry.name for entry in self.path.iterdir()} - {"lock", "lost+found"}
+        begun = (self.path / "lock").exists() and others <= {"generations", "next"}
+        if others and not begun and not self.exists():
+            raise CosimError(f"{self.path} holds other files. Give a new or empty folder.")
+        return new
+
+    def _restore_link(self) -> None:
+        """Zip and some copy tools turn the link into a folder."""
+        if self._link.is_dir() and not self._link.is_symlink():
+            kept = self._generations / f"{self.current().manifest.number:06}-copy"
+            shutil.copytree(self._link, kept, dirs_exist_ok=True)
+            for path in (*kept.iterdir(), kept, self._generations):
+                _sync(path)
+            replaced = self._link.rename(self._generations / "replaced")
+            self._point_at(kept)
+            shutil.rmtree(replaced)
+
+    def _prune(self) -> None:
+        """Keep the current generation, the one before it and those of the latest retrains."""
+        kept, previous = [], ""
+        if self.exists():
+            current = self.current()
+            kept = [current.path.name, *current.manifest.retrains]
+            previous = f"{current.manifest.number - 1:06}-"
+        for path in self._generations.glob("[0-9]*-*"):
+            if path.name not in kept and not (previous and path.name.startswith(previous)):
+                shutil.rmtree(path, ignore_errors=True)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,1 @@
+"""From texts to weighted terms. Training and classifying take the same path."""

@@ -1,0 +1,129 @@
+"""Terms: words, pairs of adjacent words and pieces of words, each known by a 64-bit hash."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cosimdb.kernels import kernel
+from cosimdb.text.words import PRIME, SEED, Words
+
+WORD, PAIR, PIECE = range(3)
+
+
+class Analyser(NamedTuple):
+    """Which terms a text gives, and how strongly. Unspaced scripts always give pairs."""
+
+    pairs: bool = False
+    pieces: bool = False
+    raw: bool = False  # a term's strength is its plain count
+    lead: float = 1.0  # the first word counts so much more; the gain fades along the text
+    fade: float = 8.0
+    pair_weight: float = 1.0
+    piece_weight: float = 1.0
+    piece: int = 4
+    ends: bool = True
+
+
+class Terms(NamedTuple):
+    """The distinct terms of each text."""
+
+    starts: np.ndarray
+    hashes: np.ndarray  # uint64; the two lowest bits are the kind
+    strengths: np.ndarray  # float32
+    origins: np.ndarray  # the first word that gave the term
+
+
+@kernel
+def find_terms(words: Words, analyser: Analyser) -> Terms:
+    texts, most = len(words.prose), 0
+    for text in range(texts):
+        most = max(most, _most_terms(words, text, analyser))
+    room = 2 * len(words.hashes) + texts + analyser.pieces * len(words.codes)
+    starts, hashes = np.zeros(texts + 1, np.int64), np.empty(room, np.uint64)
+    strengths, origins = np.empty(room, np.float32), np.empty(room, np.int32)
+    raw, sources = np.empty(most, np.uint64), np.empty(most, np.int32)
+    table, size = np.full(_table_size(most), -1, np.int32), 0
+    for text in range(texts):
+        count = _list_terms(words, text, analyser, raw, sources)
+        first, mask = size, np.uint64(_table_size(count) - 1)
+        for place in range(count):
+            term = raw[place]
+            slot = (term >> np.uint64(32)) & mask
+            # What earlier texts left in the table lies below `first`, and counts as empty.
+            while table[slot] >= first and hashes[table[slot]] != term:
+                slot = (slot + np.uint64(1)) & mask
+            amount = words.amounts[sources[place]]
+            if table[slot] >= first:
+                strengths[table[slot]] += amount
+            elif amount > 0:
+                table[slot], hashes[size] = size, term
+                strengths[size], origins[size] = amount, sources[place]
+                size += 1
+        starts[text + 1] = size
+        if not analyser.raw:
+            for entry in range(first, size):
+                position = origins[entry] - words.starts[text] if words.prose[text] else 1 << 30
+                strengths[entry] = _strength(strengths[entry], position, hashes[entry], analyser)
+    return Terms(starts, hashes[:size], strengths[:size], origins[:size])
+
+
+@kernel
+def _strength(count: float, position: int, term: np.uint64, analyser: Analyser) -> float:
+    kind = term & np.uint64(3)
+    weight = analyser.pair_weight if kind == PAIR else analyser.piece_weight if kind else 1.0
+    damped = 1 + np.log(count) if count > 1 else count
+    return weight * damped * (1 + analyser.lead * analyser.fade / (analyser.fade + position))
+
+
+@kernel
+def _list_terms(
+    words: Words, text: int, analyser: Analyser, terms: np.ndarray, sources: np.ndarray
+) -> int:
+    """Every occurrence of a term in one text, and the word that it comes from."""
+    first, stop, prose = words.starts[text], words.starts[text + 1], words.prose[text]
+    count, previous = 0, SEED
+    for word in range(first, stop):
+        begin, end, opening = np.int64(words.begins[word]), np.int64(words.ends[word]), count
+        terms[count] = _finish(words.hashes[word], WORD)
+        count += 1
+        joined = word > first and words.single[word] and words.single[word - 1]
+        if prose and (joined or (analyser.pairs and (analyser.ends or word > first))):
+            terms[count] = _finish(previous + words.hashes[word], PAIR)
+            count += 1
+        previous = terms[opening]
+        if prose and analyser.pairs and analyser.ends and word == stop - 1:
+            terms[count] = _finish(previous, PAIR)  # the last word is often the head noun
+            count += 1
+        if prose and analyser.pieces and end - begin >= analyser.piece - 1:
+            for left in range(begin - 1, end + 2 - analyser.piece):
+                piece = SEED
+                for place in range(left, left + analyser.piece):
+                    code = words.codes[np.uint64(place)] if begin <= place < end else np.uint32(32)
+                    piece = (piece ^ code) * PRIME
+                terms[count] = _finish(piece, PIECE)
+                count += 1
+        for place in range(opening, count):
+            sources[place] = word
+    return count
+
+
+@kernel
+def _finish(state: np.uint64, kind: int) -> np.uint64:
+    state = (state ^ (state >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)
+    return ((state ^ (state >> np.uint64(29))) & ~np.uint64(3)) | np.uint64(kind)
+
+
+@kernel
+def _most_terms(words: Words, text: int, analyser: Analyser) -> int:
+    first, stop = words.starts[text], words.starts[text + 1]
+    if first == stop or not analyser.pieces:
+        return 2 * (stop - first) + 1
+    return 2 * (stop - first) + 1 + np.int64(words.ends[stop - 1]) - np.int64(words.begins[first])
+
+
+@kernel
+def _table_size(terms: int) -> int:
+    size = 16
+    while size < 4 * terms:
+        size *= 2
+    return size

@@ -1,0 +1,107 @@
+"""Where pure functions run: on a pool of threads, or on a Dask cluster."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sized
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+Progress = Callable[[str, int, int | None], None]
+"""Is told the stage of some long work, how much is done, and the total if that is known."""
+
+
+class Workers:
+    """Results come in order, and only a few items are under way at a time."""
+
+    def __init__(
+        self, threads: int | None = None, client: Any = None, progress: Progress | None = None
+    ) -> None:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        self.threads = threads or cores or 1
+        self.client = client
+        self.progress = progress or (lambda stage, done, total: None)
+
+    def map(
+        self, function: Callable[[Item], Result], items: Iterable[Item], stage: str = ""
+    ) -> Iterator[Result]:
+        """Apply a function on this machine."""
+        total = len(items) if isinstance(items, Sized) else None
+        return self._reporting(self._on_threads(function, iter(items)), stage, total)
+
+    def spread(
+        self,
+        function: Callable[[Any, Item], Result],
+        shared: Any,
+        items: Iterable[Any],
+        prepare: Callable[[Any], Item],
+        stage: str = "",
+    ) -> Iterator[Result]:
+        """function(shared, prepare(item)) for each item; `function` runs on Dask if there is one."""
+        if self.client is None:
+            return self.map(lambda item: function(shared, prepare(item)), items, stage)
+        return self._on_dask(function, shared, self.map(prepare, items, stage))
+
+    def _on_threads(self, function: Callable, items: Iterator) -> Iterator:
+        first = list(islice(items, 2))
+        if len(first) < 2 or self.threads == 1:
+            yield from map(function, chain(first, items))
+            return
+        with ThreadPoolExecutor(self.threads) as pool, one_blas_thread():
+            futures = (pool.submit(function, item) for item in chain(first, items))
+            yield from _in_order(futures, 2 * self.threads)
+
+    def _on_dask(self, function: Callable, shared: Any, items: Iterable) -> Iterator:
+        # A task, unlike scattered data, is run again when the worker that holds it dies.
+        held = self.client.submit(_Sealed.open, _Sealed(shared), pure=False)
+        futures = (
+            self.client.submit(_call, function, held, _Sealed(item), pure=False) for item in items
+        )
+        yield from _in_order(futures, 2 * max(sum(self.client.nthreads().values()), 1))
+
+    def _reporting(self, results: Iterator, stage: str, total: int | None) -> Iterator:
+        for done, result in enumerate(results, 1):
+            if stage:
+                self.progress(stage, done, total)
+            yield result
+
+
+class _Sealed:
+    """Keeps Dask from searching a value for task names."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def open(self) -> Any:
+        return self.value
+
+
+def _call(function: Callable, shared: Any, item: _Sealed) -> Any:
+    return function(shared, item.open())
+
+
+def _in_order(futures: Iterator, ahead: int) -> Iterator:
+    running = deque(islice(futures, ahead))
+    while running:
+        result = running.popleft().result()
+        running.extend(islice(futures, 1))
+        yield result
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """The matrices here are small, and the cores are busy with the pool."""
+    with _controller().limit(limits=1, user_api="blas"):
+        yield
+
+
+@cache
+def _controller() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

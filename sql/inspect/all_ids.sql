@@ -1,0 +1,2 @@
+-- The id of every stored document.
+SELECT id FROM documents;

@@ -1,0 +1,15 @@
+-- How much the store holds, and how much of it waits for a retrain.
+WITH used AS (SELECT DISTINCT category FROM labels)
+
+SELECT
+    (SELECT count(*) FROM documents) AS documents,
+    (SELECT count(*) FROM categories) AS categories,
+    (
+        SELECT count(*) FROM categories
+        WHERE id NOT IN (SELECT parent FROM edges UNION ALL SELECT category FROM used)
+    ) AS empty_categories,
+    (SELECT count(DISTINCT document) FROM unfiled) AS unfiled,
+    (SELECT count(*) FROM documents WHERE key > $learnt_key AND len(labels) > 0) AS to_learn,
+    (SELECT count(*) FROM superseded) AS to_forget,
+    (SELECT count(*) FROM clusters) AS clusters,
+    (SELECT count(*) FROM clusters WHERE waiting > 0) AS waiting_clusters;

@@ -1,0 +1,11 @@
+-- Roll the hierarchy up: each category with itself and all its ancestors.
+INSERT INTO lineage
+WITH RECURSIVE ancestors (category, ancestor) AS (
+    SELECT id, id FROM categories
+    UNION
+    SELECT ancestors.category, edges.parent
+    FROM ancestors
+    INNER JOIN edges ON ancestors.ancestor = edges.child
+)
+
+SELECT category, ancestor FROM ancestors;

@@ -1,0 +1,20 @@
+-- The taxonomy as last ingested.
+CREATE TABLE categories (
+    id VARCHAR NOT NULL,
+    name VARCHAR,
+    synonyms VARCHAR[] NOT NULL,
+    description VARCHAR
+);
+COMMENT ON TABLE categories IS 'Every category, leaf or inner.';
+COMMENT ON COLUMN categories.id IS 'The given id, or the path of names.';
+COMMENT ON COLUMN categories.name IS 'The name, if it has one.';
+COMMENT ON COLUMN categories.synonyms IS 'Other names.';
+COMMENT ON COLUMN categories.description IS 'A definition or scope note.';
+
+CREATE TABLE edges (
+    parent VARCHAR NOT NULL,
+    child VARCHAR NOT NULL
+);
+COMMENT ON TABLE edges IS 'The hierarchy: a tree or a DAG.';
+COMMENT ON COLUMN edges.parent IS 'The broader category''s id.';
+COMMENT ON COLUMN edges.child IS 'The narrower category''s id.';
