@@ -8,7 +8,12 @@ from cosimdb.errors import InputError
 from cosimdb.readers.bad_rows import refuse
 from cosimdb.readers.category_columns import is_category_column
 from cosimdb.readers.category_json import record_categories
-from cosimdb.readers.category_lines import check_flat, is_outline, line_categories
+from cosimdb.readers.category_lines import (
+    are_unquoted_paths,
+    check_flat,
+    is_outline,
+    line_categories,
+)
 from cosimdb.readers.category_tables import table_categories
 from cosimdb.readers.cells import shown
 from cosimdb.readers.formats import RDF, detect_format
@@ -60,6 +65,8 @@ def _in_stream(stream: Stream, layout: Layout, hierarchy: bool) -> list[Category
         return record_categories(json_records(stream), stream.name, layout, hierarchy)
     if kind in ("libsvm", "lshtc"):
         return _described(stream, kind)
+    if kind == "csv" and not layout.taxonomy_format and are_unquoted_paths(stream.sample):
+        kind = "lines"
     table = None
     if kind != "lines" or not (layout.taxonomy_format or is_outline(stream.sample)):
         table = file_table(

@@ -93,12 +93,21 @@ def usual_roles(header: Sequence[str], sample: Sample, layout: Layout) -> Roles:
             if role in roles and _holds_paths(_column(sample, roles[role][0]), layout):
                 roles["path"] = roles.pop(role)
                 break
-    if len(roles) == 1 and "level" not in roles and "path" not in roles and len(header) > 1:
-        roles = {}  # one known column of several says too little
-    if "parent" in roles and "name" in roles and "id" not in roles and len(header) > 2:
-        parents, names = (set(_column(sample, roles[role][0])) for role in ("parent", "name"))
-        roles = roles if parents & names or not parents else {}  # the ids are in another column
-    return _usable(roles, header)
+    return _usable({} if _misses_a_column(roles, len(header), sample) else roles, header)
+
+
+def _misses_a_column(roles: Roles, width: int, sample: Sample) -> bool:
+    """Whether a column with an unknown name seems to hold the ids or the parents."""
+    if "level" in roles or "path" in roles:
+        return False
+    if len(roles) == 1:
+        return width > 1
+    own = set(_column(sample, (roles.get("id") or roles.get("name") or [0])[0]))
+    if "parent" in roles:
+        parents = set(_column(sample, roles["parent"][0]))
+        return "id" not in roles and width > 2 and bool(parents) and not parents & own
+    others = set(range(width)).difference(*roles.values())
+    return any(0 < len(c := _column(sample, i)) < len(sample) and set(c) <= own for i in others)
 
 
 def usual_names(keys: Sequence[str], language: str | None) -> Roles:
@@ -108,6 +117,9 @@ def usual_names(keys: Sequence[str], language: str | None) -> Roles:
         found = [i for name in names for i, k in enumerate(keys) if k == name]
         if found:
             roles[role] = found if role in ("synonyms", "description") else found[:1]
+    parents = [i for i, k in enumerate(keys) if k.startswith("parent ") and _CODE.fullmatch(k)]
+    if parents:
+        roles.setdefault("parent", parents[:1])
     translated = {m[1]: i for i, k in enumerate(keys) if (m := _IN_LANGUAGE.fullmatch(k))}
     if translated and (language in translated or "name" not in roles):
         if language and language not in translated:
@@ -161,7 +173,7 @@ def headerless_roles(sample: Sample, layout: Layout, hierarchy: bool) -> Roles:
     if width > 2:
         raise RowError(f"there are {width} columns and no known header. {HOW_TO_NAME}")
     unique, apart = len(set(first)) == len(first), not set(first) & set(second)
-    if _holds_paths(second, layout) and not _holds_paths(first, layout) and unique and apart:
+    if hierarchy and unique and apart and _all_codes(first) and _holds_paths(second, layout):
         return {"id": [0], "path": [1]}
     worded = sum(not _has_digit(cell) for cell in second) > len(second) / 2
     if not hierarchy or (unique and apart and worded and len(first) > 1 and _all_codes(first)):

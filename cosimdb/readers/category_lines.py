@@ -12,7 +12,7 @@ from cosimdb.readers.layout import Layout
 from cosimdb.readers.streams import Stream
 from cosimdb.records import Category
 
-_NUMBERS = re.compile(r"\d++(?:\s++\d++)*+")
+_CODES = re.compile(r"(?:(?=\S*\d)\S++\s*+)++")
 _ID_AND_PATH = re.compile(r"(\S++)\s[-–]\s(.+)")
 _CODE_AND_NAME = re.compile(r"((?=\S*\d)\S++|[A-Z]{1,3}\b)\s++(?:[-–] )?(.+)")
 _BULLET = re.compile(r"^[-*+•] ")
@@ -25,7 +25,14 @@ def is_outline(lines: list[str]) -> bool:
     lines = [line for line in lines if line.strip() and not line.startswith("#")]
     indented = sum(line[0] in " \t" for line in lines)
     plain = not any("\t" in line.strip() or PATH_SEPARATOR in line for line in lines)
-    return plain and len(lines) > indented >= len(lines) / 3
+    deep = any(line.startswith(("  ", "\t")) for line in lines)
+    return plain and indented < len(lines) and (deep or indented >= len(lines) / 3)
+
+
+def are_unquoted_paths(lines: list[str]) -> bool:
+    """Whether the commas belong to names, as in `Food, Beverages > Tea`."""
+    text = "".join(lines)
+    return PATH_SEPARATOR in text and '"' not in text and text.count(",") == text.count(", ") > 0
 
 
 def line_categories(stream: Stream, layout: Layout, hierarchy: bool) -> list[Category]:
@@ -56,15 +63,18 @@ def check_flat(categories: list[Category], file: str) -> None:
     """Refuse to take paths with an unusual separator for a list with no hierarchy."""
     if any(category.parents for category in categories):
         return
-    for separator in (">", "/", "::", "|", "\\", "»"):
-        if 2 * sum(separator in c.id for c in categories if c.id == c.name) > len(categories):
+    names = [category.id for category in categories if category.id == category.name]
+    for separator in (">", "/", "::", "|", "\\", "»", ",", " "):
+        tops = [name.split(separator)[0] for name in names if separator in name]
+        telling = separator not in ", " or 2 * len(set(tops)) <= len(tops)
+        if telling and 2 * len(tops) > len(categories):
             cause = f"these look like paths. Give --path-separator {separator!r}."
             raise InputError(f"{cause} If they are not, give the file with --names.", file)
 
 
 def _are_chains(texts: list[str]) -> bool:
-    """Ids parted by spaces: `parent child`, or numbers from the top down to a leaf."""
-    if all(map(_NUMBERS.fullmatch, texts)) or _most_match(_NUMBERS, texts):
+    """Ids parted by spaces: `parent child`, or codes from the top down to a leaf."""
+    if _most_match(_CODES, texts):
         return True
     pairs = [text.split() for text in texts]
     if any(len(pair) != 2 for pair in pairs):

@@ -52,6 +52,8 @@ def table_categories(table: Table, layout: Layout, hierarchy: bool) -> list[Cate
 def _with_roles(table: Table, layout: Layout, hierarchy: bool) -> tuple[Table, Roles]:
     top = list(islice(table.rows, _SAMPLE))
     table, sample = table._replace(rows=chain(top, table.rows)), [values for _, values in top]
+    if list(map(key, table.header)) in (["source", "target"], ["from", "to"]):
+        table = table._replace(header=["parent", "child"])
     header, option = table.header, layout.taxonomy_columns
     known = [columns.is_category_column(name, layout) for name in header]
     if not table.line or "=" in (option or "") or columns.has_header(header, sample, known):

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from itertools import pairwise
 
 from cosimdb.records import Category
 from cosimdb.taxonomy import MAX_DEPTH
@@ -26,7 +27,7 @@ def implied_parents(codes: list[str]) -> dict[str, str]:
     if not codes or _are_serial_numbers(codes):
         return {}
     if outline := _outline_parents(codes):
-        return outline
+        return _sections(codes) | outline
     padded = len(set(map(len, codes))) == 1
     own = {code: (code.rstrip("0") or code[0]) if padded else code for code in codes}
     stems = _range_members(codes) | {stem: code for code, stem in own.items()}
@@ -38,7 +39,21 @@ def implied_parents(codes: list[str]) -> dict[str, str]:
             parents[code] = parent
     # In a scheme of codes, having a parent is the rule; among other ids it is chance.
     top = min(map(len, own.values()))
+    parents = _sections(codes) | parents
     return parents if 2 * len(parents) >= sum(len(s) > top for s in own.values()) else {}
+
+
+def _sections(codes: list[str]) -> dict[str, str]:
+    """In ISIC and NACE a letter heads the numbers that follow it."""
+    if any(code.isalpha() and not after[:1].isdigit() for code, after in pairwise([*codes, ""])):
+        return {}
+    parents, section = {}, None
+    for code in codes:
+        if code.isalpha():
+            section = code
+        elif section and code[0].isdigit():
+            parents[code] = section
+    return parents
 
 
 def _are_serial_numbers(codes: list[str]) -> bool:

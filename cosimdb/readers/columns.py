@@ -53,6 +53,8 @@ def level_columns(keys: Sequence[str], least: int = 2) -> list[int]:
     """Columns such as "Tier 1", "Tier 2" or "category", "subcategory", from the top down."""
     numbered = [(int(m[1]), i) for i, k in enumerate(keys) if (m := _LEVEL.fullmatch(k))]
     subs = [(m[1].count("sub"), i) for i, k in enumerate(keys) if (m := _SUBCATEGORY.fullmatch(k))]
+    if len(subs) > 1 and "department" in keys:
+        subs.append((-1, keys.index("department")))
     for found in (numbered, subs):
         if len(found) == len(dict(found)) >= least:
             return [column for _, column in sorted(found)]

@@ -1,6 +1,7 @@
 """From rows with named columns to documents."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain, islice
@@ -118,15 +119,26 @@ def _check_guessed_text(reader: RowReader, rows: list[Sequence[Any]], table: Tab
 def _check_separators(reader: RowReader, rows: list[Sequence[Any]], file: str) -> None:
     """Refuse to take "a;b" for one label where "a" and "b" are labels too."""
     for column, in_use in reader.separators.items():
-        seen = {r[column].strip() for r in rows if len(r) > column and isinstance(r[column], str)}
+        texts = (row[column] for row in rows if len(row) > column and isinstance(row[column], str))
+        seen = {text.strip() for text in texts if not text.lstrip().startswith("[")}
         for separator in sorted(set(";,|") - {in_use}):
-            for cell in sorted(cell for cell in seen if separator in cell):
-                if all(part.strip() in seen - {""} for part in cell.split(separator)):
-                    raise InputError(
-                        f"{cells.shown(cell)} looks like several labels. Give --label-separator "
-                        f"{separator!r}, or --label-separator none if it is one.",
-                        file,
-                    )
+            if cell := _several_labels(seen, separator, plural=in_use is not None):
+                raise InputError(
+                    f"{cells.shown(cell)} looks like several labels. Give --label-separator "
+                    f"{separator!r}, or --label-separator none if it is one.",
+                    file,
+                )
+
+
+def _several_labels(seen: set[str], separator: str, plural: bool) -> str | None:
+    parts = {cell: {part.strip() for part in cell.split(separator)} - {""} for cell in seen}
+    uses = Counter(part for found in parts.values() for part in found)
+    for cell, found in sorted(parts.items()):
+        # In a column such as "tags" one shared part tells, except in "Food, Beverages".
+        shared = plural and ", " not in cell and any(uses[part] > 1 for part in found)
+        if len(found) > 1 and (found <= seen or shared):
+            return cell
+    return None
 
 
 class RecordReader:

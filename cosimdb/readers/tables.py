@@ -60,7 +60,7 @@ def find_header(top: Sequence[Sequence[Any]], is_column: IsColumn) -> tuple[int,
     """
     candidates, fullest = [], 0
     for position, cells in enumerate(top):
-        known = sum(isinstance(cell, str) and is_column(cell) for cell in cells)
+        known = len({cell.lower() for cell in cells if isinstance(cell, str) and is_column(cell)})
         count = filled(cells)
         if known and (count > fullest or (known == count > 1 and position <= 5)):
             candidates.append((known, count > 1, -position))
@@ -80,4 +80,6 @@ def as_table(name: str, rows: Iterator[Row], is_column: IsColumn) -> Table:
     position, known = find_header([cells for _, cells in top], is_column)
     line, cells = top[position]
     header = [str(cell).strip() for cell in cells]
-    return Table(name, header, chain(top[position + 1 :], rows), line, known > 0, top[:position])
+    # Files that were joined with `cat` repeat their header.
+    body = (row for row in chain(top[position + 1 :], rows) if known < 2 or row[1] != cells)
+    return Table(name, header, body, line, known > 0, top[:position])

@@ -68,6 +68,8 @@ def test_one_name_under_two_parents_is_two_categories(tree, saved, name, text):
         ("a.txt", "1 3\n2 3\n"),
         ("a.csv", "child,parent\n3,1\n3,2\n"),
         ("a.csv", "id,parent,name\n3,1,Shoes\n3,2,Shoes\n"),
+        ("a.csv", "source,target\n1,3\n2,3\n"),
+        ("a.csv", "id,parentCategoryCode\n3,1\n3,2\n"),
         ("a.csv", "id,parents\n3,1;2\n"),
         ("a.json", "[[1, 3], [2, 3]]"),
         ("a.json", '{"1": [3], "2": [3]}'),
@@ -81,6 +83,12 @@ def test_one_id_under_two_parents_is_one_category(saved, name, text):
 @pytest.mark.parametrize("first", ["category", "area code", "title"])
 def test_a_first_edge_is_not_taken_for_a_header(tree, saved, first):
     assert tree(saved("a.tsv", f"{first}\tboats\nboats\tkayaks\n"))["boats"] == (None, (first,))
+
+
+def test_commas_and_path_signs_in_ids(tree, saved):
+    tea = "Food, Drink > Tea"
+    assert tree(saved("a.csv", f"{tea}\nFood, Drink > Rum\n"))[tea] == ("Tea", ("Food, Drink",))
+    assert tree(saved("a.tsv", f"Food, Drink\t{tea}\n")) == {tea: (None, ("Food, Drink",))}
 
 
 def test_lshtc(tree, saved):
@@ -97,6 +105,7 @@ def test_lshtc(tree, saved):
         ("10 10.1 10.11 10.9", {"10.1": "10", "10.11": "10.1", "10.9": "10"}),
         ("1 " + " ".join(f"1.{n}" for n in range(1, 11)), {f"1.{n}": "1" for n in range(1, 11)}),
         (" ".join(map(str, range(1, 30))), {}),
+        ("A 01 011 B 05", {"01": "A", "011": "01", "05": "B"}),
         ("car cart", {}),
         ("7 71 3237 499954 8123", {}),
     ],
@@ -111,6 +120,8 @@ def test_parents_implied_by_codes(codes, expected):
         ("a.csv", "Nr,Oben,Text\n1,,a\n2,1,b\n", "--taxonomy-columns"),
         ("a.csv", "Nr,parent,name\n1,,a\n2,1,b\n", "--taxonomy-columns"),
         ("a.tsv", "".join(f"c{n}\tp1\n" for n in range(9)), "child,parent"),
+        ("a.csv", "id,name,under\n1,a,\n2,b,1\n", "--taxonomy-columns"),
+        ("a.txt", "a b c\na b d\n", "--path-separator ' '"),
         ("a.txt", "Men/Shoes\nMen/Hats\n", "--path-separator '/'"),
         ("a.csv", "id,parent,name\n1,,a\n,1,b\n", "line 3: the category has no id"),
         ("a.txt", " > ".join("a" * 101), "100 levels"),

@@ -51,6 +51,7 @@ def test_labels_at_the_end_of_the_text(read, saved):
         ("price,label\n1.50,c", "holds no words"),
         ("id,text\n1,a", "--label-column"),
         ("text,label\na,x\nb,y\nc,x;y", "--label-separator ';'"),
+        ('text,tags\na,"x,y"\nb,"y,z"', "--label-separator ','"),
         ("text,l1,l2\na,,B", "line 2: level 1 is empty"),
         ("text,label\na, ", "line 2: the row has no label"),
     ],

@@ -25,6 +25,7 @@ AS_SAVED = {
     "spaced": 'id, text, label\n01, "Café crème, très bon", Food\n02, Größe M für Männer, 0110',
     "header case": CLEAN.replace("id,text,label", "ID,Text, LABEL"),
     "empty last column": CLEAN.replace("\n", ",\n"),
+    "joined files": CLEAN.replace("02,", "\ufeffid,text,label\n02,"),
     "gzip": gzip.compress(CLEAN.encode()),
 }
 
