@@ -45,6 +45,18 @@ class Settings:
     cost: float = _setting(1.5, (0, 100), "C of the cluster weights; 0 leaves them out.", "cosim")
     bridge_steps: int = _setting(2, (0, 8), "Steps of χ-Sim; 0 leaves the bridges out.", "cosim")
 
+    routing_share: float = _setting(1.0, (0.01, 1), "The share of the score in W_C.", "paper")
+    sample_size: int = _setting(800, (1, 5000), "The most documents a cluster keeps.", "paper")
+    sampling: str = _setting("random", ("random", "medoids"), "How those are chosen.", "paper")
+    pseudo_norm: float = _setting(0.8, (0.1, 2), "χ-Sim's pseudo-norm.", "paper")
+    pruning: float = _setting(0.8, (0, 0.999), "The share of similarities set to 0.", "paper")
+    iterations: int = _setting(4, (0, 10), "Steps of χ-Sim; 0 leaves it out.", "paper")
+    routes: int = _setting(1, (1, 20), "k: the clusters searched.", "paper", fitted=False)
+    neighbours: int = _setting(3, (1, 100), "k′: the voters in each.", "paper", fitted=False)
+    selection: str = _setting("best", ("best", "sequential"), "How W_S is chosen.", "paper")
+    routing: str = _setting("cosine", ("cosine", "chisim"), "The similarity to a cluster.", "paper")
+    levels: int = _setting(2, (2, 5), "The decisions that lead to a category.", "paper")
+
     def changed(self, values: Mapping[str, Any]) -> "Settings":
         """A copy with other values, which may be given as text."""
         return replace(self, **{name: _checked(name, value) for name, value in values.items()})

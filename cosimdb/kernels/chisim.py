@@ -92,13 +92,13 @@ def _step(items: Rows, features: Rows, similar: Rows, limit: int) -> Rows:
     reach, total = np.empty(len(features.starts) - 1), np.empty(count)
     scale = np.empty(count)
     for item in range(count):
-        _spread(items, item, similar, reach)
+        spread(items, item, similar, reach)
         own = dot_row(items, item, reach)
         scale[item] = 1 / np.sqrt(own) if own > 0 else 0
     starts = np.zeros(count + 1, np.int64)
     columns, values = np.empty(count * limit, np.int32), np.empty(count * limit)
     for item in range(count):
-        _spread(items, item, similar, reach)
+        spread(items, item, similar, reach)
         total[:] = 0
         for feature in range(len(reach)):
             if reach[feature]:
@@ -121,7 +121,7 @@ def _step(items: Rows, features: Rows, similar: Rows, limit: int) -> Rows:
 
 
 @kernel
-def _spread(items: Rows, item: int, similar: Rows, reach: np.ndarray) -> None:
+def spread(items: Rows, item: int, similar: Rows, reach: np.ndarray) -> None:
     """reach = items[item] × similar"""
     reach[:] = 0
     for entry in entries(items.starts, item):

@@ -1,0 +1,73 @@
+"""Fit one cluster: a pure function from arrays to arrays, which may run on another machine."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cosimdb.kernels import ragged
+from cosimdb.kernels.chisim import Recurrence, column_similarities
+from cosimdb.kernels.ragged import Lists, Rows
+from cosimdb.kernels.sparse import restrict
+from cosimdb.kernels.voting import pseudo_normalise
+from cosimdb.methods.paper.sampling import medoids
+from cosimdb.methods.paper.words import select_sequentially
+from cosimdb.settings import Settings
+from cosimdb.store.arrays import WordSimilarities
+
+NAME_KEY = -1
+"""The key of a category's name, where it serves as a document."""
+
+
+class Voters(NamedTuple):
+    vectors: Rows
+    labels: Lists
+    keys: np.ndarray
+
+    @classmethod
+    def stack(cls, parts: list["Voters"]) -> "Voters":
+        none = cls(ragged.empty(0), ragged.lists([]), np.empty(0, np.int32))
+        vectors, labels, keys = zip(none, *parts, strict=True)
+        return cls(ragged.stack(vectors), ragged.stack(labels), np.concatenate(keys))
+
+    def take(self, rows: np.ndarray) -> "Voters":
+        tables = ragged.take(self.vectors, rows), ragged.take(self.labels, rows)
+        return Voters(*tables, self.keys[rows])
+
+    def between(self, first: int, stop: int) -> "Voters":
+        tables = ragged.between(self.vectors, first, stop), ragged.between(self.labels, first, stop)
+        return Voters(*tables, self.keys[first:stop])
+
+
+class ClusterData(NamedTuple):
+    documents: Voters
+    essential: int  # so many of the first documents stay in any sample
+    names: Voters
+    words: np.ndarray  # W_S, sorted
+    scores: np.ndarray
+
+
+def fit_cluster(settings: Settings, data: ClusterData) -> tuple[Voters, WordSimilarities]:
+    """The cluster's SC, and its voters with their vectors ready for comparing under it."""
+    sample = medoids(data.documents.vectors, data.essential, settings.sample_size)
+    voters, words = Voters.stack([data.documents.take(sample), data.names]), data.words
+    if settings.selection == "sequential":
+        matrix = restrict(voters.vectors, words)
+        words = words[select_sequentially(matrix, data.scores, settings.word_share)]
+    # Names are not sampled, so there may be more of them than χ-Sim can afford.
+    affordable = ragged.between(voters.vectors, 0, min(len(voters.keys), 2 * settings.sample_size))
+    similar = word_similarities(affordable, words, settings)
+    return voters._replace(vectors=prepare(voters.vectors, similar, settings)), similar
+
+
+def word_similarities(vectors: Rows, words: np.ndarray, settings: Settings) -> WordSimilarities:
+    recurrence = Recurrence(settings.pseudo_norm, settings.pruning, settings.iterations, ceiling=1)
+    sc = column_similarities(restrict(vectors, words), len(words), recurrence)
+    # Copies, because the kernel's result is a slice of room for a dense matrix.
+    return WordSimilarities(words, Rows(sc.starts, sc.columns.copy(), sc.values.astype(np.float32)))
+
+
+def prepare(vectors: Rows, similar: WordSimilarities, settings: Settings) -> Rows:
+    """Rows for which x × SC × yᵀ is the paper's equation 3, to the power of the pseudo-norm."""
+    matrix = restrict(vectors, similar.terms)
+    powers = matrix._replace(values=matrix.values**settings.pseudo_norm)
+    return pseudo_normalise(powers, similar.sc)
