@@ -1,0 +1,56 @@
+"""Train several methods on a store's documents and rank them. The store is only read."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from cosimdb.api.access import Access
+from cosimdb.api.answering import read_all
+from cosimdb.api.ingesting import Options, ingest
+from cosimdb.compare.contenders import choose
+from cosimdb.compare.standings import standings
+from cosimdb.compare.trial import Course, run_apart
+from cosimdb.errors import CosimError
+from cosimdb.readers import Layout, Resolver
+from cosimdb.settings import Settings
+from cosimdb.store.editing import read_taxonomy
+from cosimdb.store.generations import Folder
+from cosimdb.workers import Workers
+
+REHEARSAL_DOCUMENTS = 240
+
+
+def compare(
+    access: Access, sources: Sequence[Any], layout: Layout, methods: Sequence[str]
+) -> list[dict[str, Any]]:
+    documents = list(read_all(sources, layout, labelled=True))
+    if not documents:
+        raise CosimError("there is nothing to compare on. Give a file of labelled documents.")
+    with TemporaryDirectory(prefix="cosimdb-") as scratch:
+        # A comparison can outlast its generation, so the contenders read a copy.
+        copy = Path(scratch, "documents.duckdb")
+        with access.reading() as (generation, database):
+            titles = [methods] if isinstance(methods, str) else methods
+            contenders = choose(titles, Settings(**generation.manifest.settings))
+            taxonomy = read_taxonomy(database)
+            truths = list(map(Resolver(taxonomy, add_categories=True).resolve, documents))
+            database.copy_to(copy)
+        texts, rehearsal = [document.text for document in documents], _rehearsal(Path(scratch))
+        course = Course(str(copy), texts, str(rehearsal), access.workers.threads, access.memory)
+        results = {}
+        for done, contender in enumerate(contenders):
+            access.workers.progress(f"Trying {contender.title}", done, len(contenders))
+            results[contender.title] = run_apart(contender, course)
+    return standings(results, truths, taxonomy)
+
+
+def _rehearsal(scratch: Path) -> Path:
+    """The database of a store just large enough to take a method through all its steps."""
+    rows = [
+        {"text": f"w{n % 2} w{n % 6} w{n % 7} w{n}", "labels": [f"g{n % 2} > c{n % 6}"]}
+        for n in range(REHEARSAL_DOCUMENTS)
+    ]
+    access = Access(Folder(scratch / "rehearsal"), Workers(1))
+    ingest(access, [rows], None, None, Layout(), Options(False, False, True, None, False))
+    return access.folder.current().database

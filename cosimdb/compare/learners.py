@@ -1,0 +1,92 @@
+"""Train a contender on a store's documents, in memory, behind one interface."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from cosimdb.classify.classifier import Classifier, Request
+from cosimdb.compare.contenders import Contender
+from cosimdb.kernels import ragged
+from cosimdb.kernels.ragged import Lists, Rows
+from cosimdb.methods import training
+from cosimdb.methods.catalogue import describe_categories, number_categories, wording
+from cosimdb.methods.model import Model
+from cosimdb.settings import Settings
+from cosimdb.store.database import Database
+from cosimdb.store.editing import read_taxonomy
+from cosimdb.store.generations import Manifest
+from cosimdb.store.versions import pending_keys, read_versions
+from cosimdb.text.terms import Analyser, find_terms
+from cosimdb.text.vocabulary import GrowingVocabulary
+from cosimdb.text.words import split
+from cosimdb.workers import Workers
+
+Labeller = Callable[[Sequence[str]], list[list[str]]]
+"""From texts to the ids of each one's labels, the best first."""
+
+RAW_WORDS = Analyser(pairs=False, pieces=False, raw=True)
+BATCH = 2000
+
+
+def learn(contender: Contender, database: Database, workers: Workers) -> Labeller:
+    if contender.settings:
+        return _model_labeller(build_model(database, contender.settings, workers), workers)
+    return _system_labeller(contender.title, database)
+
+
+def build_model(database: Database, settings: Settings, workers: Workers) -> Model:
+    """A full build that writes nothing."""
+    lesson, clusters = training.plan(database, Manifest(), None, settings, 0, workers)
+    return training.fit(lesson, list(clusters))[0]
+
+
+def _model_labeller(model: Model, workers: Workers) -> Labeller:
+    classifier, request = Classifier(model), Request(top=1, known=False)
+
+    def label(texts: Sequence[str]) -> list[list[str]]:
+        answers = classifier.answer([""] * len(texts), texts, request)
+        # As in `evaluate`, the best guess stands in where the model holds back.
+        return [it["labels"] or [best["category"] for best in it["candidates"]] for it in answers]
+
+    return lambda texts: [row for rows in workers.map(label, _batches(texts)) for row in rows]
+
+
+def _system_labeller(name: str, database: Database) -> Labeller:
+    from cosimdb.compare.systems import SYSTEMS, Corpus
+
+    taxonomy = read_taxonomy(database)
+    ids = number_categories(taxonomy, None)
+    _, texts, _, labels = read_versions(database, pending_keys(database, 0)[0], ids)
+    used = {ids[number] for number in np.unique(labels.items)}
+    answers = np.flatnonzero(describe_categories(taxonomy, ids, used).answerable)
+    # A category's name or description is one more example of it.
+    described = {n: words for n in answers.tolist() if (words := wording(taxonomy[ids[n]]))}
+    labels = ragged.stack([labels, ragged.lists([[number] for number in described])])
+    growing, examples = GrowingVocabulary(), [*texts, *described.values()]
+    batches = map(split, _batches(examples))
+    counts = ragged.stack([growing.add(words, find_terms(words, RAW_WORDS)) for words in batches])
+    vocabulary, width = growing.finished(), len(growing) + 1
+    filed = _marks(Lists(labels.starts, np.searchsorted(answers, labels.items)), len(answers))
+    categories = [ids[number] for number in answers]
+    predict = SYSTEMS[name](Corpus(_matrix(counts, width), filed, categories, taxonomy))
+
+    def label(texts: Sequence[str]) -> list[list[str]]:
+        terms = vocabulary.look_up(find_terms(split(texts), RAW_WORDS))
+        firsts = predict(_matrix(ragged.keep(terms, terms.columns >= 0), width))[:, 0]
+        return [[categories[first]] if first >= 0 else [] for first in firsts.tolist()]
+
+    return lambda texts: [row for batch in _batches(texts) for row in label(batch)]
+
+
+def _batches(texts: Sequence[str]) -> list[Sequence[str]]:
+    return [texts[first : first + BATCH] for first in range(0, len(texts) or 1, BATCH)]
+
+
+def _marks(lists: Lists, width: int) -> csr_array:
+    return _matrix(Rows(*lists, np.ones(len(lists.items))), width)
+
+
+def _matrix(rows: Rows, width: int) -> csr_array:
+    parts = rows.values.astype(float), rows.columns.astype(np.int32), rows.starts.astype(np.int32)
+    return csr_array(parts, (ragged.height(rows), width)).sorted_indices()
