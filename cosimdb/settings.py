@@ -52,7 +52,7 @@ class Settings:
     pruning: float = _setting(0.8, (0, 0.999), "The share of similarities set to 0.", "paper")
     iterations: int = _setting(4, (0, 10), "Steps of χ-Sim; 0 leaves it out.", "paper")
     routes: int = _setting(1, (1, 20), "k: the clusters searched.", "paper", fitted=False)
-    neighbours: int = _setting(3, (1, 100), "k′: the voters in each.", "paper", fitted=False)
+    neighbours: int = _setting(2, (1, 100), "k′: the voters in each.", "paper", fitted=False)
     selection: str = _setting("best", ("best", "sequential"), "How W_S is chosen.", "paper")
     routing: str = _setting("cosine", ("cosine", "chisim"), "The similarity to a cluster.", "paper")
     levels: int = _setting(2, (2, 5), "The decisions that lead to a category.", "paper")

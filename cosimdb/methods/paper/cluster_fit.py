@@ -49,21 +49,25 @@ class ClusterData(NamedTuple):
 def fit_cluster(settings: Settings, data: ClusterData) -> tuple[Voters, WordSimilarities]:
     """The cluster's SC, and its voters with their vectors ready for comparing under it."""
     sample = medoids(data.documents.vectors, data.essential, settings.sample_size)
-    voters, words = Voters.stack([data.documents.take(sample), data.names]), data.words
+    voters = Voters.stack([data.documents.take(sample), data.names])
+    matrix = restrict(voters.vectors, data.words)
+    holders = np.bincount(matrix.columns, minlength=len(data.words))
     if settings.selection == "sequential":
-        matrix = restrict(voters.vectors, words)
-        words = words[select_sequentially(matrix, data.scores, settings.word_share)]
-    # Names are not sampled, so there may be more of them than χ-Sim can afford.
-    affordable = ragged.between(voters.vectors, 0, min(len(voters.keys), 2 * settings.sample_size))
-    similar = word_similarities(affordable, words, settings)
+        holders *= select_sequentially(matrix, data.scores, settings.word_share)
+    used = np.flatnonzero(holders)
+    # χ-Sim learns from words that meet, so where it cannot take them all it takes the commonest.
+    related = np.sort(np.lexsort((-data.scores[used], -holders[used]))[: settings.cluster_words])
+    # Names are not sampled, so there may be more of them than it can afford.
+    examples = ragged.between(voters.vectors, 0, min(len(voters.keys), 2 * settings.sample_size))
+    sc = word_similarities(examples, data.words[used[related]], settings)
+    similar = WordSimilarities(data.words[used], _within_identity(sc, related, len(used)))
     return voters._replace(vectors=prepare(voters.vectors, similar, settings)), similar
 
 
-def word_similarities(vectors: Rows, words: np.ndarray, settings: Settings) -> WordSimilarities:
+def word_similarities(vectors: Rows, words: np.ndarray, settings: Settings) -> Rows:
     recurrence = Recurrence(settings.pseudo_norm, settings.pruning, settings.iterations, ceiling=1)
     sc = column_similarities(restrict(vectors, words), len(words), recurrence)
-    # Copies, because the kernel's result is a slice of room for a dense matrix.
-    return WordSimilarities(words, Rows(sc.starts, sc.columns.copy(), sc.values.astype(np.float32)))
+    return sc._replace(values=sc.values.astype(np.float32))
 
 
 def prepare(vectors: Rows, similar: WordSimilarities, settings: Settings) -> Rows:
@@ -71,3 +75,10 @@ def prepare(vectors: Rows, similar: WordSimilarities, settings: Settings) -> Row
     matrix = restrict(vectors, similar.terms)
     powers = matrix._replace(values=matrix.values**settings.pseudo_norm)
     return pseudo_normalise(powers, similar.sc)
+
+
+def _within_identity(sc: Rows, places: np.ndarray, size: int) -> Rows:
+    """A larger SC, in which the words at any other place resemble only themselves."""
+    identity = Rows(np.arange(size + 1), np.arange(size, dtype=np.int32), np.ones(size, np.float32))
+    moved = sc._replace(columns=places.astype(np.int32)[sc.columns])
+    return ragged.replace(identity, places, moved)

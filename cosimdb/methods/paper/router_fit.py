@@ -69,7 +69,7 @@ def _by_similar_words(vectors: Rows, settings: Settings) -> tuple[Rows, np.ndarr
     best = np.argsort(-totals, kind="stable")[: settings.cluster_words]
     words = np.sort(best[totals[best] > 0]).astype(np.int32)
     examples = ragged.between(vectors, 0, min(ragged.height(vectors), MOST_NODES))
-    sc = word_similarities(examples, words, settings).sc
+    sc = word_similarities(examples, words, settings)
     matrix = restrict(vectors._replace(values=vectors.values**settings.pseudo_norm), words)
     gained = dense_product(matrix, ragged.keep(sc, sc.columns != ragged.owners(sc)), len(words))
     nodes = ragged.owners(matrix)

@@ -1,6 +1,7 @@
 """Train the published method, from nothing or from the previous model."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from math import ceil
 from typing import Any
 
@@ -62,7 +63,7 @@ def _fit(
     batch = lesson.documents(samples.items)
     rows = samples._replace(items=positions(batch.keys, samples.items))
     documents = Voters(batch.vectors, batch.labels, batch.keys)
-    words = counts.within(members, word_limit(lesson))
+    words = counts.within(members)
     named = ragged.keep(members, ragged.lengths(basis.names)[members.items] > 0)
 
     def gather(number: int) -> ClusterData:
@@ -73,8 +74,8 @@ def _fit(
         sample, order = documents.take(*ragged.row(rows, number)), np.argsort(terms)
         return ClusterData(sample, essential[number], names, terms[order], scores[order])
 
-    numbers = range(len(clusters))
-    return lesson.workers.spread(fit_cluster, settings, numbers, gather, "Fitting clusters")
+    numbers, bounded = range(len(clusters)), replace(settings, cluster_words=word_limit(lesson))
+    return lesson.workers.spread(fit_cluster, bounded, numbers, gather, "Fitting clusters")
 
 
 def _verdicts(lesson: Lesson, parts: Parts, fitted: dict[int, WordSimilarities]) -> Verdicts:

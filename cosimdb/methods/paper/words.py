@@ -6,10 +6,14 @@ import numpy as np
 
 from cosimdb.kernels import ragged
 from cosimdb.kernels.ragged import Lists, Rows
+from cosimdb.kernels.sparse import transpose
+from cosimdb.kernels.voting import dense_product
 from cosimdb.methods.grouping import totals
 from cosimdb.methods.lesson import Lesson
 from cosimdb.scores.selection import Selection, Selector, word_counts
 
+MOST_WORDS = 20_000
+"""In one cluster's W_S."""
 MOST_SIMILARITIES = 60_000_000
 """In all the SC matrices together, at 8 bytes each."""
 
@@ -36,16 +40,16 @@ class WordCounts(NamedTuple):
         counts = self.selector.roll_up(self.counts, clusters)
         return self.selector._replace(share=share).best_words(counts, self.totals(clusters))
 
-    def within(self, clusters: Lists, limit: int) -> Rows:
+    def within(self, clusters: Lists) -> Rows:
         """W_S: the words that tell the categories of each cluster apart."""
-        return self.selector.cluster_words(self.counts, self.sizes, clusters, limit)
+        return self.selector.cluster_words(self.counts, self.sizes, clusters, MOST_WORDS)
 
     def totals(self, clusters: Lists) -> np.ndarray:
         return totals(clusters, self.sizes)
 
 
 def word_limit(lesson: Lesson) -> int:
-    """The most words in a cluster. Many clusters get fewer each, so that the store stays small."""
+    """The most words that χ-Sim relates in a cluster: fewer, if the store would grow too large."""
     settings = lesson.settings
     kept = (1 - settings.pruning) * len(lesson.basis.clusters.live)
     return min(settings.cluster_words, int(np.sqrt(MOST_SIMILARITIES / max(kept, 1))))
@@ -56,15 +60,15 @@ def select_sequentially(matrix: Rows, scores: np.ndarray, share: float) -> np.nd
 
     A score falls by the word's largest squared cosine, over the documents, with a chosen word.
     """
-    present = np.zeros((len(scores), ragged.height(matrix)), np.float32)
-    present[matrix.columns, ragged.owners(matrix)] = 1
-    holders = np.maximum(present.sum(axis=1), 1)
-    novelty = 1 - (present @ present.T) ** 2 / np.outer(holders, holders)
-    left, gains = scores.copy(), np.zeros(len(scores))
+    present = matrix._replace(values=np.ones(len(matrix.columns), np.float32))
+    by_word = transpose(present, len(scores))
+    holders = np.maximum(ragged.lengths(by_word), 1)
+    left, gains = scores * (ragged.lengths(by_word) > 0), np.zeros(len(scores))
     while left.any():
-        best = left.argmax()
+        best = int(left.argmax())
         gains[best], left[best] = left[best], 0
-        left = np.minimum(left, scores * novelty[best])
+        (together,) = dense_product(ragged.between(by_word, best, best + 1), present, len(scores))
+        left = np.minimum(left, scores * (1 - together**2 / (holders * holders[best])))
     order = np.argsort(-gains, kind="stable")
     chosen = np.zeros(len(scores), bool)
     chosen[order] = np.cumsum(gains[order]) - gains[order] < share * gains.sum()
