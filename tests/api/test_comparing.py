@@ -1,0 +1,59 @@
+import sys
+
+import pytest
+
+from cosimdb import CosimError
+from cosimdb.api import comparing
+from cosimdb.compare import trial
+from tests.methods.paper import shop
+
+TEST = shop.documents(3, seed=1)
+
+
+@pytest.fixture
+def store(tmp_path):
+    return shop.stocked(tmp_path, shop.documents())
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    """Starting a process for each method takes seconds."""
+    monkeypatch.setattr(comparing, "run_apart", trial.run)
+
+
+def contents(store):
+    return {path: path.read_bytes() for path in store.path.rglob("*") if path.is_file()}
+
+
+def test_a_method_is_measured_and_the_store_is_unchanged(store):
+    before = contents(store)
+    (row,) = store.compare(TEST, methods=["paper:max_clusters=3"])
+    assert row["method"] == "paper:max_clusters=3" and row["accuracy"] > 0.8
+    assert row["train_seconds"] > 0 and row["peak_mb"] > 0
+    assert contents(store) == before
+
+
+def test_our_methods_need_no_scikit_learn(store, in_process, monkeypatch):
+    for module in ("sklearn", "cosimdb.compare.systems"):
+        monkeypatch.setitem(sys.modules, module, None)
+    rows = store.compare(TEST, methods=["cosim", "paper"])
+    assert [row["accuracy"] > 0.8 for row in rows] == [True, True]
+
+
+def test_no_method_looks_up_a_stored_text(store, in_process):
+    wrong = [{"text": "piano piano1 piano2 music0", "labels": ["apple"]}]
+    store.ingest(wrong)
+    (row,) = store.compare(wrong, methods=["paper:neighbours=5,max_clusters=1"])
+    assert row["accuracy"] == 0
+
+
+def test_a_system_learns_from_documents_and_names(store, in_process, tmp_path):
+    store.ingest(hierarchy=shop.write_pairs(tmp_path / "new.tsv", [("music", "harp")]))
+    test = [*TEST, {"text": "a harp", "labels": ["harp"]}, {"text": "zzz", "labels": ["unknown"]}]
+    (row,) = store.compare(test, methods=["parent-centroid"])
+    assert row["accuracy"] == round(28 / 29, 4)
+
+
+def test_there_must_be_test_documents(store):
+    with pytest.raises(CosimError, match="nothing to compare on"):
+        store.compare()

@@ -1,0 +1,1 @@
+"""Every method on the LSHTC tasks, and the challenge's scalability test."""

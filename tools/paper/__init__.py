@@ -1,0 +1,1 @@
+"""The experiments of the co-similarity paper, and what its method costs."""
