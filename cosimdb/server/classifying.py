@@ -1,0 +1,78 @@
+"""The service's own JSON routes."""
+
+from typing import Self
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from cosimdb.records import Answer
+from cosimdb.server.exchange import Text, answer_text, reply, store_of
+from cosimdb.server.limits import MAX_BATCH, MAX_EXPLAINED_BATCH, MAX_TOP
+from cosimdb.server.schemas import documented
+
+router = APIRouter(tags=["Classify"])
+
+
+class Document(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    text: Text = Field(description="The document's text.")
+    id: Text | None = Field(None, description="Comes back in the answer. Default: the text's hash.")
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(extra="forbid")  # a misspelt option must not pass unnoticed
+
+    top: int = Field(5, ge=1, le=MAX_TOP, description="How many candidates to give.")
+    precision: float | None = Field(
+        None, gt=0, lt=1, description="Answer only where this share will be right, such as 0.95."
+    )
+    explain: bool = Field(False, description="Give the reasons for each candidate.")
+
+
+class Question(Options, Document):
+    pass
+
+
+class Batch(Options):
+    documents: list[Document] = Field(max_length=MAX_BATCH)
+
+    @model_validator(mode="after")
+    def _few_explained(self) -> Self:
+        if self.explain and len(self.documents) > MAX_EXPLAINED_BATCH:
+            raise ValueError(f"with explain, send at most {MAX_EXPLAINED_BATCH} documents")
+        return self
+
+
+@router.post("/classify", response_model=documented(Answer))
+async def classify(question: Question, request: Request) -> Response:
+    """The answer for one document, as `cosimdb classify` gives it."""
+    options = question.top, question.precision, question.explain
+    return reply(_with_id(await answer_text(store_of(request), question.text, *options), question))
+
+
+@router.post("/classify-batch", response_model=documented(list[Answer]))
+def classify_batch(batch: Batch, request: Request) -> Response:
+    """An answer for each document, in order, and all from the same model."""
+    texts = [document.text for document in batch.documents]
+    answers = store_of(request).classify(texts, **batch.model_dump(exclude={"documents"}))
+    return reply(list(map(_with_id, answers, batch.documents)))
+
+
+@router.get("/health")
+def health(request: Request) -> Response:
+    """`{"status": "ok"}` if the current model answers; else status 503."""
+    store_of(request).classify_text("")
+    return reply({"status": "ok"})
+
+
+@router.get("/status")
+def status(request: Request) -> Response:
+    """What the store holds and what waits for a retrain, as `cosimdb status --json` gives it."""
+    return reply(store_of(request).status())
+
+
+def _with_id(answer: Answer, document: Document) -> Answer:
+    if document.id is not None:
+        answer["id"] = document.id
+    return answer

@@ -1,0 +1,40 @@
+"""What all routes share: the store behind a request, text fields, and JSON replies."""
+
+from typing import Annotated, Any
+
+import orjson
+from fastapi import Request, Response
+from pydantic import Field
+from starlette.concurrency import run_in_threadpool
+
+from cosimdb.api.store import Store
+from cosimdb.records import Answer
+from cosimdb.server.limits import MAX_BODY
+
+SHORT_TEXT = 2000
+"""Up to so many characters, classifying takes about as long as handing the work to a thread."""
+
+# With a constraint, pydantic also refuses text that is not valid Unicode.
+Text = Annotated[str, Field(max_length=MAX_BODY)]
+
+
+def store_of(request: Request) -> Store:
+    """Not a FastAPI dependency, because resolving one slows every request."""
+    return request.app.state.store
+
+
+def reply(content: Any) -> Response:
+    """Skips FastAPI's second pass over the content."""
+    return Response(orjson.dumps(content), media_type="application/json")
+
+
+async def answer_text(
+    store: Store, text: str, top: int, precision: float | None = None, explain: bool = False
+) -> Answer:
+    """Only work that is sure to be brief runs on the event loop."""
+    # The first request for each precision has to find its thresholds.
+    if len(text) <= SHORT_TEXT and not precision and not explain:
+        return store.classify_text(text, top=top)
+    return await run_in_threadpool(
+        store.classify_text, text, top=top, precision=precision, explain=explain
+    )

@@ -1,0 +1,2 @@
+-- The opening of any one document, to warm a server with.
+SELECT left(text, 200) AS text FROM documents LIMIT 1;

@@ -1,0 +1,78 @@
+import re
+import shutil
+import subprocess
+import sys
+from itertools import permutations
+
+import pytest
+from fastapi.testclient import TestClient
+
+import cosimdb
+from cosimdb.server import create_app
+
+MARKUP = "<img src=x onerror=alert(1)> '; DROP TABLE documents"
+WORDS = {
+    "0110": "kayak paddle river rapids spraydeck",
+    "110": "sail mast harbour keel rigging",
+    "A/B & 50%?": "tent pegs canvas flysheet groundsheet",
+}
+CATEGORIES = [
+    {"id": "boats", "name": "Boats", "parent": ""},
+    {"id": "0110", "name": "Kayaks", "parent": "boats"},
+    {"id": "110", "name": "Sailing Yachts", "parent": "boats"},
+    {"id": "A/B & 50%?", "name": f"Tents {MARKUP}", "parent": ""},
+    {"id": "spares", "name": "Spares", "parent": ""},
+    *({"id": f"p{n}", "name": f"Pièce {n:03}", "parent": "spares"} for n in range(230)),
+]
+MISFILED = [
+    {"id": "long", "text": "=kayak paddle river\n" * 200, "labels": ["110"], "shelf": "7"},
+    {"id": "twin 1", "text": f"tent pegs {MARKUP}", "labels": ["110"]},
+    {"id": "twin 2", "text": f"tent pegs {MARKUP}", "labels": ["A/B & 50%?"]},
+]
+
+
+@pytest.fixture(scope="session")
+def shop(tmp_path_factory):
+    """Shared, so never changed."""
+    store = cosimdb.open(tmp_path_factory.mktemp("server") / "shop", threads=1)
+    documents = [
+        {"text": " ".join(three), "labels": [label]}
+        for label, words in WORDS.items()
+        for three in permutations(words.split(), 3)
+    ]
+    store.ingest(documents + MISFILED, hierarchy=CATEGORIES)
+    store.retrain()
+    return store
+
+
+@pytest.fixture
+def own_shop(shop, tmp_path):
+    return cosimdb.open(shutil.copytree(shop.path, tmp_path / "shop", symlinks=True), threads=1)
+
+
+@pytest.fixture(scope="session")
+def connect():
+    return lambda store, **options: TestClient(create_app(store, **options), "http://localhost")
+
+
+@pytest.fixture(scope="session")
+def client(shop, connect):
+    with connect(shop) as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def live_shop(shop, tmp_path_factory):
+    path = tmp_path_factory.mktemp("live") / "shop"
+    return cosimdb.open(shutil.copytree(shop.path, path, symlinks=True), threads=1)
+
+
+@pytest.fixture(scope="session")
+def address(live_shop):
+    """Of `cosimdb serve`, in a process of its own."""
+    command = [sys.executable, "-m", "cosimdb", "serve", live_shop.path, "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            yield next(found[0] for line in server.stderr if (found := re.search(r"http\S+", line)))
+        finally:
+            server.terminate()

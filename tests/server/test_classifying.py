@@ -1,0 +1,93 @@
+import asyncio
+
+import pytest
+
+import cosimdb
+from cosimdb.server.limits import MAX_BATCH, MAX_EXPLAINED_BATCH
+
+
+@pytest.mark.parametrize("options", [{}, {"top": 1}, {"precision": 0.6}, {"explain": True}])
+def test_single_and_batch_answer_as_the_store_does(client, shop, options):
+    texts = ["red kayak", "", "!!!", "mast " * 1000]
+    expected = [shop.classify_text(text, **options) for text in texts]
+    assert expected[0]["candidates"][0]["category"] == "0110"
+    assert [client.post("/classify", json={"text": t, **options}).json() for t in texts] == expected
+    batch = {"documents": [{"text": text} for text in texts], **options}
+    assert client.post("/classify-batch", json=batch).json() == expected
+
+
+def test_ids_come_back_as_text(client):
+    documents = [{"id": id, "text": "keel"} for id in ("007", 7, "007")]
+    answers = client.post("/classify-batch", json={"documents": documents}).json()
+    assert [answer["id"] for answer in answers] == ["007", "7", "007"]
+    assert client.post("/classify", json=documents[0]).json()["id"] == "007"
+    assert client.post("/classify-batch", json={"documents": []}).json() == []
+
+
+@pytest.mark.parametrize(
+    ("route", "body", "cause"),
+    [
+        ("/classify", "{}", "text: Field required"),
+        ("/classify", "", "body: Field required"),
+        ("/classify", '{"text": ', "not valid JSON"),
+        ("/classify", '{"text": "a", "top": 0}', "top: "),
+        ("/classify", '{"text": "a", "precision": 95}', "precision: "),
+        ("/classify", '{"text": "a", "precision": NaN}', "precision: "),
+        ("/classify", '{"text": "a", "precison": 0.9}', "precison: "),
+        ("/classify", '{"text": "a", "id": "\\ud800"}', "id: "),
+        ("/classify", '{"text": "a", "\\ud800": 1}', "unicode"),
+        ("/classify-batch", '{"documents": [{"text": "\\ud800"}]}', "documents.0.text: "),
+        ("/classify-batch", '{"documents": [{"text": "a"}, {}]}', "documents.1.text: "),
+    ],
+)
+def test_a_bad_request_is_told_why(client, route, body, cause):
+    response = client.post(route, content=body, headers={"content-type": "application/json"})
+    assert response.status_code == 422
+    assert response.headers["content-type"] == "application/problem+json"
+    assert cause in response.json()["detail"]
+
+
+def test_json_sent_as_a_form_is_told_its_content_type(client):
+    response = client.post("/classify", data={"text": "kayak"})
+    assert response.status_code == 415
+    assert "application/json" in response.json()["detail"]
+
+
+@pytest.mark.parametrize(("limit", "explain"), [(MAX_BATCH, False), (MAX_EXPLAINED_BATCH, True)])
+def test_batches_are_limited(client, limit, explain):
+    def send(size):
+        batch = {"documents": [{"text": "keel"}] * size, "explain": explain}
+        return client.post("/classify-batch", json=batch).json()
+
+    assert len(send(limit)) == limit
+    assert f"at most {limit}" in send(limit + 1)["detail"]
+
+
+def test_only_brief_work_runs_on_the_event_loop(shop, connect, monkeypatch):
+    store, on_loop = cosimdb.open(shop.path), []
+
+    def classify_text(text, **options):
+        on_loop.append(asyncio._get_running_loop() is not None)
+        return shop.classify_text(text, **options)
+
+    monkeypatch.setattr(store, "classify_text", classify_text)
+    for question in ({}, {"text": "keel " * 1000}, {"explain": True}, {"precision": 0.6}):
+        connect(store).post("/classify", json={"text": "keel", **question})
+    assert on_loop == [True, False, False, False]
+
+
+def test_health_is_whether_a_model_answers(client, connect, tmp_path):
+    assert client.get("/health").json() == {"status": "ok"}
+    untrained = cosimdb.open(tmp_path / "new")
+    untrained.ingest([{"text": "kayak", "labels": ["boats"]}])
+    response = connect(untrained).get("/health")
+    assert response.status_code == 503
+    assert "cosimdb retrain" in response.json()["detail"]
+
+
+def test_the_api_page_presents_every_route(client):
+    api, page = client.get("/openapi.json").json(), client.get("/docs").text
+    assert all(f" {path} " in page for path in api["paths"])
+    assert "//" not in page
+    answer = client.post("/classify", json={"text": "keel"}).json()
+    assert set(api["components"]["schemas"]["Answer"]["required"]) == set(answer)
