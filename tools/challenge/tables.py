@@ -24,7 +24,7 @@ def cost(results: Results) -> str:
     return _by_method(
         results,
         lambda row: (
-            f"{row['train_seconds']:.1f} / {row['classify_seconds']:.1f} / {row['peak_mb']}"
+            f"{row['train_seconds']:.1f} / {row['classify_seconds']:.2f} / {row['peak_mb']}"
         ),
     )
 
