@@ -42,7 +42,7 @@ class Settings:
         "auto", ("auto", "words", "pairs", "pieces"), "Words, plus pairs, plus pieces.", "cosim"
     )
     shortlist: int = _setting(20, (2, 100), "The candidates that get a close look.", "cosim")
-    cost: float = _setting(1.5, (0, 100), "C of the cluster weights; 0 leaves them out.", "cosim")
+    cost: float = _setting(3.0, (0, 100), "C of the cluster weights; 0 leaves them out.", "cosim")
     bridge_steps: int = _setting(2, (0, 8), "Steps of χ-Sim; 0 leaves the bridges out.", "cosim")
 
     routing_share: float = _setting(1.0, (0.01, 1), "The share of the score in W_C.", "paper")

@@ -9,9 +9,9 @@ import numpy as np
 
 from cosimdb.classify.precision import Ancestry, Policy, choose_policy
 from cosimdb.kernels import ragged
+from cosimdb.kernels.counts import WORD
 from cosimdb.methods.model import Batch, Model
 from cosimdb.records import Answer, Candidate
-from cosimdb.text.terms import WORD
 
 log = logging.getLogger("cosimdb")
 FAMILIAR = 0.25

@@ -7,10 +7,11 @@ import numpy as np
 
 from cosimdb.classify.neighbours import nearest_documents
 from cosimdb.kernels import ragged
+from cosimdb.kernels.counts import WORD
 from cosimdb.methods.model import Model, method
 from cosimdb.records import FEATURES, Answer, Bridge, Explanation, WordEffect
 from cosimdb.store.database import Database
-from cosimdb.text.terms import WORD, find_terms
+from cosimdb.text.terms import find_terms
 from cosimdb.text.words import split
 
 SHOWN, SLIGHT = 8, 0.02

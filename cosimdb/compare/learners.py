@@ -25,7 +25,7 @@ from cosimdb.workers import Workers
 Labeller = Callable[[Sequence[str]], list[list[str]]]
 """From texts to the ids of each one's labels, the best first."""
 
-RAW_WORDS = Analyser(pairs=False, pieces=False, raw=True)
+RAW_WORDS = Analyser(raw=True)
 BATCH = 2000
 
 

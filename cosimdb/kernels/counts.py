@@ -8,6 +8,9 @@ from cosimdb.kernels import kernel
 from cosimdb.kernels.ragged import Rows
 from cosimdb.kernels.sparse import entries
 
+WORD, PAIR, PIECE, FORGOTTEN = range(4)
+"""The kinds of terms."""
+
 UNIT = 1 << 14
 """A term's weight in a document is a whole multiple of 1 / UNIT, so sums have no rounding."""
 
@@ -81,3 +84,15 @@ def squared_lengths(counts: Counts) -> np.ndarray:
         for entry in entries(counts.starts, row):
             squares[row] += ((counts.weights[entry] + counts.names[entry]) / UNIT) ** 2
     return squares
+
+
+@kernel
+def shift(counts: Counts, part: Counts, sign: int) -> None:
+    """Add or subtract, in place, a part of the counts. Its terms keep their entries."""
+    for row in range(len(part.starts) - 1):
+        place = counts.starts[row]
+        for entry in entries(part.starts, row):
+            while counts.terms[place] != part.terms[entry]:
+                place += 1
+            counts.documents[place] += sign * part.documents[entry]
+            counts.weights[place] += sign * part.weights[entry]

@@ -1,26 +1,25 @@
 """The second pass: what the counts say about each shortlisted category."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from cosimdb.kernels import kernel
-from cosimdb.kernels.counts import UNIT, Tally
+from cosimdb.kernels import inlined, kernel
+from cosimdb.kernels.counts import PAIR, UNIT, WORD, Tally
 from cosimdb.kernels.matching import close_row, end_of_run, match, new_matcher, open_row
 from cosimdb.kernels.ragged import Lists, Rows
 from cosimdb.kernels.sparse import entries
 
 MATCHES = (
     "cosine",  # with the centroid
+    "word_cosine",  # the part of it that whole words give
+    "name_cosine",
     "precision",  # Σ x² P(category | term)
+    "pair_precision",  # the part of it that word pairs give
     "recall",  # Σ x² √P(term | category)
     "cp",  # Σ x² √CP
     "seen",  # Σ x² n / (n + 1)
-    "name_cosine",
-    "name_share",  # of the name's squared weight, how much the document has
     "best_precision",  # the largest P(category | term)
-    "word_cosine",  # the part of the cosine that whole words give
-    "pair_precision",  # the part of the precision that word pairs give
-    "lift",
-    "noisy",
     "siblings",  # the cosines of the other shortlisted categories with the same parent
 )
 EVIDENCE = (*MATCHES, *(f"{name}_gap" for name in MATCHES), "size", "length", "known_share")
@@ -28,7 +27,16 @@ COMPARED, WIDTH = len(MATCHES), len(EVIDENCE)
 COSINE, SIBLINGS, SIZE, LENGTH, KNOWN = map(
     EVIDENCE.index, ("cosine", "siblings", "size", "length", "known_share")
 )
-ONE = np.float32(1)
+LINEAR, SQUARED = MATCHES.index("precision"), MATCHES.index("best_precision")
+ZERO, ONE, PER_UNIT = np.float32(0), np.float32(1), np.float32(1 / UNIT)
+
+
+class Terms(NamedTuple):
+    """For each entry of a batch's vectors: what need not be looked up again for each candidate."""
+
+    weights: np.ndarray
+    rarities: np.ndarray  # 1 / (the other documents that have the term + 1)
+    kinds: np.ndarray
 
 
 @kernel
@@ -36,120 +44,109 @@ def gather_evidence(
     documents: Rows, own: Lists, pairs: np.ndarray, tally: Tally, kinds: np.ndarray, out: np.ndarray
 ) -> None:
     """Fill in the matches and the size. A document with `own` categories is left out first."""
-    counts, length = tally.counts, out.shape[1]
+    counts, length, terms = tally.counts, out.shape[1], _look_up(documents, own, tally, kinds)
     matcher, first = new_matcher(documents, len(tally.support)), 0
-    rarity, kind = np.empty_like(documents.values), np.empty(len(documents.values), np.uint8)
-    for document in range(len(out)):
-        stored = np.float32(own.starts[document + 1] > own.starts[document])
-        for entry in entries(documents.starts, document):
-            rarity[entry] = ONE / (tally.support[documents.columns[entry]] - stored + ONE)
-            kind[entry] = kinds[documents.columns[entry]]
-    total = np.float32(tally.sizes.sum())
+    matched = np.empty((6, len(matcher.here)), np.float32)
     while first < len(pairs):
         category, stop = pairs[first] >> 32, end_of_run(pairs, first)
-        row = slice(counts.starts[category], counts.starts[category + 1])
-        terms, holders = counts.terms[row], counts.documents[row]
-        weights, names = counts.weights[row], counts.names[row]
-        opened = open_row(matcher, terms, documents, stop - first)
+        row = counts.terms[counts.starts[category] : counts.starts[category + 1]]
+        opened = open_row(matcher, row, documents, stop - first)
         for pair in pairs[first:stop]:
             document, rank = divmod(pair & 0xFFFFFFFF, length)
-            mine = np.float32(0)
+            mine = ZERO
             for label in entries(own.starts, document):
                 mine += np.float32(own.items[label] == category)
+            hits = match(matcher, row, opened, documents, document)
+            for hit in range(hits):
+                here, there = (
+                    matcher.here[hit],
+                    np.uint64(counts.starts[category]) + matcher.there[hit],
+                )
+                matched[0, hit], matched[1, hit] = terms.weights[here], terms.rarities[here]
+                matched[2, hit], matched[3, hit] = terms.kinds[here], counts.documents[there]
+                matched[4, hit], matched[5, hit] = counts.weights[there], counts.names[there]
             size = max(tally.sizes[category] - mine, ONE)
-            dot = square = precision = recall = cp = seen = np.float32(0)
-            name_dot = name_share = best = word_dot = pair_precision = np.float32(0)
-            lift = noisy = np.float32(0)
-            for hit in range(match(matcher, terms, opened, documents, document)):
-                here, there = matcher.here[hit], matcher.there[hit]
-                x, name = documents.values[here], np.float32(names[there]) * np.float32(1 / UNIT)
-                n = np.float32(holders[there] + (names[there] > 0)) - mine
-                part = x * (np.float32(weights[there]) * np.float32(1 / UNIT) + name - mine * x)
-                share, root = n * rarity[here], np.sqrt(n)
-                dot += part
-                square += x * x
-                precision += x * x * share
-                recall += x * x * root
-                cp += x * x * root * np.sqrt(share)
-                seen += x * x * n / (n + ONE)
-                name_dot += x * name
-                name_share += name * name
-                best = max(best, share)
-                word_dot += part * np.float32(kind[here] == 0)
-                pair_precision += x * x * share * np.float32(kind[here] == 1)
-                lift += x * np.log(ONE + share * total / size * np.float32(0.1))
-                noisy += x * share * share
-            scale = 1 / np.sqrt(max(tally.squares[category] - mine * (2 * dot + square), 0.25))
-            found = (
-                np.float32(dot * scale),
-                precision,
-                recall / np.sqrt(size),
-                cp / np.sqrt(size),
-                seen,
-                name_dot,
-                name_share,
-                best,
-                np.float32(word_dot * scale),
-                pair_precision,
-                lift,
-                noisy,
-            )
+            found = _sum_matches(matched, hits, mine, size, tally.squares[category])
             for place in range(len(found)):
                 out[document, rank, place] = found[place]
             out[document, rank, SIZE] = np.log(size)
-        close_row(matcher, terms, opened)
+        close_row(matcher, row, opened)
         first = stop
+
+
+@kernel
+def _look_up(documents: Rows, own: Lists, tally: Tally, kinds: np.ndarray) -> Terms:
+    rarities, kind = np.empty_like(documents.values), np.empty(len(documents.values), np.uint8)
+    for document in range(len(own.starts) - 1):
+        stored = np.float32(own.starts[document + 1] > own.starts[document])
+        for entry in entries(documents.starts, document):
+            term = np.uint32(documents.columns[entry])
+            rarities[entry], kind[entry] = ONE / (tally.support[term] - stored + ONE), kinds[term]
+    return Terms(documents.values, rarities, kind)
+
+
+@inlined
+def _sum_matches(matched: np.ndarray, hits: int, mine: float, size: float, square: float) -> tuple:
+    """The first MATCHES, from the shared terms. Side by side in memory, they add up as vectors."""
+    dot = word_dot = name_dot = precision = pair_precision = recall = cp = seen = own = ZERO
+    best = np.int32(0)
+    for hit in range(hits):
+        x, kind, name = matched[0, hit], matched[2, hit], matched[5, hit] * PER_UNIT
+        n = matched[3, hit] + np.float32(name > ZERO) - mine
+        part, share = x * (matched[4, hit] * PER_UNIT + name - mine * x), n * matched[1, hit]
+        dot += part
+        word_dot += part * np.float32(kind == WORD)
+        name_dot += x * name
+        precision += x * x * share
+        pair_precision += x * x * share * np.float32(kind == PAIR)
+        recall += x * x * np.sqrt(n)
+        cp += x * x * np.sqrt(n * share)
+        seen += x * x * n / (n + ONE)
+        own += x * x
+        best = max(best, np.int32(share * np.float32(UNIT)))
+    scale = np.float32(1 / np.sqrt(max(square - mine * (2 * dot + own), 0.25)))
+    cosines, per_size = (dot * scale, word_dot * scale, name_dot), ONE / np.sqrt(size)
+    sums = precision, pair_precision, recall * per_size, cp * per_size, seen
+    return cosines + sums + (np.float32(best) * PER_UNIT,)  # noqa: RUF005
 
 
 @kernel
 def add_context(
     documents: Rows, own: Lists, shortlist: np.ndarray, tally: Tally, out: np.ndarray
 ) -> None:
-    """Fill in what depends on the whole document and on the other candidates."""
+    """Fill in what depends on the whole document and on the other candidates.
+
+    Matches are scaled as if the document had only its known terms. Their square roots are kept,
+    which spread the many small values apart.
+    """
     length = shortlist.shape[1]
-    best, parents = np.empty(COMPARED, np.float32), np.empty(length, np.int32)
+    scales, best = np.ones(COMPARED, np.float32), np.empty(COMPARED, np.float32)
+    parents, powers = np.empty(length, np.int32), np.empty(length, np.float32)
     for document in range(len(out)):
-        stored = own.starts[document + 1] > own.starts[document]
-        known, terms = 1e-6, 1
+        stored, known, terms = own.starts[document + 1] > own.starts[document], 1e-6, 1
         for entry in entries(documents.starts, document):
-            if tally.support[documents.columns[entry]] > stored:
-                known += documents.values[entry] ** 2
-                terms += 1
+            is_known = tally.support[np.uint32(documents.columns[entry])] > stored
+            known += is_known * documents.values[entry] ** 2
+            terms += is_known
+        scales[:LINEAR], scales[LINEAR:SQUARED], best[:] = 1 / np.sqrt(known), 1 / known, 0
+        rows = out[document]
         for rank in range(length):
+            for place in range(COMPARED):
+                rows[rank, place] = np.sqrt(max(rows[rank, place] * scales[place], ZERO))
             category = shortlist[document, rank]
             parents[rank] = tally.parents[category] if category >= 0 else -1
-        best[:] = 0
-        linear, squared = np.float32(1 / np.sqrt(known)), np.float32(1 / known)
-        scales = (
-            linear,
-            squared,
-            squared,
-            squared,
-            squared,
-            linear,
-            ONE,
-            ONE,
-            linear,
-            squared,
-            linear,
-            linear,
-        )
+            powers[rank] = rows[rank, COSINE] ** 4 if parents[rank] >= 0 else 0
         for rank in range(length):
-            for place in range(len(scales)):
-                out[document, rank, place] = np.sqrt(
-                    max(out[document, rank, place] * scales[place], np.float32(0))
+            siblings = ZERO
+            for other in range(length):
+                siblings += powers[other] * np.float32(
+                    (other != rank) & (parents[other] == parents[rank])
                 )
-        for rank in range(length):
-            if parents[rank] >= 0:
-                siblings = np.float32(0)
-                for other in range(length):
-                    if other != rank and parents[other] == parents[rank]:
-                        siblings += out[document, other, COSINE] ** 4
-                out[document, rank, SIBLINGS] = np.sqrt(np.sqrt(siblings))
+            rows[rank, SIBLINGS] = np.sqrt(np.sqrt(siblings))
             for place in range(COMPARED):
-                best[place] = max(best[place], out[document, rank, place])
+                best[place] = max(best[place], rows[rank, place])
         log_length = np.log(terms)
         for rank in range(length):
             for place in range(COMPARED):
-                out[document, rank, COMPARED + place] = out[document, rank, place] - best[place]
-            out[document, rank, LENGTH], out[document, rank, KNOWN] = log_length, known
+                rows[rank, COMPARED + place] = rows[rank, place] - best[place]
+            rows[rank, LENGTH], rows[rank, KNOWN] = log_length, known

@@ -30,21 +30,19 @@ def fit_weights(
     passes: int,
     smallest: float,
 ) -> Rows:
-    """A sorted row for each category, with two values an entry: the weight and the bridge."""
+    """A sorted row for each category: its weights plus its bridges, without the slight ones."""
     starts, size = np.zeros(len(examples.starts), np.int64), 0
-    columns, values = np.empty(0, np.int32), np.empty((0, 2), np.float32)
-    weights, bridge = np.empty(terms, np.float32), np.zeros(terms, np.float32)
+    columns, values = np.empty(0, np.int32), np.empty(0, np.float32)
+    weights = np.empty(terms, np.float32)
     for category in range(len(starts) - 1):
         regress(documents, examples, category, cost, passes, weights)
-        add_row(bridges, category, 1.0, bridge)
+        add_row(bridges, category, np.float32(1), weights)
         if size + terms > len(columns):
             columns = np.concatenate((columns, np.empty(size + terms, np.int32)))
-            values = np.concatenate((values, np.empty((size + terms, 2), np.float32)))
+            values = np.concatenate((values, np.empty(size + terms, np.float32)))
         for term in range(terms):
-            place = np.uint64(size)
-            columns[place], values[place, 0], values[place, 1] = term, weights[term], bridge[term]
-            size += (abs(weights[term]) > smallest) | (bridge[term] > 0)
-        add_row(bridges, category, -1.0, bridge)
+            columns[np.uint64(size)], values[np.uint64(size)] = term, weights[term]
+            size += abs(weights[term]) > smallest
         starts[category + 1] = size
     return Rows(starts, columns[:size].copy(), values[:size].copy())
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cosimdb.kernels import kernel
+from cosimdb.kernels import inlined, kernel
 from cosimdb.kernels.ragged import Rows
 from cosimdb.kernels.sparse import entries
 
@@ -67,7 +67,7 @@ def close_row(matcher: Matcher, terms: np.ndarray, opened: bool) -> None:
             matcher.slots[np.uint32(term)] = 0
 
 
-@kernel
+@inlined
 def match(matcher: Matcher, terms: np.ndarray, opened: bool, documents: Rows, document: int) -> int:
     """Fill `here` and `there`; returns the number of matches. No branch depends on the data."""
     found = np.uint64(0)
@@ -95,8 +95,8 @@ def match(matcher: Matcher, terms: np.ndarray, opened: bool, documents: Rows, do
 
 @kernel
 def dots(documents: Rows, pairs: np.ndarray, length: int, rows: Rows, terms: int) -> np.ndarray:
-    """Each document's dot products with its candidates' rows, which hold two values an entry."""
-    products = np.zeros((len(documents.starts) - 1, length, 2), np.float32)
+    """Each document's dot products with its candidates' rows."""
+    products = np.zeros((len(documents.starts) - 1, length), np.float32)
     matcher, first = new_matcher(documents, terms), 0
     while first < len(pairs):
         category, stop = pairs[first] >> 32, end_of_run(pairs, first)
@@ -105,12 +105,10 @@ def dots(documents: Rows, pairs: np.ndarray, length: int, rows: Rows, terms: int
         opened = open_row(matcher, columns, documents, stop - first)
         for pair in pairs[first:stop]:
             document, rank = divmod(pair & 0xFFFFFFFF, length)
-            one = two = np.float32(0)
+            total = np.float32(0)
             for hit in range(match(matcher, columns, opened, documents, document)):
-                weight = documents.values[matcher.here[hit]]
-                one += weight * values[matcher.there[hit], 0]
-                two += weight * values[matcher.there[hit], 1]
-            products[document, rank, 0], products[document, rank, 1] = one, two
+                total += documents.values[matcher.here[hit]] * values[matcher.there[hit]]
+            products[document, rank] = total
         close_row(matcher, columns, opened)
         first = stop
     return products

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cosimdb.kernels import kernel
+from cosimdb.kernels import inlined, kernel
 from cosimdb.kernels.counts import Tally
 from cosimdb.kernels.ragged import Lists, Rows
 from cosimdb.kernels.sparse import entries, largest
@@ -10,7 +10,7 @@ from cosimdb.kernels.sparse import entries, largest
 SHARE_WEIGHT = 0.5
 
 
-@kernel
+@inlined
 def posting_scale(square: float, support: float) -> float:
     """Turns a centroid's entry into its part of the cosine, plus the category's share of a term."""
     return 1 / np.sqrt(max(square, 1.0)) + SHARE_WEIGHT / (support + 1)

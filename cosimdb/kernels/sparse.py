@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from cosimdb.kernels import kernel
+from cosimdb.kernels import inlined, kernel
 from cosimdb.kernels.ragged import Rows, keep
 
 
-@kernel
+@inlined
 def entries(starts: np.ndarray, row: int) -> range:
     """The places of a row's entries. Unsigned, so that indexing needs no check for a minus."""
     return range(np.uint64(starts[row]), np.uint64(starts[row + 1]))
@@ -71,14 +71,14 @@ def strongest(matrix: Rows, limit: int) -> Rows:
     return Rows(starts, columns[:size], values[:size])
 
 
-@kernel
+@inlined
 def add_row(matrix: Rows, row: int, factor: float, total: np.ndarray) -> None:
     """total += factor × matrix[row]"""
     for entry in entries(matrix.starts, row):
         total[np.uint32(matrix.columns[entry])] += factor * matrix.values[entry]
 
 
-@kernel
+@inlined
 def dot_row(matrix: Rows, row: int, vector: np.ndarray) -> float:
     total = vector.dtype.type(0)
     for entry in entries(matrix.starts, row):
@@ -120,8 +120,11 @@ def _ones(bits: np.uint64) -> int:
 
 
 @kernel
-def product(left: Rows, right: Rows, width: int, limit: int) -> Rows:
-    """left × right, for positive matrices, with each row cut to its largest entries."""
+def product(left: Rows, right: Rows, width: int, limit: int, without: Rows | None = None) -> Rows:
+    """left × right, for positive matrices, with each row cut to its largest entries.
+
+    The result is 0 wherever `without` has an entry.
+    """
     rows = len(left.starts) - 1
     starts = np.zeros(rows + 1, np.int64)
     columns, values = np.empty(rows * limit, np.int32), np.empty(rows * limit, right.values.dtype)
@@ -130,6 +133,9 @@ def product(left: Rows, right: Rows, width: int, limit: int) -> Rows:
         total[:] = 0
         for entry in entries(left.starts, row):
             add_row(right, left.columns[entry], left.values[entry], total)
+        if without is not None:
+            for entry in entries(without.starts, row):
+                total[without.columns[entry]] = 0
         room = slice(starts[row], starts[row] + limit)
         starts[row + 1] = starts[row] + largest(total, columns[room], values[room])
     return Rows(starts, columns[: starts[rows]], values[: starts[rows]])

@@ -79,6 +79,7 @@ def update_counts(
     for rows, sign in ((strengths, 1), (name_strengths, 1), (gone.vectors, -1)):
         count_columns(rows.columns, sign, support)
     count_columns(ragged.take(old_names, redefined).columns, -1, support)
+    vocabulary.forget(np.flatnonzero(support == 0))
 
     total = old.census.documents + len(arrived.keys) - len(departed.keys)
     lexicon = _extend(old.lexicon, vocabulary, support, total + len(redefined))

@@ -1,6 +1,7 @@
 """What one retrain hands to a method, and what it gets back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -8,10 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cosimdb.kernels import ragged
+from cosimdb.kernels.counts import Tally, shift, squared_lengths
 from cosimdb.kernels.ragged import Rows
 from cosimdb.kernels.sparse import count_columns
 from cosimdb.methods.counting import Change, as_batch
 from cosimdb.methods.model import Basis, Batch, Model
+from cosimdb.scores.counting import count_terms
 from cosimdb.scores.selection import Selector, word_counts
 from cosimdb.settings import Settings
 from cosimdb.store.arrays import WordSimilarities
@@ -70,7 +73,8 @@ class Lesson:
     def sample(self, low: float, high: float, most: int) -> np.ndarray:
         """Keys of documents with lots in a range, the lowest first.
 
-        A text that is stored twice is not really left out, so unique texts are preferred.
+        A text that is stored twice, even with its words in another order, is not really left
+        out. So unique texts are preferred.
         """
         filed = self.basis.filed
         inside = (filed.lots >= low) & (filed.lots < high)
@@ -78,6 +82,24 @@ class Lesson:
         chosen = np.flatnonzero(unique if 4 * unique.sum() >= inside.sum() else inside)
         _, first = np.unique(filed.lots[chosen], return_index=True)
         return filed.keys[chosen[first[:most]]]
+
+    @contextmanager
+    def without_held_out(self) -> Iterator[Basis]:
+        """The basis as if the held-out documents had never come, for as long as the block runs.
+
+        What is fitted to scores that they took part in would do worse on them than on new
+        documents. The counts are large, so they are changed in place.
+        """
+        tally, held_out = self.basis.tally, self.held_out
+        width, support = len(tally.sizes), tally.support.copy()
+        members = ragged.invert(held_out.labels, width)
+        part = count_terms(held_out.vectors, members, ragged.empty(width), self.workers)
+        count_columns(held_out.vectors.columns, -1, support)
+        sizes = tally.sizes - ragged.lengths(members).astype(np.float32)
+        shift(tally.counts, part, -1)
+        squares = squared_lengths(tally.counts)
+        yield self.basis._replace(tally=Tally(tally.counts, support, sizes, squares, tally.parents))
+        shift(tally.counts, part, 1)
 
     @cached_property
     def held_out(self) -> Batch:
@@ -97,6 +119,7 @@ class Lesson:
 
     @cached_property
     def _repeated(self) -> np.ndarray:
-        fingerprints, _, keys, _ = self.basis.filed
-        again = (fingerprints[1:] == fingerprints[:-1]) & (keys[1:] != keys[:-1])
-        return np.isin(fingerprints, fingerprints[1:][again])
+        bags, keys = self.basis.filed.fingerprints >> np.uint64(32), self.basis.filed.keys
+        same = np.append(False, bags[1:] == bags[:-1])
+        groups = np.cumsum(~same)
+        return np.isin(groups, groups[same & (keys != np.roll(keys, 1))], kind="table")

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from cosimdb.kernels import ragged
+from cosimdb.kernels.counts import WORD
 from cosimdb.kernels.ragged import Lists
 from cosimdb.kernels.sparse import strongest
 from cosimdb.methods.grouping import totals
@@ -14,7 +15,6 @@ from cosimdb.methods.lesson import Learnt, Lesson
 from cosimdb.methods.model import Model
 from cosimdb.store.arrays import WordSimilarities, write_model
 from cosimdb.store.database import Database
-from cosimdb.text.terms import WORD
 
 SIMILAR_WORDS = 10
 
@@ -34,8 +34,8 @@ def record_words(database: Database, lesson: Lesson, taxonomy_changed: bool) -> 
     spelled = pa.array(change.spellings.values(), pa.string())
     database.append("words", {"term": np.array(list(change.spellings), np.int32), "word": spelled})
     if lesson.previous:
-        unused = (basis.tally.support == 0) & (basis.lexicon.kinds == WORD)
-        database.remove("words", term=np.flatnonzero(unused))
+        before = lesson.previous.basis.lexicon.kinds
+        database.remove("words", term=np.flatnonzero(before != basis.lexicon.kinds[: len(before)]))
     if taxonomy_changed:
         database.remove("lineage")
         database.run("learn/trace_lineage")

@@ -5,12 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from cosimdb.kernels import ragged
-from cosimdb.kernels.counts import Counts
+from cosimdb.kernels.counts import WORD, Counts
 from cosimdb.kernels.ragged import Lists, Rows
 from cosimdb.kernels.sparse import strongest
 from cosimdb.scores import BATCH_ROWS
 from cosimdb.store.database import Database
-from cosimdb.text.terms import WORD
 from cosimdb.workers import Workers
 
 

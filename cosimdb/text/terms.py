@@ -4,24 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cosimdb.kernels import kernel
+from cosimdb.kernels import inlined, kernel
+from cosimdb.kernels.counts import PAIR, PIECE, WORD
 from cosimdb.text.words import PRIME, SEED, Words
 
-WORD, PAIR, PIECE = range(3)
+LEAD, FADE = 1.0, 12.0
+"""The first word counts double. The gain is halved at so many words into the text."""
+PIECE_LENGTH, PIECE_WEIGHT = 4, 0.75
 
 
 class Analyser(NamedTuple):
     """Which terms a text gives, and how strongly. Unspaced scripts always give pairs."""
 
-    pairs: bool = False
+    pairs: int = 0  # among so many of the first words
     pieces: bool = False
     raw: bool = False  # a term's strength is its plain count
-    lead: float = 1.0  # the first word counts so much more; the gain fades along the text
-    fade: float = 8.0
-    pair_weight: float = 1.0
-    piece_weight: float = 1.0
-    piece: int = 4
-    ends: bool = True
 
 
 class Terms(NamedTuple):
@@ -63,16 +60,15 @@ def find_terms(words: Words, analyser: Analyser) -> Terms:
         if not analyser.raw:
             for entry in range(first, size):
                 position = origins[entry] - words.starts[text] if words.prose[text] else 1 << 30
-                strengths[entry] = _strength(strengths[entry], position, hashes[entry], analyser)
+                strengths[entry] = _strength(strengths[entry], position, hashes[entry])
     return Terms(starts, hashes[:size], strengths[:size], origins[:size])
 
 
-@kernel
-def _strength(count: float, position: int, term: np.uint64, analyser: Analyser) -> float:
-    kind = term & np.uint64(3)
-    weight = analyser.pair_weight if kind == PAIR else analyser.piece_weight if kind else 1.0
+@inlined
+def _strength(count: float, position: int, term: np.uint64) -> float:
+    weight = PIECE_WEIGHT if term & np.uint64(3) == PIECE else 1.0
     damped = 1 + np.log(count) if count > 1 else count
-    return weight * damped * (1 + analyser.lead * analyser.fade / (analyser.fade + position))
+    return weight * damped * (1 + LEAD * FADE / (FADE + position))
 
 
 @kernel
@@ -86,18 +82,15 @@ def _list_terms(
         begin, end, opening = np.int64(words.begins[word]), np.int64(words.ends[word]), count
         terms[count] = _finish(words.hashes[word], WORD)
         count += 1
-        joined = word > first and words.single[word] and words.single[word - 1]
-        if prose and (joined or (analyser.pairs and (analyser.ends or word > first))):
+        joined = words.single[word] and words.single[word - 1]
+        if prose and word > first and (joined or word - first < analyser.pairs):
             terms[count] = _finish(previous + words.hashes[word], PAIR)
             count += 1
         previous = terms[opening]
-        if prose and analyser.pairs and analyser.ends and word == stop - 1:
-            terms[count] = _finish(previous, PAIR)  # the last word is often the head noun
-            count += 1
-        if prose and analyser.pieces and end - begin >= analyser.piece - 1:
-            for left in range(begin - 1, end + 2 - analyser.piece):
+        if prose and analyser.pieces and end - begin >= PIECE_LENGTH - 1:
+            for left in range(begin - 1, end + 2 - PIECE_LENGTH):
                 piece = SEED
-                for place in range(left, left + analyser.piece):
+                for place in range(left, left + PIECE_LENGTH):
                     code = words.codes[np.uint64(place)] if begin <= place < end else np.uint32(32)
                     piece = (piece ^ code) * PRIME
                 terms[count] = _finish(piece, PIECE)
@@ -107,7 +100,7 @@ def _list_terms(
     return count
 
 
-@kernel
+@inlined
 def _finish(state: np.uint64, kind: int) -> np.uint64:
     state = (state ^ (state >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)
     return ((state ^ (state >> np.uint64(29))) & ~np.uint64(3)) | np.uint64(kind)

@@ -5,11 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from cosimdb.kernels import kernel
-from cosimdb.kernels.counts import UNIT
+from cosimdb.kernels.counts import FORGOTTEN, UNIT, WORD
 from cosimdb.kernels.ragged import Rows
 from cosimdb.kernels.sparse import entries
-from cosimdb.text.terms import WORD, Terms
+from cosimdb.text.terms import Terms
 from cosimdb.text.words import Words
+
+_SPREAD = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Vocabulary(NamedTuple):
@@ -47,6 +49,10 @@ class GrowingVocabulary:
         spelled = words.spell(terms.origins[new]) if len(new) else []
         self.spellings.update(zip(numbers[new].tolist(), spelled, strict=True))
         return Rows(terms.starts, numbers, terms.strengths.copy())
+
+    def forget(self, terms: np.ndarray) -> None:
+        """Leave no trace of terms. One that comes back gets a new number."""
+        self._table.hashes[terms] = terms.astype(np.uint64) * _SPREAD << np.uint64(2) | FORGOTTEN
 
     def finished(self) -> Vocabulary:
         return self._table._replace(hashes=self._table.hashes[: self._size])

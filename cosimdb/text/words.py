@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from cosimdb.text.normalising import normalise
 LONGEST_WORD = 64
 UNCLASSIFIED, SPACE, PUNCTUATION, SUFFIX, LETTER, SINGLE = range(6)
 SEED, PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
+LOW_HALF = np.uint64(0xFFFFFFFF)
 
 # Scripts that put no spaces between words.
 _UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "IDEOGRAPHIC", "THAI", "LAO ", "KHMER", "MYANMAR")
@@ -33,7 +35,9 @@ class Words(NamedTuple):
     single: np.ndarray  # the word is one character of a script without spaces
     codes: np.ndarray  # the normalised texts, as code points
     prose: np.ndarray  # for each text: it is not a list of features
-    fingerprints: np.ndarray  # for each text: a hash that ignores case and spacing
+    fingerprints: (
+        np.ndarray
+    )  # for each text: ignores case and spacing; its high half, word order too
 
     def spell(self, words: np.ndarray) -> list[str]:
         text = self.codes.tobytes().decode("utf-32-le", "surrogatepass")
@@ -65,7 +69,7 @@ def split(texts: Sequence[str]) -> Words:
     words = _scan(codes, starts_of([len(text) for text in normal]), _classes, prose)
     for number, amounts in values.items():
         words.amounts[words.starts[number] : words.starts[number + 1]] = amounts
-        words.fingerprints[number] ^= np.uint64(amounts @ np.arange(1, len(amounts) + 1) * 1024)
+        words.fingerprints[number] ^= np.uint64(zlib.crc32(amounts.data))
     return words
 
 
@@ -94,7 +98,7 @@ def _scan(codes: np.ndarray, limits: np.ndarray, classes: np.ndarray, prose: np.
     begins, ends = np.empty(room, np.uint32), np.empty(room, np.uint32)
     hashes, single, count = np.empty(room, np.uint64), np.empty(room, np.bool_), 0
     for text in range(texts):
-        place, stop, fingerprint = limits[text], limits[text + 1], SEED
+        place, stop, sequence, bag = limits[text], limits[text + 1], SEED, SEED
         while place < stop:
             begin, group = place, classes[codes[np.uint64(place)]]
             word = (SEED ^ codes[np.uint64(place)]) * PRIME
@@ -113,12 +117,13 @@ def _scan(codes: np.ndarray, limits: np.ndarray, classes: np.ndarray, prose: np.
                         word = (word ^ codes[place]) * PRIME
                         place += 1
             if group != SPACE:
-                fingerprint = (fingerprint ^ (fingerprint >> np.uint64(29)) ^ word) * PRIME
+                sequence = (sequence ^ (sequence >> np.uint64(29)) ^ word) * PRIME
             if group >= LETTER:
                 begins[count], ends[count] = begin, min(place, begin + LONGEST_WORD)
                 hashes[count], single[count] = word, group == SINGLE
+                bag += (word ^ (word >> np.uint64(29))) * SEED
                 count += 1
-        starts[text + 1], fingerprints[text] = count, fingerprint
+        starts[text + 1], fingerprints[text] = count, (bag & ~LOW_HALF) | (sequence & LOW_HALF)
     amounts = np.ones(count, np.float32)
     found = begins[:count], ends[:count], hashes[:count], amounts, single[:count]
     return Words(starts, *found, codes, prose, fingerprints)

@@ -8,13 +8,13 @@ from cosimdb.kernels import ragged
 from cosimdb.kernels.chisim import Recurrence, column_similarities
 from cosimdb.kernels.logistic import Examples, fit_weights
 from cosimdb.kernels.ragged import Lists, Rows
-from cosimdb.kernels.sparse import product, renumber, restrict
+from cosimdb.kernels.sparse import product, renumber, restrict, strongest
 from cosimdb.settings import Settings
 from cosimdb.store.arrays import WordSimilarities
 
-PASSES, SMALLEST_WEIGHT = 3, 0.01
-SAMPLE_PER_CATEGORY, NEIGHBOURS, BRIDGES, WEAKEST = 100, 10, 100, 0.05
-UNSEEN_ONLY = False
+PASSES, SMALLEST_WEIGHT = 2, 0.04
+SAMPLE_PER_CATEGORY, CENTROID_WORDS, NEIGHBOURS, WEAKEST, BRIDGES = 100, 100, 20, 0.02, 200
+BRIDGE_WEIGHT = 3.0
 
 
 class ClusterData(NamedTuple):
@@ -32,25 +32,34 @@ def fit_cluster(settings: Settings, data: ClusterData) -> tuple[Rows, WordSimila
     columns = np.concatenate([data.vectors.columns, data.words[bridges.columns]])
     terms, cut = renumber(columns), len(data.vectors.columns)
     vectors = data.vectors._replace(columns=columns[:cut])
-    bridges = bridges._replace(columns=columns[cut:])
+    bridges = Rows(bridges.starts, columns[cut:], BRIDGE_WEIGHT * bridges.values)
     solver = settings.cost, PASSES, SMALLEST_WEIGHT
     weights = fit_weights(vectors, examples, bridges, len(terms), *solver)
     return weights._replace(columns=terms[weights.columns]), WordSimilarities(data.words, sc)
 
 
 def _bridges(vectors: Rows, own: Lists, words: np.ndarray, settings: Settings) -> tuple[Rows, Rows]:
-    """SC, and centroid × SC without the diagonal: evidence by way of co-similar words."""
+    """SC, and centroid × SC on the words that a category lacks: evidence by way of similar words.
+
+    The centroids are rows of χ-Sim's matrix too, so that words which share a category are alike.
+    """
     most = min(SAMPLE_PER_CATEGORY, 2 * settings.cluster_documents // ragged.height(own) + 1)
-    own = ragged.head(own, most)
+    own, width = ragged.head(own, most), len(words)
     documents, members = np.unique(own.items, return_inverse=True)
     matrix = restrict(ragged.take(vectors, documents), words)
-    recurrence = Recurrence(1.0, 0.0, settings.bridge_steps, NEIGHBOURS, 1.0)
-    sc = column_similarities(matrix, len(words), recurrence)
-    sc = ragged.keep(sc._replace(values=sc.values.astype(np.float32)), sc.values >= WEAKEST)
     membership = Rows(own.starts, members.astype(np.int32), np.ones(len(members), np.float32))
-    centroids = product(membership, matrix, len(words), BRIDGES)
-    others = ragged.keep(sc, sc.columns != ragged.owners(sc))
-    bridges = product(centroids, others, len(words), BRIDGES)
-    rows = ragged.owners(bridges)
-    bridges.values[:] /= np.sqrt(np.bincount(rows, bridges.values**2))[rows]
-    return sc, bridges
+    sums = product(membership, matrix, width, width)
+    centroids = _unit(strongest(sums, CENTROID_WORDS))
+    rows = ragged.stack([matrix, centroids._replace(values=2 * centroids.values)])
+    sc = column_similarities(
+        rows, width, Recurrence(1.0, 0.0, settings.bridge_steps, NEIGHBOURS, 1.0)
+    )
+    sc = ragged.keep(sc._replace(values=sc.values.astype(np.float32)), sc.values >= WEAKEST)
+    bridges = product(centroids, sc, width, BRIDGES, sums)
+    return sc, _unit(bridges._replace(values=np.sqrt(bridges.values)))
+
+
+def _unit(matrix: Rows) -> Rows:
+    rows = ragged.owners(matrix)
+    lengths = np.sqrt(np.bincount(rows, matrix.values**2)).astype(np.float32)
+    return matrix._replace(values=matrix.values / lengths[rows])

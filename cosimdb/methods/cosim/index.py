@@ -9,7 +9,7 @@ from cosimdb.kernels.shortlist import scale_postings
 from cosimdb.kernels.sparse import strongest, transpose
 from cosimdb.workers import Workers
 
-POSTINGS = 48
+POSTINGS = 64
 BLOCK_ENTRIES = 10_000_000
 
 

@@ -4,13 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cosimdb.kernels.evidence import EVIDENCE, WIDTH
+from cosimdb.kernels.evidence import EVIDENCE, LENGTH, WIDTH
 from cosimdb.methods.newton import ABSENT, softmax
 
-UNITS, STEPS, BATCH, RATE, FIRMNESS = 16, 300, 128, 0.03, 3.0
-PRIOR = {"cosine": 12.0}
+UNITS, STEPS, BATCH, RATE, FIRMNESS = 16, 200, 128, 0.03, 1.5
+PRIOR = {"cosine": 11.0, "precision": 10.0, "siblings": 1.5}
 """What the ranker is before it has seen a document, and what it is shrunk towards."""
-MARGINAL = False
 
 
 class Ranker(NamedTuple):
@@ -22,6 +21,12 @@ class Ranker(NamedTuple):
     bias: np.ndarray
     outer: np.ndarray
     prior: np.ndarray
+    lengths: np.ndarray  # the mean and the spread of the log length of documents
+
+    def strangeness(self, evidence: np.ndarray) -> np.ndarray:
+        """From 0 to 1: how far each document is longer than those that were learnt."""
+        deviations = (evidence[:, :1, LENGTH] - self.lengths[0]) / self.lengths[1]
+        return np.minimum(np.maximum(deviations / 2 - 0.75, 0), 1)
 
     def scores(self, evidence: np.ndarray, shortlist: np.ndarray) -> np.ndarray:
         flat = evidence.reshape(-1, WIDTH)
@@ -48,9 +53,9 @@ def train_ranker(evidence: np.ndarray, shortlist: np.ndarray, right: np.ndarray)
     base = np.where(present, evidence @ prior, np.float32(ABSENT))
     inner, outer = _descend(inputs, base, right)
     weights = inner[:WIDTH] / spread[:, None]
-    margin = spread / 2
+    margin, lengths = spread / 2, np.array([mean[LENGTH], max(spread[LENGTH], 0.3)], np.float32)
     limits = seen.min(axis=0) - margin, seen.max(axis=0) + margin
-    return Ranker(*limits, weights, inner[WIDTH] - mean @ weights, outer, prior)
+    return Ranker(*limits, weights, inner[WIDTH] - mean @ weights, outer, prior, lengths)
 
 
 def _descend(inputs: np.ndarray, base: np.ndarray, right: np.ndarray) -> list[np.ndarray]:
@@ -59,7 +64,7 @@ def _descend(inputs: np.ndarray, base: np.ndarray, right: np.ndarray) -> list[np
     outer = np.zeros(UNITS + 1, np.float32)
     inner[:, -1], outer[-1] = 0, 1
     means, squares = [0 * inner, 0 * outer], [0 * inner, 0 * outer]
-    targets = (right / right.sum(axis=1, keepdims=True)).astype(np.float32)
+    targets = right.astype(np.float32)
     steps = min(STEPS, count // 4)
     for step in range(1, steps + 1):
         batch = random.integers(0, count, min(BATCH, count))
@@ -67,10 +72,7 @@ def _descend(inputs: np.ndarray, base: np.ndarray, right: np.ndarray) -> list[np
         units = np.maximum(flat @ inner, _FLOOR)
         shares = softmax((units @ outer).reshape(len(batch), -1) + base[batch])
         wanted = targets[batch]
-        if MARGINAL:
-            wanted = wanted * (shares + 1e-9) ** MARGINAL
-            wanted /= wanted.sum(axis=1, keepdims=True)
-        error = (shares - wanted).ravel() / len(batch)
+        error = (shares * wanted.sum(axis=1, keepdims=True) - wanted).ravel() / wanted.sum()
         gradients = (flat.T @ (error[:, None] * (units > _FLOOR))) * outer, error @ units
         rate = RATE * (1 - (step - 1) / steps) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
         for value, gradient, mean, square in zip(

@@ -8,14 +8,11 @@ from cosimdb.kernels import ragged
 from cosimdb.kernels.logistic import Examples
 from cosimdb.kernels.ragged import Rows
 from cosimdb.kernels.sparse import renumber
-from cosimdb.methods.calibration import hits
 from cosimdb.methods.cosim.cluster_fit import ClusterData, fit_cluster
 from cosimdb.methods.cosim.index import update_index
-from cosimdb.methods.cosim.left_out import first_pass, next_pass
-from cosimdb.methods.cosim.ranking import MIX, Parts, find_candidates, opinions
+from cosimdb.methods.cosim.left_out import Scorer, first_pass, next_pass
+from cosimdb.methods.cosim.ranking import Parts
 from cosimdb.methods.lesson import Learnt, Lesson
-from cosimdb.methods.model import Batch
-from cosimdb.methods.newton import fit_choices
 from cosimdb.settings import Settings
 from cosimdb.store.arrays import WordSimilarities
 from cosimdb.store.versions import positions
@@ -24,9 +21,12 @@ from cosimdb.text.words import split
 
 SHARED_CUSTODY = False
 SHORT_TEXT = 40
-MIX_FIRMNESS = 3.0
-OFFSET = 1.0
-EXTRA = {}
+OPENING, EVERY = 30, 1 << 30
+ANALYSERS = {
+    "words": Analyser(OPENING),  # the first words are often a title, and give pairs too
+    "pairs": Analyser(EVERY),
+    "pieces": Analyser(EVERY, pieces=True),
+}
 
 
 def choose_analyser(settings: Settings, texts: Sequence[str]) -> Analyser:
@@ -35,7 +35,7 @@ def choose_analyser(settings: Settings, texts: Sequence[str]) -> Analyser:
     if terms == "auto":
         lengths = ragged.lengths(split([text[:2000] for text in texts]))
         terms = "words" if len(texts) and np.median(lengths) >= SHORT_TEXT else "pieces"
-    return Analyser(pairs=terms != "words", pieces=terms == "pieces")._replace(**EXTRA)
+    return ANALYSERS[terms]
 
 
 def max_clusters(lesson: Lesson) -> int:
@@ -44,8 +44,10 @@ def max_clusters(lesson: Lesson) -> int:
 
 def learn(lesson: Lesson, clusters: np.ndarray) -> Learnt:
     basis, old = lesson.basis, lesson.previous.parts if lesson.previous else None
-    index = update_index(old and old.index, basis.tally, lesson.change.touched, lesson.workers)
-    ranker, own, rivals, verdicts = (next_pass if old else first_pass)(lesson, index)
+    index = update_index(old and old.postings, basis.tally, lesson.change.touched, lesson.workers)
+    with lesson.without_held_out() as rest:
+        score = next_pass if old else first_pass
+        ranker, own, rivals, verdicts = score(Scorer(lesson, rest, index))
     width = len(basis.catalogue.ids)
     kept = np.flatnonzero(basis.catalogue.answerable)
     members = ragged.take(basis.clusters.members, clusters)
@@ -57,9 +59,8 @@ def learn(lesson: Lesson, clusters: np.ndarray) -> Learnt:
     if old:
         kept = np.setdiff1d(kept, members.items)
         pieces.append((old.weights, kept, kept))
-    prior = np.array(list(MIX.values()), np.float32)
-    parts = Parts(index, ranker, ragged.assemble(width, pieces), prior, own, rivals)
-    return Learnt(parts._replace(mix=_fit_mix(lesson, parts)), fitted, verdicts)
+    parts = Parts(index, ranker, ragged.assemble(width, pieces), own, rivals)
+    return Learnt(parts, fitted, verdicts)
 
 
 def _fit_clusters(
@@ -85,16 +86,5 @@ def _fit_clusters(
 
 
 def _examples(rows: Rows, positive: bool) -> Examples:
-    offsets = OFFSET * np.log(rows.values / (1 - rows.values))
+    offsets = np.log(rows.values / (1 - rows.values))
     return Examples(rows.starts, rows.columns, offsets, np.full(len(offsets), positive))
-
-
-def _fit_mix(lesson: Lesson, parts: Parts) -> np.ndarray:
-    def judge(batch: Batch) -> tuple[np.ndarray, ...]:
-        found = find_candidates(lesson.basis, parts.index, batch, lesson.settings.shortlist)
-        right = hits(found.categories, batch.labels)
-        return opinions(lesson.basis, parts, batch, found), found.categories >= 0, right
-
-    halves = lesson.workers.map(judge, lesson.held_out.halves())
-    features, present, right = map(np.concatenate, zip(*halves, strict=True))
-    return fit_choices(features, present, right, parts.mix, MIX_FIRMNESS)

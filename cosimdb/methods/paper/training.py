@@ -30,7 +30,7 @@ MOST_VERDICTS, JUDGED_CANDIDATES = 20_000, 20
 
 
 def choose_analyser(settings: Settings, texts: Sequence[str]) -> Analyser:
-    return Analyser(pairs=False, pieces=False, raw=True)
+    return Analyser(raw=True)
 
 
 def max_clusters(lesson: Lesson) -> int:
