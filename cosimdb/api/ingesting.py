@@ -1,13 +1,13 @@
 """Add, change and delete documents and categories."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from cosimdb.api.access import Access, Draft
 from cosimdb.errors import CosimError, InputError
 from cosimdb.readers import BadRows, Layout, Resolver, read_documents, read_hierarchy, read_names
-from cosimdb.records import Category, Document
+from cosimdb.records import Category
 from cosimdb.store.editing import Changes, Edit, read_taxonomy, write_taxonomy
 from cosimdb.taxonomy import Taxonomy
 
@@ -43,7 +43,8 @@ def ingest(
         edit, bad = Edit(database, manifest), BadRows(options.rejects)
         for source in sources:
             documents = read_documents(source, layout, labelled=True, reject=bad)
-            edit.stage(_resolved(documents, resolver, bad), access.workers.progress)
+            resolved = resolver.resolve_all(documents, bad, adopt_strays=not options.rejects)
+            edit.stage(resolved, access.workers.progress)
         bad.check()
         if resolver.added:
             taxonomy = Taxonomy([*taxonomy, *resolver.added])
@@ -104,18 +105,6 @@ def _delete(draft: Draft, ids: Sequence[str]) -> Changes:
         edit.apply(changes)
         draft.finish("delete", summarise(changes, 0), changes.deleted)
     return changes
-
-
-def _resolved(
-    documents: Iterable[Document], resolver: Resolver, bad: BadRows
-) -> Iterator[Document]:
-    resolve = resolver.resolve
-    for document in documents:
-        try:
-            labels = resolve(document)
-            yield document if labels == document.labels else document._replace(labels=labels)
-        except InputError as error:
-            bad(error)
 
 
 def _check_deletions(deleted: int, kept: int, rejected: int) -> None:

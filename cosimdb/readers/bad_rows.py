@@ -22,6 +22,10 @@ class UnknownLabelError(RowError):
     """A row's label is not in the taxonomy."""
 
 
+class StrayLabelError(UnknownLabelError):
+    """Nor is it a likely slip for a label that is."""
+
+
 def refuse(error: InputError) -> None:
     """The `reject` of a caller who wants to stop at the first bad row."""
     raise error from None

@@ -1,15 +1,19 @@
 """From the labels that documents carry to the ids of categories."""
 
+import logging
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import pairwise
 
-from cosimdb.readers.bad_rows import RowError, UnknownLabelError
+from cosimdb.readers.bad_rows import Reject, RowError, StrayLabelError, UnknownLabelError
 from cosimdb.readers.cells import PATH_SEPARATOR, shown, split_path
 from cosimdb.readers.fields import as_record
 from cosimdb.records import Category, Document, Label
 from cosimdb.taxonomy import MAX_DEPTH, Taxonomy
+
+STRAY_SHARE, MOST_STRAYS = 0.01, 10_000
 
 
 class Resolver:
@@ -42,6 +46,46 @@ class Resolver:
             self._learn(document)
             return self.resolve(document)
 
+    def resolve_all(
+        self, documents: Iterable[Document], reject: Reject, adopt_strays: bool
+    ) -> Iterator[Document]:
+        """The documents with ids for labels.
+
+        A large file often has the odd label that its taxonomy lacks. With `adopt_strays`, such
+        labels become categories if they are rare, and their documents come last.
+        """
+        strays, rows, resolve = [], 0, self.resolve
+        for document in documents:
+            rows += 1
+            try:
+                labels = resolve(document)
+            except RowError as error:
+                if (
+                    adopt_strays
+                    and isinstance(error, StrayLabelError)
+                    and len(strays) < MOST_STRAYS
+                ):
+                    strays.append((document, error))
+                else:
+                    reject(error)
+            else:
+                yield document if labels == document.labels else document._replace(labels=labels)
+        if len(strays) >= min(STRAY_SHARE * rows, MOST_STRAYS):
+            for _, refused in strays:
+                reject(refused)
+        elif strays:
+            yield from self._adopt([document for document, _ in strays], reject)
+
+    def _adopt(self, documents: list[Document], reject: Reject) -> Iterator[Document]:
+        known, self._may_add = len(self._added), True
+        yield from self.resolve_all(documents, reject, adopt_strays=False)
+        self._may_add = False
+        logging.getLogger("cosimdb").warning(
+            "%s, line %d: added what the taxonomy lacks: %s. Rows with such labels: %d.",
+            *(documents[0].file, documents[0].line),
+            *(shown(", ".join(list(self._added)[known:])), len(documents)),
+        )
+
     def _learn(self, document: Document) -> None:
         new = [label for label in document.labels if label not in self._known]
         try:
@@ -68,7 +112,7 @@ class Resolver:
         if found:
             return [self._taxonomy[self._only(found, label)]]
         if not self._may_add:
-            raise UnknownLabelError(self._unknown(label))
+            raise self._unknown(label)
         if len(steps) > MAX_DEPTH:
             raise RowError(f"the path {shown(label)} is over {MAX_DEPTH} levels deep.")
         return (
@@ -114,7 +158,7 @@ class Resolver:
             f"{', '.join(paths)}. Give the id or the whole path."
         )
 
-    def _unknown(self, label: Label) -> str:
+    def _unknown(self, label: Label) -> UnknownLabelError:
         text = _joined(label)
         hint = ""
         if near := self._lookalikes.get(_loose(text)):
@@ -122,7 +166,7 @@ class Resolver:
         for separator in ";,| ":
             if all(self._matching(part.strip()) for part in text.split(separator)):
                 hint = f" If it is several labels, give --label-separator {separator!r}."
-        return (
+        return (UnknownLabelError if hint else StrayLabelError)(
             f"the label {shown(text)} is not in the taxonomy.{hint} "
             "Correct it, or give --add-categories to add unknown labels."
         )

@@ -110,3 +110,15 @@ def test_rejects_are_set_aside_and_can_be_read_again(saved, tmp_path):
     rejects.write_text(rejects.read_text().replace('["u"]', '["w"]'))
     assert ingest(rejects, BadRows(rejects)) == [("w",)]
     assert len(rejects.read_text().splitlines()) == 2
+
+
+@pytest.mark.parametrize(
+    ("good", "label", "adopted"), [(200, "odd", True), (50, "odd", False), (200, "MEN", False)]
+)
+def test_only_rare_labels_that_are_no_slips_are_adopted(good, label, adopted, caplog):
+    documents = [Document("x", "a", (label,), line=1), *[Document("d", "a", ("m",))] * good]
+    resolver, bad = Resolver(SHOP, add_categories=False), BadRows(None)
+    kept = list(resolver.resolve_all(documents, bad, adopt_strays=True))
+    assert (len(kept), bad.count) == (good + adopted, 1 - adopted)
+    assert [category.id for category in resolver.added] == [label] * adopted
+    assert (label in caplog.text) == adopted
