@@ -27,10 +27,11 @@ class ModelFile:
     """An open model. It stays readable after its generation is pruned."""
 
     def __init__(self, path: Path) -> None:
+        # With other flags than the default, this process could not open it with plain h5py too.
+        self.file = h5py.File(path, "r")
         with path.open("rb") as file:
             # Copy-on-write, because numba compiles everything again for read-only arrays.
             self._memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
-        self.file = h5py.File(path, "r", locking=False)
 
     def read(self, name: str, kind: type[Record]) -> Record:
         fields = []
