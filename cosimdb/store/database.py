@@ -120,15 +120,11 @@ class Database:
 
     def stream(self, query: str, parameters: Any = None) -> Result:
         """Any query, with its rows fetched as they are read."""
-        try:
+        with _query_reported():
             result = self._connection.execute(query, parameters)
-        except duckdb.Error as error:
-            raise CosimError(f"the query failed. {error}") from None
         if result is None:
             raise CosimError("the query is empty.")
-        columns = [column[0] for column in result.description]
-        batches = iter(lambda: result.fetchmany(2048), [])
-        return Result(columns, (row for batch in batches for row in batch))
+        return Result([column[0] for column in result.description], _fetched(result))
 
     def abandon(self) -> None:
         """Spend no time on saving what was written."""
@@ -173,6 +169,20 @@ def _scratch() -> duckdb.DuckDBPyConnection:
 
 def _quote(path: Path) -> str:
     return "'" + str(path).replace("'", "''") + "'"
+
+
+def _fetched(result: duckdb.DuckDBPyConnection) -> Iterator[tuple[Any, ...]]:
+    with _query_reported():
+        while batch := result.fetchmany(2048):
+            yield from batch
+
+
+@contextmanager
+def _query_reported() -> Iterator[None]:
+    try:
+        yield
+    except duckdb.Error as error:
+        raise CosimError(f"the query failed. {error}") from None
 
 
 @contextmanager
