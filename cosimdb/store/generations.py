@@ -18,6 +18,7 @@ from cosimdb.errors import CosimError, StoreBusyError
 FORMAT = 1
 RETRAINS_KEPT = 3
 DATABASE, MODEL, MANIFEST = "cosimdb.duckdb", "clusters.h5", "manifest.json"
+FOLLOWED_LINK = "../current"
 
 
 @dataclass
@@ -62,15 +63,15 @@ class Folder:
         self._link, self._generations = self.path / "current", self.path / "generations"
 
     def exists(self) -> bool:
-        return (self._link / MANIFEST).exists() or self._link.is_symlink()
+        return self._link.is_symlink() or self._without_link() is not None
 
     def current_name(self) -> str:
         """Cheap enough to ask before every answer."""
         try:
             return os.readlink(self._link).rpartition("/")[2]  # noqa: PTH115
         except OSError:
-            if self.exists():  # a copy of the store that followed the link
-                return "../current"
+            if name := self._without_link():
+                return name
             raise CosimError(
                 f"there is no store at {self.path}. `cosimdb ingest` makes one."
             ) from None
@@ -80,13 +81,16 @@ class Folder:
 
     def generation(self, name: str) -> Generation:
         path = Path(os.path.normpath(self._generations / name))
-        fields = json.loads((path / MANIFEST).read_bytes())
-        if fields["format"] > FORMAT:
-            raise CosimError(
-                f"{self.path} has format version {fields['format']}, and this cosimdb reads "
-                f"up to {FORMAT}. Upgrade cosimdb."
-            )
-        return Generation(path, Manifest(**fields))
+        try:
+            fields = json.loads((path / MANIFEST).read_bytes())
+            if fields["format"] <= FORMAT:
+                return Generation(path, Manifest(**fields))
+        except (ValueError, TypeError, KeyError):
+            raise CosimError(f"{path / MANIFEST} is damaged. Restore it from a backup.") from None
+        raise CosimError(
+            f"{self.path} has format version {fields['format']}, and this cosimdb reads "
+            f"up to {FORMAT}. Upgrade cosimdb."
+        )
 
     def disk_use(self) -> int:
         """Bytes, with each hard-linked file counted once."""
@@ -127,8 +131,7 @@ class Folder:
     def draft(self, base: Generation | None) -> Generation:
         """A new generation with a copy of the base's database, and no model yet."""
         number = self.current().manifest.number + 1 if self.exists() else 1
-        # The random part tells a reader that a store was removed and made again.
-        path = self._generations / f"{number:06}-{os.urandom(3).hex()}"
+        path = self._new_path(number)
         path.mkdir(parents=True)
         if base:
             shutil.copy(base.database, path / DATABASE)
@@ -140,9 +143,12 @@ class Folder:
                 draft.model.hardlink_to(base.model)
             except OSError:  # not every file system has hard links
                 shutil.copy(base.model, draft.model)
-        (draft.path / MANIFEST).write_text(json.dumps(asdict(draft.manifest), indent=2) + "\n")
-        for path in (*draft.path.iterdir(), draft.path, self._generations):
-            _sync(path)
+        # The manifest comes last, so a generation that has one is whole.
+        unfinished = draft.path / "manifest.partial"
+        unfinished.write_text(json.dumps(asdict(draft.manifest), indent=2) + "\n")
+        _sync(*draft.path.iterdir())
+        unfinished.replace(draft.path / MANIFEST)
+        _sync(draft.path, self._generations)
         self._point_at(draft.path)
 
     def _point_at(self, generation: Path) -> None:
@@ -151,6 +157,13 @@ class Folder:
         link.symlink_to(generation.relative_to(self.path))
         link.replace(self._link)
         _sync(self.path)
+
+    def _without_link(self) -> str | None:
+        """The current generation of a copy. Some tools follow the link, and others drop it."""
+        if (self._link / MANIFEST).exists():
+            return FOLLOWED_LINK
+        whole = (path.parent.name for path in self._generations.glob(f"[0-9]*-*/{MANIFEST}"))
+        return max(whole, default=None)
 
     def _make(self) -> bool:
         new = not self.path.exists()
@@ -162,15 +175,18 @@ class Folder:
         return new
 
     def _restore_link(self) -> None:
-        """Zip and some copy tools turn the link into a folder."""
-        if self._link.is_dir() and not self._link.is_symlink():
-            kept = self._generations / f"{self.current().manifest.number:06}-copy"
-            shutil.copytree(self._link, kept, dirs_exist_ok=True)
-            for path in (*kept.iterdir(), kept, self._generations):
-                _sync(path)
-            replaced = self._link.rename(self._generations / "replaced")
-            self._point_at(kept)
-            shutil.rmtree(replaced)
+        if self._link.is_symlink() or not self.exists():
+            return
+        current = self.current()
+        path = current.path
+        if path == self._link:
+            self._generations.mkdir(exist_ok=True)
+            path = path.rename(self._new_path(current.manifest.number))
+        self._point_at(path)
+
+    def _new_path(self, number: int) -> Path:
+        # The random part tells a reader that a store was removed and made again.
+        return self._generations / f"{number:06}-{os.urandom(3).hex()}"
 
     def _prune(self) -> None:
         """Keep the current generation, the one before it and those of the latest retrains."""
@@ -184,9 +200,10 @@ class Folder:
                 shutil.rmtree(path, ignore_errors=True)
 
 
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+def _sync(*paths: Path) -> None:
+    for path in paths:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
