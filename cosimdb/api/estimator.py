@@ -13,9 +13,9 @@ import numpy as np
 
 from cosimdb.api import store as stores
 from cosimdb.api.store import Place, Store
+from cosimdb.api.targets import as_label, class_array, classes_by_row, label_form, plain, sort_key
 from cosimdb.errors import CosimError, needs_extra
 from cosimdb.readers import Resolver
-from cosimdb.readers.cells import as_labels
 from cosimdb.records import Answer, Category, Document, Label, text_id
 from cosimdb.settings import Settings
 from cosimdb.store.database import statement
@@ -25,8 +25,6 @@ with needs_extra("sklearn"):
     from sklearn.base import BaseEstimator, ClassifierMixin
     from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
-LABEL_FORMS = ("auto", "ids", "lists", "levels")
-_LISTS = (list, tuple, set, frozenset, np.ndarray)
 _CANDIDATES = 100  # more than any method ranks
 
 
@@ -100,10 +98,10 @@ class CosimClassifier(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of texts whose first choice is a true label, as `evaluate` counts accuracy."""
-        choices, truths = self._first_choices(self._answers(X)), _classes_by_row(y, self._form)
+        choices, truths = self._first_choices(self._answers(X)), classes_by_row(y, self._form)
         check_consistent_length(choices, truths, sample_weight)
         labels = list(self._classes)
-        right = [labels[n] in map(_label, row) for n, row in zip(choices, truths, strict=True)]
+        right = [labels[n] in map(as_label, row) for n, row in zip(choices, truths, strict=True)]
         return float(np.average(right, weights=sample_weight))
 
     def save(self, path: Place) -> Store:
@@ -151,7 +149,7 @@ class CosimClassifier(ClassifierMixin, BaseEstimator):
     def _fit_anew(self, X: Any, y: Any, classes: Iterable[Any]) -> Self:
         """The work is done on a twin, so that a failure leaves this estimator as it was."""
         twin = type(self)(**self.get_params(deep=False))
-        twin._start(_temporary_store(self.threads), _label_form(y, self.labels), temporary=True)
+        twin._start(_temporary_store(self.threads), label_form(y, self.labels), temporary=True)
         twin._learn(X, y, classes)
         self.__dict__.update(twin.__dict__)
         return self
@@ -162,22 +160,22 @@ class CosimClassifier(ClassifierMixin, BaseEstimator):
         self._sizes: Counter[Label] = Counter()
 
     def _learn(self, X: Any, y: Any, classes: Iterable[Any]) -> None:
-        texts, rows = _texts(X), _classes_by_row(y, self._form)
+        texts, rows = _texts(X), classes_by_row(y, self._form)
         check_consistent_length(texts, rows)
         settings = {**(self.settings or {}), **({"method": self.method} if self.method else {})}
         Settings().changed(settings)  # refuses a bad one before anything is stored
-        labels = [tuple(map(_label, row)) for row in rows]
+        labels = [tuple(map(as_label, row)) for row in rows]
         generation = self.store_.status()["generation"] if self._classes else 0
         taxonomy = {} if self._classes else {"hierarchy": self.hierarchy, "names": self.names}
         self.store_.ingest(_documents(texts, labels, generation), add_categories=True, **taxonomy)
         self.store_.retrain(settings=settings)
         self._sizes.update(label for row in labels for label in row)
-        self._number_classes([*(value for row in rows for value in row), *map(_plain, classes)])
+        self._number_classes([*(value for row in rows for value in row), *map(plain, classes)])
 
     def _number_classes(self, values: Iterable[Any]) -> None:
-        known = {_label(value): value for value in dict.fromkeys(values)} | self._classes
-        self._classes = dict(sorted(known.items(), key=lambda item: _sort_key(item[1])))
-        self.classes_ = _class_array(list(self._classes.values()), self._form)
+        known = {as_label(value): value for value in dict.fromkeys(values)} | self._classes
+        self._classes = dict(sorted(known.items(), key=lambda item: sort_key(item[1])))
+        self.classes_ = class_array(list(self._classes.values()), self._form)
         sizes = np.array([self._sizes[label] for label in self._classes], float)
         self._prior = (sizes + 1) / (sizes + 1).sum()
         # A label may be a name or a path, so the store's category is found as `ingest` found it.
@@ -231,58 +229,3 @@ def _documents(
         digest = text_id(f"{sorted(map(repr, filed))}{text}")
         copies[digest] += 1
         yield Document(f"{digest}-{generation}-{copies[digest]}", text, filed)
-
-
-def _label_form(y: Any, given: str) -> str:
-    if given not in LABEL_FORMS:
-        raise ValueError(f"labels cannot be {given!r}. Choose from: {', '.join(LABEL_FORMS)}.")
-    if given != "auto":
-        return given
-    if len(getattr(y, "shape", ())) != 2:
-        return "lists" if any(isinstance(row, _LISTS) for row in y) else "ids"
-    if hasattr(y, "nnz") or set(np.asarray(y).ravel().tolist()) <= {0, 1}:
-        raise ValueError(
-            "y looks like an indicator matrix. Give each text's list of labels, "
-            "or labels='levels' if its columns are levels."
-        )
-    return "levels"
-
-
-def _classes_by_row(y: Any, form: str) -> list[list[Any]]:
-    """In the form `levels`, a class is a tuple with a step for each level."""
-    rows = list(np.asarray(y) if hasattr(y, "columns") else y)
-    if any(isinstance(row, _LISTS) == (form == "ids") for row in rows):
-        wanted = "one label" if form == "ids" else f"a list, since its labels are {form}"
-        raise ValueError(f"each row of y must be {wanted}.")
-    return [list(map(_plain, row)) if form == "lists" else [_plain(row)] for row in rows]
-
-
-def _plain(value: Any) -> Any:
-    """Hashable, and in Python's own types."""
-    if isinstance(value, _LISTS):
-        return tuple(map(_plain, value))
-    return value.item() if isinstance(value, np.generic) else value
-
-
-def _label(value: Any) -> Label:
-    if not (labels := as_labels([value], None)):
-        raise ValueError(f"y holds the empty label {value!r}. Leave that text out.")
-    return labels[0]
-
-
-def _sort_key(value: Any) -> list[tuple[bool, Any]]:
-    """Numbers sort as numbers, and before any text."""
-    steps = value if isinstance(value, tuple) else (value,)
-    return [(False, it) if isinstance(it, int | float) else (True, str(it)) for it in steps]
-
-
-def _class_array(values: list[Any], form: str) -> np.ndarray:
-    if form == "levels":
-        depth = max(map(len, values))
-        values = [(*path, *[""] * (depth - len(path))) for path in values]
-        mixed = np.array(values, object)
-    else:
-        mixed = np.fromiter(values, object)
-    # NumPy would turn numbers that stand beside texts into texts.
-    kinds = set(map(type, mixed.flat))
-    return np.array(values) if len(kinds) == 1 and kinds != {tuple} else mixed
