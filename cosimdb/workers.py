@@ -1,14 +1,18 @@
 """Where pure functions run: on a pool of threads, or on a Dask cluster."""
 
+import logging
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from itertools import chain, islice
 from typing import Any, TypeVar
 
+from cosimdb.errors import CosimError
+
+log = logging.getLogger("cosimdb")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -42,7 +46,7 @@ class Workers:
         prepare: Callable[[Any], Item],
         stage: str = "",
     ) -> Iterator[Result]:
-        """function(shared, prepare(item)) for each item; `function` runs on Dask if there is one."""
+        """function(shared, prepare(item)) for each item. Only `function` may run on Dask."""
         if self.client is None:
             return self.map(lambda item: function(shared, prepare(item)), items, stage)
         return self._on_dask(function, shared, self.map(prepare, items, stage))
@@ -57,12 +61,19 @@ class Workers:
             yield from _in_order(futures, 2 * self.threads)
 
     def _on_dask(self, function: Callable, shared: Any, items: Iterable) -> Iterator:
-        # A task, unlike scattered data, is run again when the worker that holds it dies.
-        held = self.client.submit(_Sealed.open, _Sealed(shared), pure=False)
-        futures = (
-            self.client.submit(_call, function, held, _Sealed(item), pure=False) for item in items
-        )
-        yield from _in_order(futures, 2 * max(sum(self.client.nthreads().values()), 1))
+        submit = partial(self.client.submit, pure=False)
+        try:
+            if not (threads := sum(self.client.nthreads().values())):
+                log.warning("Waiting for a worker to join the Dask cluster.")
+            # A task, unlike scattered data, is run again when the worker that holds it dies.
+            held = submit(_Sealed.open, _Sealed(shared))
+            futures = (submit(_call, function, held, _Sealed(item)) for item in items)
+            yield from _in_order(futures, 2 * max(threads, self.threads))
+        except CosimError:
+            raise
+        except Exception as error:  # Dask's own errors have no common base
+            cause = f"{type(error).__name__}: {' '.join(str(error).split())}"
+            raise CosimError(f"the work on the Dask cluster failed. {cause}") from error
 
     def _reporting(self, results: Iterator, stage: str, total: int | None) -> Iterator:
         for done, result in enumerate(results, 1):
