@@ -6,7 +6,7 @@ WITH findings AS (
         CASE WHEN conflicting.id IS NULL THEN 'disputed' ELSE 'conflicting' END AS finding,
         disputed.suggestion, disputed.probability,
         greatest(disputed.doubt, CASE WHEN conflicting.id IS NOT NULL THEN 0.5 END) AS doubt
-    FROM (SELECT * FROM disputed_labels WHERE doubt >= 0.2) AS disputed
+    FROM (SELECT * FROM disputed_labels WHERE doubt >= 0.4) AS disputed
     FULL JOIN conflicting_labels AS conflicting ON disputed.id = conflicting.id
 )
 

@@ -14,7 +14,7 @@ COMMENT ON COLUMN verdicts.label_probability IS 'That of the document''s likelie
 CREATE VIEW disputed_labels AS
 SELECT documents.id, documents.text, documents.labels, verdicts.category AS suggestion,
     verdicts.probability, verdicts.label_probability,
-    verdicts.probability * (1 - verdicts.label_probability) ** 16 AS doubt
+    verdicts.probability / (1 + 100 * verdicts.label_probability) AS doubt
 FROM documents
 INNER JOIN verdicts ON documents.key = verdicts.key
 WHERE NOT list_contains(documents.labels, verdicts.category);
