@@ -8,7 +8,7 @@ from cosimdb.api.access import Access, Draft
 from cosimdb.errors import CosimError, InputError
 from cosimdb.readers import BadRows, Layout, Resolver, read_documents, read_hierarchy, read_names
 from cosimdb.records import Category
-from cosimdb.store.editing import Changes, Edit, read_taxonomy, write_taxonomy
+from cosimdb.store.editing import Changes, Edit, read_ids, read_taxonomy, write_taxonomy
 from cosimdb.taxonomy import Taxonomy
 
 MASS_SHARE, MASS_DOCUMENTS = 0.1, 10
@@ -52,11 +52,11 @@ def ingest(
         if changes.deleted and not options.force:
             _check_deletions(changes.deleted, edit.rows - edit.united - changes.added, bad.count)
         categories = len(taxonomy.differences(before))
-        if not options.dry_run and (sum(changes) or categories):
+        if not options.dry_run and (changes.total or categories):
             if categories:
                 write_taxonomy(database, manifest, taxonomy)
             edit.apply(changes)
-            draft.finish("ingest", summarise(changes, categories), sum(changes))
+            draft.finish("ingest", summarise(changes, categories), changes.total)
         elif base is None and not options.dry_run:
             raise CosimError("there are no documents or categories in this input.")
     return {
@@ -98,7 +98,7 @@ def _delete(draft: Draft, ids: Sequence[str]) -> Changes:
     edit = Edit(draft.database, draft.generation.manifest)
     changes = edit.compare(deleted=ids)
     if changes.deleted < len(set(ids)):
-        unknown = sorted(set(ids).difference(*draft.database.columns("inspect/all_ids")))
+        unknown = sorted(set(ids) - read_ids(draft.database))
         more = f" (or {len(unknown) - 1:,} other ids)" if len(unknown) > 1 else ""
         raise CosimError(f"no document has the id {unknown[0]!r}{more}. Nothing was deleted.")
     if changes.deleted:

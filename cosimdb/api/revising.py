@@ -1,16 +1,17 @@
-"""Apply a crosswalk from old category ids to new ones: rename, merge, split and retire."""
+"""Revise the taxonomy by a crosswalk, and suggest a place for the documents that lose theirs."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from cosimdb.api.access import Access, Draft
+from cosimdb.api.crosswalk import Crosswalk
 from cosimdb.api.ingesting import updated
+from cosimdb.api.inspecting import Findings
 from cosimdb.errors import CosimError
 from cosimdb.methods import training
 from cosimdb.methods.cosim.ranking import choose_among
+from cosimdb.methods.model import Model
 from cosimdb.records import Category, Document
 from cosimdb.settings import Settings
 from cosimdb.store.editing import (
@@ -21,121 +22,86 @@ from cosimdb.store.editing import (
     write_taxonomy,
     write_unfiled,
 )
-from cosimdb.taxonomy import Taxonomy
+from cosimdb.workers import Workers
 
-Crosswalk = Mapping[str, tuple[str, ...]]
+BATCH = 5000
 
 
 def revise(
-    access: Access, crosswalk: Crosswalk, given: list[Category], dry_run: bool
+    access: Access, rows: Mapping[str, tuple[str, ...]], given: list[Category], dry_run: bool
 ) -> dict[str, Any]:
-    """All rows apply at once, so a revision may reuse an old id for something else."""
     with access.locked() as base, access.drafting(base) as draft:
-        database, manifest = draft.database, draft.generation.manifest
-        before = read_taxonomy(database)
-        if not any(old in before for old in crosswalk):
+        before = read_taxonomy(draft.database)
+        if not any(old in before for old in rows):
             raise CosimError(
                 "none of the crosswalk's old ids is in the store. The old id comes first in a row."
             )
-        moves = {old: new for old, new in crosswalk.items() if old in before and new != (old,)}
-        taxonomy = updated(_revised(before, moves), given, None)
-        write_taxonomy(database, manifest, taxonomy)
-        rows = database.rows("ingest/documents_in", categories=list(moves))
-        waiting = [_follow(unfiled, moves) for unfiled in read_unfiled(database)]
-        edit = Edit(database, manifest)
-        edit.stage(Document(id, text, tuple(_moved(labels, moves))) for id, text, labels in rows)
-        changes = edit.compare()
-        edit.apply(changes)
-        lost = [
-            (Unfiled(id, old, moves[old], None), text)
-            for id, text, labels in rows
-            for old in labels
-            if len(moves.get(old, [old])) != 1
-        ]
-        write_unfiled(database, waiting + _with_suggestions(access, draft, lost))
-        report = _report(before, moves, changes.relabelled, len({it.document for it, _ in lost}))
-        report["unfiled"] = database.records("audit/unfiled", top=None)
-        if not dry_run and (moves or taxonomy.differences(before)):
-            draft.finish("revise", report["summary"], changes.relabelled)
+        crosswalk = Crosswalk(before, rows)
+        taxonomy = updated(crosswalk.categories(), given, None)
+        if not len(taxonomy):
+            raise CosimError("the crosswalk retires every category. Check its column of new ids.")
+        write_taxonomy(draft.database, draft.generation.manifest, taxonomy)
+        moved, unfiled = _refile(draft, crosswalk, access.workers)
+        report = _report(crosswalk.counts(), moved, unfiled)
+        report["unfiled"] = Findings(draft.database, "audit/unfiled", top=None)
+        if not dry_run and (crosswalk.moves or taxonomy.differences(before)):
+            draft.finish("revise", report["summary"], moved + unfiled)
     return report
 
 
-def _moved(labels: list[str], moves: Crosswalk) -> list[str]:
-    """A label that splits or retires is dropped, not guessed."""
-    targets = (moves.get(label, (label,)) for label in labels)
-    return [new[0] for new in targets if len(new) == 1]
+def _refile(draft: Draft, crosswalk: Crosswalk, workers: Workers) -> tuple[int, int]:
+    """Returns how many documents moved, and how many lost a label."""
+    database = draft.database
+    rows = database.rows("ingest/documents_in", categories=list(crosswalk.moves))
+    waiting = [_follow(unfiled, crosswalk) for unfiled in read_unfiled(database)]
+    edit = Edit(database, draft.generation.manifest)
+    edit.stage(Document(id, text, crosswalk.relabel(labels)) for id, text, labels in rows)
+    edit.apply(edit.compare())
+    lost = {
+        Unfiled(id, old, crosswalk.targets(old), None): text
+        for id, text, labels in rows
+        for old in labels
+        if crosswalk.heir(old) is None
+    }
+    suggested = _with_suggestions(_model_of(draft, workers), lost) if lost else []
+    write_unfiled(database, waiting + suggested)
+    unfiled = len({it.document for it in lost})
+    return len(rows) - unfiled, unfiled
 
 
-def _follow(unfiled: Unfiled, moves: Crosswalk) -> Unfiled:
-    options = {new for old in unfiled.options for new in moves.get(old, (old,))}
-    suggestions = _moved([unfiled.suggestion], moves) if unfiled.suggestion else []
-    return unfiled._replace(
-        options=tuple(sorted(options)), suggestion=next(iter(suggestions), None)
-    )
+def _follow(unfiled: Unfiled, crosswalk: Crosswalk) -> Unfiled:
+    """A document that an earlier revision left waiting, in the ids of this one."""
+    options = {new for old in unfiled.options for new in crosswalk.targets(old)}
+    suggestion = unfiled.suggestion and crosswalk.heir(unfiled.suggestion)
+    return unfiled._replace(options=tuple(sorted(options)), suggestion=suggestion)
 
 
-def _revised(before: Taxonomy, moves: Crosswalk) -> list[Category]:
-    """A new id takes the place of its first old one, and its name too if it has no rival."""
-
-    def parents(category: str, heir: str) -> set[str]:
-        found: set[str] = set()
-        for parent in before.parents(category):
-            new = moves.get(parent, (parent,))
-            found |= set(new) if len(new) == 1 and new != (heir,) else parents(parent, heir)
-        return found
-
-    revised = {category.id: category for category in before if category.id not in moves}
-    places = {id: id for id in revised}
-    for old, targets in sorted(moves.items(), key=lambda move: (move[0] not in move[1], move[0])):
-        for new in targets:
-            if new not in revised:
-                inherits = len(targets) == 1 or new == old
-                revised[new], places[new] = before[old] if inherits else Category(new), old
-    return [
-        category._replace(id=id, parents=tuple(parents(places[id], id)))
-        for id, category in revised.items()
-    ]
-
-
-def _with_suggestions(
-    access: Access, draft: Draft, lost: list[tuple[Unfiled, str]]
-) -> list[Unfiled]:
-    """Ask a throwaway model of the revised store, which knows the new categories' names."""
-    if not lost or not len(read_taxonomy(draft.database)):
-        return [unfiled for unfiled, _ in lost]
+def _model_of(draft: Draft, workers: Workers) -> Model:
+    """A throwaway model of the revised store, which knows the new categories' names."""
     manifest = draft.generation.manifest
     settings = replace(Settings(**manifest.settings), method="cosim")
-    lesson, clusters = training.plan(draft.database, manifest, None, settings, 0, access.workers)
-    model, _ = training.fit(lesson, list(clusters))
-    ids = model.basis.catalogue.ids
+    lesson, clusters = training.plan(draft.database, manifest, None, settings, 0, workers)
+    return training.fit(lesson, list(clusters))[0]
+
+
+def _with_suggestions(model: Model, lost: Mapping[Unfiled, str]) -> list[Unfiled]:
+    ids, texts = model.basis.catalogue.ids, list(lost.values())
     numbers = {id: number for number, id in enumerate(ids)}
+    options = [[numbers[option] for option in unfiled.options] for unfiled in lost]
     chosen: list[int] = []
-    for start in range(0, len(lost), 5000):
-        part = lost[start : start + 5000]
-        options = [[numbers[option] for option in unfiled.options] for unfiled, _ in part]
-        chosen += choose_among(model, model.basis.lexicon.read([t for _, t in part]), options)
+    for start in range(0, len(texts), BATCH):
+        part = slice(start, start + BATCH)
+        chosen += choose_among(model, model.basis.lexicon.read(texts[part]), options[part])
     return [
         unfiled._replace(suggestion=ids[number] if number >= 0 else None)
-        for (unfiled, _), number in zip(lost, chosen, strict=True)
+        for unfiled, number in zip(lost, chosen, strict=True)
     ]
 
 
-def _report(before: Taxonomy, moves: Crosswalk, changed: int, unfiled: int) -> dict[str, Any]:
-    sole = [new[0] for new in moves.values() if len(new) == 1]
-    ids, counts = np.unique(sole, return_counts=True)
-    shared = set(ids[counts > 1].tolist())
-    merged = sum(new in shared or (new in before and new not in moves) for new in sole)
-    kinds = {
-        "renamed": len(sole) - merged,
-        "merged": merged,
-        "split": sum(len(new) > 1 for new in moves.values()),
-        "retired": sum(not new for new in moves.values()),
-    }
-    told = (
-        ", ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count) or "none changed"
+def _report(counts: Mapping[str, int], moved: int, unfiled: int) -> dict[str, Any]:
+    categories = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
+    summary = (
+        f"Categories: {categories or 'none changed'}. "
+        f"Documents: {moved:,} moved, {unfiled:,} to be filed again."
     )
-    documents = f"{changed - unfiled:,} moved, {unfiled:,} to be filed again"
-    return kinds | {
-        "moved": changed - unfiled,
-        "summary": f"Categories: {told}. Documents: {documents}.",
-    }
+    return {**counts, "moved": moved, "summary": summary}

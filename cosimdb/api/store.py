@@ -78,9 +78,11 @@ class Store:
         return ingesting.ingest(self._access, sources, hierarchy, names, _layout(layout), options)
 
     def delete(self, *ids: str) -> Report:
+        """Delete all of these documents, or none if an id is unknown."""
         from cosimdb.api import ingesting
+        from cosimdb.readers.cells import checked
 
-        return ingesting.delete(self._access, [str(id) for id in ids])
+        return ingesting.delete(self._access, [checked(str(id)) for id in ids])
 
     def revise(
         self,
@@ -196,11 +198,11 @@ class Store:
 
         return inspecting.status(self._access)
 
-    def export(self, folder: Place) -> None:
+    def export(self, folder: Place) -> Report:
         """Write all documents and the taxonomy, in a form that `ingest` reads back."""
         from cosimdb.api import inspecting
 
-        inspecting.export(self._access, Path(folder))
+        return inspecting.export(self._access, Path(folder))
 
     def serve(self, *, host: str = "127.0.0.1", port: int = 8000) -> None:
         """Answer over HTTP until interrupted."""
@@ -209,10 +211,12 @@ class Store:
         import_module("cosimdb.server").serve(self, host, port)
 
     def _findings(self, name: str, trained: bool = True, **parameters: Any) -> list[Report]:
+        from cosimdb.api.inspecting import Findings
+
         with self._access.reading() as (generation, database):
             if trained:
                 self._access.require_model(generation)
-            return database.records(name, **parameters)
+            return Findings(database, name, **parameters)
 
 
 def _layout(options: Mapping[str, Any]) -> Layout:

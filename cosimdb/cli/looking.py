@@ -85,13 +85,12 @@ def audit(
 @command()
 def export(store: "Store", folder: Annotated[Path, Argument(help="Where to write.")]) -> None:
     """Write all documents and the taxonomy, in a form that ingest reads back."""
-    store.export(folder)
-    say(f"Wrote {folder / 'documents.jsonl'} and {folder / 'taxonomy.jsonl'}.")
+    say(f"Wrote {', '.join(store.export(folder)['files'])}.")
 
 
 def write_records(records: list[dict[str, Any]], format: str | None, output: Path | None) -> None:
     from cosimdb.writers import write_rows
 
     no_progress_bars()
-    columns = list(records[0]) if records else []
+    columns = list(records[0]) if records else getattr(records, "columns", [])
     write_rows(columns, [list(record.values()) for record in records], format, output)

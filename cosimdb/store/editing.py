@@ -14,6 +14,16 @@ from cosimdb.taxonomy import Taxonomy
 from cosimdb.workers import Progress
 
 BATCH_ROWS, BATCH_CHARACTERS = 20_000, 30_000_000
+AUDIT_COLUMNS = {
+    "audit_current_name",
+    "audit_finding",
+    "audit_old_category",
+    "audit_options",
+    "audit_probability",
+    "audit_suggested_name",
+    "audit_suggestion",
+}
+"""What `audit` adds to its files, and is not stored when they come back corrected."""
 _TEXTS = pa.list_(pa.string())
 
 
@@ -25,6 +35,10 @@ class Changes(NamedTuple):
     relabelled: int = 0
     annotated: int = 0  # only the other fields differ
     deleted: int = 0
+
+    @property
+    def total(self) -> int:
+        return sum(self)
 
     def __str__(self) -> str:
         counts = [f"{count:,} {change}" for change, count in self._asdict().items() if count]
@@ -75,6 +89,10 @@ def write_taxonomy(database: Database, manifest: Manifest, taxonomy: Taxonomy) -
     parents, children = zip(*edges, strict=True) if edges else ((), ())
     database.append("edges", {"parent": _strings(parents), "child": _strings(children)})
     manifest.taxonomy_changed = True
+
+
+def read_ids(database: Database) -> set[str]:
+    return {id for (id,) in database.rows("inspect/all_ids")}
 
 
 def read_documents(database: Database, after_run: int = -1) -> Iterator[Document]:
@@ -132,14 +150,14 @@ class Edit:
 
     def apply(self, changes: Changes) -> None:
         database, manifest = self._database, self._manifest
-        if sum(changes) > changes.added:
+        if changes.total > changes.added:
             database.run("ingest/supersede", learnt_key=manifest.learnt_key)
             database.run("ingest/remove_changed")
             database.run("ingest/settle_unfiled")
         manifest.last_key += database.run(
             "ingest/insert_changed", last_key=manifest.last_key, run=manifest.number
         )
-        manifest.documents_changed |= sum(changes) > changes.annotated
+        manifest.documents_changed |= changes.total > changes.annotated
         manifest.text_removed |= bool(changes.replaced or changes.deleted)
 
 
@@ -148,6 +166,5 @@ def _strings(values: Sequence[str | None]) -> pa.Array:
 
 
 def _json(metadata: Mapping[str, Any]) -> str | None:
-    """The other fields as JSON, without the columns that `audit` adds to its file."""
-    fields = {key: value for key, value in metadata.items() if key[:6] != "audit_"}
+    fields = {key: value for key, value in metadata.items() if key not in AUDIT_COLUMNS}
     return orjson.dumps(fields, option=orjson.OPT_SORT_KEYS).decode() if fields else None
