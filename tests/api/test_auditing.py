@@ -1,0 +1,45 @@
+import csv
+
+from tests import shop
+from tests.shop import row
+
+
+def test_swapped_labels_are_listed_and_the_corrected_file_goes_back_in(tmp_path, cli):
+    rows = shop.documents(30)
+    for place in (3, 40, 77):
+        rows[place] |= {"labels": ["lemon"], "shop": "north"}
+    store, file = shop.trained(tmp_path, rows), tmp_path / "audit.csv"
+    assert cli("audit", store.path, "-o", file).code == 0
+    findings = list(csv.DictReader(file.read_text("utf-8-sig").splitlines()))
+    assert {it["id"] for it in findings} == {rows[place]["id"] for place in (3, 40, 77)}
+
+    with file.open("w", newline="") as corrected:
+        writer = csv.DictWriter(corrected, findings[0])
+        writer.writeheader()
+        writer.writerows(it | {"labels": it["audit_suggestion"]} for it in findings)
+    assert store.ingest(file)["summary"] == "Documents: 3 relabelled."
+    store.retrain()
+    assert store.audit() == []
+    assert shop.column(
+        store, "SELECT count(*) FROM documents WHERE metadata.shop = '\"north\"'"
+    ) == [3]
+
+
+def test_equal_texts_with_other_labels_are_listed(store):
+    store.ingest([row("a", "Same  words", "piano"), row("b", "same words", "cello")])
+    found = {it["id"]: it["audit_finding"] for it in store.audit()}
+    assert found == {"a": "conflicting", "b": "conflicting"}
+
+
+def test_siblings_are_the_categories_most_confused(vague):
+    department = {leaf: above for above, leaf in shop.EDGES}
+    pairs = vague.audit("confusions", top=5)
+    assert [department[it["category"]] == department[it["mistaken_for"]] for it in pairs] == [
+        True
+    ] * 5
+
+
+def test_categories_with_few_examples_are_listed(store):
+    store.ingest([row("a", "pedal", "harp")], hierarchy=[{"id": "harp"}, {"id": "oboe"}])
+    thin = [(it["category"], it["documents"]) for it in store.audit("thin")]
+    assert thin == [("oboe", 0), ("harp", 1)]

@@ -1,0 +1,212 @@
+import csv
+import io
+import json
+import os
+import subprocess
+import sys
+
+import pyarrow.parquet
+import pytest
+
+import cosimdb
+from tests import shop
+from tests.shop import row
+
+COMMAND = [sys.executable, "-m", "cosimdb"]
+ODD_LABELS = [
+    "Home & Garden",
+    "Food, Beverages",
+    "O'Brien",
+    "A/B",
+    "0110",
+    "110",
+    "1.10",
+    "1.1",
+    "NA",
+]
+HOSTILE = ["<script>alert(1)</script>", "'; DROP TABLE documents; --", "[red]x[/red]", "=1+1"]
+
+
+def lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def write_lines(path, rows):
+    path.write_text("".join(json.dumps(it) + "\n" for it in rows))
+    return path
+
+
+def test_the_main_job(cli, tmp_path):
+    store, edges = tmp_path / "store", shop.write_pairs(tmp_path / "edges.tsv", shop.EDGES)
+    train = write_lines(tmp_path / "train.jsonl", shop.documents())
+    test = write_lines(tmp_path / "test.jsonl", shop.documents(2, seed=1))
+    assert "72 added" in cli("ingest", store, train, "--hierarchy", edges).err
+    assert (
+        json.loads(cli("retrain", store, "--json", "--set", "max_clusters=3").out)["clusters"] == 3
+    )
+    answers = lines(cli("classify", store, test, "--top", 1).out)
+    assert [it["labels"] for it in answers] == [it["labels"] for it in shop.documents(2, seed=1)]
+    assert answers[0]["candidates"][0]["path"] == ["boats", "kayak"]
+    assert json.loads(cli("evaluate", store, test, "--json").out)["accuracy"] == 1
+    assert "accuracy at level 1" in cli("evaluate", store, test).out
+    assert "Full build" in cli("status", store).out
+    assert lines(cli("sql", store, "SELECT count(*) AS n FROM labels").out) == [{"n": 72}]
+    assert "documents.jsonl" in cli("export", store, tmp_path / "out").err
+
+
+def test_documents_come_from_stdin(store, cli):
+    assert cli("ingest", store.path, "-", stdin=json.dumps(row("x", "oar", "canoe"))).code == 0
+    answers = lines(cli("classify", store.path, stdin="a kayak\nsome lemon\n").out)
+    assert [it["labels"] for it in answers] == [["kayak"], ["lemon"]]
+    assert cli("classify", store.path, "-", stdin="")[:2] == (0, "")
+
+
+def test_dry_runs_change_nothing(store, cli, tmp_path):
+    store.delete("kayak-0-0")
+    file, before = write_lines(tmp_path / "in.jsonl", [row("x", "oar", "canoe")]), store.status()
+    crosswalk = shop.write_pairs(tmp_path / "crosswalk.tsv", [("kayak", "canoe")])
+    for command, *files in (["ingest", file], ["retrain"], ["revise", crosswalk]):
+        assert "nothing was changed" in cli(command, store.path, *files, "--dry-run").err
+    assert store.status() == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("ingest STORE missing.csv", "missing.csv"),
+        ("ingest STORE", "nothing to ingest"),
+        ("ingest STORE broken.jsonl", "broken.jsonl, line 2"),
+        ("ingest good.jsonl good.jsonl", "good.jsonl"),
+        ("ingest STORE good.jsonl --memory lots", "amount of memory"),
+        ("ingest STORE good.jsonl --memory 1MB", "--memory"),
+        ("retrain nowhere", "no store"),
+        ("retrain STORE --set word_shar=1", "word_share"),
+        ("retrain STORE --settings missing.toml", "missing.toml"),
+        ("retrain STORE --threads 0", "at least 1"),
+        ("classify STORE --text a --precision 95", "between 0 and 1"),
+        ("classify STORE --text a --top 0", "at least 1"),
+        ("classify STORE --text a --format xml", "not an output format"),
+        ("classify STORE --text a -o no/such/folder.csv", "cannot be written"),
+        ("evaluate STORE", "too small"),
+        ("evaluate STORE empty.jsonl", "nothing to evaluate"),
+        ("evaluate STORE good.jsonl --report no/such.html", "no/such.html"),
+        ("delete STORE nobody", "'nobody'"),
+        ("delete STORE \udce9", "not valid text"),
+        ("similar STORE \udce9", "UTF-8"),
+        ("sql STORE \udce9", "UTF-8"),
+        ("rollback STORE", "nothing to go back to"),
+        ("audit STORE --kind all", "Choose from"),
+        ("revise STORE missing.csv", "missing.csv"),
+    ],
+    ids=ascii,
+)
+def test_a_mistake_gives_one_line_and_changes_nothing(store, cli, monkeypatch, arguments, cause):
+    monkeypatch.chdir(store.path.parent)
+    good = write_lines(store.path.parent / "good.jsonl", [row("x", "oar", "canoe")])
+    good.with_name("broken.jsonl").write_text(good.read_text() + "{oops\n")
+    good.with_name("empty.jsonl").touch()
+    before = (store.path / "current").readlink()
+    code, out, err = cli(*arguments.replace("STORE", "store").split())
+    assert (code, out) == (1, "")
+    assert err.startswith("error: ") and err.count("\n") == 1 and cause in err
+    assert (store.path / "current").readlink() == before
+
+
+@pytest.mark.parametrize(
+    "query",
+    ["", "SELEC", "FROM nowhere", "SELECT if(range < 900000, 1, error('late')) FROM range(999999)"],
+)
+def test_a_query_that_fails_gives_a_message(shops, cli, tmp_path, query):
+    code, _, err = cli("sql", shops["cosim"].path, query, "-o", tmp_path / "out.csv")
+    assert code == 1 and err.startswith("error: the query")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_query_may_give_any_type(shops, cli):
+    query = "SELECT now(), today(), uuid(), 1.5, 'a'::BLOB, MAP {1: 2}, INTERVAL 1 DAY, 2::HUGEINT"
+    assert len(lines(cli("sql", shops["cosim"].path, query).out)[0]) == 8
+
+
+def test_wrong_usage_exits_with_2(cli):
+    assert cli("classify").code == cli("status", "store", "--nonsense").code == 2
+
+
+def test_a_store_with_no_model_says_what_to_do(empty, cli):
+    empty.ingest(shop.documents(1))
+    for command, *rest in (["classify", "--text", "a"], ["audit"], ["similar", "a"]):
+        assert "Run `cosimdb retrain`" in cli(command, empty.path, *rest).err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "header"),
+    [
+        (["audit"], "id,text,labels,"),
+        (["audit", "--kind", "unfiled"], "id,text,labels,"),
+        (["similar", "unheard"], "cluster,"),
+        (["sql", "SELECT id FROM documents LIMIT 0"], "id"),
+    ],
+)
+def test_an_empty_result_as_csv_has_its_header(shops, cli, arguments, header):
+    out = cli(arguments[0], shops["cosim"].path, *arguments[1:], "--format", "csv").out
+    assert out.startswith(header) and out.count("\n") == 1
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "csv", "parquet"])
+def test_odd_labels_come_back_as_typed(empty, cli, tmp_path, suffix):
+    rows = [row(f"0{n}", f"{chr(97 + n) * 5}", label) for n, label in enumerate(ODD_LABELS)]
+    empty.ingest(rows)
+    file, out, second = tmp_path / f"in.{suffix}", tmp_path / f"out.{suffix}", tmp_path / "second"
+    cli("sql", empty.path, "SELECT id, text, labels FROM documents ORDER BY id", "-o", file)
+    assert cli("ingest", second, file).code == cli("retrain", second).code == 0
+    assert shop.contents(cosimdb.open(second)) == shop.contents(empty)
+    cli("classify", second, file, "-o", out)
+    if suffix == "jsonl":
+        found = [it["candidates"][0] for it in lines(out.read_text())]
+    elif suffix == "csv":
+        found = csv.DictReader(out.read_text("utf-8-sig").splitlines())
+    else:
+        found = pyarrow.parquet.read_table(out).to_pylist()
+    assert [it["category"] for it in found] == ODD_LABELS
+
+
+def test_markup_and_formulas_stay_text(empty, cli, tmp_path):
+    rows = [row(text, f"{text} \x1b[2J", str(n)) for n, text in enumerate(HOSTILE)]
+    empty.ingest(rows, hierarchy=[{"id": str(n), "name": it} for n, it in enumerate(HOSTILE)])
+    empty.retrain()
+    file, page = write_lines(tmp_path / "in.jsonl", rows), tmp_path / "report.html"
+    table = cli("classify", empty.path, file, "--format", "table", "--explain").out
+    assert "[red]x[/red]" in table and "\x1b" not in table
+    sheet = csv.reader(io.StringIO(cli("classify", empty.path, file, "--format", "csv").out))
+    assert not any(cell.startswith("=") for cells in sheet for cell in cells)
+    cli("evaluate", empty.path, file, "--report", page)
+    assert "<script>alert" not in page.read_text() and "&lt;script" in page.read_text()
+    assert (
+        cli("similar", empty.path, HOSTILE[1]).code
+        == cli("delete", empty.path, HOSTILE[1]).code
+        == 0
+    )
+    assert sorted(shop.labels_of(empty)) == sorted({*HOSTILE} - {HOSTILE[1]})
+
+
+def test_a_closed_pipe_ends_the_command_quietly(shops):
+    arguments = [*COMMAND, "sql", shops["cosim"].path, "FROM range(1000000)"]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.stdout.readline() == b'{"range":0}\n'
+        process.stdout.close()
+        assert process.stderr.read() == b""
+
+
+def test_help_loads_no_heavy_library():
+    ran = subprocess.run([COMMAND[0], "-Ximporttime", *COMMAND[1:], "--help"], capture_output=True)
+    loaded = {line.rpartition("|")[2].strip() for line in ran.stderr.decode().splitlines()}
+    assert b"classify" in ran.stdout and "typer" in loaded
+    assert not loaded & {"numpy", "numba", "duckdb", "h5py", "pyarrow"}
+
+
+def test_neither_threads_nor_row_order_nor_hash_seed_changes_an_answer(vague, tmp_path):
+    other = shop.stocked(tmp_path, shop.vague_documents(4000)[::-1], threads=2)
+    settings = [f"--set={name}={value}" for name, value in shop.SETTINGS.items()]
+    arguments = [*COMMAND, "retrain", other.path, "--threads", "2", *settings]
+    subprocess.run(arguments, env=os.environ | {"PYTHONHASHSEED": "7"}, check=True)
+    rows = shop.vague_documents(1500, seed=1)
+    assert list(other.classify(rows, precision=0.8)) == list(vague.classify(rows, precision=0.8))

@@ -1,0 +1,69 @@
+import re
+from pathlib import Path
+
+import duckdb
+import pytest
+
+from cosimdb import CosimError
+from tests import shop
+from tests.shop import row
+
+PAGE = (Path(__file__).parents[2] / "docs/sql.md").read_text("utf-8")
+UPDATES = (Path(__file__).parents[2] / "docs/updates.md").read_text("utf-8")
+OBJECTS = """
+    SELECT table_name AS name, comment FROM duckdb_tables() WHERE NOT internal
+    UNION ALL SELECT view_name, comment FROM duckdb_views() WHERE NOT internal
+    UNION ALL SELECT table_name || '.' || column_name, comment
+    FROM duckdb_columns() WHERE NOT internal
+"""
+
+
+def blocks(language, page):
+    return re.findall(f"```{language}\n(.*?)```", page, re.DOTALL)
+
+
+@pytest.fixture(scope="module")
+def lived_in(tmp_path_factory):
+    """It has something for every query to find, and its file was rewritten after a deletion."""
+    twins = [row("a", "kayak3 kayak4", "kayak", shop="north"), row("b", "Kayak3 kayak4", "piano")]
+    store = shop.trained(tmp_path_factory.mktemp("lived"), shop.vague_documents(600))
+    store.ingest(twins, hierarchy=[{"id": "harp", "name": "Harps", "parents": ["music"]}])
+    store.delete("0-0")
+    store.retrain()
+    return store
+
+
+def test_every_table_view_and_column_has_a_comment(store, lived_in):
+    for objects in (store.sql(OBJECTS), lived_in.sql(OBJECTS)):
+        assert {"documents", "word_scores.cp"} < {it["name"] for it in objects}
+        assert [it["name"] for it in objects if not it["comment"]] == []
+
+
+def test_the_manual_names_every_table_and_view(store):
+    names = [name for name in shop.column(store, OBJECTS) if "." not in name]
+    assert [name for name in names if f"`{name}`" not in PAGE] == []
+
+
+@pytest.mark.parametrize("query", blocks("sql", PAGE + UPDATES), ids=lambda it: it.split("\n")[0])
+def test_each_query_of_the_manual_finds_rows_in_a_plain_client(lived_in, query):
+    with duckdb.connect(lived_in.path / "current/cosimdb.duckdb", read_only=True) as client:
+        assert client.sql(query).fetchall()
+
+
+def test_the_manuals_python_reads_the_store(lived_in, monkeypatch):
+    monkeypatch.chdir(lived_in.path.parent)
+    lived_in.classify_text("kayak1")
+    found = {}
+    exec("\n".join(blocks("python", PAGE)), found)
+    assert found["sizes"]
+    place = {word: number for number, word in enumerate(found["words"])}
+    pairs = lived_in.sql("FROM similar_words WHERE cluster = 0")
+    assert pairs
+    for pair in pairs:
+        assert found["sc"][place[pair["word"]], place[pair["similar_word"]]] == pair["similarity"]
+
+
+@pytest.mark.parametrize("query", ["DELETE FROM documents", "DROP VIEW labels"])
+def test_a_query_cannot_change_the_store(store, query):
+    with pytest.raises(CosimError, match="read-only"):
+        store.sql(query)

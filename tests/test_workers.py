@@ -1,0 +1,104 @@
+import json
+import os
+import signal
+from itertools import count, islice
+
+import pytest
+from distributed import Client, LocalCluster
+
+import cosimdb
+from cosimdb import CosimError
+from cosimdb.workers import Workers
+from tests import shop
+
+ROWS, ASKED = shop.vague_documents(500), shop.vague_documents(200, seed=1)
+SETTINGS = {"max_clusters": 9, "drift": 0}
+
+
+def on_loopback(workers):
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        silence_logs=60,
+    )
+
+
+@pytest.fixture(scope="module")
+def client():
+    with on_loopback(2) as cluster, Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+def tasks_run(client):
+    return client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks)
+
+
+def kill_a_worker(client):
+    os.kill(min(client.run(os.getpid).values()), signal.SIGKILL)
+
+
+def test_threads_give_results_in_order_without_reading_far_ahead():
+    numbers = count()
+    assert list(islice(Workers(3).map(str, numbers), 20)) == list(map(str, range(20)))
+    assert next(numbers) < 30
+
+
+@shop.every_method
+def test_dask_gives_the_local_results(client, cli, tmp_path, method):
+    local, remote = (shop.stocked(tmp_path / name, ROWS) for name in ("local", "remote"))
+    local.retrain(method=method, settings=SETTINGS)
+    before, address = tasks_run(client), ("--scheduler", client.scheduler.address)
+    options = "--method", method, "--set", "max_clusters=9", "--set", "drift=0"
+    assert cli("retrain", remote.path, *options, *address).code == 0
+    assert tasks_run(client) >= before + 9
+    remote = cosimdb.open(remote.path, client=client)
+    for store in (local, remote):
+        store.ingest(shop.vague_documents(5, seed=2))
+        store.retrain()
+    before, expected = tasks_run(client), list(local.classify(ASKED, precision=0.7))
+    assert list(remote.classify(ASKED, precision=0.7)) == expected
+    assert tasks_run(client) > before
+    out = cli("classify", remote.path, "--text", "kayak1 any2", "--explain", *address).out
+    assert json.loads(out) == local.classify_text("kayak1 any2", explain=True)
+
+
+@shop.every_method
+def test_a_worker_killed_during_a_retrain_changes_no_result(client, tmp_path, method):
+    killed = []
+
+    def progress(stage, done, total):
+        if stage == "Fitting clusters" and done == 6:
+            killed.append(kill_a_worker(client))
+
+    client.wait_for_workers(2)
+    remote = shop.stocked(tmp_path / "remote", ROWS, client=client, progress=progress)
+    remote.retrain(method=method, settings=SETTINGS)
+    local = shop.trained(tmp_path / "local", ROWS, method, **SETTINGS)
+    assert killed
+    assert list(cosimdb.open(remote.path).classify(ASKED)) == list(local.classify(ASKED))
+
+
+def test_a_worker_killed_during_classifying_changes_no_result(client, vague):
+    client.wait_for_workers(2)
+    texts = [it["text"] for it in ASKED] * 80
+    answers = cosimdb.open(vague.path, client=client).classify(texts, top=1)
+    first = next(answers)
+    kill_a_worker(client)
+    assert [first, *answers] == list(vague.classify(texts, top=1))
+
+
+def test_a_scheduler_that_goes_away_gives_a_message_and_changes_nothing(store):
+    def progress(stage, done, total):
+        if stage == "Fitting clusters":
+            cluster.close()
+
+    with (
+        on_loopback(0) as cluster,
+        Client(cluster, set_as_default=False, timeout=1) as client,
+        pytest.raises(CosimError, match="Dask"),
+    ):
+        cosimdb.open(store.path, client=client, progress=progress).retrain(full=True)
+    assert shop.generation(store) == 2
