@@ -96,3 +96,19 @@ def shift(counts: Counts, part: Counts, sign: int) -> None:
                 place += 1
             counts.documents[place] += sign * part.documents[entry]
             counts.weights[place] += sign * part.weights[entry]
+
+
+@kernel
+def word_counts(counts: Counts, kinds: np.ndarray, fewest: np.ndarray) -> Rows:
+    """How many of each category's documents have each whole word, if they are at least `fewest`."""
+    starts, size = np.zeros(len(counts.starts), np.int64), 0
+    words, documents = (
+        np.empty(len(counts.terms) + 1, np.int32),
+        np.empty(len(counts.terms) + 1, np.int32),
+    )
+    for row in range(len(starts) - 1):
+        for entry in entries(counts.starts, row):
+            words[size], documents[size] = counts.terms[entry], counts.documents[entry]
+            size += (documents[size] >= fewest[row]) & (kinds[np.uint32(words[size])] == WORD)
+        starts[row + 1] = size
+    return Rows(starts, words[:size], documents[:size])

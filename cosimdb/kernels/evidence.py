@@ -6,7 +6,7 @@ import numpy as np
 
 from cosimdb.kernels import inlined, kernel
 from cosimdb.kernels.counts import PAIR, UNIT, WORD, Tally
-from cosimdb.kernels.matching import close_row, end_of_run, match, new_matcher, open_row
+from cosimdb.kernels.matching import end_of_run, match, new_matcher, open_row
 from cosimdb.kernels.ragged import Lists, Rows
 from cosimdb.kernels.sparse import entries
 
@@ -49,19 +49,16 @@ def gather_evidence(
     matched = np.empty((6, len(matcher.here)), np.float32)
     while first < len(pairs):
         category, stop = pairs[first] >> 32, end_of_run(pairs, first)
-        row = counts.terms[counts.starts[category] : counts.starts[category + 1]]
-        opened = open_row(matcher, row, documents, stop - first)
-        for pair in pairs[first:stop]:
-            document, rank = divmod(pair & 0xFFFFFFFF, length)
+        begin, end = counts.starts[category], counts.starts[category + 1]
+        opened = open_row(matcher, counts.terms, begin, end, (stop - first) * matcher.mean_length)
+        for pair in range(first, stop):
+            document, rank = divmod(np.uint32(pairs[pair]), np.uint32(length))
             mine = ZERO
             for label in entries(own.starts, document):
                 mine += np.float32(own.items[label] == category)
-            hits = match(matcher, row, opened, documents, document)
+            hits = match(matcher, counts.terms, begin, end, opened, documents, document)
             for hit in range(hits):
-                here, there = (
-                    matcher.here[hit],
-                    np.uint64(counts.starts[category]) + matcher.there[hit],
-                )
+                here, there = matcher.here[hit], matcher.there[hit]
                 matched[0, hit], matched[1, hit] = terms.weights[here], terms.rarities[here]
                 matched[2, hit], matched[3, hit] = terms.kinds[here], counts.documents[there]
                 matched[4, hit], matched[5, hit] = counts.weights[there], counts.names[there]
@@ -70,7 +67,6 @@ def gather_evidence(
             for place in range(len(found)):
                 out[document, rank, place] = found[place]
             out[document, rank, SIZE] = np.log(size)
-        close_row(matcher, row, opened)
         first = stop
 
 

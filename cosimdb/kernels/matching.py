@@ -3,7 +3,7 @@
 The work goes category by category, so that a category's row is read once for a whole batch.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,9 +16,10 @@ SEARCH_COST = 8
 
 
 class Matcher(NamedTuple):
-    slots: np.ndarray  # for each term: 1 + its place in the open row, or 0
+    slots: np.ndarray  # for each term: 1 + its place in the latest opened row to have it
     here: np.ndarray  # the matched entries of the document
     there: np.ndarray  # and of the row
+    mean_length: float  # of the documents
 
 
 def by_category(shortlist: np.ndarray) -> np.ndarray:
@@ -38,6 +39,7 @@ def new_matcher(documents: Rows, terms: int) -> Matcher:
         np.zeros(terms if worth_a_table else 0, np.uint32),
         np.empty(longest + 1, np.uint64),
         np.empty(longest + 1, np.uint32),
+        len(documents.columns) / len(documents.starts),
     )
 
 
@@ -49,66 +51,70 @@ def end_of_run(pairs: np.ndarray, first: int) -> int:
     return stop
 
 
-@kernel
-def open_row(matcher: Matcher, terms: np.ndarray, documents: Rows, visitors: int) -> bool:
-    """Enter a row in the lookup table, if enough documents will visit it."""
-    searches = visitors * len(documents.columns) / (len(documents.starts) - 1)
-    if len(matcher.slots) == 0 or searches * SEARCH_COST < len(terms):
+@inlined
+def open_row(matcher: Matcher, terms: np.ndarray, first: int, stop: int, searches: float) -> bool:
+    """Enter a row in the lookup table, if that beats searching. Later rows lie further on, so
+    what earlier ones left in the table need not be cleared."""
+    if len(matcher.slots) == 0 or searches * SEARCH_COST < stop - first:
         return False
-    for place in range(len(terms)):
-        matcher.slots[np.uint32(terms[place])] = place + 1
+    for place in range(np.uint64(first), np.uint64(stop)):
+        matcher.slots[np.uint32(terms[place])] = place + np.uint64(1)
     return True
 
 
-@kernel
-def close_row(matcher: Matcher, terms: np.ndarray, opened: bool) -> None:
-    if opened:
-        for term in terms:
-            matcher.slots[np.uint32(term)] = 0
-
-
 @inlined
-def match(matcher: Matcher, terms: np.ndarray, opened: bool, documents: Rows, document: int) -> int:
+def match(
+    matcher: Matcher,
+    terms: np.ndarray,
+    first: int,
+    stop: int,
+    opened: bool,
+    documents: Rows,
+    document: int,
+) -> Any:
     """Fill `here` and `there`; returns the number of matches. No branch depends on the data."""
-    found = np.uint64(0)
+    found, one = np.uint64(0), np.uint64(1)
     if opened:
         for entry in entries(documents.starts, document):
             slot = matcher.slots[np.uint32(documents.columns[entry])]
-            matcher.here[found], matcher.there[found] = entry, slot - 1
-            found += np.uint64(slot > 0)
-    elif len(terms):
+            matcher.here[found], matcher.there[found] = entry, slot - one
+            found += np.uint64(slot > np.uint32(first))
+    elif stop > first:
         # All searches advance together, so that their cache misses overlap.
-        wanted = documents.columns[documents.starts[document] : documents.starts[document + 1]]
-        low, size = matcher.there, len(terms)
-        low[: len(wanted)] = 0
+        begin, end = (
+            np.uint64(documents.starts[document]),
+            np.uint64(documents.starts[document + 1]),
+        )
+        low, size = matcher.there, stop - first
+        for term in range(end - begin):
+            low[term] = first
         while size > 1:
             half = np.uint32(size >> 1)
-            for term in range(len(wanted)):
-                low[term] += half * np.uint32(terms[low[term] + half] <= wanted[term])
-            size -= half
-        for term in range(len(wanted)):
-            place = low[term]
-            matcher.here[found], matcher.there[found] = documents.starts[document] + term, place
-            found += np.uint64(terms[place] == wanted[term])
-    return np.int64(found)  # type: ignore[return-value]
+            for term in range(end - begin):
+                beyond = terms[low[term] + half] <= documents.columns[begin + np.uint64(term)]
+                low[term] += half * np.uint32(beyond)
+            size -= np.int64(half)
+        for entry in range(begin, end):
+            place = low[entry - begin]
+            matcher.here[found], matcher.there[found] = entry, place
+            found += np.uint64(terms[place] == documents.columns[entry])
+    return np.int64(found)
 
 
 @kernel
 def dots(documents: Rows, pairs: np.ndarray, length: int, rows: Rows, terms: int) -> np.ndarray:
     """Each document's dot products with its candidates' rows."""
-    products = np.zeros((len(documents.starts) - 1, length), np.float32)
+    products = np.zeros((len(documents.starts) - 1) * length, np.float32)
     matcher, first = new_matcher(documents, terms), 0
     while first < len(pairs):
         category, stop = pairs[first] >> 32, end_of_run(pairs, first)
-        row = slice(rows.starts[category], rows.starts[category + 1])
-        columns, values = rows.columns[row], rows.values[row]
-        opened = open_row(matcher, columns, documents, stop - first)
-        for pair in pairs[first:stop]:
-            document, rank = divmod(pair & 0xFFFFFFFF, length)
-            total = np.float32(0)
-            for hit in range(match(matcher, columns, opened, documents, document)):
-                total += documents.values[matcher.here[hit]] * values[matcher.there[hit]]
-            products[document, rank] = total
-        close_row(matcher, columns, opened)
+        begin, end = rows.starts[category], rows.starts[category + 1]
+        opened = open_row(matcher, rows.columns, begin, end, (stop - first) * matcher.mean_length)
+        for pair in range(first, stop):
+            cell, total = np.uint32(pairs[pair]), np.float32(0)
+            document = cell // np.uint32(length)
+            for hit in range(match(matcher, rows.columns, begin, end, opened, documents, document)):
+                total += documents.values[matcher.here[hit]] * rows.values[matcher.there[hit]]
+            products[cell] = total
         first = stop
-    return products
+    return products.reshape((len(documents.starts) - 1, length))

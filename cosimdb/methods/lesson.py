@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cosimdb.kernels import ragged
-from cosimdb.kernels.counts import Tally, shift, squared_lengths
+from cosimdb.kernels.counts import Counts, Tally, shift, squared_lengths, word_counts
 from cosimdb.kernels.ragged import Rows
 from cosimdb.kernels.sparse import count_columns
 from cosimdb.methods.counting import Change, as_batch
 from cosimdb.methods.model import Basis, Batch, Model
 from cosimdb.scores.counting import count_terms
-from cosimdb.scores.selection import Selector, word_counts
+from cosimdb.scores.selection import Selector
 from cosimdb.settings import Settings
 from cosimdb.store.arrays import WordSimilarities
 from cosimdb.store.versions import Versions, positions
@@ -45,6 +45,9 @@ class Lesson:
     previous: Model | None  # None in a full build
     read: Callable[[np.ndarray], Versions]
     workers: Workers
+    lone_words: (
+        float  # from this size up, a category's words that only one document has are ignored
+    )
 
     def documents(self, keys: np.ndarray) -> Batch:
         """A batch that has these stored documents, and perhaps others."""
@@ -58,10 +61,9 @@ class Lesson:
         return batch.take(np.unique(positions(batch.keys, keys)))
 
     def word_counts(self, categories: np.ndarray) -> Rows:
-        counts = self.basis.tally.counts
         if self.previous is None:
             return ragged.take(self._all_word_counts, categories)
-        return word_counts(ragged.take(counts, categories), self.basis.lexicon.kinds)
+        return self._word_counts(ragged.take(self.basis.tally.counts, categories), categories)
 
     def cluster_words(self, clusters: np.ndarray, limit: int) -> Rows:
         """W_S: the words that tell the categories of each cluster apart."""
@@ -115,7 +117,11 @@ class Lesson:
 
     @cached_property
     def _all_word_counts(self) -> Rows:
-        return word_counts(self.basis.tally.counts, self.basis.lexicon.kinds)
+        return self._word_counts(self.basis.tally.counts, slice(None))
+
+    def _word_counts(self, counts: Counts, categories: Any) -> Rows:
+        fewest = 1 + (self.basis.category_documents[categories] >= self.lone_words)
+        return word_counts(counts, self.basis.lexicon.kinds, fewest)
 
     @cached_property
     def _repeated(self) -> np.ndarray:

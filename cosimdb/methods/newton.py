@@ -2,8 +2,7 @@
 
 import numpy as np
 
-ABSENT = -1e4
-"""The score of a place in a ranking that holds no candidate."""
+from cosimdb.kernels.network import ABSENT
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:

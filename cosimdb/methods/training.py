@@ -64,7 +64,7 @@ def plan(
         sample = arrived.texts[:: len(arriving) // 1000 + 1]
         old = empty_basis(method.choose_analyser(settings, sample), len(arriving))
     basis, change = update_counts(old, taxonomy, ids, arrived, departed, workers)
-    lesson = Lesson(settings, basis, change, previous, read, workers)
+    lesson = Lesson(settings, basis, change, previous, read, workers, method.LONE_WORDS)
     most = method.max_clusters(lesson)
     if previous:
         clusters, reasons = grouping.next_clusters(lesson, not most, tolerance)
@@ -115,5 +115,5 @@ def rank_all(model: Model, batch: Batch, workers: Workers) -> Ranking:
 
 
 def _training(settings: Settings) -> Any:
-    """It has `choose_analyser`, `max_clusters`, `SHARED_CUSTODY` and `learn`."""
+    """It has `choose_analyser`, `max_clusters`, `SHARED_CUSTODY`, `LONE_WORDS` and `learn`."""
     return import_module(f"cosimdb.methods.{settings.method}.training")

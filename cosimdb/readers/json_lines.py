@@ -4,16 +4,17 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from decimal import Decimal
-from types import MappingProxyType
 from typing import Any
 
 from cosimdb.readers import limits
 from cosimdb.readers.bad_rows import Reject, RowError
+from cosimdb.readers.fields import Metadata
 from cosimdb.readers.rows import RecordReader
 from cosimdb.readers.streams import Stream
 from cosimdb.records import Document
 
-_NO_METADATA: Any = MappingProxyType({})
+_NO_METADATA: dict[str, Any] = {}
+_USUAL = {"id": "id", "text": "text", "labels": "label"}
 # Decimals keep a label such as 1.10 as it was typed.
 DECODER = json.JSONDecoder(parse_float=Decimal, strict=False)
 
@@ -25,6 +26,7 @@ def jsonl_documents(stream: Stream, reader: RecordReader, reject: Reject) -> Ite
     named = layout.id_column or layout.text_columns or layout.label_columns or layout.level_columns
     usual = not (named or layout.path_separator or layout.label_marker)
     new, strip = tuple.__new__, str.strip
+    usual_keys: set[str] = set()
     for number, line in stream.lines():
         # The usual row skips the general reader, which gives the same document more slowly.
         # The first goes through it all the same, so that it can tell the columns' roles.
@@ -43,6 +45,11 @@ def jsonl_documents(stream: Stream, reader: RecordReader, reject: Reject) -> Ite
                 if sound and name and type(text) is str:
                     yield new(Document, (name, text, labels, _NO_METADATA, file, number))
                     continue
+                if row.keys() == usual_keys and type(given) is list and labels and "" not in labels:
+                    metadata = _metadata(row, labelled)
+                    if name and type(text) is str and metadata is not None:
+                        yield new(Document, (name, text, labels, metadata, file, number))
+                        continue
         if line.strip():
             try:
                 with json_errors(file, number, line):
@@ -50,6 +57,22 @@ def jsonl_documents(stream: Stream, reader: RecordReader, reject: Reject) -> Ite
                 yield reader.document(record, number)
             except RowError as error:
                 reject(error)
+            if number == 1:
+                roles = reader.column_roles()
+                if {key: role for key, role in roles.items() if role != "metadata"} == _USUAL:
+                    usual_keys = set(roles)
+
+
+def _metadata(row: dict[str, Any], labelled: bool) -> dict[str, Any] | None:
+    """The other fields, if they are all texts, which need no checking."""
+    others = {key: value for key, value in row.items() if key not in _USUAL}
+    if any(type(value) is not str for value in others.values()):
+        return None
+    if labelled:
+        return others
+    metadata = Metadata(others)
+    metadata.row = row
+    return metadata
 
 
 @contextmanager

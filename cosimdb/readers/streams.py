@@ -1,17 +1,17 @@
 """A file or stdin as a stream of bytes or lines, unpacked, whose start can be looked at first."""
 
-import gzip
 import io
 import json
 import os
 import sys
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 from typing import IO, Any
+
+from isal import igzip, isal_zlib
 
 from cosimdb.errors import InputError
 from cosimdb.readers import limits
@@ -50,7 +50,7 @@ class Stream:
         self._file = file
         self._packed = self._raw = _Replay(file)
         if self._packed.head.startswith(b"\x1f\x8b"):
-            unpacked = gzip.GzipFile(fileobj=io.BufferedReader(self._packed))
+            unpacked = igzip.GzipFile(fileobj=io.BufferedReader(self._packed))
             self._raw = _Replay(unpacked, self._check_expansion)
         self.head = self._raw.head
 
@@ -115,7 +115,7 @@ def open_stream(path: str | PathLike[str], encoding: str | None) -> Iterator[Str
                 sys.stdin.buffer if str(path) == "-" else stack.enter_context(Path(path).open("rb"))
             )
             yield Stream(file, name, encoding)
-    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+    except (igzip.BadGzipFile, isal_zlib.error, EOFError) as error:
         raise InputError(f"it is damaged or cut short ({error}). Copy it again.", name) from None
     except UnicodeError as error:
         raise InputError(f"it cannot be decoded ({error}). Give --encoding.", name) from None

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from cosimdb.kernels import ragged
-from cosimdb.kernels.counts import WORD, Counts
 from cosimdb.kernels.ragged import Lists, Rows
 from cosimdb.kernels.sparse import strongest
 from cosimdb.scores import BATCH_ROWS
@@ -28,12 +27,6 @@ class Selection(NamedTuple):
     @property
     def vectors(self) -> Rows:
         return Rows(self.starts, self.words, self.scores)
-
-
-def word_counts(counts: Counts, kinds: np.ndarray) -> Rows:
-    """For each category, how many of its documents have each whole word."""
-    wanted = (kinds == WORD)[counts.terms] & (counts.documents > 0)
-    return ragged.keep(Rows(counts.starts, counts.terms, counts.documents), wanted)
 
 
 class Selector(NamedTuple):

@@ -12,7 +12,7 @@ from cosimdb.kernels.sparse import product, renumber, restrict, strongest
 from cosimdb.settings import Settings
 from cosimdb.store.arrays import WordSimilarities
 
-PASSES, SMALLEST_WEIGHT = 2, 0.04
+PASSES, SMALLEST_WEIGHT = 2, 0.06
 SAMPLE_PER_CATEGORY, CENTROID_WORDS, NEIGHBOURS, WEAKEST, BRIDGES = 100, 100, 20, 0.02, 200
 BRIDGE_WEIGHT = 3.0
 

@@ -10,18 +10,20 @@ from typing import NamedTuple
 import numpy as np
 
 from cosimdb.kernels import ragged
+from cosimdb.kernels.network import Ranker, chances
 from cosimdb.kernels.ragged import Rows
 from cosimdb.kernels.shortlist import shortlist
 from cosimdb.kernels.sparse import transpose
 from cosimdb.methods.calibration import hits
-from cosimdb.methods.cosim.ranker import Ranker, train_ranker
-from cosimdb.methods.cosim.ranking import Candidates, chances, examine
+from cosimdb.methods.cosim.ranker import train_ranker
+from cosimdb.methods.cosim.ranking import Candidates, examine
 from cosimdb.methods.lesson import Lesson, Verdicts
 from cosimdb.methods.model import Basis, Batch
 from cosimdb.store.versions import positions
 
-RANKER_DOCUMENTS, BATCH = 8000, 12_000
-RIVAL, MISSED, ALONE = 0.01, 0.007, 0.9999
+RANKER_DOCUMENTS, BATCH = 8000, 20_000
+
+RIVAL, SETTLED = 0.01, 0.9999
 NEAR_CATEGORIES, NEAR_DOCUMENTS = 5, 100
 
 
@@ -47,7 +49,7 @@ class Scorer(NamedTuple):
     def score(self, ranker: Ranker, documents: Batch, rows: np.ndarray) -> Iterable[Scored]:
         def score(part: np.ndarray) -> Scored:
             batch = documents.take(part)
-            return _score(self.rest, ranker, batch, self.candidates(batch))
+            return _score(ranker, batch, self.candidates(batch))
 
         parts = np.array_split(rows, 2 * (len(rows) // (2 * BATCH) + 1))
         return self.lesson.workers.map(score, parts, "Scoring documents")
@@ -63,7 +65,7 @@ def first_pass(scorer: Scorer) -> tuple[Ranker, Rows, Rows, Verdicts]:
     categories, _, evidence = map(np.concatenate, zip(*found, strict=True))
     right = hits(categories, ragged.take(documents.labels, rows))
     ranker = train_ranker(evidence, categories, right)
-    scored = [_score(scorer.rest, ranker, *pair) for pair in zip(batches, found, strict=True)]
+    scored = [_score(ranker, *pair) for pair in zip(batches, found, strict=True)]
     others = np.delete(np.arange(len(documents.keys)), rows)
     return ranker, *_by_category(lesson, chain(scored, scorer.score(ranker, documents, others)))
 
@@ -94,12 +96,13 @@ def _neighbours(lesson: Lesson, index: Rows) -> np.ndarray:
     return ragged.head(basis.members(near[near >= 0]), NEAR_DOCUMENTS).items
 
 
-def _score(basis: Basis, ranker: Ranker, batch: Batch, candidates: Candidates) -> Scored:
+def _score(ranker: Ranker, batch: Batch, candidates: Candidates) -> Scored:
     categories, labels = candidates.categories, batch.labels
-    likely = chances(ranker, candidates)
+    likely = chances(ranker, candidates.evidence, categories)
     right, documents = hits(categories, labels), ragged.owners(labels)
     own = (likely[documents] * (categories[documents] == labels.items[:, None])).sum(axis=1)
-    own = np.where(basis.category_documents[labels.items] > 1, np.maximum(own, MISSED), ALONE)
+    # Weights can only reorder a shortlist, so a label that it missed has nothing to teach them.
+    own = np.where(own > 0, np.maximum(own, RIVAL), SETTLED)
     rival = (likely > RIVAL) & ~right
     first = np.arange(len(likely)), likely.argmax(axis=1)
     return Scored(

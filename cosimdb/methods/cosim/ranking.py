@@ -5,17 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from cosimdb.kernels import ragged
-from cosimdb.kernels.evidence import COSINE, KNOWN, WIDTH, add_context, gather_evidence
+from cosimdb.kernels.evidence import COSINE, WIDTH, add_context, gather_evidence
 from cosimdb.kernels.matching import by_category, dots
+from cosimdb.kernels.network import Ranker, final_ranking
 from cosimdb.kernels.ragged import Rows
 from cosimdb.kernels.shortlist import shortlist
 from cosimdb.methods.calibration import Ranking
-from cosimdb.methods.cosim.ranker import Ranker
 from cosimdb.methods.model import Basis, Batch, Model
-from cosimdb.methods.newton import ABSENT, softmax
-
-REACHED = 0.95  # about so often, the shortlist holds a right answer
-DISTRUST = 0.8
 
 
 class Parts(NamedTuple):
@@ -40,28 +36,12 @@ def examine(basis: Basis, batch: Batch, categories: np.ndarray) -> Candidates:
     return Candidates(categories, pairs, evidence)
 
 
-def chances(ranker: Ranker, candidates: Candidates) -> np.ndarray:
-    """The ranker's probability for each candidate."""
-    categories, _, evidence = candidates
-    return REACHED * softmax(ranker.scores(evidence, categories)) * (categories >= 0)
-
-
 def rank(model: Model, batch: Batch) -> Ranking:
-    """A score is the ranker's log-odds plus the dot product with the category's weights."""
     basis, parts, length = model.basis, model.parts, model.settings.shortlist
     categories = shortlist(batch.vectors, batch.labels, parts.postings, basis.tally, length)
-    _, pairs, evidence = candidates = examine(basis, batch, categories)
-    likely = chances(parts.ranker, candidates)
-    scores = dots(batch.vectors, pairs, length, parts.weights, len(basis.tally.support))
-    scores += np.log(likely / (1 - likely) + 1e-9)
-    # What was learnt from titles misleads on whole pages, where the plain prior does better.
-    scores += (
-        DISTRUST * parts.ranker.strangeness(evidence) * (evidence @ parts.ranker.prior - scores)
-    )
-    scores[categories < 0] = ABSENT
-    order = np.arange(len(scores))[:, None], np.argsort(-scores, axis=1, kind="stable")
-    closeness = evidence[:, :, COSINE].max(axis=1) * evidence[:, 0, KNOWN] ** 0.25
-    return Ranking(categories[order], scores[order], closeness, batch.keys * 0)
+    _, pairs, evidence = examine(basis, batch, categories)
+    products = dots(batch.vectors, pairs, length, parts.weights, len(basis.tally.support))
+    return Ranking(*final_ranking(parts.ranker, evidence, categories, products), batch.keys * 0)
 
 
 def bridged(model: Model, category: int, terms: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ from cosimdb.store.versions import positions
 from cosimdb.text.terms import Analyser
 from cosimdb.text.words import split
 
-SHARED_CUSTODY = False
+SHARED_CUSTODY, LONE_WORDS = False, 20
 SHORT_TEXT = 40
 OPENING, EVERY = 30, 1 << 30
 ANALYSERS = {

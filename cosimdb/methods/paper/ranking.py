@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cosimdb.kernels import ragged
+from cosimdb.kernels.network import ABSENT
 from cosimdb.kernels.voting import Nearest, fill_up, find_nearest, vote
 from cosimdb.methods.calibration import Ranking
 from cosimdb.methods.model import Batch, Model
-from cosimdb.methods.newton import ABSENT
 from cosimdb.methods.paper.cluster_fit import Voters, prepare
 from cosimdb.methods.paper.router import Router, route
 

@@ -23,7 +23,7 @@ from cosimdb.store.arrays import WordSimilarities
 from cosimdb.store.versions import positions
 from cosimdb.text.terms import Analyser
 
-SHARED_CUSTODY = True
+SHARED_CUSTODY, LONE_WORDS = True, np.inf
 CATEGORIES_IN_A_CLUSTER = 1139 / 91  # as in the paper's experiment
 MOST_CLUSTERS = 400
 MOST_VERDICTS, JUDGED_CANDIDATES = 20_000, 20

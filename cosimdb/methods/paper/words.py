@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from cosimdb.kernels import ragged
+from cosimdb.kernels.counts import word_counts
 from cosimdb.kernels.ragged import Lists, Rows
 from cosimdb.kernels.sparse import transpose
 from cosimdb.kernels.voting import dense_product
 from cosimdb.methods.grouping import totals
 from cosimdb.methods.lesson import Lesson
-from cosimdb.scores.selection import Selection, Selector, word_counts
+from cosimdb.scores.selection import Selection, Selector
 
 MOST_WORDS = 20_000
 """In one cluster's W_S."""
@@ -32,7 +33,9 @@ class WordCounts(NamedTuple):
             word_documents=tally.support.astype(np.int32),
             documents=lesson.basis.census.documents + int(names),
         )
-        whole_words = word_counts(counts, lesson.basis.lexicon.kinds)
+        whole_words = word_counts(
+            counts, lesson.basis.lexicon.kinds, np.ones(len(tally.sizes), np.int64)
+        )
         return cls(whole_words, tally.sizes.astype(np.int32), selector)
 
     def between(self, clusters: Lists, share: float) -> Selection:
