@@ -150,7 +150,8 @@ def _recount(
     if len(old.counts.terms):
         before = ragged.take(counts, touched)
         before.names[:] = 0  # they were just counted afresh
-        rows = add(before, add(rows, negative(count(change.departed, ragged.empty(len(touched))))))
+        # In this order: where as many documents came as went, their weights still differ.
+        rows = add(add(before, rows), negative(count(change.departed, ragged.empty(len(touched)))))
     squares = _widen(old.squares, width)
     squares[touched] = squared_lengths(rows)
     return (rows if len(touched) == width else ragged.replace(counts, touched, rows)), squares
