@@ -39,6 +39,11 @@ def examine(basis: Basis, batch: Batch, categories: np.ndarray) -> Candidates:
 def rank(model: Model, batch: Batch) -> Ranking:
     basis, parts, length = model.basis, model.parts, model.settings.shortlist
     categories = shortlist(batch.vectors, batch.labels, parts.postings, basis.tally, length)
+    return rank_among(model, batch, categories)
+
+
+def rank_among(model: Model, batch: Batch, categories: np.ndarray) -> Ranking:
+    basis, parts, length = model.basis, model.parts, categories.shape[1]
     _, pairs, evidence = examine(basis, batch, categories)
     products = dots(batch.vectors, pairs, length, parts.weights, len(basis.tally.support))
     return Ranking(*final_ranking(parts.ranker, evidence, categories, products), batch.keys * 0)
