@@ -8,7 +8,9 @@ import numpy as np
 from cosimdb.classify.neighbours import nearest_documents
 from cosimdb.kernels import ragged
 from cosimdb.kernels.counts import WORD
-from cosimdb.methods.model import Model, method
+from cosimdb.methods.calibration import Ranking
+from cosimdb.methods.cosim.ranking import rank_among
+from cosimdb.methods.model import Batch, Model, method
 from cosimdb.records import FEATURES, Answer, Bridge, Explanation, WordEffect
 from cosimdb.store.database import Database
 from cosimdb.text.terms import find_terms
@@ -17,6 +19,8 @@ from cosimdb.text.words import split
 SHOWN, SLIGHT = 8, 0.02
 MOST_WORDS, MOST_CHARACTERS = 200, 10_000_000
 """The heaviest words of a text are tried, as many as keep within both limits."""
+COMMON_SHARE, COMMON_CATEGORIES, COMMON_DOCUMENTS = 0.02, 3, 20
+"""A common word is in more than this share, average categories' worth and number of documents."""
 
 
 def explain(model: Model, database: Database, texts: Sequence[str], answers: list[Answer]) -> None:
@@ -26,19 +30,23 @@ def explain(model: Model, database: Database, texts: Sequence[str], answers: lis
     for row, answer in enumerate(answers):
         for candidate in answer["candidates"]:
             asked[numbers[candidate["category"]]].append(row)
+    if not asked:
+        return
     neighbours = nearest_documents(model, database, texts, asked)
     for row, (text, answer) in enumerate(zip(texts, answers, strict=True)):
         categories = [numbers[candidate["category"]] for candidate in answer["candidates"]]
+        if not categories:
+            continue
         terms = _whole_words(model, text)
-        effects = _effects(model, text, terms, categories)
+        effects, telling = _effects(model, text, terms, categories), _telling(model, terms)
         for candidate, category in zip(answer["candidates"], categories, strict=True):
             named = set(ragged.row(model.basis.names, category)[0].tolist())
             ordered = sorted(effects[category], key=lambda found: -abs(found["effect"]))
             candidate["explanation"] = Explanation(
                 words_for=[found for found in ordered if found["effect"] > SLIGHT][:SHOWN],
                 words_against=[found for found in ordered if found["effect"] < -SLIGHT][:SHOWN],
-                bridges=_bridges(model, category, terms),
-                name_matches=[word for word, term in terms.items() if term in named],
+                bridges=_bridges(model, category, telling),
+                name_matches=[word for word, term in telling.items() if term in named],
                 neighbours=neighbours[category, row],
             )
 
@@ -60,7 +68,7 @@ def _effects(
     model: Model, text: str, terms: dict[str, int], categories: list[int]
 ) -> dict[int, list[WordEffect]]:
     tried = list(terms)[: min(MOST_WORDS, MOST_CHARACTERS // (len(text) + 1) + 1)]
-    ranking = model.rank(model.basis.lexicon.read([text, *_without_each(text, tried)]))
+    ranking = _rank_variants(model, model.basis.lexicon.read([text, *_without_each(text, tried)]))
     probabilities = model.calibration.probabilities(ranking).astype(np.float64)
     effects = {}
     for category in categories:
@@ -71,6 +79,28 @@ def _effects(
         lost = (odds[0] - odds[1:]).round(2).tolist()
         effects[category] = [WordEffect(word=w, effect=e) for w, e in zip(tried, lost, strict=True)]
     return effects
+
+
+def _rank_variants(model: Model, batch: Batch) -> Ranking:
+    """All keep the first text's shortlist: off it, a candidate would have no odds to compare."""
+    if model.settings.method != "cosim":
+        return model.rank(batch)
+    shortlist = model.rank(batch.take(np.arange(1))).categories
+    return rank_among(model, batch, shortlist.repeat(len(batch.keys), axis=0))
+
+
+def _common(model: Model, terms: np.ndarray) -> np.ndarray:
+    """Which terms, like "and", are spread too widely to be a reason. It holds in any language."""
+    basis = model.basis
+    share = max(COMMON_SHARE, COMMON_CATEGORIES / basis.catalogue.answerable.sum())
+    return basis.tally.support[terms] > max(share * basis.census.documents, COMMON_DOCUMENTS)
+
+
+def _telling(model: Model, terms: dict[str, int]) -> dict[str, int]:
+    """The known words that are not common."""
+    common = _common(model, np.array(list(terms.values()), np.int64)).tolist()
+    pairs = zip(terms.items(), common, strict=True)
+    return {word: term for (word, term), is_common in pairs if term >= 0 and not is_common}
 
 
 def _without_each(text: str, removed: list[str]) -> list[str]:
@@ -88,8 +118,9 @@ def _bridges(model: Model, category: int, terms: dict[str, int]) -> list[Bridge]
     """Words that the category never had, each with the one of its own that SC links it to."""
     members, counts = model.basis.clusters.members, model.basis.tally.counts
     own, holders, weights, _ = ragged.row(counts, category)
+    weights = np.where(_common(model, own), 0, weights)
     weight_of = dict(zip(own[holders > 0].tolist(), weights[holders > 0].tolist(), strict=True))
-    new = {term: word for word, term in terms.items() if term >= 0 and term not in weight_of}
+    new = {term: word for word, term in terms.items() if term not in weight_of}
     used = method(model.settings.method).bridged(model, category, np.array(list(new), np.int32))
     strengths: Counter[tuple[str, str, float]] = Counter()
     for cluster in ragged.owners(members)[members.items == category].tolist() if len(used) else ():
