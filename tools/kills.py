@@ -42,22 +42,27 @@ class Trial:
         self._seconds = 0.0  # that the latest command ran for
         self.promised = self._write_batch(range(FIRST_DOCUMENTS))
         self.store.ingest(self.file)
-        self.store.retrain(settings={"cluster_documents": 200})
+        self.store.retrain(settings={"cluster_documents": 200, "drift": 0})
         self.lifetimes = {command: self._time(command) for command in COMMANDS}
 
     def kill(self, command: str) -> bool:
         """Whether the command was still running when its moment came."""
         # The first part of its life is Python starting up, when there is nothing to break.
-        moment = self.draw.uniform(0.3, 1.05) * self.lifetimes[command]
+        moment = self.draw.uniform(0.3, 1) * self.lifetimes[command]
         outcome = self._attempt(command, partial(_run, seconds=moment))
-        if outcome == "finished":
-            self.lifetimes[command] = moment
+        # The estimate follows the machine's load, so that the last moments get their share.
+        self.lifetimes[command] = (
+            moment if outcome == "finished" else 1.02 * self.lifetimes[command]
+        )
+        if command == "retrain":
+            self.store.retrain()  # it must succeed, and keeps the next one as short as this one
         return outcome != "finished"
 
     def starve(self, command: str, disk: Path | None) -> None:
         """Give the command more and more room, until it has enough."""
+        self.store.retrain()  # clears away what a killed writer left, which would give it room
         size = sum(file.stat().st_size for file in (self.store.path / "current").iterdir())
-        room = size // 20
+        room = size // 10
         while self._attempt(command, partial(_cramped, room=room, disk=disk)) != "finished":
             room = int(room * self.draw.uniform(1.5, 3))
 
@@ -71,7 +76,6 @@ class Trial:
         _require(self.store.sql(query) == fresh.sql(query), "the word scores are off")
 
     def _time(self, command: str) -> float:
-        self._attempt(command, _run)  # the first run may have to compile
         self._attempt(command, _run)
         return self._seconds
 
