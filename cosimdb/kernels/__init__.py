@@ -38,6 +38,7 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(**_OPTIONS)(function))
 
 
-def inlined(function: Function) -> Function:
-    """A part of other kernels, called so often that the call itself would cost."""
-    return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+def tight(function: Function) -> Function:
+    """The inner part of a kernel. It may not allocate, and so need not count references to arrays,
+    which would cost more than the work itself."""
+    return cast(Function, numba.njit(forceinline=True, _nrt=False, **_OPTIONS)(function))  # type: ignore[call-overload]

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cosimdb.errors import CosimError
-from cosimdb.kernels import kernel, ragged
+from cosimdb.kernels import kernel, ragged, tight
 from cosimdb.kernels.ragged import Rows
 from cosimdb.kernels.sparse import add_row, dot_row, entries, largest, transpose
 
@@ -120,7 +120,7 @@ def _step(items: Rows, features: Rows, similar: Rows, limit: int) -> Rows:
     return Rows(starts, columns[: starts[count]], values[: starts[count]])
 
 
-@kernel
+@tight
 def spread(items: Rows, item: int, similar: Rows, reach: np.ndarray) -> None:
     """reach = items[item] × similar"""
     reach[:] = 0

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cosimdb.kernels import inlined, kernel
+from cosimdb.kernels import kernel, tight
 from cosimdb.kernels.counts import PAIR, UNIT, WORD, Tally
-from cosimdb.kernels.matching import end_of_run, match, new_matcher, open_row
+from cosimdb.kernels.matching import Matcher, end_of_run, found_at, match, new_matcher, open_row
 from cosimdb.kernels.ragged import Lists, Rows
 from cosimdb.kernels.sparse import entries
 
@@ -44,26 +44,44 @@ def gather_evidence(
     documents: Rows, own: Lists, pairs: np.ndarray, tally: Tally, kinds: np.ndarray, out: np.ndarray
 ) -> None:
     """Fill in the matches and the size. A document with `own` categories is left out first."""
-    counts, length, terms = tally.counts, out.shape[1], _look_up(documents, own, tally, kinds)
-    matcher, first = new_matcher(documents, len(tally.support)), 0
-    matched = np.empty((6, len(matcher.here)), np.float32)
+    matcher = new_matcher(documents, len(tally.support))
+    matched = np.empty((3, len(matcher.places)), np.float32)
+    _gather(
+        documents, own, pairs, tally, _look_up(documents, own, tally, kinds), matcher, matched, out
+    )
+
+
+@tight
+def _gather(
+    documents: Rows,
+    own: Lists,
+    pairs: np.ndarray,
+    tally: Tally,
+    terms: Terms,
+    matcher: Matcher,
+    matched: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    counts, length, first = tally.counts, out.shape[1], 0
     while first < len(pairs):
         category, stop = pairs[first] >> 32, end_of_run(pairs, first)
         begin, end = counts.starts[category], counts.starts[category + 1]
         opened = open_row(matcher, counts.terms, begin, end, (stop - first) * matcher.mean_length)
-        for pair in range(first, stop):
+        for pair in range(first, stop if end > begin else first):
             document, rank = divmod(np.uint32(pairs[pair]), np.uint32(length))
             mine = ZERO
             for label in entries(own.starts, document):
                 mine += np.float32(own.items[label] == category)
-            hits = match(matcher, counts.terms, begin, end, opened, documents, document)
-            for hit in range(hits):
-                here, there = matcher.here[hit], matcher.there[hit]
-                matched[0, hit], matched[1, hit] = terms.weights[here], terms.rarities[here]
-                matched[2, hit], matched[3, hit] = terms.kinds[here], counts.documents[there]
-                matched[4, hit], matched[5, hit] = counts.weights[there], counts.names[there]
+            row = slice(documents.starts[document], documents.starts[document + 1])
+            match(matcher, counts.terms, begin, end, opened, documents.columns[row])
+            for term in range(row.stop - row.start):
+                place, hit = found_at(matcher, term, begin)
+                matched[0, term] = hit * np.float32(counts.documents[place])
+                matched[1, term] = hit * np.float32(counts.weights[place])
+                matched[2, term] = hit * np.float32(counts.names[place])
             size = max(tally.sizes[category] - mine, ONE)
-            found = _sum_matches(matched, hits, mine, size, tally.squares[category])
+            own_terms = Terms(terms.weights[row], terms.rarities[row], terms.kinds[row])
+            found = _sum_matches(own_terms, matched, mine, size, tally.squares[category])
             for place in range(len(found)):
                 out[document, rank, place] = found[place]
             out[document, rank, SIZE] = np.log(size)
@@ -81,15 +99,17 @@ def _look_up(documents: Rows, own: Lists, tally: Tally, kinds: np.ndarray) -> Te
     return Terms(documents.values, rarities, kind)
 
 
-@inlined
-def _sum_matches(matched: np.ndarray, hits: int, mine: float, size: float, square: float) -> tuple:
-    """The first MATCHES, from the shared terms. Side by side in memory, they add up as vectors."""
+@tight
+def _sum_matches(
+    terms: Terms, matched: np.ndarray, mine: float, size: float, square: float
+) -> tuple:
+    """The first MATCHES. `matched` has the counts for each term, side by side for SIMD."""
     dot = word_dot = name_dot = precision = pair_precision = recall = cp = seen = own = ZERO
     best = np.int32(0)
-    for hit in range(hits):
-        x, kind, name = matched[0, hit], matched[2, hit], matched[5, hit] * PER_UNIT
-        n = matched[3, hit] + np.float32(name > ZERO) - mine
-        part, share = x * (matched[4, hit] * PER_UNIT + name - mine * x), n * matched[1, hit]
+    for term in range(len(terms.weights)):
+        x, kind, name = terms.weights[term], terms.kinds[term], matched[2, term] * PER_UNIT
+        n = matched[0, term] + np.float32(name > ZERO) - mine
+        part, share = x * (matched[1, term] * PER_UNIT + name - mine * x), n * terms.rarities[term]
         dot += part
         word_dot += part * np.float32(kind == WORD)
         name_dot += x * name

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cosimdb.kernels import kernel
+from cosimdb.kernels import kernel, tight
 from cosimdb.kernels.ragged import Rows
 from cosimdb.kernels.sparse import add_row, dot_row
 
@@ -74,7 +74,7 @@ def regress(
                 add_row(documents, document, np.float32(sign * step), weights)
 
 
-@kernel
+@tight
 def _best_dual(margin: float, cost: float) -> float:
     """Solve a = cost × sigmoid(−margin − a) by Newton's method, from the side where it is safe."""
     dual = min(max(-margin, 0.0), cost)

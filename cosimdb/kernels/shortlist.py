@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cosimdb.kernels import inlined, kernel
+from cosimdb.kernels import kernel, tight
 from cosimdb.kernels.counts import Tally
 from cosimdb.kernels.ragged import Lists, Rows
 from cosimdb.kernels.sparse import entries, largest
@@ -10,7 +10,7 @@ from cosimdb.kernels.sparse import entries, largest
 SHARE_WEIGHT = 0.5
 
 
-@inlined
+@tight
 def posting_scale(square: float, support: float) -> float:
     """Turns a centroid's entry into its part of the cosine, plus the category's share of a term."""
     return 1 / np.sqrt(max(square, 1.0)) + SHARE_WEIGHT / (support + 1)
@@ -55,7 +55,7 @@ def shortlist(documents: Rows, own: Lists, index: Rows, tally: Tally, length: in
     return found
 
 
-@kernel
+@tight
 def _left_out(documents: Rows, document: int, category: int, index: Rows, tally: Tally) -> float:
     """The score that a category would have without this document of its own."""
     square, dot, shares = tally.squares[category], 0.0, 0.0
@@ -71,7 +71,7 @@ def _left_out(documents: Rows, document: int, category: int, index: Rows, tally:
     return dot / np.sqrt(max(square - 1 - 2 * dot, 1.0)) + shares
 
 
-@kernel
+@tight
 def _gather(
     documents: Rows,
     document: int,

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from cosimdb.kernels import inlined, kernel
+from cosimdb.kernels import kernel, tight
 from cosimdb.kernels.ragged import Rows, keep
 
 
-@inlined
+@tight
 def entries(starts: np.ndarray, row: int) -> range:
     """The places of a row's entries. Unsigned, so that indexing needs no check for a minus."""
     return range(np.uint64(starts[row]), np.uint64(starts[row + 1]))
@@ -29,24 +29,28 @@ def transpose(matrix: Rows, width: int) -> Rows:
     return Rows(starts[:-1], columns, values)
 
 
-@kernel
+@tight
 def largest(values: np.ndarray, places: np.ndarray, best: np.ndarray) -> int:
     """Fill `best` with the largest positive values, falling, and `places` with where they are.
 
     Of equal values the earlier wins. Returns how many there were room for.
     """
-    found, room, floor = 0, len(places), 0.0
-    for place in range(len(values)):
-        value = values[place]
-        if value > floor:
-            rank = min(found, room - 1)
-            while rank and best[rank - 1] < value:
-                best[rank], places[rank] = best[rank - 1], places[rank - 1]
-                rank -= 1
-            best[rank], places[rank] = value, place
-            found = min(found + 1, room)
-            if found == room:
-                floor = best[room - 1]
+    found, room, floor = 0, len(places), values.dtype.type(0)
+    for first in range(0, len(values), 32):
+        block, above = values[first : first + 32], False
+        for place in range(len(block)):  # one vector comparison rules most blocks out
+            above |= block[place] > floor
+        for place in range(len(block) if above else 0):
+            value = block[place]
+            if value > floor:
+                rank = min(found, room - 1)
+                while rank and best[rank - 1] < value:
+                    best[rank], places[rank] = best[rank - 1], places[rank - 1]
+                    rank -= 1
+                best[rank], places[rank] = value, first + place
+                found = min(found + 1, room)
+                if found == room:
+                    floor = best[room - 1]
     return found
 
 
@@ -71,14 +75,14 @@ def strongest(matrix: Rows, limit: int) -> Rows:
     return Rows(starts, columns[:size], values[:size])
 
 
-@inlined
+@tight
 def add_row(matrix: Rows, row: int, factor: float, total: np.ndarray) -> None:
     """total += factor × matrix[row]"""
     for entry in entries(matrix.starts, row):
         total[np.uint32(matrix.columns[entry])] += factor * matrix.values[entry]
 
 
-@inlined
+@tight
 def dot_row(matrix: Rows, row: int, vector: np.ndarray) -> float:
     total = vector.dtype.type(0)
     for entry in entries(matrix.starts, row):
@@ -109,7 +113,7 @@ def renumber(columns: np.ndarray) -> np.ndarray:
     return old[:count].copy()
 
 
-@kernel
+@tight
 def _ones(bits: np.uint64) -> int:
     """The compiler turns this loop into one instruction."""
     count = 0

@@ -3,7 +3,7 @@
 A full build is the same update, applied to a basis that is empty.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -54,22 +54,24 @@ def empty_basis(analyser: Analyser, documents: int) -> Basis:
 
 def update_counts(
     old: Basis,
-    taxonomy: Taxonomy | None,
-    ids: list[str],
+    taxonomy: Callable[[], Taxonomy],
+    ids: list[str] | None,
     arrived: Versions,
     departed: Versions,
     workers: Workers,
 ) -> tuple[Basis, Change]:
-    """`ids` numbers the categories. Without a taxonomy, it is the one that the basis has."""
-    width = len(ids)
+    """`ids` numbers the categories, if the taxonomy has changed."""
+    width = len(ids or old.catalogue.ids)
     documents = _widen(old.category_documents, width)
     documents += np.bincount(arrived.labels.items, minlength=width).astype(np.int32)
     documents -= np.bincount(departed.labels.items, minlength=width).astype(np.int32)
     catalogue, redefined, wordings = old.catalogue, np.empty(0, np.int64), []
-    if taxonomy is not None:
-        catalogue = describe_categories(taxonomy, ids, {ids[n] for n in np.flatnonzero(documents)})
+    inner = old.catalogue.parents.items
+    if ids or np.any(old.catalogue.answerable[inner] != (documents[inner] > 0)):
+        ids, now = ids or catalogue.ids, taxonomy()
+        catalogue = describe_categories(now, ids, {ids[n] for n in np.flatnonzero(documents)})
         redefined = np.flatnonzero(catalogue.digests != _widen(old.catalogue.digests, width))
-        wordings = [wording(taxonomy[ids[n]]) if catalogue.answerable[n] else "" for n in redefined]
+        wordings = [wording(now[ids[n]]) if catalogue.answerable[n] else "" for n in redefined]
 
     vocabulary = GrowingVocabulary(old.lexicon.vocabulary)
     strengths, fingerprints = _number_terms(arrived.texts, old.lexicon, vocabulary, workers)

@@ -1,7 +1,7 @@
 """One retrain: count what changed, update the clusters, fit those affected, and calibrate."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from typing import Any
 
@@ -52,11 +52,13 @@ def plan(
     """Update the counts and the clusters. With no previous model, this is a full build."""
     method = _training(settings)
     arriving, leaving = pending_keys(database, manifest.learnt_key if previous else 0)
-    taxonomy = read_taxonomy(database)
-    if not len(taxonomy):
-        raise CosimError("the store is empty. Add documents with `cosimdb ingest`.")
-    ids = number_categories(taxonomy, previous.basis.catalogue if previous else None)
-    read = partial(read_versions, database, categories=ids)
+    taxonomy, ids = cache(partial(read_taxonomy, database)), None
+    if previous is None or manifest.taxonomy_changed:
+        if not len(taxonomy()):
+            raise CosimError("the store is empty. Add documents with `cosimdb ingest`.")
+        ids = number_categories(taxonomy(), previous.basis.catalogue if previous else None)
+    numbering = ids or (previous.basis.catalogue.ids if previous else [])
+    read = partial(read_versions, database, categories=numbering)
     arrived, departed = read(arriving), read(leaving if previous else leaving[:0])
     if previous:
         old = previous.basis
@@ -68,11 +70,11 @@ def plan(
     most = method.max_clusters(lesson)
     if previous:
         clusters, reasons = grouping.next_clusters(lesson, not most, tolerance)
-        drift = max(len(arriving), len(leaving)) + len(ids) - len(old.catalogue.ids)
+        drift = max(len(arriving), len(leaving)) + len(numbering) - len(old.catalogue.ids)
         census = basis.census._replace(drift=basis.census.drift + drift)
     else:
         clusters, reasons = grouping.first_clusters(lesson, most, method.SHARED_CUSTODY)
-        census = basis.census._replace(built_from=max(len(arriving), len(ids)))
+        census = basis.census._replace(built_from=max(len(arriving), len(numbering)))
     lesson.basis = basis._replace(clusters=clusters, census=census)
     return lesson, reasons
 

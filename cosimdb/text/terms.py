@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cosimdb.kernels import inlined, kernel
+from cosimdb.kernels import kernel, tight
 from cosimdb.kernels.counts import PAIR, PIECE, WORD
 from cosimdb.text.words import PRIME, SEED, Words
 
@@ -64,14 +64,14 @@ def find_terms(words: Words, analyser: Analyser) -> Terms:
     return Terms(starts, hashes[:size], strengths[:size], origins[:size])
 
 
-@inlined
+@tight
 def _strength(count: float, position: int, term: np.uint64) -> float:
     weight = PIECE_WEIGHT if term & np.uint64(3) == PIECE else 1.0
     damped = 1 + np.log(count) if count > 1 else count
     return weight * damped * (1 + LEAD * FADE / (FADE + position))
 
 
-@kernel
+@tight
 def _list_terms(
     words: Words, text: int, analyser: Analyser, terms: np.ndarray, sources: np.ndarray
 ) -> int:
@@ -100,13 +100,13 @@ def _list_terms(
     return count
 
 
-@inlined
+@tight
 def _finish(state: np.uint64, kind: int) -> np.uint64:
     state = (state ^ (state >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)
     return ((state ^ (state >> np.uint64(29))) & ~np.uint64(3)) | np.uint64(kind)
 
 
-@kernel
+@tight
 def _most_terms(words: Words, text: int, analyser: Analyser) -> int:
     first, stop = words.starts[text], words.starts[text + 1]
     if first == stop or not analyser.pieces:
@@ -114,7 +114,7 @@ def _most_terms(words: Words, text: int, analyser: Analyser) -> int:
     return 2 * (stop - first) + 1 + np.int64(words.ends[stop - 1]) - np.int64(words.begins[first])
 
 
-@kernel
+@tight
 def _table_size(terms: int) -> int:
     size = 16
     while size < 4 * terms:

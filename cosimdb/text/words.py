@@ -65,7 +65,8 @@ def split(texts: Sequence[str]) -> Words:
     joined = "".join(normal)
     codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32)
     if not joined.isascii():
-        _classify(np.unique(codes[_classes[codes] == UNCLASSIFIED]).tolist())
+        foreign = codes[codes > 127]
+        _classify(np.unique(foreign[_classes[foreign] == UNCLASSIFIED]).tolist())
     words = _scan(codes, starts_of([len(text) for text in normal]), _classes, prose)
     for number, amounts in values.items():
         words.amounts[words.starts[number] : words.starts[number + 1]] = amounts
