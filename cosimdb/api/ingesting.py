@@ -1,13 +1,13 @@
 """Add, change and delete documents and categories."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from cosimdb.api.access import Access, Draft
 from cosimdb.errors import CosimError, InputError
 from cosimdb.readers import BadRows, Layout, Resolver, read_documents, read_hierarchy, read_names
-from cosimdb.records import Category
+from cosimdb.records import Category, Document
 from cosimdb.store.editing import Changes, Edit, read_ids, read_taxonomy, write_taxonomy
 from cosimdb.taxonomy import Taxonomy
 
@@ -44,7 +44,7 @@ def ingest(
         for source in sources:
             documents = read_documents(source, layout, labelled=True, reject=bad)
             resolved = resolver.resolve_all(documents, bad, adopt_strays=not options.rejects)
-            edit.stage(resolved, access.workers.progress)
+            edit.stage(_with_some_text(resolved), access.workers.progress)
         bad.check()
         if resolver.added:
             taxonomy = Taxonomy([*taxonomy, *resolver.added])
@@ -105,6 +105,19 @@ def _delete(draft: Draft, ids: Sequence[str]) -> Changes:
         edit.apply(changes)
         draft.finish("delete", summarise(changes, 0), changes.deleted)
     return changes
+
+
+def _with_some_text(documents: Iterator[Document]) -> Iterator[Document]:
+    """An export that has lost its texts would otherwise blank every stored one."""
+    blanks, file = 0, ""
+    for document in documents:
+        yield document
+        if document.text.strip():
+            yield from documents
+            return
+        blanks, file = blanks + 1, document.file
+    if blanks > 1:
+        raise InputError(f"all {blanks:,} texts are empty. Check it, or give --text-column.", file)
 
 
 def _check_deletions(deleted: int, kept: int, rejected: int) -> None:

@@ -87,6 +87,13 @@ def test_sync_does_not_delete_a_document_whose_row_was_rejected(store, tmp_path)
     assert store.status()["documents"] == 72
 
 
+def test_an_export_that_lost_its_texts_is_refused(store):
+    blanked = [it | {"text": " "} for it in shop.documents()]
+    with pytest.raises(InputError, match="all 72 texts are empty"):
+        store.ingest(blanked, sync=True)
+    assert store.ingest([*blanked[:2], *shop.documents()[2:]])["replaced"] == 2
+
+
 def test_delete_takes_all_of_its_ids_or_none(store):
     with pytest.raises(CosimError, match="no document has the id 'nobody'"):
         store.delete("kayak-0-0", "nobody")
