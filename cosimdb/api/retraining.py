@@ -4,13 +4,16 @@ import time
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cosimdb.api.access import Access, Draft
 from cosimdb.errors import CosimError
 from cosimdb.settings import Settings
 from cosimdb.store.generations import RETRAINS_KEPT, Generation
 from cosimdb.workers import one_blas_thread
+
+if TYPE_CHECKING:
+    from cosimdb.methods.model import Model
 
 
 def retrain(
@@ -45,10 +48,9 @@ def _retrain(
     dry_run: bool,
 ) -> dict[str, Any]:
     from cosimdb.methods import grouping, tables, training
-    from cosimdb.methods.model import Model
 
     database, manifest, workers = draft.database, draft.generation.manifest, access.workers
-    old = Model.load(base) if manifest.retrains else None
+    old = _previous_model(base, full)
     why = training.reason_for_full_build(database, manifest, old, settings)
     why = why or ("it was asked for" if full else None)
     figures = training.try_on_arrivals(database, manifest, old, workers) if old else {}
@@ -83,6 +85,17 @@ def _retrain(
     manifest.retrains = [*manifest.retrains, draft.generation.path.name][-RETRAINS_KEPT:]
     draft.finish("retrain", summary, len(change.arrived.keys), **figures)
     return report | figures | {"saving": time.perf_counter() - saving}
+
+
+def _previous_model(base: Generation, full: bool) -> "Model | None":
+    from cosimdb.methods.model import Model
+
+    try:
+        return Model.load(base) if base.manifest.retrains else None
+    except OSError as error:
+        if full:  # it needs the database alone
+            return None
+        raise CosimError(f"{base.model} cannot be read. Give --full. {error}") from error
 
 
 def _report(clusters: int, reasons: Mapping[int, str], summary: str) -> dict[str, Any]:

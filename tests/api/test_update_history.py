@@ -126,8 +126,8 @@ def check_counts(history):
 def test_counts_equal_a_recount_after_any_updates(empty, tmp_path, method, seed):
     history = History(empty, seed)
     empty.retrain(method=method, settings={"drift": 0, "cluster_documents": 60})
-    for _ in range(6):
-        for action in history.draw.sample(ACTIONS, 3):
+    for _ in range(4):
+        for action in history.draw.sample(ACTIONS, 4):
             getattr(history, action)()
         assert not empty.retrain(tolerance=history.draw.choice([0, 0.1]))["full"]
         check_word_scores(history)

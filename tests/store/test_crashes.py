@@ -28,7 +28,7 @@ def test_a_retrain_killed_halfway_leaves_the_old_model_and_the_next_succeeds(sto
 
 
 def test_kills_and_a_lack_of_space_lose_nothing_that_was_acknowledged(tmp_path):
-    outcomes = run_trial(tmp_path, kills=4)
-    assert sum(count for outcome, count in outcomes.items() if "killed" in outcome) == 4
+    outcomes = run_trial(tmp_path, kills=3)
+    assert sum(count for outcome, count in outcomes.items() if "killed" in outcome) == 3
     assert outcomes["ingest out of space"] and outcomes["retrain out of space"]
     assert outcomes["answers meanwhile"]

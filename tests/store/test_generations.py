@@ -108,6 +108,12 @@ def test_a_damaged_file_gives_one_message(store, cli, name, size):
     file.unlink()
     if size is not None:
         file.write_bytes(content[:size])
-    for command in (["classify", "--text", "kayak", "--explain"], ["retrain", "--full"]):
+    for command in (["classify", "--text", "kayak", "--explain"], ["retrain", "--set", "cost=1"]):
         code, _, err = cli(command[0], store.path, *command[1:])
         assert code == 1 and err.startswith("error: ") and err.count("\n") == 1
+
+
+def test_a_full_retrain_replaces_a_lost_model(store):
+    (store.path / "current/clusters.h5").unlink()
+    store.retrain(full=True)
+    assert shop.first(store, "kayak") == "kayak"
