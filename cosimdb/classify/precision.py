@@ -13,6 +13,7 @@ from cosimdb.methods.catalogue import Catalogue
 
 EXPECTED_ERRORS = 3
 """To promise a precision, the held-out documents must be enough to show this many errors."""
+STANDARD_ERRORS = 1.0
 NEGLIGIBLE = 0.002
 
 
@@ -71,8 +72,11 @@ def choose_policy(calibration: Calibration, ancestry: Ancestry, precision: float
     right = hits(held_out.categories, held_out.labels)[:, 0]
     order = np.argsort(-first, kind="stable")
     # The probabilities steady what the outcomes of a small sample alone would say.
-    delivered = np.cumsum((right[order] + first[order]) / 2) / np.arange(1, len(order) + 1)
-    safe = np.flatnonzero(delivered >= precision)
+    answered = np.arange(1, len(order) + 1)
+    delivered = np.cumsum((right[order] + first[order]) / 2) / answered
+    # Without a margin for the sample's luck, every other store would fall short.
+    margin = STANDARD_ERRORS * np.sqrt(precision * (1 - precision) / answered)
+    safe = np.flatnonzero(delivered - margin >= precision)
     answer_from = float(first[order[safe[-1]]]) if len(safe) else inf
     rest = np.flatnonzero(first < answer_from)
     back_off_from = _back_off_threshold(calibration, ancestry, rest, precision)
