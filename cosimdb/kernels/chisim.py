@@ -7,7 +7,7 @@ import numpy as np
 from cosimdb.errors import CosimError
 from cosimdb.kernels import kernel, ragged, tight
 from cosimdb.kernels.ragged import Rows
-from cosimdb.kernels.sparse import add_row, dot_row, entries, largest, transpose
+from cosimdb.kernels.sparse import add_row, append_largest, dot_row, entries, transpose
 
 
 class Recurrence(NamedTuple):
@@ -108,15 +108,7 @@ def _step(items: Rows, features: Rows, similar: Rows, limit: int) -> Rows:
         total[item] = 0
         size = starts[item] + 1
         columns[size - 1], values[size - 1] = item, 1
-        if limit < count:
-            room = slice(size, size + limit - 1)
-            size += largest(total, columns[room], values[room])
-        else:
-            for other in range(count):
-                if total[other]:
-                    columns[size], values[size] = other, total[other]
-                    size += 1
-        starts[item + 1] = size
+        starts[item + 1] = append_largest(total, limit - 1, columns, values, size)
     return Rows(starts, columns[: starts[count]], values[: starts[count]])
 
 

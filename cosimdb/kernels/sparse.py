@@ -54,6 +54,20 @@ def largest(values: np.ndarray, places: np.ndarray, best: np.ndarray) -> int:
     return found
 
 
+@tight
+def append_largest(
+    row: np.ndarray, limit: int, columns: np.ndarray, values: np.ndarray, size: int
+) -> int:
+    """Add a dense row's largest positive entries to a matrix of `size`. Returns its new size."""
+    if limit < len(row):
+        return size + largest(row, columns[size : size + limit], values[size : size + limit])
+    for column in range(len(row)):
+        if row[column] > 0:
+            columns[size], values[size] = column, row[column]
+            size += 1
+    return size
+
+
 @kernel
 def strongest(matrix: Rows, limit: int) -> Rows:
     """Cut each row of a positive matrix to its largest entries."""
@@ -140,8 +154,7 @@ def product(left: Rows, right: Rows, width: int, limit: int, without: Rows | Non
         if without is not None:
             for entry in entries(without.starts, row):
                 total[without.columns[entry]] = 0
-        room = slice(starts[row], starts[row] + limit)
-        starts[row + 1] = starts[row] + largest(total, columns[room], values[room])
+        starts[row + 1] = append_largest(total, limit, columns, values, starts[row])
     return Rows(starts, columns[: starts[rows]], values[: starts[rows]])
 
 

@@ -19,6 +19,7 @@ _PACKAGE = Path(__file__).parent.parent
 # A wheel carries the statements inside the package; a checkout has them beside it.
 _SQL = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.parent / "sql"
 _CONFIG = {
+    "disabled_compression_methods": "fsst,dictionary",  # they would double the time to ingest
     "autoinstall_known_extensions": "false",
     "python_enable_replacements": "false",
     "storage_compatibility_version": "v1.0.0",  # users' own SQL clients lag

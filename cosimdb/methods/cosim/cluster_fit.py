@@ -13,7 +13,9 @@ from cosimdb.settings import Settings
 from cosimdb.store.arrays import WordSimilarities
 
 PASSES, SMALLEST_WEIGHT = 2, 0.06
-SAMPLE_PER_CATEGORY, CENTROID_WORDS, NEIGHBOURS, WEAKEST, BRIDGES = 100, 100, 20, 0.02, 200
+SAMPLE, NEIGHBOURS, WEAKEST = 400, 12, 0.02
+"""χ-Sim sees so many of a cluster's documents, and keeps so many similarities for each word."""
+CENTROID_WORDS, BRIDGES = 50, 64
 BRIDGE_WEIGHT = 3.0
 
 
@@ -43,8 +45,7 @@ def _bridges(vectors: Rows, own: Lists, words: np.ndarray, settings: Settings) -
 
     The centroids are rows of χ-Sim's matrix too, so that words which share a category are alike.
     """
-    most = min(SAMPLE_PER_CATEGORY, 2 * settings.cluster_documents // ragged.height(own) + 1)
-    own, width = ragged.head(own, most), len(words)
+    own, width = ragged.head(own, SAMPLE // ragged.height(own) + 1), len(words)
     documents, members = np.unique(own.items, return_inverse=True)
     matrix = restrict(ragged.take(vectors, documents), words)
     membership = Rows(own.starts, members.astype(np.int32), np.ones(len(members), np.float32))
