@@ -9,6 +9,7 @@ from cosimdb.errors import InputError
 from cosimdb.records import Category
 
 MAX_DEPTH = 100
+_BLANK = Category("", None, (), (), None)
 
 
 class Taxonomy:
@@ -22,29 +23,36 @@ class Taxonomy:
     def __init__(self, categories: Iterable[Category] = ()) -> None:
         """Later records of one id update earlier ones. A parent need not have a record."""
         self._categories: dict[str, Category] = {}
-        for new in categories:
-            old = self._categories.get(new.id) or Category(new.id, None, (), (), None)
-            merged = old._replace(**{k: v for k, v in new._asdict().items() if v is not None})
-            self._categories[new.id] = merged._replace(
-                parents=tuple(sorted(set(merged.parents or ())))
+        for id, name, parents, synonyms, description in categories:
+            old = self._categories.get(id, _BLANK)
+            self._categories[id] = Category(
+                id,
+                old.name if name is None else name,
+                old.parents if parents is None else tuple(sorted(set(parents))),
+                old.synonyms if synonyms is None else synonyms,
+                old.description if description is None else description,
             )
-            for parent in new.parents or ():
-                self._categories.setdefault(parent, Category(parent, None, (), (), None))
+            for parent in parents or ():
+                if parent not in self._categories:
+                    self._categories[parent] = _BLANK._replace(id=parent)
         self.top_down = self._sort()
 
     def _sort(self) -> list[str]:
-        graph = {category: self.parents(category) for category in sorted(self._categories)}
+        """Leaves are most of a taxonomy, and in no cycle, so only the others need sorting."""
+        graph = {id: category.parents or () for id, category in self._categories.items()}
+        inner = {id: graph[id] for id in sorted(set().union(*graph.values()))}
         try:
-            order = list(TopologicalSorter(graph).static_order())
+            order = list(TopologicalSorter(inner).static_order())
         except CycleError as error:
             cycle = " > ".join(error.args[1])
             raise InputError(f"the hierarchy has a cycle: {cycle}. Remove one edge.") from None
         depth: dict[str, int] = {}
         for category in order:
             depth[category] = 1 + max((depth[parent] for parent in graph[category]), default=0)
-            if depth[category] > MAX_DEPTH:
-                raise InputError(f"{category!r} lies more than {MAX_DEPTH} levels deep.")
-        return order
+            if depth[category] == MAX_DEPTH:
+                deepest = self.children(category)[0]
+                raise InputError(f"{deepest!r} lies more than {MAX_DEPTH} levels deep.")
+        return order + sorted(graph.keys() - inner.keys())
 
     def __contains__(self, category: object) -> bool:
         return category in self._categories

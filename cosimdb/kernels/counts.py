@@ -62,18 +62,9 @@ def add(left: Counts, right: Counts) -> Counts:
                 b += 1
             terms[size], documents[size] = min(next_left, next_right), count
             weights[size], names[size] = weight, name
-            size += count != 0 or name != 0
+            size += count != 0 or weight != 0 or name != 0
         starts[row + 1] = size
     return Counts(starts, terms[:size], documents[:size], weights[:size], names[:size])
-
-
-@kernel
-def centroids(counts: Counts) -> Rows:
-    """The sum of each category's documents and name."""
-    values = np.empty(len(counts.terms), np.float32)
-    for entry in range(len(values)):
-        values[entry] = (counts.weights[entry] + counts.names[entry]) / UNIT
-    return Rows(counts.starts, counts.terms, values)
 
 
 @kernel

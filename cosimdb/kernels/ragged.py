@@ -4,7 +4,7 @@ A table is a named tuple. Its first field says where each row starts, and each o
 others holds one value for each entry. A sparse matrix in CSR form is the usual example.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain, pairwise
 from typing import Any, NamedTuple, TypeVar
 
@@ -83,12 +83,20 @@ def take(table: Table, rows: np.ndarray) -> Table:
     return assemble(len(rows), [(table, rows, np.arange(len(rows)))])
 
 
-def stack(tables: Sequence[Table]) -> Table:
-    if len(tables) == 1:
-        return tables[0]
-    starts = starts_of(np.concatenate([lengths(table) for table in tables]))
-    fields = zip(*(table[1:] for table in tables), strict=True)
-    return _like(tables[0], starts, [np.concatenate(parts) for parts in fields])
+def stack(tables: Iterable[Table]) -> Table:
+    """One table below another. Each can be freed as soon as it is copied."""
+    stream = iter(tables)
+    first, second = next(stream), next(stream, None)
+    if second is None:
+        return first
+    sizes, fields = [lengths(first)], [field.copy() for field in first[1:]]
+    for table in chain([second], stream):
+        sizes.append(lengths(table))
+        for field, more in zip(fields, table[1:], strict=True):
+            size = len(field)
+            field.resize((size + len(more), *more.shape[1:]), refcheck=False)  # moves no data
+            field[size:] = more
+    return _like(first, starts_of(np.concatenate(sizes)), fields)
 
 
 def pad(table: Table, rows: int) -> Table:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cosimdb.kernels import kernel, tight
-from cosimdb.kernels.counts import Tally
+from cosimdb.kernels.counts import UNIT, Counts, Tally
 from cosimdb.kernels.ragged import Lists, Rows
 from cosimdb.kernels.sparse import entries, largest
 
@@ -17,11 +17,30 @@ def posting_scale(square: float, support: float) -> float:
 
 
 @kernel
-def scale_postings(centroids: Rows, squares: np.ndarray, support: np.ndarray) -> None:
-    for row in range(len(squares)):
-        for entry in entries(centroids.starts, row):
-            term = centroids.columns[entry]
-            centroids.values[entry] *= posting_scale(squares[row], support[term])
+def postings_between(tally: Tally, categories: np.ndarray, low: int, high: int) -> Rows:
+    """For each of the categories, its postings for a range of terms, which is numbered from 0."""
+    counts, starts = tally.counts, np.zeros(len(categories) + 1, np.int64)
+    firsts = np.empty(len(categories), np.int64)
+    for row, category in enumerate(categories):
+        firsts[row] = _first_from(counts, category, low)
+        starts[row + 1] = starts[row] + _first_from(counts, category, high) - firsts[row]
+    terms, values = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
+    for row, category in enumerate(categories):
+        for place in range(starts[row], starts[row + 1]):
+            entry = np.uint64(firsts[row] + place - starts[row])
+            term, centroid = counts.terms[entry], counts.weights[entry] + counts.names[entry]
+            scale = posting_scale(tally.squares[category], tally.support[term])
+            terms[place], values[place] = term - low, centroid * scale / UNIT
+    return Rows(starts, terms, values)
+
+
+@tight
+def _first_from(counts: Counts, category: int, term: int) -> int:
+    low, high = counts.starts[category], counts.starts[category + 1]
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if counts.terms[middle] < term else (low, middle)
+    return low
 
 
 @kernel

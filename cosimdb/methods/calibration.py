@@ -11,7 +11,7 @@ from cosimdb.methods.newton import fit_choices
 
 # With nothing held out: the softmax, discounted when even the best candidate is not close.
 PRIOR = np.array([{"logit": 1, "closeness": 3, "one": -2}.get(sign, 0) for sign in SIGNS], float)
-FIRMNESS = 2.0
+FIRMNESS = 8.0
 
 
 class Ranking(NamedTuple):

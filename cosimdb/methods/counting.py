@@ -4,6 +4,7 @@ A full build is the same update, applied to a basis that is empty.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -116,11 +117,14 @@ def _number_terms(
         words = split(chunk)
         return words, find_terms(words, lexicon.analyser)
 
-    rows, fingerprints = [], []
-    for words, terms in workers.map(analyse, list(_chunks(texts)), "Reading texts"):
-        rows.append(vocabulary.add(words, terms))
+    fingerprints = []
+
+    def number(words: Words, terms: Terms) -> Rows:
         fingerprints.append(words.fingerprints)
-    return ragged.stack(rows), np.concatenate(fingerprints)
+        return vocabulary.add(words, terms)
+
+    analysed = workers.map(analyse, list(_chunks(texts)), "Reading texts")
+    return ragged.stack(starmap(number, analysed)), np.concatenate(fingerprints)
 
 
 def _chunks(texts: Sequence[str]) -> Iterator[Sequence[str]]:
@@ -152,7 +156,6 @@ def _recount(
     if len(old.counts.terms):
         before = ragged.take(counts, touched)
         before.names[:] = 0  # they were just counted afresh
-        # In this order: where as many documents came as went, their weights still differ.
         rows = add(add(before, rows), negative(count(change.departed, ragged.empty(len(touched)))))
     squares = _widen(old.squares, width)
     squares[touched] = squared_lengths(rows)

@@ -30,7 +30,7 @@ def count_terms(vectors: Rows, members: Lists, names: Rows, workers: Workers) ->
         return add(counts, _name_counts(ragged.between(names, *span)))
 
     batches = ragged.spans((rows_before,), BATCH_ROWS)
-    return ragged.stack(list(workers.map(count, batches, "Counting terms")))
+    return ragged.stack(workers.map(count, batches, "Counting terms"))
 
 
 def _name_counts(names: Rows) -> Counts:

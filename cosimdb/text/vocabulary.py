@@ -48,7 +48,7 @@ class GrowingVocabulary:
         new = _first_words(terms.hashes, numbers, known)
         spelled = words.spell(terms.origins[new]) if len(new) else []
         self.spellings.update(zip(numbers[new].tolist(), spelled, strict=True))
-        return Rows(terms.starts, numbers, terms.strengths.copy())
+        return Rows(terms.starts, numbers, terms.strengths)
 
     def forget(self, terms: np.ndarray) -> None:
         """Leave no trace of terms. One that comes back gets a new number."""
