@@ -39,7 +39,7 @@ class Settings:
     )
 
     terms: str = _setting(
-        "auto", ("auto", "words", "pairs", "pieces"), "Words, plus pairs, plus pieces.", "cosim"
+        "auto", ("auto", "words", "pairs", "pieces"), "Words; also pairs; also pieces.", "cosim"
     )
     shortlist: int = _setting(20, (2, 100), "The candidates that get a close look.", "cosim")
     cost: float = _setting(3.0, (0, 100), "C of the cluster weights; 0 leaves them out.", "cosim")
@@ -103,7 +103,8 @@ def _checked(name: str, value: Any) -> Any:
     if name not in settings:
         near = get_close_matches(name, settings) or settings
         raise CosimError(f"there is no setting {name!r}. Did you mean: {', '.join(near)}?")
-    kind, allowed = type(settings[name].default), settings[name].metadata["allowed"]
+    kind: Any = type(settings[name].default)
+    allowed = settings[name].metadata["allowed"]
     if kind is str:
         if value in allowed:
             return value

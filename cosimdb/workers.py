@@ -24,11 +24,15 @@ class Workers:
     """Results come in order, and only a few items are under way at a time."""
 
     def __init__(
-        self, threads: int | None = None, client: Any = None, progress: Progress | None = None
+        self,
+        threads: int | None = None,
+        client: Any = None,
+        progress: Progress | None = None,
+        memory: int | None = None,
     ) -> None:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         self.threads = threads or cores or 1
-        self.client = client
+        self.client, self.memory = client, memory
         self.progress = progress or (lambda stage, done, total: None)
 
     def map(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import time
 from collections.abc import Callable, Iterator
@@ -51,7 +52,6 @@ class Draft:
 class Access:
     folder: Folder
     workers: Workers
-    memory: int | None = None
     wait: float = 0
     _loaded: tuple[str, Classifier] | None = None
     _loading: Lock = field(default_factory=Lock)
@@ -64,14 +64,16 @@ class Access:
     def database(self, generation: Generation, writable: bool = False) -> Any:
         from cosimdb.store.database import Database, Limits
 
-        limits = Limits(self.workers.threads, self.memory)
+        # A retrain needs most of the memory for its arrays, and DuckDB can spill to disk.
+        memory = self.workers.memory
+        limits = Limits(self.workers.threads, memory and memory // (4 if writable else 1))
         return Database.open(generation.database, limits, writable=writable)
 
     @contextmanager
     def locked(self, create: bool = False) -> Iterator[Generation | None]:
         """Be the only writer. Gives the current generation, if there is one."""
         try:
-            with self.folder.locked(self.wait, create):
+            with self.folder.locked(self.wait, create), _rarely_collecting():
                 yield self.folder.current() if self.folder.exists() else None
         except OSError as error:
             place = error.filename or self.folder.path
@@ -129,3 +131,14 @@ class Access:
                 raise CosimError(
                     f"the store at {self.folder.path} cannot be read: {error}"
                 ) from error
+
+
+@contextmanager
+def _rarely_collecting() -> Iterator[None]:
+    """Writers make millions of small records, in no cycles. Searching them doubles the time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(max(usual[0], 200_000) if usual[0] else 0, *usual[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)

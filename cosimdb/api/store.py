@@ -43,7 +43,7 @@ def open(
     """
     if threads is not None and threads < 1:
         raise CosimError(f"--threads must be at least 1, not {threads}.")
-    return Store(Access(Folder(path), Workers(threads, client, progress), parse_size(memory), wait))
+    return Store(Access(Folder(path), Workers(threads, client, progress, parse_size(memory)), wait))
 
 
 class Store:

@@ -41,4 +41,4 @@ def kernel(function: Function) -> Function:
 def tight(function: Function) -> Function:
     """The inner part of a kernel. It may not allocate, and so need not count references to arrays,
     which would cost more than the work itself."""
-    return cast(Function, numba.njit(forceinline=True, _nrt=False, **_OPTIONS)(function))  # type: ignore[call-overload]
+    return cast(Function, numba.njit(forceinline=True, _nrt=False, **_OPTIONS)(function))

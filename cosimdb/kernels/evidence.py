@@ -27,6 +27,7 @@ COMPARED, WIDTH = len(MATCHES), len(EVIDENCE)
 COSINE, SIBLINGS, SIZE, LENGTH, KNOWN = map(
     EVIDENCE.index, ("cosine", "siblings", "size", "length", "known_share")
 )
+# Matches up to the first place grow with the weights, and up to the second with their squares.
 LINEAR, SQUARED = MATCHES.index("precision"), MATCHES.index("best_precision")
 ZERO, ONE, PER_UNIT = np.float32(0), np.float32(1), np.float32(1 / UNIT)
 
@@ -123,7 +124,7 @@ def _sum_matches(
     scale = np.float32(1 / np.sqrt(max(square - mine * (2 * dot + own), 0.25)))
     cosines, per_size = (dot * scale, word_dot * scale, name_dot), ONE / np.sqrt(size)
     sums = precision, pair_precision, recall * per_size, cp * per_size, seen
-    return cosines + sums + (np.float32(best) * PER_UNIT,)  # noqa: RUF005
+    return cosines + sums + (np.float32(best) * PER_UNIT,)
 
 
 @kernel

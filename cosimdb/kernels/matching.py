@@ -3,13 +3,12 @@
 The work goes category by category, so that a category's row is read once for a whole batch.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from cosimdb.kernels import kernel, tight
 from cosimdb.kernels.ragged import Rows
-from cosimdb.kernels.sparse import entries
 
 SEARCH_COST = 16
 """A binary search costs about as much as entering this many terms in a lookup table."""

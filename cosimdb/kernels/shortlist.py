@@ -7,7 +7,7 @@ from cosimdb.kernels.counts import UNIT, Counts, Tally
 from cosimdb.kernels.ragged import Lists, Rows
 from cosimdb.kernels.sparse import entries, largest
 
-SHARE_WEIGHT = 0.5
+SHARE_WEIGHT = 0.5  # of the category's share of each term, beside the cosine
 
 
 @tight

@@ -7,7 +7,6 @@ import numpy as np
 from cosimdb.kernels import ragged
 from cosimdb.kernels.probabilities import SIGNS, odds_features, to_probabilities
 from cosimdb.kernels.ragged import Lists
-from cosimdb.methods.newton import fit_choices
 
 # With nothing held out: the softmax, discounted when even the best candidate is not close.
 PRIOR = np.array([{"logit": 1, "closeness": 3, "one": -2}.get(sign, 0) for sign in SIGNS], float)
@@ -61,11 +60,8 @@ def hits(categories: np.ndarray, labels: Lists) -> np.ndarray:
 def calibrate(ranking: Ranking, keys: np.ndarray, labels: Lists, one_label: bool) -> Calibration:
     right, features = hits(ranking.categories, labels), _features(ranking)
     present = ranking.categories >= 0
-    # A choice between "right", with the candidate's features, and "wrong", with none.
     likely = present & ((np.arange(present.shape[1]) < 8) | (features[:, :, 0] > -5))
-    options = np.stack([features[likely], np.zeros_like(features[likely])], axis=1)
-    outcomes = np.stack([right[likely], ~right[likely]], axis=1)
-    weights = fit_choices(options, np.ones_like(outcomes), outcomes, PRIOR, FIRMNESS)
+    weights = _regress(features[likely].astype(np.float64), right[likely])
     probabilities = to_probabilities(features, weights, one_label)
     threshold = 2.0 if one_label else _best_threshold(probabilities, right, len(labels.items))
     held_out = HeldOut(keys, labels, ranking.categories, probabilities, ranking.wanted)
@@ -74,6 +70,27 @@ def calibrate(ranking: Ranking, keys: np.ndarray, labels: Lists, one_label: bool
 
 def _features(ranking: Ranking) -> np.ndarray:
     return odds_features(ranking.categories, ranking.scores, ranking.closeness)
+
+
+def _regress(features: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Logistic regression by Newton's method. It stays near the prior when data is scarce."""
+
+    def loss(weights: np.ndarray) -> float:
+        misfit = np.logaddexp(0, (1 - 2 * right) * (features @ weights)).sum()
+        return misfit + FIRMNESS / 2 * ((weights - PRIOR) ** 2).sum()
+
+    weights, lowest = PRIOR, loss(PRIOR)
+    for _ in range(20):
+        chances = (1 + np.tanh(features @ weights / 2)) / 2
+        gradient = (chances - right) @ features + FIRMNESS * (weights - PRIOR)
+        hessian = (features.T * chances * (1 - chances)) @ features + FIRMNESS * np.eye(len(PRIOR))
+        step = np.linalg.solve(hessian, gradient)
+        if step @ gradient < 0.05:
+            break
+        while (trial := loss(weights - step)) > lowest:
+            step /= 2
+        weights, lowest = weights - step, trial
+    return weights.astype(np.float32)
 
 
 def _best_threshold(probabilities: np.ndarray, right: np.ndarray, labels: int) -> float:

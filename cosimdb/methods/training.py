@@ -13,6 +13,7 @@ from cosimdb.methods.calibration import Ranking, calibrate
 from cosimdb.methods.catalogue import number_categories
 from cosimdb.methods.counting import empty_basis, update_counts
 from cosimdb.methods.lesson import Learnt, Lesson
+from cosimdb.methods.memory import check_memory
 from cosimdb.methods.model import Batch, Model
 from cosimdb.settings import Settings
 from cosimdb.store.database import Database
@@ -65,6 +66,8 @@ def plan(
     else:
         sample = arrived.texts[:: len(arriving) // 1000 + 1]
         old = empty_basis(method.choose_analyser(settings, sample), len(arriving))
+    if workers.memory:
+        check_memory(old, arrived, workers.memory)
     basis, change = update_counts(old, taxonomy, ids, arrived, departed, workers)
     lesson = Lesson(settings, basis, change, previous, read, workers, method.LONE_WORDS)
     most = method.max_clusters(lesson)

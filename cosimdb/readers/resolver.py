@@ -54,7 +54,8 @@ class Resolver:
         A large file often has the odd label that its taxonomy lacks. With `adopt_strays`, such
         labels become categories if they are rare, and their documents come last.
         """
-        strays, rows, resolve = [], 0, self.resolve
+        strays: list[tuple[Document, RowError]] = []
+        rows, resolve = 0, self.resolve
         for document in documents:
             rows += 1
             try:

@@ -115,7 +115,7 @@ def open_stream(path: str | PathLike[str], encoding: str | None) -> Iterator[Str
                 sys.stdin.buffer if str(path) == "-" else stack.enter_context(Path(path).open("rb"))
             )
             yield Stream(file, name, encoding)
-    except (igzip.BadGzipFile, isal_zlib.error, EOFError) as error:
+    except (igzip.BadGzipFile, isal_zlib.error, EOFError) as error:  # type: ignore[misc]
         raise InputError(f"it is damaged or cut short ({error}). Copy it again.", name) from None
     except UnicodeError as error:
         raise InputError(f"it cannot be decoded ({error}). Give --encoding.", name) from None

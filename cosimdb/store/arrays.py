@@ -1,4 +1,4 @@
-"""The model's HDF5 file. Named tuples become groups, and their arrays are read by memory-mapping."""
+"""The model's HDF5 file. Named tuples become groups, and their arrays are memory-mapped."""
 
 import mmap
 from collections.abc import Iterable, Mapping
@@ -42,7 +42,7 @@ class ModelFile:
             else:
                 array = self._array(place)
                 fields.append(array if hint is np.ndarray else orjson.loads(array.data))
-        return kind(*fields)  # type: ignore[call-arg]
+        return kind(*fields)
 
     def similarities(self, cluster: int) -> WordSimilarities:
         terms, sc = self._array(f"clusters/{cluster}/terms"), self._array(f"clusters/{cluster}/sc")
@@ -78,8 +78,8 @@ def write_model(
         clusters = file.create_group("clusters")
         for cluster in kept:
             assert previous
-            name = str(cluster).encode()
-            h5py.h5o.copy(previous.file.id, b"clusters/" + name, clusters.id, name)
+            number = str(cluster).encode()
+            h5py.h5o.copy(previous.file.id, b"clusters/" + number, clusters.id, number)
         for cluster, (terms, sc) in fitted.items():
             group = h5py.h5g.create(clusters.id, str(cluster).encode())
             words = np.array([spellings[term].encode() for term in terms.tolist()], bytes)

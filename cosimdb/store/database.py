@@ -19,7 +19,6 @@ _PACKAGE = Path(__file__).parent.parent
 # A wheel carries the statements inside the package; a checkout has them beside it.
 _SQL = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.parent / "sql"
 _CONFIG = {
-    "disabled_compression_methods": "fsst,dictionary",  # they would double the time to ingest
     "autoinstall_known_extensions": "false",
     "python_enable_replacements": "false",
     "storage_compatibility_version": "v1.0.0",  # users' own SQL clients lag
@@ -70,6 +69,8 @@ class Database:
             connection.execute(f"ATTACH {_quote(path)} AS cosimdb (READ_ONLY {not writable})")
             connection.execute("USE cosimdb")
             if writable:
+                # Compressing the texts would take longer than all the rest of an ingest.
+                connection.execute("SET disabled_compression_methods = 'fsst,dictionary'")
                 connection.execute("BEGIN")
             for file in sorted(_SQL.glob("schema/*.sql")) if new else ():
                 connection.execute(file.read_text("utf-8"))

@@ -10,6 +10,7 @@ from pathlib import Path
 from tools.benchmark import results
 from tools.benchmark.systems import SYSTEMS, measure
 from tools.corpora import Corpus, find_corpora
+from tools.markdown import publish
 from tools.peers.job import Job
 
 
@@ -24,6 +25,7 @@ def parse_options(arguments: list[str] | None) -> argparse.Namespace:
     add("--memory", type=float, default=12, metavar="GB", help="for each process (12)")
     add("--results", type=Path, metavar="FILE.json", help="merge the rows into this file")
     add("--plot", type=Path, metavar="FILE.png", help="draw accuracy against training time")
+    add("--page", type=Path, help="a page of the docs to put the table in")
     return parser.parse_args(arguments)
 
 
@@ -64,7 +66,7 @@ def main(arguments: list[str] | None = None) -> None:
         rows = results.merge(rows, row)
         if options.results:  # after every run, so that an interruption loses only that one
             results.save(rows, options.results)
-    print(results.table(rows))
+    publish("peers", results.table(rows), options.page)
     if options.plot and rows:
         # Imported last: Linux counts a parent's memory in each child's peak.
         from tools.benchmark.plot import draw

@@ -22,9 +22,9 @@ from cosimdb.methods.model import Basis, Batch
 from cosimdb.store.versions import positions
 
 RANKER_DOCUMENTS, BATCH = 8000, 20_000
-
-RIVAL, SETTLED = 0.01, 0.9999
-NEAR_CATEGORIES, NEAR_DOCUMENTS = 5, 100
+RIVAL = 0.01  # a document is a rival of the wrong categories that are likelier than this
+SETTLED = 0.9999  # so likely that it moves no weight
+NEAR_CATEGORIES, NEAR_DOCUMENTS = 5, 100  # where a new category looks for its rivals
 
 
 class Scored(NamedTuple):
@@ -37,11 +37,11 @@ class Scored(NamedTuple):
 class Scorer(NamedTuple):
     lesson: Lesson
     rest: Basis  # without the held-out documents
-    index: Rows
+    postings: Rows
 
     def candidates(self, batch: Batch) -> Candidates:
         length, tally = self.lesson.settings.shortlist, self.lesson.basis.tally
-        categories = shortlist(batch.vectors, batch.labels, self.index, tally, length)
+        categories = shortlist(batch.vectors, batch.labels, self.postings, tally, length)
         counted = ~np.isin(batch.keys, self.lesson.held_out.keys)
         labels = ragged.keep(batch.labels, counted[ragged.owners(batch.labels)])
         return examine(self.rest, batch._replace(labels=labels), categories)
@@ -75,7 +75,7 @@ def next_pass(scorer: Scorer) -> tuple[Ranker, Rows, Rows, Verdicts]:
     lesson = scorer.lesson
     assert lesson.previous
     old, arrived = lesson.previous.parts, lesson.change.arrived
-    neighbours = _neighbours(lesson, scorer.index)
+    neighbours = _neighbours(lesson, scorer.postings)
     documents = lesson.only(np.append(arrived.keys, neighbours)) if len(neighbours) else arrived
     every = np.arange(len(documents.keys))
     *new, verdicts = _by_category(lesson, scorer.score(old.ranker, documents, every))

@@ -4,10 +4,9 @@ import numpy as np
 
 from cosimdb.kernels.evidence import EVIDENCE, LENGTH, WIDTH
 from cosimdb.kernels.network import ABSENT, UNITS, Ranker
-from cosimdb.methods.newton import softmax
 
 STEPS, BATCH, RATE, FIRMNESS = 200, 128, 0.03, 1.5
-PRIOR = {"cosine": 11.0, "precision": 10.0, "siblings": 1.5}
+PRIOR = {"cosine": 15.0, "precision": 8.0, "siblings": 1.8}
 """What the ranker is before it has seen a document, and what it is shrunk towards."""
 
 
@@ -50,7 +49,7 @@ def _descend(
         )
         active = inner @ flat.T + bias[:, None]
         np.maximum(active[1:], 0, out=active[1:])
-        shares = softmax((outer @ active).reshape(wanted.shape) + base[batch])
+        shares = _softmax((outer @ active).reshape(wanted.shape) + base[batch])
         error = (shares * wanted.sum(axis=1, keepdims=True) - wanted).ravel() / wanted.sum()
         back = (active != 0) * error
         back[0] = error
@@ -66,3 +65,8 @@ def _descend(
         units -= rate * momentum / (np.sqrt(square) + 1e-8)
         units[0, -1] = 1
     return layers()
+
+
+def _softmax(scores: np.ndarray) -> np.ndarray:
+    shares = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return shares / shares.sum(axis=1, keepdims=True)

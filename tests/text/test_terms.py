@@ -1,0 +1,103 @@
+"""The tokeniser, against a twin that works on strings."""
+
+import re
+import unicodedata
+from collections import Counter
+from math import log
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cosimdb.kernels import ragged
+from cosimdb.kernels.counts import PAIR, PIECE, UNIT, WORD
+from cosimdb.text import terms as module
+from cosimdb.text.normalising import normalise
+from cosimdb.text.terms import Analyser, find_terms
+from cosimdb.text.vocabulary import GrowingVocabulary, weigh
+from cosimdb.text.words import split, words_of
+
+texts = st.lists(st.text("abcÉe\u0301ß1 ,+#\n红色किता", max_size=40), max_size=5)
+analysers = st.builds(Analyser, st.sampled_from([0, 3, 99]), st.booleans())
+LETTER = r"[a-z0-9\u00e0-\u01ff\u0300-\u036f\u0900-\u097f\u1e00-\u1eff]"
+
+
+def literal_words(text):
+    return re.findall(rf"[红色]|{LETTER}+(?:[+#]{{1,2}}+(?!{LETTER}))?", normalise(text))
+
+
+def literal_terms(text, analyser):
+    """Strengths by (kind, spelling), in order of first occurrence."""
+    words, counts, first = literal_words(text), Counter(), {}
+    for place, word in enumerate(words):
+        found = [(WORD, word)]
+        if place and (place < analyser.pairs or {word, words[place - 1]} <= set("红色")):
+            found.append((PAIR, f"{words[place - 1]} {word}"))
+        if analyser.pieces and len(word) > 2:
+            found += [(PIECE, f" {word} "[start : start + 4]) for start in range(len(word) - 1)]
+        counts.update(found)
+        first = dict.fromkeys(found, place) | first
+    return {
+        term: (module.PIECE_WEIGHT if term[0] == PIECE else 1)
+        * (1 + log(count))
+        * (1 + module.LEAD * module.FADE / (module.FADE + first[term]))
+        for term, count in counts.items()
+    }
+
+
+@given(texts, analysers)
+def test_terms(batch, analyser):
+    found, hashes = find_terms(split(batch), analyser), {}
+    for row, text in enumerate(batch):
+        assert words_of(text) == literal_words(text)
+        wanted, (own, strengths, _) = literal_terms(text, analyser), ragged.row(found, row)
+        assert strengths.tolist() == pytest.approx(list(wanted.values()), 1e-5)
+        for term, number in zip(wanted, own.tolist(), strict=True):
+            assert hashes.setdefault(term, number) == number
+            assert number & 3 == term[0]
+    assert len(set(hashes.values())) == len(hashes)
+
+
+@given(st.text())
+def test_any_text_has_the_same_words_in_any_normal_form(text):
+    assert words_of(unicodedata.normalize("NFD", text)) == words_of(text)
+
+
+def test_features_keep_their_values_and_give_no_pairs_or_pieces():
+    words = split(["libsvm: 1234:2 7:0.5 1234:1e0 9:0", "libsvm: is a library"])
+    found = find_terms(words, Analyser(99, pieces=True, raw=True))
+    _, strengths, origins = ragged.row(found, 0)
+    assert (words.spell(origins), strengths.tolist()) == (["1234", "7"], [3, 0.5])
+    assert words.prose.tolist() == [False, True]
+
+
+def test_fingerprints_ignore_case_and_spacing_and_their_high_half_word_order():
+    batch = ["Red kayak", " red  KAYAK", "kayak, red", "red canoe", "libsvm: 1:1", "libsvm: 1:2"]
+    first, same, turned, other, one, two = split(batch).fingerprints.tolist()
+    assert first == same != turned
+    assert first >> 32 == turned >> 32 != other >> 32
+    assert one != two
+
+
+def test_the_vocabulary_keeps_its_numbers_as_it_grows_and_forgets():
+    def add(vocabulary, text):
+        words = split([text])
+        return vocabulary.add(words, find_terms(words, Analyser())).columns.tolist()
+
+    first = GrowingVocabulary()
+    assert add(first, "a b a c") == [0, 1, 2]
+    first.forget(np.array([1]))
+    second = GrowingVocabulary(first.finished())
+    assert add(second, " ".join(f"w{n}" for n in range(3000))) == list(range(3, 3003))
+    assert add(second, "c b a") == [2, 3003, 0]
+    assert (second.spellings[3003], len(second.spellings), len(first)) == ("b", 3001, 3)
+
+
+def test_an_unknown_term_counts_in_the_length_and_then_goes():
+    strengths = ragged.Rows(
+        np.array([0, 3]), np.array([1, -1, 0], np.int32), np.ones(3, np.float32)
+    )
+    vector = weigh(strengths, np.array([2, 3], np.float32), 6.0)
+    assert vector.columns.tolist() == [1, 0]
+    assert vector.values.tolist() == pytest.approx([3 / 7, 2 / 7], abs=1 / UNIT)

@@ -1,0 +1,65 @@
+"""Write docs/commands.md from the command line and the settings: python -m tools.reference"""
+
+from dataclasses import fields
+from pathlib import Path
+
+import typer
+
+from cosimdb.cli import app
+from cosimdb.readers import Layout
+from cosimdb.settings import Settings
+from tools.markdown import table
+
+PAGE = Path(__file__).parent.parent / "docs" / "commands.md"
+READING = {field.name for field in fields(Layout)}
+OPENING = """# Commands and settings
+
+`python -m tools.reference` writes this page. Results go to stdout, and messages to stderr.
+[Nightly updates](updates.md#from-cron) lists the exit codes."""
+SETTINGS = """## Settings
+
+Give them to `retrain` as `--set name=value`, or in a TOML file of `name = value` lines with
+`--settings FILE`. The store remembers them. Changing one that the model depends on starts a full
+build."""
+
+
+def options(parameters: list) -> str:
+    def usage(option) -> str:
+        value = (
+            "" if option.is_flag else f" {option.metavar or option.name.upper().removesuffix('S')}"
+        )
+        return f"`{', '.join(option.opts)}{value}`"
+
+    def about(option) -> str:
+        return option.help + (f" Default: {option.default}." if option.default else "")
+
+    return table(("option", "meaning"), ((usage(it), about(it)) for it in parameters))
+
+
+def settings() -> str:
+    rows = []
+    for setting in fields(Settings):
+        allowed, about, method, fitted = setting.metadata.values()
+        joint = ", " if isinstance(setting.default, str) else " to "
+        values = setting.default, joint.join(map(str, allowed)), method or "both"
+        rows.append((f"`{setting.name}`", *values, "yes" if fitted else "no", about))
+    return table(("setting", "default", "range", "method", "rebuilds", "meaning"), rows)
+
+
+def page() -> str:
+    parts, reading = [OPENING], []
+    for name, command in typer.main.get_command(app).commands.items():
+        flags = [it for it in command.params if it.param_type_name == "option"]
+        places = [it.metavar or it.name.upper() for it in command.params if it not in flags]
+        own = [flag for flag in flags if flag.name not in READING]
+        parts += [f"## {name}", f"    cosimdb {name} {' '.join(places)}", command.help]
+        if own != flags:
+            parts[-1] += " It takes the [reading options](#reading-options)."
+            reading = [flag for flag in flags if flag.name in READING]
+        parts += [options(own)] if own else []
+    parts += ["## Reading options", "[Files](files.md) says when each is needed.", options(reading)]
+    return "\n\n".join([*parts, SETTINGS, settings()]) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), "utf-8")
