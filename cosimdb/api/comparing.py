@@ -37,7 +37,9 @@ def compare(
             truths = list(map(Resolver(taxonomy, add_categories=True).resolve, documents))
             database.copy_to(copy)
         texts, rehearsal = [document.text for document in documents], _rehearsal(Path(scratch))
-        course = Course(str(copy), texts, str(rehearsal), access.workers.threads, access.workers.memory)
+        course = Course(
+            str(copy), texts, str(rehearsal), access.workers.threads, access.workers.memory
+        )
         results = {}
         for done, contender in enumerate(contenders):
             access.workers.progress(f"Trying {contender.title}", done, len(contenders))

@@ -1,6 +1,7 @@
 -- Documents to look at again, the most doubtful first. `ingest` ignores the audit_ columns.
 WITH findings AS (
-    SELECT coalesce(disputed.id, conflicting.id) AS id,
+    SELECT
+        coalesce(disputed.id, conflicting.id) AS id,
         coalesce(disputed.text, conflicting.text) AS text,
         coalesce(disputed.labels, conflicting.labels) AS labels,
         CASE WHEN conflicting.id IS NULL THEN 'disputed' ELSE 'conflicting' END AS finding,
@@ -10,7 +11,8 @@ WITH findings AS (
     FULL JOIN conflicting_labels AS conflicting ON disputed.id = conflicting.id
 )
 
-SELECT findings.id, findings.text, findings.labels, findings.finding AS audit_finding,
+SELECT
+    findings.id, findings.text, findings.labels, findings.finding AS audit_finding,
     filed.name AS audit_current_name, findings.suggestion AS audit_suggestion,
     suggested.name AS audit_suggested_name,
     round(findings.probability::DOUBLE, 3) AS audit_probability

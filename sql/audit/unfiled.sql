@@ -1,5 +1,6 @@
 -- Documents that wait for a new category. `ingest` ignores the audit_ columns.
-SELECT documents.id, documents.text, documents.labels, unfiled.old_category AS audit_old_category,
+SELECT
+    documents.id, documents.text, documents.labels, unfiled.old_category AS audit_old_category,
     unfiled.options AS audit_options, unfiled.suggestion AS audit_suggestion,
     categories.name AS audit_suggested_name
 FROM unfiled

@@ -4,12 +4,15 @@ WITH repeated AS (
     SELECT id, max(source) AS source FROM incoming GROUP BY id HAVING count(*) > 1
 )
 
-SELECT incoming.id, min(incoming.text) AS text,
+SELECT
+    incoming.id, min(incoming.text) AS text,
     list_sort(list_distinct(flatten(list(incoming.labels)))) AS labels,
     min(incoming.metadata) AS metadata, incoming.source,
     arg_min(incoming.line, incoming.text) AS line,
-    CASE WHEN min(incoming.text) != max(incoming.text)
-        THEN arg_max(incoming.line, incoming.text) END AS clashing_line
+    CASE
+        WHEN min(incoming.text) != max(incoming.text)
+            THEN arg_max(incoming.line, incoming.text)
+    END AS clashing_line
 FROM incoming
 INNER JOIN repeated ON incoming.id = repeated.id AND incoming.source = repeated.source
 GROUP BY incoming.id, incoming.source;

@@ -6,7 +6,11 @@ SELECT
     (SELECT count(*) FROM categories) AS categories,
     (
         SELECT count(*) FROM categories
-        WHERE id NOT IN (SELECT parent FROM edges UNION ALL SELECT category FROM used)
+        WHERE id NOT IN (
+            SELECT parent FROM edges
+            UNION ALL
+            SELECT category FROM used
+        )
     ) AS empty_categories,
     (SELECT count(DISTINCT document) FROM unfiled) AS unfiled,
     (SELECT count(*) FROM documents WHERE key > $learnt_key AND len(labels) > 0) AS to_learn,

@@ -1,7 +1,7 @@
 -- Roll the hierarchy up: each category with itself and all its ancestors.
 INSERT INTO lineage
 WITH RECURSIVE ancestors (category, ancestor) AS (
-    SELECT id, id FROM categories
+    SELECT id AS category, id AS ancestor FROM categories
     UNION
     SELECT ancestors.category, edges.parent
     FROM ancestors

@@ -27,7 +27,8 @@ alike AS (
     GROUP BY word
 )
 
-SELECT best.word, best.documents, best.cp, best.selected,
+SELECT
+    best.word, best.documents, best.cp, best.selected,
     coalesce(alike.words[:5], []) AS similar_words
 FROM best
 LEFT JOIN alike ON best.word = alike.word

@@ -9,10 +9,11 @@ WITH RECURSIVE steps AS (
 ),
 
 trail AS (
-    SELECT list(
-        struct_pack(id := steps.id, name := coalesce(categories.name, steps.id))
-        ORDER BY steps.height DESC
-    ) AS path
+    SELECT
+        list(
+            struct_pack(id := steps.id, name := coalesce(categories.name, steps.id))
+            ORDER BY steps.height DESC
+        ) AS path
     FROM steps
     INNER JOIN categories ON steps.id = categories.id
 ),
@@ -25,7 +26,8 @@ filed AS (
     )
 )
 
-SELECT categories.id, coalesce(categories.name, categories.id) AS name, categories.synonyms,
+SELECT
+    categories.id, coalesce(categories.name, categories.id) AS name, categories.synonyms,
     categories.description, trail.path, filed.documents, coalesce(filed.examples, []) AS examples
 FROM categories
 CROSS JOIN trail

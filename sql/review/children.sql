@@ -1,6 +1,7 @@
 -- One page of a category's children, or of the top level if $parent is NULL.
 WITH page AS (
-    SELECT categories.id, coalesce(categories.name, categories.id) AS name,
+    SELECT
+        categories.id, coalesce(categories.name, categories.id) AS name,
         count(*) OVER () AS siblings
     FROM categories
     LEFT JOIN edges ON categories.id = edges.child

@@ -2,22 +2,28 @@
 WITH wanted AS (SELECT strip_accents(lower($name::VARCHAR)) AS phrase),
 
 named AS (
-    SELECT id, coalesce(name, id) AS name,
+    SELECT
+        id, coalesce(name, id) AS name,
         strip_accents(lower(concat_ws(' ', name, id, array_to_string(synonyms, ' ')))) AS wording
     FROM categories
 ),
 
 found AS (
-    SELECT named.id, named.name,
+    SELECT
+        named.id, named.name,
         row_number() OVER (
-            ORDER BY lower(named.id) != wanted.phrase,
+            ORDER BY
+                lower(named.id) != wanted.phrase,
                 NOT starts_with(named.wording, wanted.phrase), length(named.name), named.id
         ) AS place
     FROM named
     CROSS JOIN wanted
-    WHERE list_bool_and(
-        list_transform(string_split(wanted.phrase, ' '), lambda word: contains(named.wording, word))
-    )
+    WHERE
+        list_bool_and(
+            list_transform(
+                string_split(wanted.phrase, ' '), LAMBDA word: contains(named.wording, word)
+            )
+        )
     QUALIFY place <= $top
 )
 

@@ -1,6 +1,6 @@
 -- The word scores, and selection by share. Training and the views both use them.
 CREATE MACRO cp(together, category_documents, word_documents) AS
-together::DOUBLE * together / (category_documents::DOUBLE * word_documents);
+together::double * together / (category_documents::double * word_documents);
 
 -- The inverse normal distribution, to within 0.00045 (Abramowitz and Stegun, 26.2.23).
 CREATE MACRO normal_tail(t) AS
@@ -14,7 +14,7 @@ CREATE MACRO word_score(kind, together, category_documents, word_documents, all_
 CASE kind
     WHEN 'cp' THEN cp(together, category_documents, word_documents)
     WHEN 'mi'
-        THEN greatest(ln(together::DOUBLE * all_documents / category_documents / word_documents), 0)
+        THEN greatest(ln(together::double * all_documents / category_documents / word_documents), 0)
     WHEN 'bns' THEN abs(
         probit(together / category_documents)
         - probit((word_documents - together) / greatest(all_documents - category_documents, 1))
@@ -22,7 +22,7 @@ CASE kind
 END;
 
 -- Whole numbers, because a parallel sum of floats is not repeatable.
-CREATE MACRO points(score) AS (score * 1e11)::BIGINT;
+CREATE MACRO points(score) AS (score * 1e11)::bigint;
 
 -- True for a category's best words, until they hold the given share of its total score.
 CREATE MACRO within_share(score, category, word, share) AS

@@ -62,7 +62,8 @@ by_word AS (
 ),
 
 scores AS (
-    SELECT together.category, words.word, together.documents,
+    SELECT
+        together.category, words.word, together.documents,
         cp(together.documents, by_category.documents, by_word.documents) AS cp
     FROM together
     INNER JOIN by_category ON together.category = by_category.category
@@ -74,7 +75,8 @@ chosen AS (
     SELECT settings.value::DOUBLE AS share FROM settings WHERE settings.name = 'word_share'
 )
 
-SELECT scores.category, scores.word, scores.documents, scores.cp,
+SELECT
+    scores.category, scores.word, scores.documents, scores.cp,
     within_share(scores.cp, scores.category, scores.word, chosen.share) AS selected
 FROM scores
 CROSS JOIN chosen;

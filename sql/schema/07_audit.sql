@@ -12,7 +12,8 @@ COMMENT ON COLUMN verdicts.probability IS 'Its probability.';
 COMMENT ON COLUMN verdicts.label_probability IS 'That of the document''s likeliest label.';
 
 CREATE VIEW disputed_labels AS
-SELECT documents.id, documents.text, documents.labels, verdicts.category AS suggestion,
+SELECT
+    documents.id, documents.text, documents.labels, verdicts.category AS suggestion,
     verdicts.probability, verdicts.label_probability,
     verdicts.probability / (1 + 100 * verdicts.label_probability) AS doubt
 FROM documents
@@ -54,13 +55,15 @@ COMMENT ON COLUMN confused_categories.documents IS 'How many documents went that
 
 CREATE VIEW thin_categories AS
 WITH filed AS (
-    SELECT unnest(documents.labels) AS category,
+    SELECT
+        unnest(documents.labels) AS category,
         list_contains(documents.labels, verdicts.category)::INTEGER AS hit
     FROM documents
     LEFT JOIN verdicts ON documents.key = verdicts.key
 )
 
-SELECT categories.id AS category, categories.name, count(filed.category) AS documents,
+SELECT
+    categories.id AS category, categories.name, count(filed.category) AS documents,
     avg(filed.hit) AS accuracy
 FROM categories
 LEFT JOIN filed ON categories.id = filed.category

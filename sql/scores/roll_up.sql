@@ -1,4 +1,4 @@
--- Word counts passed up from the members of a group: children to a parent, or categories to a cluster.
+-- Word counts passed up: from children to a parent, or from categories to a cluster.
 SELECT owner, word, sum(documents)::INTEGER AS documents
 FROM word_counts
 GROUP BY owner, word

@@ -6,7 +6,8 @@ WITH totals AS (
 ),
 
 scores AS (
-    SELECT counts.cluster, counts.owner, counts.word,
+    SELECT
+        counts.cluster, counts.owner, counts.word,
         word_score(
             $kind, counts.documents, counts.owner_documents, totals.documents, counts.all_documents
         ) AS score

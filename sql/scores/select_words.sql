@@ -1,6 +1,7 @@
 -- The best words of each category or cluster, up to a share of its total score.
 WITH scores AS (
-    SELECT owner, word, documents,
+    SELECT
+        owner, word, documents,
         word_score($kind, documents, owner_documents, word_documents, $documents) AS score
     FROM word_counts
 )

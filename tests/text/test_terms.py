@@ -19,7 +19,7 @@ from cosimdb.text.vocabulary import GrowingVocabulary, weigh
 from cosimdb.text.words import split, words_of
 
 texts = st.lists(st.text("abcÉe\u0301ß1 ,+#\n红色किता", max_size=40), max_size=5)
-analysers = st.builds(Analyser, st.sampled_from([0, 3, 99]), st.booleans())
+analysers = st.builds(Analyser, st.sampled_from([0, 3, 99]), st.booleans(), st.just(False))
 LETTER = r"[a-z0-9\u00e0-\u01ff\u0300-\u036f\u0900-\u097f\u1e00-\u1eff]"
 
 
