@@ -21,7 +21,9 @@ class _FirstCompilation(event.Listener):
     def on_start(self, started: event.Event) -> None:
         if not self.told and started.data["dispatcher"].py_func.__module__.startswith("cosimdb"):
             self.told = True
-            logging.getLogger("cosimdb").info("Compiling. This is done once, in about a minute.")
+            logging.getLogger("cosimdb").info(
+                "Compiling. This is done once, in about half a minute."
+            )
 
     def on_end(self, ended: event.Event) -> None:
         pass

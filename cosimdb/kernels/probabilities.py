@@ -11,10 +11,6 @@ SIGNS = (
     "best_score",
     "entropy",
     "one",
-    "first",  # the first answer matters most, so it has a curve of its own
-    "first_logit",
-    "first_log_share",
-    "first_closeness",
 )
 WIDTH = len(SIGNS)
 
@@ -37,14 +33,15 @@ def odds_features(categories: np.ndarray, scores: np.ndarray, closeness: np.ndar
             row[1] = np.log(share)
             row[0], row[2] = row[1] - np.log(1.002 - share), closeness[document]
             row[3], row[4], row[5] = scores[document, 0] / 4, entropy / total + np.log(total), 1
-            if rank == 0:
-                row[6], row[7], row[8], row[9] = 1, row[0], row[1], row[2]
     return features
 
 
 @kernel
 def to_probabilities(features: np.ndarray, weights: np.ndarray, one_label: bool) -> np.ndarray:
-    """They never rise down a ranking. With one label a document, they add up to at most 1."""
+    """They never rise down a ranking. With one label a document, they add up to at most 1.
+
+    The first answer matters most, so it has a row of weights of its own.
+    """
     probabilities = np.zeros(features.shape[:2], np.float32)
     for document in range(len(features)):
         ceiling, rest = 1.0, 0.0
@@ -52,7 +49,7 @@ def to_probabilities(features: np.ndarray, weights: np.ndarray, one_label: bool)
             if features[document, rank, 5]:
                 odds = 0.0
                 for sign in range(WIDTH):
-                    odds += features[document, rank, sign] * weights[sign]
+                    odds += features[document, rank, sign] * weights[min(rank, 1), sign]
                 ceiling = min(ceiling, 1 / (1 + np.exp(-odds)))
                 probabilities[document, rank] = ceiling
                 rest += ceiling * (rank > 0)

@@ -62,8 +62,10 @@ def hits(categories: np.ndarray, labels: Lists) -> np.ndarray:
 def calibrate(ranking: Ranking, keys: np.ndarray, labels: Lists, one_label: bool) -> Calibration:
     right, features = hits(ranking.categories, labels), _features(ranking)
     present = ranking.categories >= 0
-    likely = present & ((np.arange(present.shape[1]) < 8) | (features[:, :, 0] > -5))
-    weights = _regress(features[likely].astype(np.float64), right[likely])
+    first, ranks = present.copy(), np.arange(present.shape[1])
+    first[:, 1:] = False
+    likely = present & ~first & ((ranks < 8) | (features[:, :, 0] > -5))
+    weights = np.stack([_regress(features[it].astype(float), right[it]) for it in (first, likely)])
     probabilities = to_probabilities(features, weights, one_label)
     threshold = 2.0 if one_label else _best_threshold(probabilities, right, len(labels.items))
     held_out = HeldOut(keys, labels, ranking.categories, probabilities, ranking.wanted)

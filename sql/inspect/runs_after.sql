@@ -1,2 +1,3 @@
 -- The runs that came after a given one.
-SELECT * FROM runs WHERE id > $run ORDER BY id;
+SELECT id, finished, command, summary, documents, seconds, scored, batch_accuracy, held_out_accuracy
+FROM runs WHERE id > $run ORDER BY id;

@@ -21,7 +21,7 @@ found AS (
     WHERE
         list_bool_and(
             list_transform(
-                string_split(wanted.phrase, ' '), LAMBDA word: contains(named.wording, word)
+                string_split(wanted.phrase, ' '), LAMBDA word: contains(named.wording, word)  -- noqa: RF02
             )
         )
     QUALIFY place <= $top

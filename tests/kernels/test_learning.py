@@ -75,7 +75,7 @@ def test_probabilities(random):
     present, closeness = categories >= 0, evidence[:, 0, 0].copy()
     scores = np.where(present, -np.sort(5 * dots), network.ABSENT).astype(np.float32)
     shares = softmax(scores.astype(float), axis=1)
-    logs, first = np.log(shares + 1e-300), np.arange(5) == 0
+    logs = np.log(shares + 1e-300)
     signs = {
         "logit": logs - np.log(1.002 - shares),
         "log_share": logs,
@@ -83,15 +83,15 @@ def test_probabilities(random):
         "best_score": scores[:, :1] / 4,
         "entropy": -(shares * logs).sum(axis=1, keepdims=True),
         "one": 1,
-        "first": first,
     }
-    signs |= {f"first_{name}": first * signs[name] for name in ("logit", "log_share", "closeness")}
     wanted = np.stack([signs[name] * present for name in probabilities.SIGNS], axis=2)
     features = probabilities.odds_features(categories, scores, closeness)
     assert_allclose(features, wanted, atol=1e-4)
 
-    weights = random.normal(0, 1, len(signs)).astype(np.float32)
-    falling = np.minimum.accumulate(expit(wanted @ weights) * present, axis=1)
+    weights = random.normal(0, 1, (2, len(signs))).astype(np.float32)
+    falling = np.minimum.accumulate(
+        expit((wanted * weights[[0, 1, 1, 1, 1]]).sum(axis=2)) * present, axis=1
+    )
     assert_allclose(probabilities.to_probabilities(features, weights, False), falling, atol=1e-4)
     single = probabilities.to_probabilities(features, weights, True)
     assert_allclose(single[:, 0], falling[:, 0], atol=1e-4)

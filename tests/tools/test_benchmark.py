@@ -130,7 +130,7 @@ def test_the_table_and_the_plot_show_losses(tmp_path, capsys):
     failed = {"corpus": "shop", "system": "svm", "did_not_finish": "over 9 s"}
     results.save([result("cosimdb", 0.5), result("pecos", 0.25), failed], saved)
     main([str(tmp_path), "--results", str(saved), "--plot", str(plot), "--system"])
-    cosimdb, pecos, svm = capsys.readouterr().out.splitlines()[2:5]
+    cosimdb, pecos, svm = capsys.readouterr().out.splitlines()[4:7]
     assert "| **50.0** | 0.50 (2.0×) |" in cosimdb
     assert "| 25.0 | **0.25** |" in pecos
     assert "did not finish: over 9 s" in svm
