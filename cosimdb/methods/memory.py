@@ -7,8 +7,8 @@ from cosimdb.text.terms import find_terms
 from cosimdb.text.words import split
 
 # Fitted to the peaks of the builds in docs/benchmarks.md, and rounded up.
-FIXED_BYTES, BYTES_PER_TERM, BYTES_PER_CHARACTER = 450e6, 24, 4
-WORKING_BYTES_PER_TERM, MOST_WORKING_BYTES = 40, 700e6
+FIXED_BYTES, BYTES_PER_TERM, BYTES_PER_CHARACTER = 450e6, 28, 4
+WORKING_BYTES_PER_TERM, MOST_WORKING_BYTES = 40, 900e6
 
 
 def check_memory(old: Basis, arrived: Versions, limit: int) -> None:

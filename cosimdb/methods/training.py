@@ -64,8 +64,7 @@ def plan(
     if previous:
         old = previous.basis
     else:
-        sample = arrived.texts[:: len(arriving) // 1000 + 1]
-        old = empty_basis(method.choose_analyser(settings, sample), len(arriving))
+        old = empty_basis(method.choose_analyser(settings, arrived.texts), len(arriving))
     if workers.memory:
         check_memory(old, arrived, workers.memory)
     basis, change = update_counts(old, taxonomy, ids, arrived, departed, workers)

@@ -21,6 +21,7 @@ from cosimdb.text.words import split
 
 SHARED_CUSTODY, LONE_WORDS = False, 20
 SHORT_TEXT = 40
+MOST_WITH_PIECES = 2_000_000  # documents; pieces are two thirds of the terms, and of the memory
 OPENING, EVERY = 30, 1 << 30
 ANALYSERS = {
     "words": Analyser(OPENING),  # the first words are often a title, and give pairs too
@@ -30,11 +31,12 @@ ANALYSERS = {
 
 
 def choose_analyser(settings: Settings, texts: Sequence[str]) -> Analyser:
-    """Short texts have too few words, so they also get pairs and pieces."""
+    """Short texts have too few words, so they also get pairs, and pieces while those fit."""
     terms = settings.terms
     if terms == "auto":
-        lengths = ragged.lengths(split([text[:2000] for text in texts]))
-        terms = "words" if len(texts) and np.median(lengths) >= SHORT_TEXT else "pieces"
+        lengths = ragged.lengths(split([text[:2000] for text in texts[:: len(texts) // 1000 + 1]]))
+        short = not len(texts) or np.median(lengths) < SHORT_TEXT
+        terms = "words" if not short else "pieces" if len(texts) <= MOST_WITH_PIECES else "pairs"
     return ANALYSERS[terms]
 
 
