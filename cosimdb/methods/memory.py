@@ -7,7 +7,7 @@ from cosimdb.text.terms import find_terms
 from cosimdb.text.words import split
 
 # Fitted to the peaks of the builds in docs/benchmarks.md, and rounded up.
-FIXED_BYTES, BYTES_PER_TERM, BYTES_PER_CHARACTER = 450e6, 28, 4
+FIXED_BYTES, BYTES_PER_DOCUMENT, BYTES_PER_TERM, BYTES_PER_CHARACTER = 450e6, 1000, 18, 4
 WORKING_BYTES_PER_TERM, MOST_WORKING_BYTES = 40, 900e6
 
 
@@ -20,6 +20,7 @@ def check_memory(old: Basis, arrived: Versions, limit: int) -> None:
     needed = (
         FIXED_BYTES + BYTES_PER_TERM * terms + BYTES_PER_CHARACTER * scale * sum(map(len, sample))
     )
+    needed += BYTES_PER_DOCUMENT * (old.census.documents + len(arrived.texts))
     needed += min(WORKING_BYTES_PER_TERM * terms, MOST_WORKING_BYTES)
     if needed > limit:
         leaner = ", or use fewer terms with --set terms=words" * old.lexicon.analyser.pieces
