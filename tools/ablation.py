@@ -19,7 +19,7 @@ from tools.markdown import percent, publish, table
 VARIANTS = {
     "cluster weights": ({"cost": 0}, ()),
     "χ-Sim bridges": ({"bridge_steps": 0}, ()),
-    "pairs and pieces": ({"terms": "words"}, ()),
+    "pieces and later pairs": ({"terms": "words"}, ()),
     "term shares": ({}, ("precision", "recall", "cp", "seen", "best_precision")),
     "evidence by kind of term": ({}, ("word_cosine", "pair_precision")),
     "name cosine": ({}, ("name_cosine",)),

@@ -8,7 +8,7 @@ from cosimdb.kernels import ragged
 from cosimdb.kernels.probabilities import SIGNS, odds_features, to_probabilities
 from cosimdb.kernels.ragged import Lists
 
-# With nothing held out: the softmax, softened, and discounted when even the best candidate is not close.
+# With nothing held out: a softened softmax, discounted when even the best candidate is not close.
 PRIOR = np.array(
     [{"logit": 0.6, "closeness": 5, "one": -3.5}.get(sign, 0) for sign in SIGNS], float
 )

@@ -7,9 +7,9 @@ SELECT
     (
         SELECT count(*) FROM categories
         WHERE id NOT IN (
-            SELECT parent FROM edges
+            SELECT edges.parent FROM edges
             UNION ALL
-            SELECT category FROM used
+            SELECT used.category FROM used
         )
     ) AS empty_categories,
     (SELECT count(DISTINCT document) FROM unfiled) AS unfiled,

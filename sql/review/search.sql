@@ -21,7 +21,8 @@ found AS (
     WHERE
         list_bool_and(
             list_transform(
-                string_split(wanted.phrase, ' '), LAMBDA word: contains(named.wording, word)  -- noqa: RF02
+                string_split(wanted.phrase, ' '),
+                LAMBDA word: contains(named.wording, word)  -- noqa: RF02
             )
         )
     QUALIFY place <= $top
