@@ -7,6 +7,6 @@ SELECT
         WHEN changes.change = 'annotated' THEN changes.key
         ELSE $last_key + row_number() OVER ()
     END AS key,
-    $run
+    $run AS run
 FROM incoming
 INNER JOIN changes ON incoming.id = changes.id;
