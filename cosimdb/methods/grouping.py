@@ -44,8 +44,7 @@ def next_clusters(lesson: Lesson, by_size: bool, tolerance: float) -> tuple[Clus
     waiting = np.pad(old.waiting, (0, ragged.height(members) - len(old.waiting)))
     waiting += totals(members, gained)
     causes = {
-        "gained documents": (waiting > 0)
-        & (waiting / np.maximum(totals(members, documents), 1) >= tolerance),
+        "gained documents": (waiting > 0) & (_shares(members, waiting, documents) >= tolerance),
         "lost or relabelled a document": totals(before, lost) > 0,
         "has a category's first documents": totals(members, (gained > 0) & (gained == documents))
         > 0,
@@ -59,9 +58,13 @@ def next_clusters(lesson: Lesson, by_size: bool, tolerance: float) -> tuple[Clus
 
 
 def longest_wait(lesson: Lesson) -> float:
-    members, waiting = lesson.basis.clusters
-    sizes = totals(members, lesson.basis.category_documents)
-    return float((waiting / np.maximum(sizes, 1)).max(initial=0))
+    shares = _shares(*lesson.basis.clusters, lesson.basis.category_documents)
+    return float(shares.max(initial=0))
+
+
+def _shares(members: Lists, waiting: np.ndarray, documents: np.ndarray) -> np.ndarray:
+    """How much of each cluster has arrived since it was fitted."""
+    return waiting / np.maximum(totals(members, documents), 1)
 
 
 def totals(members: Lists, values: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """What one retrain hands to a method, and what it gets back."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -45,9 +45,18 @@ class Lesson:
     previous: Model | None  # None in a full build
     read: Callable[[np.ndarray], Versions]
     workers: Workers
-    lone_words: (
-        float  # from this size up, a category's words that only one document has are ignored
-    )
+    lone_words: float  # categories of this size and up ignore the words of only one document
+
+    def model(self, parts: Any, fitted: Mapping[int, WordSimilarities]) -> Model:
+        """The new model, not yet calibrated. A cluster that was not fitted keeps its old SC."""
+
+        def similarities(cluster: int) -> WordSimilarities:
+            if self.previous and cluster not in fitted:
+                return self.previous.similarities(cluster)
+            return fitted[cluster]
+
+        uncalibrated: Any = None
+        return Model(self.settings, self.basis, parts, uncalibrated, similarities)
 
     def documents(self, keys: np.ndarray) -> Batch:
         """A batch that has these stored documents, and perhaps others."""

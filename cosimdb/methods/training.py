@@ -82,17 +82,12 @@ def plan(
 
 
 def fit(lesson: Lesson, clusters: list[int]) -> tuple[Model, Learnt]:
-    settings, basis, previous = lesson.settings, lesson.basis, lesson.previous
-    learnt = _training(settings).learn(lesson, np.array(clusters, np.int64))
-
-    def similarities(cluster: int) -> Any:
-        if previous and cluster not in learnt.fitted:
-            return previous.similarities(cluster)
-        return learnt.fitted[cluster]
-
-    uncalibrated: Any = None
-    model = Model(settings, basis, learnt.parts, uncalibrated, similarities)
-    held_out = lesson.held_out
+    learnt = _training(lesson.settings).learn(lesson, np.array(clusters, np.int64))
+    model, basis, held_out = (
+        lesson.model(learnt.parts, learnt.fitted),
+        lesson.basis,
+        lesson.held_out,
+    )
     one_label = len(basis.filed.keys) <= SEVERAL_LABELS * basis.census.documents
     ranking = rank_all(model, held_out, lesson.workers)
     calibration = calibrate(ranking, held_out.keys, held_out.labels, one_label)

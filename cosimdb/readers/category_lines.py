@@ -17,8 +17,6 @@ _ID_AND_PATH = re.compile(r"(\S++)\s[-–]\s(.+)")
 _CODE_AND_NAME = re.compile(r"((?=\S*\d)\S++|[A-Z]{1,3}\b)\s++(?:[-–] )?(.+)")
 _BULLET = re.compile(r"^[-*+•] ")
 
-NumberedLines = list[tuple[int, str]]
-
 
 def is_outline(lines: list[str]) -> bool:
     """Whether indents alone, and no columns, show the levels."""

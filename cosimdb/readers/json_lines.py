@@ -38,18 +38,17 @@ def jsonl_documents(stream: Stream, reader: RecordReader, reject: Reject) -> Ite
             except (ValueError, LookupError, TypeError):
                 pass
             else:
-                if type(given) is list:
-                    sound = len(row) == 3 and labels and "" not in labels
-                else:
-                    sound = len(row) == 2 and not labelled
-                if sound and name and type(text) is str:
-                    yield new(Document, (name, text, labels, _NO_METADATA, file, number))
+                metadata: dict[str, Any] | None = None
+                if type(given) is not list:
+                    metadata = _NO_METADATA if len(row) == 2 and not labelled else None
+                elif labels and "" not in labels:
+                    if len(row) == 3:
+                        metadata = _NO_METADATA
+                    elif row.keys() == usual_keys:
+                        metadata = _metadata(row, labelled)
+                if metadata is not None and name and type(text) is str:
+                    yield new(Document, (name, text, labels, metadata, file, number))
                     continue
-                if row.keys() == usual_keys and type(given) is list and labels and "" not in labels:
-                    metadata = _metadata(row, labelled)
-                    if name and type(text) is str and metadata is not None:
-                        yield new(Document, (name, text, labels, metadata, file, number))
-                        continue
         if line.strip():
             try:
                 with json_errors(file, number, line):

@@ -5,14 +5,13 @@ import numpy as np
 from cosimdb.kernels import ragged
 from cosimdb.kernels.counts import UNIT, Counts, add
 from cosimdb.kernels.ragged import Lists, Rows
-from cosimdb.scores import BATCH_ROWS
+from cosimdb.scores import BATCH_ROWS, group_spans
 from cosimdb.store.database import Database
 from cosimdb.workers import Workers
 
 
 def count_terms(vectors: Rows, members: Lists, names: Rows, workers: Workers) -> Counts:
     """Counts for categories, given the documents and the name of each."""
-    rows_before = ragged.starts_of(ragged.lengths(vectors)[members.items])[members.starts]
 
     def count(span: tuple[int, int]) -> Counts:
         documents = ragged.between(members, *span)
@@ -29,7 +28,7 @@ def count_terms(vectors: Rows, members: Lists, names: Rows, workers: Workers) ->
         counts = Counts(starts, term, holders, weight, np.zeros(len(term), np.int16))
         return add(counts, _name_counts(ragged.between(names, *span)))
 
-    batches = ragged.spans((rows_before,), BATCH_ROWS)
+    batches = group_spans(vectors, members, BATCH_ROWS)
     return ragged.stack(workers.map(count, batches, "Counting terms"))
 
 

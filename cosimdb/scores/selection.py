@@ -7,9 +7,11 @@ import numpy as np
 from cosimdb.kernels import ragged
 from cosimdb.kernels.ragged import Lists, Rows
 from cosimdb.kernels.sparse import strongest
-from cosimdb.scores import BATCH_ROWS
+from cosimdb.scores import BATCH_ROWS, group_spans
 from cosimdb.store.database import Database
 from cosimdb.workers import Workers
+
+BATCH_WORDS = BATCH_ROWS // 4
 
 
 class Selection(NamedTuple):
@@ -61,7 +63,7 @@ class Selector(NamedTuple):
             )
             return Selection(ragged.grouped(owners, ragged.height(part)), *columns)
 
-        return ragged.stack(list(self.workers.map(select, ragged.spans(counts, BATCH_ROWS // 4))))
+        return ragged.stack(self.workers.map(select, ragged.spans(counts, BATCH_WORDS)))
 
     def roll_up(self, counts: Rows, groups: Lists) -> Rows:
         """For each group, the sum of its members' rows."""
@@ -76,7 +78,7 @@ class Selector(NamedTuple):
             )
             return Rows(ragged.grouped(owners, ragged.height(part)), words, documents)
 
-        return ragged.stack(list(self.workers.map(total, _batches(counts, groups))))
+        return ragged.stack(self.workers.map(total, group_spans(counts, groups, BATCH_WORDS)))
 
     def cluster_words(self, counts: Rows, sizes: np.ndarray, clusters: Lists, limit: int) -> Rows:
         """The words that tell each cluster's categories apart, with their best scores."""
@@ -101,9 +103,4 @@ class Selector(NamedTuple):
             selected = Rows(ragged.grouped(owners, ragged.height(part)), words, scores + 1e-9)
             return strongest(selected, limit)
 
-        return ragged.stack(list(self.workers.map(select, _batches(counts, clusters))))
-
-
-def _batches(counts: Rows, groups: Lists) -> list[tuple[int, int]]:
-    rows_before = ragged.starts_of(ragged.lengths(counts)[groups.items])[groups.starts]
-    return ragged.spans((rows_before,), BATCH_ROWS // 4)
+        return ragged.stack(self.workers.map(select, group_spans(counts, clusters, BATCH_WORDS)))

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from math import ceil
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from cosimdb.kernels import ragged
 from cosimdb.kernels.ragged import Lists
 from cosimdb.methods.calibration import Ranking, calibrate, hits
 from cosimdb.methods.lesson import Learnt, Lesson, Verdicts
-from cosimdb.methods.model import Model
 from cosimdb.methods.paper.cluster_fit import NAME_KEY, ClusterData, Voters, fit_cluster
 from cosimdb.methods.paper.ranking import Parts
 from cosimdb.methods.paper.router_fit import fit_router
@@ -82,16 +80,12 @@ def _verdicts(lesson: Lesson, parts: Parts, fitted: dict[int, WordSimilarities])
     """The left-out answers for the documents that arrived, or for evenly spaced ones of them."""
     arrived, previous = lesson.change.arrived, lesson.previous
     batch = arrived.take(np.arange(0, len(arrived.keys), len(arrived.keys) // MOST_VERDICTS + 1))
-
-    def similarities(cluster: int) -> WordSimilarities:
-        kept = previous and cluster not in fitted and previous.similarities(cluster)
-        return kept or fitted[cluster]
-
-    calibration: Any = previous and previous.calibration
-    model = Model(lesson.settings, lesson.basis, parts, calibration, similarities)
-    categories, scores, *rest = rank_all(model, batch, lesson.workers)
+    categories, scores, *rest = rank_all(lesson.model(parts, fitted), batch, lesson.workers)
     best = (np.ascontiguousarray(field[:, :JUDGED_CANDIDATES]) for field in (categories, scores))
     ranking = Ranking(*best, *rest)
-    calibration = calibration or calibrate(ranking, batch.keys, batch.labels, one_label=False)
+    if previous:
+        calibration = previous.calibration
+    else:
+        calibration = calibrate(ranking, batch.keys, batch.labels, one_label=False)
     chances, right = calibration.probabilities(ranking), hits(ranking.categories, batch.labels)
     return Verdicts(batch.keys, categories[:, 0], chances[:, 0], (chances * right).max(axis=1))
