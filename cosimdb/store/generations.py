@@ -9,16 +9,32 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from copy import deepcopy
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from cosimdb.errors import CosimError, StoreBusyError
+from cosimdb.store.checksums import checksum
 
 FORMAT = 1
 RETRAINS_KEPT = 3
 DATABASE, MODEL, MANIFEST = "cosimdb.duckdb", "clusters.h5", "manifest.json"
 FOLLOWED_LINK = "../current"
+
+
+class DamagedError(CosimError):
+    """A file of the store is not as it was written."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self.path = path
+
+    def __str__(self) -> str:
+        return (
+            f"{self.path} is damaged or missing. `cosimdb retrain --full` repairs the store "
+            "from its documents."
+        )
 
 
 @dataclass
@@ -37,6 +53,10 @@ class Manifest:
     text_removed: bool = False  # the database file may hold remains of it
     clusters: int = 0
     longest_wait: float = 0  # the largest share of a cluster that it has yet to be fitted to
+    remembered: dict[str, Any] = field(default_factory=dict)  # such as how files are read
+    model: dict[str, Any] = field(default_factory=dict)  # the model's own notes
+    model_files: list[str] = field(default_factory=list)  # immutable, in the generation's folder
+    checksums: dict[str, str] = field(default_factory=dict)  # by file, once published
 
     @property
     def behind(self) -> bool:
@@ -55,6 +75,13 @@ class Generation:
     @property
     def model(self) -> Path:
         return self.path / MODEL
+
+    def file(self, name: str) -> Path:
+        """The path of a file whose checksum has been checked."""
+        path, expected = self.path / name, self.manifest.checksums.get(name)
+        if not path.exists() or (expected and checksum(path) != expected):
+            raise DamagedError(path)
+        return path
 
 
 class Folder:
@@ -135,14 +162,19 @@ class Folder:
         path.mkdir(parents=True)
         if base:
             shutil.copy(base.database, path / DATABASE)
-        return Generation(path, replace(base.manifest if base else Manifest(), number=number))
+        manifest = deepcopy(base.manifest) if base else Manifest()
+        return Generation(path, replace(manifest, number=number, checksums={}))
 
     def publish(self, draft: Generation, base: Generation | None) -> None:
-        if base and base.model.exists() and not draft.model.exists():
-            try:
-                draft.model.hardlink_to(base.model)
-            except OSError:  # not every file system has hard links
-                shutil.copy(base.model, draft.model)
+        manifest = draft.manifest
+        if not manifest.model_files and (draft.model.exists() or (base and base.model.exists())):
+            manifest.model_files = [MODEL]
+        for name in manifest.model_files:
+            known = None
+            if base and not (draft.path / name).exists():
+                _share(base.path / name, draft.path / name)
+                known = base.manifest.checksums.get(name)
+            manifest.checksums[name] = known or checksum(draft.path / name)
         # The manifest comes last, so a generation that has one is whole.
         unfinished = draft.path / "manifest.partial"
         unfinished.write_text(json.dumps(asdict(draft.manifest), indent=2) + "\n")
@@ -198,6 +230,13 @@ class Folder:
         for path in self._generations.glob("[0-9]*-*"):
             if path.name not in kept and not (previous and path.name.startswith(previous)):
                 shutil.rmtree(path, ignore_errors=True)
+
+
+def _share(source: Path, target: Path) -> None:
+    try:
+        target.hardlink_to(source)
+    except OSError:  # not every file system has hard links
+        shutil.copy(source, target)
 
 
 def _sync(*paths: Path) -> None:
