@@ -8,12 +8,15 @@ from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 Label = str | tuple[str, ...]
 """A category's id, its unique name, "A > B > C", or the names on its path as a tuple."""
 
+Fields = Mapping[str, str | float]
+"""A document's structured fields by name. A missing value has no entry."""
+
 FEATURES = "libsvm:"
 """Opens a text that holds ready-made `feature:value` pairs: "libsvm: 12:2 45:0.5"."""
 
 
 class Document(NamedTuple):
-    """One input row. Without an id it is known by a hash of its text."""
+    """One input row. Without an id it is known by a hash of its text and fields."""
 
     id: str | None
     text: str
@@ -21,10 +24,13 @@ class Document(NamedTuple):
     metadata: Mapping[str, Any] = {}  # never changed in place
     file: str = ""
     line: int = 0
+    fields: Fields = {}  # structured evidence, such as a brand or a price
 
 
-def text_id(text: str) -> str:
+def text_id(text: str, fields: Fields = {}) -> str:
     """The id of a document that was given none."""
+    if fields:
+        text += "\0" + repr(sorted(fields.items()))
     return blake2b(text.encode("utf-8", "surrogatepass"), digest_size=10).hexdigest()
 
 
@@ -53,6 +59,7 @@ class Category(NamedTuple):
     parents: tuple[str, ...] | None = None
     synonyms: tuple[str, ...] | None = None
     description: str | None = None
+    retired: bool | None = None  # its publisher has withdrawn it
 
 
 class WordEffect(TypedDict):
@@ -96,5 +103,7 @@ class Answer(TypedDict):
     labels: list[str]  # empty when abstained; one ancestor when backed off
     candidates: list[Candidate]  # best first
     decision: Decision
+    model: NotRequired[int]  # the retrain whose model gave it
+    calibrated: NotRequired[bool]  # False where the probabilities could not be measured
     known: NotRequired[bool]  # the text is stored with these labels
     reason: NotRequired[str]  # why there is no label

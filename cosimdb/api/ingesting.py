@@ -8,7 +8,7 @@ from cosimdb.api.access import Access, Draft
 from cosimdb.errors import CosimError, InputError
 from cosimdb.readers import BadRows, Layout, Resolver, read_documents, read_hierarchy, read_names
 from cosimdb.records import Category, Document
-from cosimdb.store.editing import Changes, Edit, read_ids, read_taxonomy, write_taxonomy
+from cosimdb.store.editing import Changes, Edit, Kind, read_ids, read_taxonomy, write_taxonomy
 from cosimdb.taxonomy import Taxonomy
 
 MASS_SHARE, MASS_DOCUMENTS = 0.1, 10
@@ -21,6 +21,7 @@ class Options(NamedTuple):
     add_categories: bool
     rejects: Path | None
     dry_run: bool
+    kind: Kind
 
 
 def ingest(
@@ -40,9 +41,12 @@ def ingest(
         taxonomy = updated(before, given, hierarchy) if given else before
         manifest.declared |= bool(given)
         resolver = Resolver(taxonomy, options.add_categories or not manifest.declared)
-        edit, bad = Edit(database, manifest), BadRows(options.rejects)
+        edit, bad = Edit(database, manifest, options.kind), BadRows(options.rejects)
         for source in sources:
-            documents = read_documents(source, layout, labelled=True, reject=bad)
+            labelled = options.kind != "unlabelled"
+            documents = read_documents(source, layout, labelled=labelled, reject=bad)
+            if not labelled:
+                documents = (document._replace(labels=()) for document in documents)
             resolved = resolver.resolve_all(documents, bad, adopt_strays=not options.rejects)
             edit.stage(_with_some_text(resolved), access.workers.progress)
         bad.check()

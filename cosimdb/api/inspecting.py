@@ -1,15 +1,12 @@
 """Look at a store as a whole: its status, its findings, and an export of all that was put in."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from cosimdb.api.access import Access
-from cosimdb.records import Document
 from cosimdb.store.database import Database, statement
 
 RUNS_SHOWN = 10
-UNFILED = "unfiled.jsonl"
 
 
 class Findings(list[dict[str, Any]]):
@@ -40,28 +37,12 @@ def status(access: Access) -> dict[str, Any]:
 
 
 def export(access: Access, folder: Path) -> dict[str, Any]:
-    """`ingest` takes no document without a label, so those get a file of their own."""
-    from cosimdb.readers.fields import as_record
-    from cosimdb.store.editing import read_documents, read_taxonomy
+    """Each kind of document gets a file of its own, since `ingest` takes one kind at a time."""
+    from cosimdb.store.editing import read_part, read_taxonomy
     from cosimdb.writers import write_export
-    from cosimdb.writers.outputs import open_output
-    from cosimdb.writers.rows import write_json_lines
-
-    unfiled: list[Document] = []
-
-    def labelled(documents: Iterator[Document]) -> Iterator[Document]:
-        for document in documents:
-            if document.labels:
-                yield document
-            else:
-                unfiled.append(document)
 
     with access.reading() as (_, database):
-        taxonomy = read_taxonomy(database)
-        write_export(labelled(read_documents(database)), taxonomy, folder)
-    files = [folder / "documents.jsonl", folder / "taxonomy.jsonl"]
-    if unfiled or (folder / UNFILED).exists():  # an earlier export's must not linger
-        files.append(folder / UNFILED)
-        with open_output(files[-1]) as file:
-            write_json_lines(map(as_record, unfiled), file)
+        others = {part: read_part(database, part) for part in ("unfiled", "unlabelled", "gold")}
+        documents = read_part(database, "documents")
+        files = write_export(documents, read_taxonomy(database), folder, others)
     return {"files": list(map(str, files))}

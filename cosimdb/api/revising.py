@@ -57,6 +57,10 @@ def _refile(draft: Draft, crosswalk: Crosswalk, workers: Workers) -> tuple[int, 
     edit = Edit(database, draft.generation.manifest)
     edit.stage(Document(id, text, crosswalk.relabel(labels)) for id, text, labels in rows)
     edit.apply(edit.compare())
+    gold = database.rows("ingest/gold_in", categories=list(crosswalk.moves))
+    edit = Edit(database, draft.generation.manifest, "gold")
+    edit.stage(Document(id, text, crosswalk.relabel(labels)) for id, text, labels in gold)
+    edit.apply(edit.compare())
     lost = {
         Unfiled(id, old, crosswalk.targets(old), None): text
         for id, text, labels in rows

@@ -64,6 +64,8 @@ class Store:
         *sources: Any,
         hierarchy: Any = None,
         names: Any = None,
+        unlabelled: bool = False,
+        gold: bool = False,
         sync: bool = False,
         force: bool = False,
         add_categories: bool = False,
@@ -74,7 +76,10 @@ class Store:
         """Add or replace documents by id, and update the taxonomy. All or nothing is stored."""
         from cosimdb.api import ingesting
 
-        options = ingesting.Options(sync, force, add_categories, _path(rejects), dry_run)
+        if gold and unlabelled:
+            raise CosimError("gold documents need labels. Give --gold or --unlabelled, not both.")
+        kind: Any = "gold" if gold else "unlabelled" if unlabelled else "labelled"
+        options = ingesting.Options(sync, force, add_categories, _path(rejects), dry_run, kind)
         return ingesting.ingest(self._access, sources, hierarchy, names, _layout(layout), options)
 
     def delete(self, *ids: str) -> Report:

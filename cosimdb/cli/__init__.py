@@ -4,12 +4,12 @@ import gc
 import os
 import sys
 
-from cosimdb.cli import asking, looking, writing
+from cosimdb.cli import classifying, inspecting, updating
 from cosimdb.cli.application import app
 from cosimdb.cli.terminal import say, show_log
 from cosimdb.errors import CosimError, StoreBusyError
 
-__all__ = ["app", "asking", "looking", "main", "writing"]
+__all__ = ["app", "classifying", "inspecting", "main", "updating"]
 
 FAILED, BUSY = 1, 75
 

@@ -1,7 +1,7 @@
 """Changes to the documents and the taxonomy of a generation that is not yet published."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import orjson
 import pyarrow as pa
@@ -26,6 +26,8 @@ AUDIT_COLUMNS = {
 """What `audit` adds to its files, and is not stored when they come back corrected."""
 _TEXTS = pa.list_(pa.string())
 
+Kind = Literal["labelled", "unlabelled", "gold"]
+
 
 class Changes(NamedTuple):
     """Numbers of documents."""
@@ -33,8 +35,11 @@ class Changes(NamedTuple):
     added: int = 0
     replaced: int = 0  # another text
     relabelled: int = 0
-    annotated: int = 0  # only the other fields differ
+    annotated: int = 0  # only the metadata differs
     deleted: int = 0
+    labelled: int = 0  # they had no label
+    fields_changed: int = 0
+    made_gold: int = 0
 
     @property
     def total(self) -> int:
@@ -42,7 +47,8 @@ class Changes(NamedTuple):
 
     def __str__(self) -> str:
         counts = [f"{count:,} {change}" for change, count in self._asdict().items() if count]
-        return ", ".join(counts) or "none changed"
+        told = ", ".join(counts).replace("fields_changed", "with changed fields")
+        return told.replace("_", " ") or "none changed"
 
 
 class Unfiled(NamedTuple):
@@ -96,46 +102,69 @@ def read_ids(database: Database) -> set[str]:
 
 
 def read_documents(database: Database, after_run: int = -1) -> Iterator[Document]:
-    for id, text, labels, fields in database.stream(
-        statement("inspect/all_documents"), {"run": after_run}
-    ).rows:
-        yield Document(id, text, tuple(labels), orjson.loads(fields) if fields else {})
+    return _documents(database, "inspect/all_documents", run=after_run)
+
+
+def read_part(database: Database, part: str) -> Iterator[Document]:
+    """The labelled "documents", or the "unfiled", "unlabelled" or "gold" ones."""
+    return _documents(database, "inspect/export_documents", part=part)
+
+
+def _documents(database: Database, name: str, **parameters: Any) -> Iterator[Document]:
+    for id, text, labels, metadata, fields in database.stream(statement(name), parameters).rows:
+        yield Document(id, text, tuple(labels), _parsed(metadata), fields=_parsed(fields))
 
 
 class Edit:
-    """Stage documents, compare them with the stored ones, then apply the difference."""
+    """Stage documents of one kind, compare them with the stored ones, then apply the difference.
 
-    def __init__(self, database: Database, manifest: Manifest) -> None:
-        self._database, self._manifest = database, manifest
+    A gold document is changed only by an edit of gold ones, or by deleting its id.
+    """
+
+    def __init__(self, database: Database, manifest: Manifest, kind: Kind = "labelled") -> None:
+        self.database, self._manifest, self.kind = database, manifest, kind
         self._files: list[str] = []
+        self._with_fields: set[int] = set()  # the sources that have some
+        self._hashed = False
         self.rows = self.repeated = self.united = 0
         database.run("ingest/open_incoming")
+        database.run("ingest/open_stored")
 
     def stage(self, documents: Iterable[Document], progress: Progress | None = None) -> None:
         """Take one source's documents, whose labels are ids. A later source wins."""
+        source = len(self._files)
         self._files.append("")
         for batch in batches(documents, BATCH_ROWS, BATCH_ROWS, BATCH_CHARACTERS):
-            ids, texts, labels, metadata, files, lines = zip(*batch, strict=True)
-            if not all(ids):
-                ids = tuple(id or text_id(text) for id, text in zip(ids, texts, strict=True))
+            ids, texts, labels, metadata, files, lines, fields = zip(*batch, strict=True)
+            hashed = [not id for id in ids]
+            if any(hashed):
+                self._hashed = True
+                ids = tuple(it.id or text_id(it.text, it.fields) for it in batch)
+            if any(fields):
+                self._with_fields.add(source)
             table = {
                 "id": _strings(ids),
                 "text": _strings(texts),
                 "labels": pa.array(labels, _TEXTS),
-                "metadata": _strings([_json(fields) if fields else None for fields in metadata]),
-                "source": pa.repeat(len(self._files) - 1, len(batch)),
+                "fields": _strings([_json(it) if it else None for it in fields]),
+                "metadata": _strings([_json(it) if it else None for it in metadata]),
+                "source": pa.repeat(source, len(batch)),
                 "line": pa.array(lines, pa.int32()),
+                "hashed": pa.array(hashed),
             }
             self._files[-1] = files[0]
-            self.rows += self._database.run("ingest/stage_batch", batch=pa.table(table))
+            self.rows += self.database.run("ingest/stage_batch", batch=pa.table(table))
             if progress:
                 progress("Reading documents", self.rows, None)
 
     def compare(self, deleted: Sequence[str] = (), sync: bool = False) -> Changes:
-        """With `sync`, every document that was not staged is deleted."""
-        self.repeated = self._database.run("ingest/find_repeats")
+        """With `sync`, every document of this kind that was not staged is deleted."""
+        database = self.database
+        if self._hashed:
+            database.run("ingest/number_copies")
+        self.repeated = database.run("ingest/find_repeats")
         if self.repeated:
-            for id, source, first, second, count in self._database.rows("ingest/first_clash"):
+            for id, source, first, second, count in database.rows("ingest/first_clash"):
                 others = f" ({count - 1} other ids also repeat)" if count > 1 else ""
                 raise InputError(
                     f"the id {id!r} has another text on line {first}{others}. Give each document "
@@ -143,20 +172,29 @@ class Edit:
                     self._files[source],
                     second,
                 )
-            self.united = self.rows - self._database.run("ingest/unite_repeats")
-        doomed = pa.table({"id": _strings(deleted)})
-        self._database.run("ingest/find_changes", doomed=doomed, sync=sync)
-        return Changes(**dict(self._database.rows("ingest/count_changes")))
+            self.united = self.rows - database.run("ingest/unite_repeats")
+        database.run(
+            "ingest/find_changes",
+            doomed=pa.table({"id": _strings(deleted)}),
+            sync=sync,
+            kind=self.kind,
+            with_fields=sorted(self._with_fields),
+        )
+        return Changes(**dict(database.rows("ingest/count_changes")))
 
     def apply(self, changes: Changes) -> None:
-        database, manifest = self._database, self._manifest
+        database, manifest = self.database, self._manifest
         if changes.total > changes.added:
             database.run("ingest/supersede", learnt_key=manifest.learnt_key)
             database.run("ingest/remove_changed")
+            database.run("ingest/remove_gold")
             database.run("ingest/settle_unfiled")
-        manifest.last_key += database.run(
-            "ingest/insert_changed", last_key=manifest.last_key, run=manifest.number
-        )
+        if self.kind == "gold":
+            database.run("ingest/insert_gold", run=manifest.number)
+        else:
+            manifest.last_key += database.run(
+                "ingest/insert_changed", last_key=manifest.last_key, run=manifest.number
+            )
         manifest.documents_changed |= changes.total > changes.annotated
         manifest.text_removed |= bool(changes.replaced or changes.deleted)
 
@@ -165,6 +203,10 @@ def _strings(values: Sequence[str | None]) -> pa.Array:
     return pa.array(values, pa.string())
 
 
-def _json(metadata: Mapping[str, Any]) -> str | None:
-    fields = {key: value for key, value in metadata.items() if key not in AUDIT_COLUMNS}
-    return orjson.dumps(fields, option=orjson.OPT_SORT_KEYS).decode() if fields else None
+def _json(values: Mapping[str, Any]) -> str | None:
+    kept = {key: value for key, value in values.items() if key not in AUDIT_COLUMNS}
+    return orjson.dumps(kept, option=orjson.OPT_SORT_KEYS).decode() if kept else None
+
+
+def _parsed(text: str | None) -> dict[str, Any]:
+    return orjson.loads(text) if text else {}

@@ -13,7 +13,7 @@ from cosimdb.writers.terminal import shortened
 
 Pairs = Iterable[tuple[Document, Answer]]
 
-_ANSWER_COLUMNS = ("labels", "decision", "reason")
+_ANSWER_COLUMNS = ("labels", "decision", "reason", "model")
 _CANDIDATE_COLUMNS = ("category", "category_name", "category_path", "probability")
 
 
@@ -68,8 +68,7 @@ def _input_cells(document: Document, answer: Answer) -> dict[str, Any]:
 
 def _answer_cells(answer: Answer) -> dict[str, Any]:
     cells: dict[str, Any] = {name: answer.get(name) for name in _ANSWER_COLUMNS}
-    if answer.get("known"):
-        cells["reason"] = cells["reason"] or "known text"
+    cells["reason"] = "; ".join(_remarks(answer)) or None
     for rank, candidate in enumerate(answer["candidates"], 1):
         suffix = f"_{rank}" if rank > 1 else ""
         path = PATH_SEPARATOR.join(candidate["path"])
@@ -102,9 +101,14 @@ def _candidate_row(candidate: Candidate, chosen: bool) -> list[Any]:
 
 def _verdict(answer: Answer) -> str:
     decisions = {"abstained": "abstained", "backed_off": f"backed off to {_labels(answer)}"}
-    known = "known text" if answer.get("known") else ""
-    parts = (decisions.get(answer["decision"]), known, answer.get("reason"))
+    parts = (decisions.get(answer["decision"]), "; ".join(_remarks(answer)))
     return ": ".join(filter(None, parts))
+
+
+def _remarks(answer: Answer) -> list[str]:
+    known = "known text" if answer.get("known") else None
+    uncalibrated = None if answer.get("calibrated", True) else "uncalibrated"
+    return list(filter(None, (known, answer.get("reason"), uncalibrated)))
 
 
 def _labels(answer: Answer) -> str:

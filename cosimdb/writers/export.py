@@ -1,6 +1,8 @@
-"""A whole store as two JSON Lines files that `ingest` reads back."""
+"""A whole store as JSON Lines files that `ingest` reads back."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from itertools import chain, islice
 from pathlib import Path
 
 from cosimdb.errors import CosimError
@@ -11,16 +13,37 @@ from cosimdb.writers.rows import write_json_lines
 
 
 def write_export(
-    documents: Iterable[Document], categories: Iterable[Category], folder: str | Path
-) -> None:
-    """Write documents.jsonl and taxonomy.jsonl. If either fails, neither is replaced."""
+    documents: Iterable[Document],
+    categories: Iterable[Category],
+    folder: str | Path,
+    others: Mapping[str, Iterable[Document]] = {},
+) -> list[Path]:
+    """Write documents.jsonl, taxonomy.jsonl, and a file for each of `others` that has documents.
+
+    If one file fails, none is replaced.
+    """
     folder = Path(folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise CosimError(f"the folder {folder} cannot be made: {error.strerror}.") from None
-    with open_output(folder / "taxonomy.jsonl") as taxonomy:
-        write_json_lines((category._asdict() for category in categories), taxonomy)
-        taxonomy.flush()
-        with open_output(folder / "documents.jsonl") as file:
-            write_json_lines(map(as_record, documents), file)
+    parts: dict[str, Iterable[dict]] = {
+        "documents": map(as_record, documents),
+        "taxonomy": map(_category_record, categories),
+        **{name: map(as_record, rows) for name, rows in others.items()},
+    }
+    written = []
+    with ExitStack() as stack:
+        for name, records in parts.items():
+            path, rest = folder / f"{name}.jsonl", iter(records)
+            first = list(islice(rest, 1))
+            if first or name not in others or path.exists():  # an earlier export's must not linger
+                file = stack.enter_context(open_output(path))
+                write_json_lines(chain(first, rest), file)
+                file.flush()
+                written.append(path)
+    return written
+
+
+def _category_record(category: Category) -> dict:
+    return {key: it for key, it in category._asdict().items() if it or key != "retired"}

@@ -1,22 +1,35 @@
--- What the incoming rows, and the ids to delete, change. A row that brings the stored text and no
--- other fields keeps the stored fields.
+-- What the incoming rows of one kind, and the ids to delete, change. A row that brings the stored
+-- text keeps the stored labels, fields and metadata where its file has none to give.
 CREATE OR REPLACE TEMPORARY TABLE changes AS
-SELECT * FROM (
+WITH paired AS (
     SELECT
-        coalesce(incoming.id, documents.id) AS id, documents.key,
-        CASE WHEN incoming.text = documents.text THEN documents.metadata END AS kept_metadata,
-        CASE
-            WHEN documents.id IS NULL THEN 'added'
-            WHEN incoming.id IS NULL
-                THEN
-                    CASE
-                        WHEN $sync OR documents.id IN (SELECT doomed.id FROM doomed) THEN 'deleted'
-                    END
-            WHEN incoming.text != documents.text THEN 'replaced'
-            WHEN incoming.labels != documents.labels THEN 'relabelled'
-            WHEN incoming.metadata != coalesce(documents.metadata::VARCHAR, '') THEN 'annotated'
-        END AS change
+        coalesce(incoming.id, stored.id) AS id, stored.key, stored.kind AS old_kind,
+        incoming.id IS NULL AS absent, incoming.text = stored.text AS same_text,
+        stored.labels AS old_labels, stored.fields AS old_fields, stored.metadata AS old_metadata,
+        if(same_text AND $kind = 'unlabelled', stored.labels, incoming.labels) AS labels,
+        if(
+            same_text AND NOT list_contains($with_fields::INTEGER[], incoming.source),
+            stored.fields, incoming.fields
+        ) AS fields,
+        coalesce(incoming.metadata, if(same_text, stored.metadata, NULL)) AS metadata
     FROM incoming
-    FULL JOIN documents ON incoming.id = documents.id
+    FULL JOIN stored ON incoming.id = stored.id
 )
+
+SELECT
+    id, key, old_kind, labels, fields, metadata,
+    CASE
+        WHEN old_kind IS NULL THEN 'added'
+        WHEN absent
+            THEN if(
+                ($sync AND old_kind = $kind) OR id IN (SELECT doomed.id FROM doomed), 'deleted', NULL
+            )
+        WHEN old_kind = 'gold' AND $kind != 'gold' THEN NULL
+        WHEN NOT same_text THEN 'replaced'
+        WHEN old_kind != 'gold' AND $kind = 'gold' THEN 'made_gold'
+        WHEN labels != old_labels THEN if(len(old_labels) = 0, 'labelled', 'relabelled')
+        WHEN fields IS DISTINCT FROM old_fields THEN 'fields_changed'
+        WHEN metadata IS DISTINCT FROM old_metadata THEN 'annotated'
+    END AS change
+FROM paired
 WHERE change IS NOT NULL;

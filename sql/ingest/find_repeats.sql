@@ -7,7 +7,7 @@ WITH repeated AS (
 SELECT
     incoming.id, min(incoming.text) AS text,
     list_sort(list_distinct(flatten(list(incoming.labels)))) AS labels,
-    min(incoming.metadata) AS metadata, incoming.source,
+    min(incoming.fields) AS fields, min(incoming.metadata) AS metadata, incoming.source,
     arg_min(incoming.line, incoming.text) AS line,
     CASE
         WHEN min(incoming.text) != max(incoming.text)

@@ -1,8 +1,7 @@
--- Store the new versions. One that only has other fields keeps its key, and is not learnt again.
-INSERT INTO documents
+-- Store the new versions. One that only has other metadata keeps its key, and is not learnt again.
+INSERT INTO documents BY NAME
 SELECT
-    incoming.id, incoming.text, incoming.labels,
-    coalesce(incoming.metadata, changes.kept_metadata) AS metadata,
+    incoming.id, incoming.text, changes.labels, changes.fields, changes.metadata,
     CASE
         WHEN changes.change = 'annotated' THEN changes.key
         ELSE $last_key + row_number() OVER ()

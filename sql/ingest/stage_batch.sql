@@ -1,3 +1,4 @@
 -- Add a batch of rows to those being ingested.
 INSERT INTO incoming
-SELECT id, text, list_sort(list_distinct(labels)) AS labels, metadata, source, line FROM batch;
+SELECT id, text, list_sort(list_distinct(labels)) AS labels, fields, metadata, source, line, hashed
+FROM batch;

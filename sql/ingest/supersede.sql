@@ -1,6 +1,6 @@
 -- Keep the learnt versions that are about to go, so that the next retrain can subtract them.
-INSERT INTO superseded
-SELECT id, text, labels, key FROM documents
+INSERT INTO superseded BY NAME
+SELECT id, text, labels, key, fields FROM documents
 WHERE
-    key <= $learnt_key AND len(labels) > 0
+    key <= $learnt_key
     AND key IN (SELECT changes.key FROM changes WHERE changes.change != 'annotated');

@@ -1,2 +1,2 @@
 -- The documents that were stored after a given run.
-SELECT id, text, labels, metadata FROM documents WHERE run > $run ORDER BY id;
+SELECT id, text, labels, metadata, fields FROM documents WHERE run > $run ORDER BY id;

@@ -1,2 +1,4 @@
--- The id of every stored document.
-SELECT id FROM documents;
+-- The id of every stored document, gold or not.
+SELECT id FROM documents
+UNION ALL
+SELECT id FROM gold;

@@ -3,6 +3,11 @@ WITH used AS (SELECT DISTINCT category FROM labels)
 
 SELECT
     (SELECT count(*) FROM documents) AS documents,
+    (
+        SELECT count(*) FROM documents
+        WHERE len(labels) = 0 AND id NOT IN (SELECT unfiled.document FROM unfiled)
+    ) AS unlabelled,
+    (SELECT count(*) FROM gold) AS gold,
     (SELECT count(*) FROM categories) AS categories,
     (
         SELECT count(*) FROM categories
@@ -12,8 +17,9 @@ SELECT
             SELECT used.category FROM used
         )
     ) AS empty_categories,
+    (SELECT count(*) FROM retired) AS retired_categories,
     (SELECT count(DISTINCT document) FROM unfiled) AS unfiled,
     (SELECT count(*) FROM documents WHERE key > $learnt_key AND len(labels) > 0) AS to_learn,
-    (SELECT count(*) FROM superseded) AS to_forget,
+    (SELECT count(*) FROM superseded WHERE len(labels) > 0) AS to_forget,
     (SELECT count(*) FROM clusters) AS clusters,
     (SELECT count(*) FROM clusters WHERE waiting > 0) AS waiting_clusters;

@@ -18,3 +18,17 @@ CREATE TABLE edges (
 COMMENT ON TABLE edges IS 'The hierarchy: a tree or a DAG.';
 COMMENT ON COLUMN edges.parent IS 'The broader category''s id.';
 COMMENT ON COLUMN edges.child IS 'The narrower category''s id.';
+
+CREATE TABLE retired (
+    id VARCHAR NOT NULL,
+    name VARCHAR,
+    parents VARCHAR[] NOT NULL,
+    successors VARCHAR[] NOT NULL,
+    emptied BOOLEAN NOT NULL
+);
+COMMENT ON TABLE retired IS 'Categories that have left the taxonomy, and are refused as labels.';
+COMMENT ON COLUMN retired.id IS 'The id that it had.';
+COMMENT ON COLUMN retired.name IS 'The name that it had.';
+COMMENT ON COLUMN retired.parents IS 'The parents that it had.';
+COMMENT ON COLUMN retired.successors IS 'The categories that took its place, if any did.';
+COMMENT ON COLUMN retired.emptied IS 'It left only because its last child did.';

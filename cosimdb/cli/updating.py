@@ -20,6 +20,12 @@ def ingest(
     files: Files = None,
     hierarchy: Hierarchy = None,
     names: Names = None,
+    unlabelled: Annotated[
+        bool, Option("--unlabelled", help="The rows have no labels yet.")
+    ] = False,
+    gold: Annotated[
+        bool, Option("--gold", help="The rows are a trusted sample: they measure, and are not learnt.")
+    ] = False,
     sync: Annotated[bool, Option("--sync", help="Delete the documents that are absent.")] = False,
     force: Annotated[bool, Option("--force", help="Let --sync delete many documents.")] = False,
     add_categories: Annotated[
@@ -37,6 +43,8 @@ def ingest(
         *files or (),
         hierarchy=hierarchy,
         names=names,
+        unlabelled=unlabelled,
+        gold=gold,
         sync=sync,
         force=force,
         add_categories=add_categories,
@@ -105,7 +113,7 @@ def revise(
     **layout: Any,
 ) -> None:
     """Rename, merge, split and retire categories. Lists the documents to file again."""
-    from cosimdb.cli.looking import write_records
+    from cosimdb.cli.inspecting import write_records
     from cosimdb.writers.outputs import choose_format
 
     choose_format(format, output)  # a mistake in these must come before the store changes

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from cosimdb.cli.application import Files, Format, Json, Output, Precision, command
-from cosimdb.cli.looking import write_records
+from cosimdb.cli.inspecting import write_records
 from cosimdb.cli.terminal import no_progress_bars, print_figures, print_json
 from cosimdb.errors import CosimError
 
