@@ -9,11 +9,13 @@ if TYPE_CHECKING:
     from cosimdb.readers.crosswalks import read_crosswalk
     from cosimdb.readers.documents import describe, read_documents
     from cosimdb.readers.layout import Layout
+    from cosimdb.readers.reading import Reading
     from cosimdb.readers.resolver import Resolver
 
 __all__ = [
     "BadRows",
     "Layout",
+    "Reading",
     "Resolver",
     "describe",
     "read_crosswalk",
@@ -25,6 +27,7 @@ __all__ = [
 _MODULES = {
     "BadRows": "bad_rows",
     "Layout": "layout",
+    "Reading": "reading",
     "Resolver": "resolver",
     "describe": "documents",
     "read_crosswalk": "crosswalks",

@@ -20,6 +20,7 @@ from cosimdb.readers.formats import RDF, detect_format
 from cosimdb.readers.frames import frame_table
 from cosimdb.readers.json_arrays import json_records
 from cosimdb.readers.layout import Layout
+from cosimdb.readers.reading import Reading
 from cosimdb.readers.skos import skos_categories
 from cosimdb.readers.streams import Stream, exported, open_stream
 from cosimdb.readers.table_files import file_table
@@ -27,7 +28,7 @@ from cosimdb.readers.tagged_lines import line_documents
 from cosimdb.records import FEATURES, Category
 
 
-def read_hierarchy(source: Any, layout: Layout) -> list[Category]:
+def read_hierarchy(source: Any, layout: Layout, reading: Reading | None = None) -> list[Category]:
     """Read a file, a data frame, or a list of Category records or of (parent, child) pairs.
 
     `parents` is None for a category of which the source does not say where it belongs.
@@ -35,14 +36,22 @@ def read_hierarchy(source: Any, layout: Layout) -> list[Category]:
     >>> [category[:3] for category in read_hierarchy([("a", "b")], Layout())]
     [('a', None, None), ('b', None, ('a',))]
     """
-    return _read(source, layout, hierarchy=True)
+    return _noted(_read(source, layout, hierarchy=True), source, reading)
 
 
-def read_names(source: Any, layout: Layout) -> list[Category]:
+def read_names(source: Any, layout: Layout, reading: Reading | None = None) -> list[Category]:
     """Read names, synonyms and descriptions, and no parents. A dict maps ids to names."""
     if isinstance(source, Mapping):
         source = list(source.items())
-    return [c._replace(parents=None) for c in _read(source, layout, hierarchy=False)]
+    found = [c._replace(parents=None) for c in _read(source, layout, hierarchy=False)]
+    return _noted(found, source, reading)
+
+
+def _noted(found: list[Category], source: Any, reading: Reading | None) -> list[Category]:
+    if reading:
+        reading.file = str(source) if isinstance(source, str | os.PathLike) else "the taxonomy"
+        reading.form, reading.categories, reading.parents = ["a taxonomy"], found, "the file"
+    return found
 
 
 def _read(source: Any, layout: Layout, hierarchy: bool) -> list[Category]:

@@ -16,6 +16,7 @@ from cosimdb.taxonomy import MAX_DEPTH
 
 Records = Iterable[tuple[int, Any]]
 
+_WHOLE = set(Category._fields) - {"retired"}
 _CHILDREN = ("children", "sub categories", "subcategories", "narrower", "nodes", "items")
 _CHILDREN_OR_WRAPPER = (*_CHILDREN, "categories", "taxonomy", "data", "concepts")
 
@@ -28,7 +29,7 @@ def record_categories(
     values = [value for _, value in records]
     if all(isinstance(value, Mapping) and _is_flat(value, layout) for value in values):
         names = list({name: None for value in values for name in value})
-        if set(names) != set(Category._fields):
+        if set(names) - {"retired"} != _WHOLE:
             rows = ((line, [value.get(name) for name in names]) for line, value in records)
             return table_categories(Table(file, list(map(str, names)), rows), layout, hierarchy)
     tree = _Tree(layout, hierarchy)
@@ -64,7 +65,7 @@ class _Tree:
     def add_record(self, value: Any) -> None:
         if isinstance(value, Category):
             self._add_whole(value._asdict())
-        elif isinstance(value, Mapping) and set(value) == set(Category._fields):
+        elif isinstance(value, Mapping) and set(value) - {"retired"} == _WHOLE:
             self._add_whole(value)
         elif isinstance(value, list | tuple) and not any(isinstance(v, Mapping) for v in value):
             self._add_row(value)
@@ -85,7 +86,8 @@ class _Tree:
             for name in ("name", "description")
         )
         category = cells.as_code(fields["id"])
-        self.found.add(Category(category, name, codes("parents"), codes("synonyms"), notes))
+        whole = Category(category, name, codes("parents"), codes("synonyms"), notes)
+        self.found.add(whole._replace(retired=fields.get("retired")))
 
     def _add_row(self, row: Any) -> None:
         steps = cells.as_path(row[1:] if row and cells.as_code(row[0]) == "" else row) or ("",)

@@ -21,6 +21,7 @@ _URI = r"<([^<>\s:]++:[^<>\s]++)>"
 URIS = re.compile(rf"(?:\s*+{_URI})++\s*+")
 _QUOTED = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|\d++)"""
 _LIST = re.compile(rf"\[\s*+(?:{_QUOTED}\s*+,?\s*+)*+\]")
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?")
 _LABEL_KEYS = ("uri", "id", "code", "category", "label", "name")
 
 
@@ -71,6 +72,22 @@ def as_text(value: Any) -> str:
 def as_lines(value: Any) -> str:
     """A text that may be given as a list of paragraphs."""
     return checked("\n".join(map(as_text, value))) if isinstance(value, list) else as_text(value)
+
+
+def as_field(value: Any) -> str | float | None:
+    """A field's value, the same from CSV as from JSON. A code with a leading zero stays text.
+
+    >>> [as_field(value) for value in ("12.50", 7, "0110", " ", True, ["a", "b"])]
+    [12.5, 7, '0110', None, 'true', 'a|b']
+    """
+    if isinstance(value := plain(value), bool):
+        return str(value).lower()
+    if isinstance(value, list):
+        return LIST_SEPARATOR.join(filter(None, map(as_code, value))) or None
+    text = as_code(value) if isinstance(value, str | dict) else value
+    if isinstance(text, str) and _NUMBER.fullmatch(text):
+        return float(text) if "." in text else int(text)
+    return None if text == "" else text
 
 
 def label_separator(given: str | None, default: str | None) -> str | None:
@@ -173,10 +190,10 @@ def _plain_object(value: Any, depth: int) -> Any:
     return plain(value.tolist(), depth + 1) if hasattr(value, "tolist") else checked(str(value))
 
 
-def shown(value: Any) -> str:
+def shown(value: Any, most: int = 80) -> str:
     """A value short enough for a message, with its control characters escaped."""
     text = repr(value)
-    return text if len(text) <= 80 else text[:77] + "..."
+    return text if len(text) <= most else text[: most - 3] + "..."
 
 
 def listed(values: Any, most: int = 30) -> str:

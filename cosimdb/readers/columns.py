@@ -70,8 +70,10 @@ def find_roles(names: Sequence[str], layout: Layout, labelled: bool) -> Roles:
     labels = named_columns(names, layout.label_columns, "--label-column", labelled)
     levels = named_columns(names, layout.level_columns, "--level-column", labelled)
 
+    fields = named_columns(names, layout.field_columns, "--field-column", needed=False)
+
     def free() -> dict[int, str]:
-        taken = {*ids, *texts, *labels, *levels}
+        taken = {*ids, *texts, *labels, *levels, *fields}
         return {i: k for i, k in enumerate(keys) if k and i not in taken}
 
     if layout.id_column is None:

@@ -1,7 +1,7 @@
 """One lazy stream of documents behind every format."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
@@ -17,6 +17,7 @@ from cosimdb.readers.frames import frame_table
 from cosimdb.readers.json_arrays import json_records
 from cosimdb.readers.json_lines import jsonl_documents
 from cosimdb.readers.layout import Layout
+from cosimdb.readers.reading import MOST_EXAMPLES, Reading
 from cosimdb.readers.rows import RecordReader, table_documents, table_reader
 from cosimdb.readers.streams import Stream, exported, open_stream
 from cosimdb.readers.table_files import file_table
@@ -29,7 +30,13 @@ Facts = dict[str, Any]
 
 
 def read_documents(
-    source: Any, layout: Layout, *, labelled: bool, reject: Reject | None = None
+    source: Any,
+    layout: Layout,
+    *,
+    labelled: bool,
+    reject: Reject | None = None,
+    reading: Reading | None = None,
+    known: Container[str] = (),
 ) -> Iterator[Document]:
     """Read a file, a folder, "-", a data frame, or an iterable of dicts, Documents or texts.
 
@@ -38,7 +45,14 @@ def read_documents(
     >>> next(read_documents([{"Title": "Kayak", "Code": 7}], Layout(), labelled=True))[:3]
     (None, 'Kayak', ('7',))
     """
-    with _opened(source, layout, labelled, reject or refuse, {}) as documents:
+    facts: Facts = {}
+    reading = reading or Reading()
+    with _opened(source, layout, labelled, reject or refuse, facts) as documents:
+        reading.file, reading.form = facts.get("file", "the input"), [facts["format"]]
+        for document in islice(documents, MOST_EXAMPLES):
+            reading.documents.append(document)
+            reading.columns = facts.get("columns", dict)()
+            yield document
         yield from documents
 
 

@@ -39,4 +39,6 @@ def distinct_names(names: Sequence[str]) -> list[str]:
 def as_record(document: Document) -> dict[str, Any]:
     """The JSON object that is read back as this document."""
     record: dict[str, Any] = {"id": document.id, "text": document.text, "labels": document.labels}
+    if document.fields:
+        record["fields"] = dict(document.fields)
     return record | {"metadata": dict(document.metadata)} if document.metadata else record

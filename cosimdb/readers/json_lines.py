@@ -24,7 +24,7 @@ def jsonl_documents(stream: Stream, reader: RecordReader, reject: Reject) -> Ite
 
     file, layout, labelled = stream.name, reader.layout, reader.labelled
     named = layout.id_column or layout.text_columns or layout.label_columns or layout.level_columns
-    usual = not (named or layout.path_separator or layout.label_marker)
+    usual = not (named or layout.path_separator or layout.label_marker or layout.field_columns)
     new, strip = tuple.__new__, str.strip
     usual_keys: set[str] = set()
     for number, line in stream.lines():
@@ -47,7 +47,7 @@ def jsonl_documents(stream: Stream, reader: RecordReader, reject: Reject) -> Ite
                     elif row.keys() == usual_keys:
                         metadata = _metadata(row, labelled)
                 if metadata is not None and name and type(text) is str:
-                    yield new(Document, (name, text, labels, metadata, file, number))
+                    yield new(Document, (name, text, labels, metadata, file, number, {}))
                     continue
         if line.strip():
             try:

@@ -30,6 +30,9 @@ class Layout:
     level_columns: tuple[str, ...] = _option(
         "A column that holds one level of each document's path. Repeat it, from the top down.", ()
     )
+    field_columns: tuple[str, ...] = _option(
+        "A column, such as a brand or a price, that counts as evidence. Repeat it for several.", ()
+    )
     label_separator: str | None = _option("What parts several labels in one cell, or 'none'.")
     label_marker: str | None = _option("What stands between a text and the labels at its end.")
     path_separator: str | None = _option("What parts the steps of a path, if not ' > '.")

@@ -46,8 +46,10 @@ class RowReader:
     def column_roles(self) -> dict[str, str]:
         roles = {self.roles.id: "id"} | dict.fromkeys(self.roles.texts, "text")
         roles |= dict.fromkeys(self.roles.labels, "label")
-        roles |= {column: f"level {depth}" for depth, column in enumerate(self.roles.levels, 1)}
-        return {name: roles.get(column, "metadata") for column, name in enumerate(self.names)}
+        roles |= dict.fromkeys(self.roles.levels, "level")
+        found = {self.names[i]: role for i, role in roles.items() if i is not None}
+        found |= dict.fromkeys(self.layout.field_columns, "field")
+        return found | {name: "metadata" for name in self.names if name not in found}
 
     def document(self, values: Sequence[Any], file: str, line: int) -> Document:
         roles = self.roles
@@ -59,7 +61,13 @@ class RowReader:
         labels = self._labels(values, ending)
         if self.labelled and not labels:
             raise RowError(NO_LABEL)
-        return Document(name, text, labels, self._metadata(values), file, line)
+        metadata = self._metadata(values)
+        fields = metadata.pop("fields") if isinstance(metadata.get("fields"), dict) else {}
+        if wanted := self.layout.field_columns:
+            keyed = {key(name): value for name, value in metadata.items()}
+            found = {name: cells.as_field(keyed.get(key(name))) for name in wanted}
+            fields = fields | {k: v for k, v in found.items() if v is not None}
+        return Document(name, text, labels, metadata, file, line, fields)
 
     def _labels(self, values: Sequence[Any], ending: str) -> tuple[Label, ...]:
         labels = cells.as_labels(ending, self._separator("labels")) if ending else []
@@ -159,6 +167,8 @@ class RecordReader:
         try:
             if isinstance(record, Document):
                 file, line, record = record.file or file, record.line or line, as_record(record)
+            elif not isinstance(record, Mapping) and cells.plain(record) is None:
+                record = ""
             return self._read({"text": record} if isinstance(record, str) else record, file, line)
         except RowError as error:
             raise RowError(error.cause, file, line, record) from None

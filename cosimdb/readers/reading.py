@@ -1,0 +1,88 @@
+"""What a reader understood of one source, for the user to check and for the store to remember."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from cosimdb.readers.cells import PATH_SEPARATOR, listed, shown
+from cosimdb.records import Category, Document
+from cosimdb.taxonomy import Taxonomy
+
+MOST_EXAMPLES = 10
+UNUSED = ("metadata", "ignored")
+
+
+@dataclass
+class Reading:
+    """Give an empty one to a reader, which fills it in as it goes."""
+
+    file: str = ""
+    form: list[str] = field(default_factory=list)  # the format, the encoding, the header's line
+    columns: dict[str, str] = field(default_factory=dict)  # each column's role
+    implied: dict[str, Any] = field(default_factory=dict)  # options that a known export implies
+    notes: list[str] = field(default_factory=list)
+    documents: list[Document] = field(default_factory=list)  # the first few
+    categories: list[Category] = field(default_factory=list)
+    parents: str = ""  # where they came from, or why there are none
+
+    def named(self, role: str) -> tuple[str, ...]:
+        return tuple(name for name, its in self.columns.items() if its == role)
+
+    def options(self) -> dict[str, Any]:
+        """The keywords of `Layout` that name the documents' columns as they were read.
+
+        >>> Reading(columns={"sku": "id", "title": "text", "price": "metadata"}).options()
+        {'id_column': 'sku', 'text_columns': ('title',)}
+        """
+        options: dict[str, Any] = {"id_column": next(iter(self.named("id")), None)}
+        roles = ("text", "label", "level", "field")
+        found = options | {f"{role}_columns": self.named(role) for role in roles} | self.implied
+        return {name: value for name, value in found.items() if value}
+
+    def lines(self, more: bool = False) -> list[str]:
+        """A few lines for a person, with every value escaped. `more` is for a dry run."""
+        roles = sorted(dict.fromkeys(self.columns.values()), key=UNUSED.__contains__)
+        most = 100 if more else 6
+        columns = "; ".join(f"{role}: {listed(self.named(role), most)}" for role in roles)
+        lines = [f"Columns. {columns}."] if columns else []
+        examples = MOST_EXAMPLES if more else 2
+        lines += [_document(document) for document in self.documents[:examples]]
+        if self.categories:
+            lines += self._taxonomy(examples + 1)
+        heading = f"Read {self.file} as {', '.join(self.form)}."
+        return [heading, *(f"  {line}" for line in (*lines, *self.notes))]
+
+    def _taxonomy(self, examples: int) -> list[str]:
+        taxonomy = Taxonomy(self.categories)
+        ids = [category.id for category in taxonomy]
+        unnamed = [category.id for category in taxonomy if not category.name]
+        such = f", such as {listed(unnamed[:3])}" if unnamed else ""
+        lines = [f"Categories: {len(ids):,}. Without a name: {len(unnamed):,}{such}."]
+        if edges := sum(len(taxonomy.parents(category)) for category in ids):
+            depths: dict[str, int] = {}
+            for category in taxonomy.top_down:
+                above = taxonomy.parents(category)
+                depths[category] = 1 + max((depths[p] for p in above), default=0)
+            roots = [taxonomy.name(category) for category in ids if depths[category] == 1]
+            lines.append(
+                f"Parents come from {self.parents}. Edges: {edges:,}. Levels: "
+                f"{max(depths.values())}. Roots: {len(roots):,} ({listed(roots, examples)})."
+            )
+        elif self.parents:
+            lines.append(f"The list is flat: {self.parents}.")
+        leaves = [category for category in ids if not taxonomy.children(category)]
+        for leaf in leaves[:: max(1, -(-len(leaves) // examples))]:
+            path = PATH_SEPARATOR.join(taxonomy.named_path(leaf))
+            lines.append(shown(path, 200) + (f" has the id {shown(leaf)}" if leaf != path else ""))
+        return lines
+
+
+def _document(document: Document) -> str:
+    labels = [x if isinstance(x, str) else PATH_SEPARATOR.join(x) for x in document.labels]
+    parts = {
+        "id": document.id and shown(document.id),
+        "text": shown(document.text[:100]),
+        "labels": listed(labels, 5),
+        "fields": document.fields and shown(dict(document.fields)),
+    }
+    said = "; ".join(f"{name} {value}" for name, value in parts.items() if value)
+    return f"Line {document.line}: {said}" if document.line else said
