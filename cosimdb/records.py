@@ -24,10 +24,10 @@ class Document(NamedTuple):
     metadata: Mapping[str, Any] = {}  # never changed in place
     file: str = ""
     line: int = 0
-    fields: Fields = {}  # structured evidence, such as a brand or a price
+    fields: Mapping[str, str | float] = {}  # structured evidence, such as a brand or a price
 
 
-def text_id(text: str, fields: Fields = {}) -> str:
+def text_id(text: str, fields: Fields | None = None) -> str:
     """The id of a document that was given none."""
     if fields:
         text += "\0" + repr(sorted(fields.items()))

@@ -21,7 +21,7 @@ class Options(NamedTuple):
     add_categories: bool
     rejects: Path | None
     dry_run: bool
-    kind: Kind
+    kind: Kind = "labelled"
 
 
 def ingest(

@@ -24,7 +24,8 @@ def ingest(
         bool, Option("--unlabelled", help="The rows have no labels yet.")
     ] = False,
     gold: Annotated[
-        bool, Option("--gold", help="The rows are a trusted sample: they measure, and are not learnt.")
+        bool,
+        Option("--gold", help="The rows are a trusted sample: they measure, and are not learnt."),
     ] = False,
     sync: Annotated[bool, Option("--sync", help="Delete the documents that are absent.")] = False,
     force: Annotated[bool, Option("--force", help="Let --sync delete many documents.")] = False,
