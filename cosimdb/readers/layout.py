@@ -1,5 +1,6 @@
 """What a user may say about a file when its layout cannot be seen from the file itself."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -56,3 +57,7 @@ class Layout:
         for chosen in (self.input_format, self.taxonomy_format):
             if chosen not in (None, *FORMATS):
                 raise CosimError(f"{chosen!r} is not a format. Choose from: {', '.join(FORMATS)}.")
+
+    def for_columns(self, names: Sequence[str]) -> "Layout":
+        """The options for rows with these columns. A store's remembered layout overrides this."""
+        return self

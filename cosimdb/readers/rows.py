@@ -29,6 +29,7 @@ class RowReader:
     """Makes documents of rows that have the same columns."""
 
     def __init__(self, names: Sequence[str], layout: Layout, labelled: bool) -> None:
+        layout = layout.for_columns(names)
         self.names = distinct_names([cells.checked(str(name)) for name in names])
         needs_column = labelled and not layout.label_marker
         self.roles = roles = find_roles([str(name) for name in names], layout, needs_column)
