@@ -23,7 +23,7 @@ class Taxonomy:
     def __init__(self, categories: Iterable[Category] = ()) -> None:
         """Later records of one id update earlier ones. A parent need not have a record."""
         self._categories: dict[str, Category] = {}
-        for id, name, parents, synonyms, description in categories:
+        for id, name, parents, synonyms, description, *_ in categories:
             old = self._categories.get(id, _BLANK)
             self._categories[id] = Category(
                 id,

@@ -94,6 +94,8 @@ def write_taxonomy(database: Database, manifest: Manifest, taxonomy: Taxonomy) -
     )
     parents, children = zip(*edges, strict=True) if edges else ((), ())
     database.append("edges", {"parent": _strings(parents), "child": _strings(children)})
+    database.run("ingest/trace_paths")
+    database.run("ingest/count_filed")
     manifest.taxonomy_changed = True
 
 
@@ -195,6 +197,7 @@ class Edit:
             manifest.last_key += database.run(
                 "ingest/insert_changed", last_key=manifest.last_key, run=manifest.number
             )
+        database.run("ingest/count_filed")
         manifest.documents_changed |= changes.total > changes.annotated
         manifest.text_removed |= bool(changes.replaced or changes.deleted)
 

@@ -3,13 +3,19 @@ CREATE TABLE categories (
     id VARCHAR NOT NULL,
     name VARCHAR,
     synonyms VARCHAR[] NOT NULL,
-    description VARCHAR
+    description VARCHAR,
+    level INTEGER,
+    path VARCHAR[],
+    documents INTEGER DEFAULT 0
 );
 COMMENT ON TABLE categories IS 'Every category, leaf or inner.';
 COMMENT ON COLUMN categories.id IS 'The given id, or the path of names.';
 COMMENT ON COLUMN categories.name IS 'The name, if it has one.';
 COMMENT ON COLUMN categories.synonyms IS 'Other names.';
 COMMENT ON COLUMN categories.description IS 'A definition or scope note.';
+COMMENT ON COLUMN categories.level IS 'Its depth by way of each first parent. The top is 1.';
+COMMENT ON COLUMN categories.path IS 'The names on that way, from the top down to its own.';
+COMMENT ON COLUMN categories.documents IS 'The documents that are filed directly in it.';
 
 CREATE TABLE edges (
     parent VARCHAR NOT NULL,

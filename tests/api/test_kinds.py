@@ -88,3 +88,15 @@ def test_rows_without_ids_keep_their_frequencies(store):
 def test_a_later_row_without_an_id_corrects_the_earlier_one(store):
     store.ingest([{"text": "Dry bag", "label": "kayak"}])
     assert store.ingest([{"text": "Dry bag", "label": "canoe"}])["relabelled"] == 1
+
+
+def test_categories_know_their_level_path_and_documents(store):
+    store.ingest([row("x", "oar", "kayak", "boats")], names=[{"id": "boats", "name": "Boats"}])
+    store.delete("kayak-0-0", "kayak-0-1")
+    query = (
+        "SELECT level, path, documents FROM categories WHERE id IN ('boats', 'kayak') ORDER BY id"
+    )
+    assert [list(it.values()) for it in store.sql(query)] == [
+        [1, ["Boats"], 1],
+        [2, ["Boats", "kayak"], 7],
+    ]
