@@ -1,14 +1,18 @@
 -- Documents to look at again, the most doubtful first. `ingest` ignores the audit_ columns.
+-- The odd one among copies gets their usual label as its suggestion, with no probability.
 WITH findings AS (
     SELECT
-        coalesce(disputed.id, conflicting.id) AS id,
-        coalesce(disputed.text, conflicting.text) AS text,
-        coalesce(disputed.labels, conflicting.labels) AS labels,
-        CASE WHEN conflicting.id IS NULL THEN 'disputed' ELSE 'conflicting' END AS finding,
-        disputed.suggestion, disputed.probability,
-        greatest(disputed.doubt, CASE WHEN conflicting.id IS NOT NULL THEN 0.5 END) AS doubt
+        coalesce(disputed.id, odd.id) AS id, coalesce(disputed.text, odd.text) AS text,
+        coalesce(disputed.labels, odd.labels) AS labels,
+        CASE WHEN odd.id IS NULL THEN 'disputed' ELSE 'conflicting' END AS finding,
+        list_filter(
+            odd.usual_labels, LAMBDA it: NOT list_contains(odd.labels, it)  -- noqa: RF02
+        )[1] AS usual,
+        coalesce(usual, disputed.suggestion) AS suggestion,
+        if(coalesce(usual = disputed.suggestion, TRUE), disputed.probability, NULL) AS probability,
+        greatest(disputed.doubt, CASE WHEN odd.id IS NOT NULL THEN 0.5 END) AS doubt
     FROM (SELECT * FROM disputed_labels WHERE doubt >= 0.4) AS disputed
-    FULL JOIN conflicting_labels AS conflicting ON disputed.id = conflicting.id
+    FULL JOIN conflicting_labels AS odd ON disputed.id = odd.id
 )
 
 SELECT
@@ -19,5 +23,6 @@ SELECT
 FROM findings
 LEFT JOIN categories AS filed ON findings.labels[1] = filed.id
 LEFT JOIN categories AS suggested ON findings.suggestion = suggested.id
+WHERE findings.id NOT IN (SELECT decided_documents.id FROM decided_documents)
 ORDER BY findings.doubt DESC, findings.id ASC
 LIMIT $top;

@@ -6,5 +6,6 @@ SELECT
 FROM unfiled
 INNER JOIN documents ON unfiled.document = documents.id
 LEFT JOIN categories ON unfiled.suggestion = categories.id
+WHERE documents.id NOT IN (SELECT decided_documents.id FROM decided_documents)
 ORDER BY unfiled.old_category, documents.id
 LIMIT $top;
