@@ -2,5 +2,6 @@
 
 from cosimdb.evaluate.outcome import Outcome
 from cosimdb.evaluate.summary import summarise
+from cosimdb.evaluate.wording import for_people
 
-__all__ = ["Outcome", "summarise"]
+__all__ = ["Outcome", "for_people", "summarise"]

@@ -61,17 +61,15 @@ def precision_curve(outcomes: Sequence[Outcome]) -> list[Cut]:
     return cuts
 
 
-def delivered(outcomes: Sequence[Outcome], ancestry: Ancestry) -> dict[str, float | None]:
-    """Precision and coverage of the decisions taken. With no answers there is no precision."""
-    exact, backed_off = [], []
-    for outcome in outcomes:
-        decision, labels = outcome.answer["decision"], outcome.answer["labels"]
-        if labels and decision == "answered":
-            exact.append(labels[0] in outcome.truth)
-        elif labels and decision == "backed_off":
-            backed_off.append(labels[0] in ancestry.with_ancestors(outcome.truth))
-    figures: dict[str, float | None] = {}
-    for suffix, results in (("", exact), ("_with_backoff", exact + backed_off)):
-        figures[f"precision{suffix}"] = mean(results) if results else None
-        figures[f"coverage{suffix}"] = share(len(results), len(outcomes))
-    return figures
+def delivered(outcomes: Sequence[Outcome], ancestry: Ancestry) -> dict[str, list[bool]]:
+    """What precision and coverage are the means of, with and without backing off."""
+    labelled = [o for o in outcomes if o.answer["labels"] and o.answer["decision"] != "abstained"]
+    return {
+        "precision": [o.answer["labels"][0] in o.truth for o in outcomes if o.answered],
+        "coverage": [o.answered for o in outcomes],
+        "precision_with_backoff": [
+            o.answer["labels"][0] in (o.truth if o.answered else ancestry.with_ancestors(o.truth))
+            for o in labelled
+        ],
+        "coverage_with_backoff": [n < len(labelled) for n in range(len(outcomes))],
+    }

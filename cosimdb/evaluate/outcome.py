@@ -21,6 +21,11 @@ class Outcome(NamedTuple):
         return self.first in self.truth
 
     @property
+    def answered(self) -> bool:
+        """It got a label, without backing off."""
+        return self.answer["decision"] == "answered" and bool(self.answer["labels"])
+
+    @property
     def chosen(self) -> list[str]:
         """The labels given. Holding back is measured apart, so there the best guess stands in."""
         return self.answer["labels"] if self.answer["decision"] == "answered" else self.top(1)

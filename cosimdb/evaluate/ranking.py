@@ -15,6 +15,11 @@ def precision_at(outcomes: Sequence[Outcome], k: int) -> float:
     return mean(len(set(o.top(k)).intersection(o.truth)) / k for o in outcomes)
 
 
+def recalls_at(outcomes: Sequence[Outcome], k: int) -> list[float]:
+    """For each document, the share of its true labels that are among the first k candidates."""
+    return [Overlap.pooled([(set(o.top(k)), set(o.truth))]).recall for o in outcomes]
+
+
 def ndcg_at(outcomes: Sequence[Outcome], k: int) -> float:
     discounts = [1 / log2(rank + 2) for rank in range(k)]
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from cosimdb.errors import CosimError
-from cosimdb.evaluate import breakdown, confidence, label_sets, ranking
+from cosimdb.evaluate import breakdown, confidence, label_sets, parts, ranking
 from cosimdb.evaluate.hierarchical import Ancestry, hierarchical_overlap, tree_error
 from cosimdb.evaluate.outcome import Outcome
-from cosimdb.evaluate.ratios import Overlap, mean
+from cosimdb.evaluate.ratios import Overlap, estimates, mean
 from cosimdb.taxonomy import Taxonomy
 
 RANKS = (1, 3, 5)
@@ -27,11 +27,19 @@ def summarise(
     if not outcomes:
         raise CosimError("there is nothing to evaluate. Give a file of labelled documents.")
     ancestry = Ancestry(taxonomy)
+    model = outcomes[0].answer.get("model")
+    main = estimates(
+        accuracy=[o.right for o in outcomes],
+        recall_at_5=ranking.recalls_at(outcomes, 5),
+        **(confidence.delivered(outcomes, ancestry) if precision is not None else {}),
+    )
     summary: dict[str, Any] = {
+        **({} if model is None else {"model": model}),
         "documents": len(outcomes),
         "known": sum(bool(o.answer.get("known")) for o in outcomes),
         "unknown_labels": sum(label not in taxonomy for o in outcomes for label in set(o.truth)),
-        "accuracy": ranking.accuracy(outcomes),
+        "accuracy": main.pop("accuracy"),
+        "recall_at_5": main.pop("recall_at_5"),
         **_named("macro", label_sets.macro(outcomes)),
         "tree_error": tree_error(outcomes, ancestry),
         **_named("micro", label_sets.micro(outcomes)),
@@ -43,8 +51,11 @@ def summarise(
         "lost": mean(not o.reached for o in outcomes),
     }
     if precision is not None:
-        summary |= {"target_precision": precision, **confidence.delivered(outcomes, ancestry)}
+        summary["target_precision"] = precision
     return summary | {
+        **main,
+        "by_familiarity": parts.by_familiarity(outcomes),
+        "by_branch": parts.by_branch(outcomes, taxonomy),
         "by_level": breakdown.by_level(outcomes, ancestry),
         "by_size": breakdown.by_size(outcomes, sizes),
     }

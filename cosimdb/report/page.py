@@ -1,6 +1,7 @@
 """Fills the page's template. The drawing is in templates/, the geometry in the modules beside."""
 
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -8,11 +9,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from cosimdb.evaluate import Outcome
 from cosimdb.evaluate.confidence import calibration, precision_curve
 from cosimdb.report import curve, treemap
+from cosimdb.report.automation import automation
 from cosimdb.report.branches import branches
 from cosimdb.report.confusions import worst_confusions
 from cosimdb.report.lettering import shorten, wrap
 from cosimdb.report.palette import fill, ink
 from cosimdb.taxonomy import Taxonomy
+
+BRANCHES = 10
 
 
 def render_report(
@@ -21,13 +25,23 @@ def render_report(
     sizes: Mapping[str, int],
     summary: Mapping[str, Any],
     title: str,
+    tested: str = "",
+    trials: Mapping[float, Sequence[Outcome]] | None = None,
 ) -> str:
-    """`summary` is what `summarise` gave for these outcomes. The page's size is bounded."""
+    """`summary` is what `summarise` gave for these outcomes. The page's size is bounded.
+
+    `tested` says which documents they are. `trials` has their outcomes again, as answered for each
+    precision of `AUTOMATED`.
+    """
     cuts = precision_curve(outcomes)
     template = _environment().get_template("report.html")
     return template.render(
         title=title,
+        tested=tested,
+        time=f"{datetime.now(UTC):%Y-%m-%d at %H:%M} UTC",
         summary=summary,
+        automation=automation(outcomes, trials or {}),
+        weakest=summary["by_branch"][:BRANCHES],
         categories=len({label for outcome in outcomes for label in outcome.truth}),
         multi_label=any(len(outcome.truth) > 1 for outcome in outcomes),
         curve=curve.thin(cuts),

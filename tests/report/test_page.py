@@ -1,3 +1,4 @@
+import re
 from html.parser import HTMLParser
 
 import pytest
@@ -12,11 +13,11 @@ SHOP = taxonomy(kayak="boat", canoe="boat", hat="wear")
 
 
 class Page(HTMLParser):
-    def __init__(self, outcomes, categories=SHOP, precision=None, title="Shop"):
+    def __init__(self, outcomes, categories=SHOP, precision=None, title="Shop", **more):
         super().__init__()
         self.tags, self.attributes, self.text = set(), [], ""
         summary = summarise(outcomes, categories, {}, precision)
-        self.html = render_report(outcomes, categories, {}, summary, title)
+        self.html = render_report(outcomes, categories, {}, summary, title, **more)
         self.feed(self.html)
         self.text = " ".join(self.text.split())
 
@@ -44,6 +45,21 @@ def test_the_page_shows_figures_confusions_and_warnings():
     assert "kayak boat canoe boat 2 of 3 a red sit-on-top" in text
     assert "already in the store: 1" in text
     assert "not in the taxonomy: 1" in text
+
+
+def test_the_page_opens_with_what_was_tested_and_how_much_can_be_automated():
+    sure = [outcome("hat", "hat", 0.9, model=4)] * 6 + [outcome("kayak", "canoe", 0.8)] * 4
+    known = [outcome("hat", "hat", 1.0, known=True)] * 5
+    unanswered = [outcome("hat", "hat", decision="abstained", labels=[])] * 10
+    trials = {0.9: sure + known, 0.95: unanswered + known}
+    text = Page(sure + known, tested="june.csv", trials=trials).text
+    assert re.search(r"Tested on june.csv , \d{4}-\d\d-\d\d at .* UTC, with model 4", text)
+    assert "If 90% must be right 100.0% of the new texts, and 60.0% of those" in text
+    assert "falls short" in text
+    assert "If 95% must be right 0.0% No answer was sure enough" in text
+    assert text.index("must be right") < text.index("Accuracy")
+    assert re.search("weakest branches .* boat 4 0.0% .* wear 11 100.0%", text)
+    assert re.search("be right 60.0% of the documents, .* in hindsight", Page(sure).text)
 
 
 def test_the_page_asks_for_nothing_outside_itself():

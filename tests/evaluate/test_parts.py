@@ -1,0 +1,52 @@
+import pytest
+from scipy.stats import binomtest
+
+from cosimdb.evaluate import for_people, summarise
+from cosimdb.evaluate.ratios import interval
+from tests.evaluate.outcomes import outcome, taxonomy
+
+SHOP = taxonomy(kayak="boat", canoe="boat", hat="wear", wetsuit="boat wear")
+OUTCOMES = [
+    outcome("kayak", "kayak", known=True, model=7),
+    outcome("kayak", "hat kayak"),
+    outcome("canoe", "canoe", decision="abstained", labels=[]),
+    outcome("hat wetsuit", "hat"),
+]
+
+
+def figures(rows, *names):
+    return [tuple(row[name] for name in names) for row in rows]
+
+
+@pytest.mark.parametrize(("right", "trials"), [(0, 1), (1, 1), (3, 10), (950, 1000)])
+def test_intervals_are_wilsons(right, trials):
+    expected = binomtest(right, trials).proportion_ci(method="wilson")
+    assert interval(right / trials, trials) == pytest.approx(list(expected), abs=1e-4)
+
+
+def test_known_texts_are_measured_apart():
+    summary = summarise(OUTCOMES, SHOP, {}, 0.9)
+    assert (summary["model"], summary["recall_at_5"]) == (7, 3.5 / 4)
+    assert summary["intervals"]["precision"] == interval(2 / 3, 3)
+    assert figures(summary["by_familiarity"], "texts", "accuracy", "precision", "coverage") == [
+        ("new", 2 / 3, 1 / 2, 2 / 3),
+        ("known", 1, 1, 1),
+    ]
+
+
+def test_a_branch_has_the_precision_of_the_answers_filed_into_it():
+    rows = summarise(OUTCOMES, SHOP, {})["by_branch"]
+    assert figures(rows, "branch", "documents", "accuracy", "coverage", "answers", "precision") == [
+        ("boat", 4, 3 / 4, 3 / 4, 1, 1),
+        ("wear", 1, 1, 1, 2, 1 / 2),
+    ]
+
+
+def test_lines_for_people_have_intervals_and_say_when_branches_are_left_out():
+    lines = for_people(summarise(OUTCOMES, SHOP, {}))
+    assert lines["accuracy"] == "0.7500  (0.301 to 0.954)"
+    assert lines["accuracy on new texts"].startswith("0.6667")
+    flat = taxonomy(**{f"c{n}": "" for n in range(12)})
+    lines = for_people(summarise([outcome(f"c{n}", "c0") for n in range(12)], flat, {}))
+    assert lines["branches"].startswith("the weakest 10 of 12")
+    assert lines["  weakest 1"] == "accuracy 0.000, precision -, coverage 1.000: c1"
