@@ -7,6 +7,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 
+from cosimdb.kernels.cache import KernelCache
+
 Function = TypeVar("Function", bound=Callable)
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
@@ -34,13 +36,18 @@ event.register("numba:compile", _FirstCompilation())
 
 def kernel(function: Function) -> Function:
     """Compile a function when it is first called, and keep the result on disk."""
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # no folder is writable, as in a read-only container
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+    compiled: Any = numba.njit(no_cfunc_wrapper=True, **_OPTIONS)(function)
+    compiled._cache = KernelCache(function)
+    return cast(Function, compiled)
 
 
 def tight(function: Function) -> Function:
     """The inner part of a kernel. It may not allocate, and so need not count references to arrays,
     which would cost more than the work itself."""
-    return cast(Function, numba.njit(forceinline=True, _nrt=False, **_OPTIONS)(function))
+    inner = {
+        "forceinline": True,
+        "_nrt": False,
+        "no_cfunc_wrapper": True,
+        "no_cpython_wrapper": True,
+    }
+    return cast(Function, numba.njit(**inner, **_OPTIONS)(function))

@@ -41,3 +41,19 @@ COMMENT ON COLUMN similar_words.cluster IS 'The cluster''s id.';
 COMMENT ON COLUMN similar_words.word IS 'A word.';
 COMMENT ON COLUMN similar_words.similar_word IS 'A co-similar word.';
 COMMENT ON COLUMN similar_words.similarity IS 'Their co-similarity, 0 to 1.';
+
+CREATE TABLE guesses (
+    key INTEGER NOT NULL,
+    category VARCHAR,
+    probability FLOAT NOT NULL,
+    runner_up VARCHAR,
+    margin FLOAT NOT NULL,
+    priority FLOAT NOT NULL
+);
+COMMENT ON TABLE guesses IS 'What the model makes of each unlabelled document that it has read.';
+COMMENT ON COLUMN guesses.key IS 'The document version''s number.';
+COMMENT ON COLUMN guesses.category IS 'The first answer; NULL if nothing in the text is known.';
+COMMENT ON COLUMN guesses.probability IS 'Its probability.';
+COMMENT ON COLUMN guesses.runner_up IS 'The second candidate.';
+COMMENT ON COLUMN guesses.margin IS 'The first probability less the second.';
+COMMENT ON COLUMN guesses.priority IS 'The higher, the more a label for it would teach.';
