@@ -7,13 +7,14 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from threading import Lock
+from threading import RLock
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from cosimdb.errors import CosimError
-from cosimdb.store.generations import Folder, Generation
+from cosimdb.store import files, undo
+from cosimdb.store.generations import DATABASE, FORMAT, DamagedError, Folder, Generation
 from cosimdb.workers import Workers
 
 if TYPE_CHECKING:
@@ -33,9 +34,10 @@ class Draft:
     started: float
     compact: bool = False  # write the database afresh, without the remains of deleted text
     finished: bool = False
+    command: str = ""
 
     def finish(self, command: str, summary: str, documents: int, **figures: Any) -> None:
-        self.finished = True
+        self.finished, self.command = True, command
         self.database.run(
             "ingest/record_run",
             id=self.generation.manifest.number,
@@ -53,8 +55,14 @@ class Access:
     folder: Folder
     workers: Workers
     wait: float = 0
+    on_publish: Callable[[], None] = lambda: None  # a command's change is about to take effect
     _loaded: tuple[str, Classifier] | None = None
-    _loading: Lock = field(default_factory=Lock)
+    _loading: RLock = field(default_factory=RLock)
+    _stand_in: tuple[str, Generation] | None = None
+
+    def current(self) -> Generation:
+        """The current generation, in the running format."""
+        return self._with_current(lambda generation: generation)
 
     @contextmanager
     def reading(self) -> Iterator[tuple[Generation, Database]]:
@@ -62,38 +70,68 @@ class Access:
             yield self._with_current(lambda it: (it, stack.enter_context(self.database(it))))
 
     def database(self, generation: Generation, writable: bool = False) -> Any:
+        from cosimdb.store import schema
         from cosimdb.store.database import Database, Limits
 
         # A retrain needs most of the memory for its arrays, and DuckDB can spill to disk.
         memory = self.workers.memory
         limits = Limits(self.workers.threads, memory and memory // (4 if writable else 1))
-        return Database.open(generation.database, limits, writable=writable)
+        outdated = generation.manifest.schema != schema.version()
+        return Database.open(generation.database, limits, writable=writable, outdated=outdated)
 
     @contextmanager
-    def locked(self, create: bool = False) -> Iterator[Generation | None]:
-        """Be the only writer. Gives the current generation, if there is one."""
+    def locked(self, create: bool = False, repair: bool = False) -> Iterator[Generation | None]:
+        """Be the only writer. Gives the current generation, if there is one.
+
+        A writer that comes to `repair` the store gets it even if its manifest is damaged.
+        """
         try:
             with self.folder.locked(self.wait, create), _rarely_collecting():
-                yield self.folder.current() if self.folder.exists() else None
+                yield self._base(repair) if self.folder.exists() else None
         except OSError as error:
             place = error.filename or self.folder.path
             raise CosimError(f"{place}: {error.strerror or error}.") from error
 
     @contextmanager
     def drafting(self, base: Generation | None) -> Iterator[Draft]:
+        from cosimdb.store import schema
+
         started, generation = time.perf_counter(), self.folder.draft(base)
+        # Taking the rows one by one reads them all, so it also finds out any damage.
+        same = base and base.manifest.schema == schema.version() and base.intact(DATABASE)
+        generation.manifest.schema = schema.version()
+        if base and same:
+            files.copy(base.database, generation.database)
         with self.database(generation, writable=True) as database:
+            if base and not same:
+                database.take_tables(base.database)
             draft = Draft(generation, database, started)
             yield draft
             if not draft.finished:
                 database.abandon()
-        if draft.finished:
-            if draft.compact:
-                fresh = generation.path / "fresh.duckdb"
-                with self.database(generation) as database:
-                    database.copy_to(fresh)
-                fresh.replace(generation.database)
-            self.folder.publish(generation, base)
+        if not draft.finished:
+            files.remove(generation.path)
+            return
+        if draft.compact or database.wasteful:
+            self._compact(generation)
+        if base:
+            _note_step(draft, base)
+        self.folder.complete(generation, base)
+        if draft.command != "upgrade":  # which only prepares for a command
+            self.on_publish()
+        self.folder.publish(generation)
+
+    def erase_removed(self, base: Generation) -> None:
+        """For a retrain with nothing to learn: removed texts still come closer to their end."""
+        if base.manifest.text_removed or any(step.holds_removed for step in base.manifest.undo):
+            with self.drafting(base) as draft:
+                manifest = draft.generation.manifest
+                draft.compact, manifest.text_removed = manifest.text_removed, False
+                manifest.undo = undo.after_idle_retrain(manifest.undo)
+                ages = [step.age for step in manifest.undo if step.holds_removed]
+                left = undo.RETRAINS_KEPT - min(ages, default=undo.RETRAINS_KEPT)
+                summary = f"Retrains until removed texts are off the disk: {left}."
+                draft.finish("erase", summary if left else "Removed texts are off the disk.", 0)
 
     def classifier(self) -> Classifier:
         """The current model. It is loaded again when another generation has been published."""
@@ -117,12 +155,54 @@ class Access:
         self.require_model(generation)
         return Classifier(Model.load(generation))
 
+    def _base(self, repair: bool) -> Generation:
+        try:
+            base = self.folder.current(spare=repair)
+        except DamagedError:
+            if not repair:
+                raise
+            from cosimdb.api.upgrading import salvaged
+
+            base = salvaged(self)
+        if base.manifest.model_only:
+            raise CosimError(
+                f"{self.folder.path} is a model-only store, which cannot be changed. "
+                "Change the store that it came from, and export that again."
+            )
+        if base.manifest.format < FORMAT:
+            from cosimdb.api.upgrading import upgrade
+
+            upgrade(self, base)
+            return self.folder.current()
+        return base
+
+    def _upgraded(self, old: Generation) -> Generation:
+        from cosimdb.api.upgrading import stand_in
+
+        if self.folder.writable():
+            with replace(self, wait=-1).locked() as current:  # another process may be at it
+                assert current
+                return current
+        with self._loading:
+            if not self._stand_in or self._stand_in[0] != old.path.name:
+                self._stand_in = old.path.name, stand_in(self, old)
+            return self._stand_in[1]
+
+    def _compact(self, generation: Generation) -> None:
+        worn = generation.database.rename(generation.path / "worn.duckdb")
+        with self.database(generation, writable=True) as database:
+            database.take_tables(worn)
+        worn.unlink()
+
     def _with_current(self, action: Callable[[Generation], Opened]) -> Opened:
         """A writer may prune a generation between our finding it and opening it."""
         while True:
             name = self.folder.current_name()
             try:
-                return action(self.folder.generation(name))
+                generation = self.folder.generation(name)
+                if generation.manifest.format < FORMAT:
+                    generation = self._upgraded(generation)
+                return action(generation)
             except (OSError, CosimError) as error:
                 if name != self.folder.current_name():
                     continue
@@ -131,6 +211,21 @@ class Access:
                 raise CosimError(
                     f"the store at {self.folder.path} cannot be read: {error}"
                 ) from error
+
+
+def _note_step(draft: Draft, base: Generation) -> None:
+    """Record how to undo the draft, unless its command only looks after the store."""
+    if draft.command in ("", "erase", "rollback", "upgrade"):
+        return
+    manifest = draft.generation.manifest
+    if draft.command != "retrain":
+        manifest.undo = undo.after_change(manifest.undo, base.path.name, manifest.number)
+    elif base.manifest.retrains:
+        manifest.undo = undo.after_retrain(manifest.undo, base.path.name, manifest.number)
+    else:
+        manifest.undo = []
+    if draft.compact or manifest.text_removed:
+        manifest.undo = undo.after_removal(manifest.undo)
 
 
 @contextmanager

@@ -1,118 +1,81 @@
-"""Undo the last retrain, and the changes that it took in. Later changes stay pending.
+"""Undo the latest change, by publishing a copy of the generation before it.
 
-Three generations matter: `target`, made by the retrain before the last; `last`, made by the last;
-and the current one. The next is `target`, plus the difference between `last` and the current one.
+Every table goes back, whatever it holds. Only the history stays, and tells what was undone.
 """
 
-from collections.abc import Iterable
+import logging
+from contextlib import ExitStack
 from typing import Any
 
-from cosimdb.api.access import Access, Draft
+from cosimdb.api.access import Access
 from cosimdb.errors import CosimError
-from cosimdb.records import Category
-from cosimdb.store.database import Database
-from cosimdb.store.editing import (
-    Changes,
-    Edit,
-    read_documents,
-    read_ids,
-    read_taxonomy,
-    write_taxonomy,
-)
-from cosimdb.store.generations import Manifest
-from cosimdb.taxonomy import Taxonomy
+from cosimdb.store.generations import FORMAT, DamagedError, Generation
+from cosimdb.store.undo import Step
 
+log = logging.getLogger("cosimdb")
 Run = dict[str, Any]
 
 
-def rollback(access: Access) -> dict[str, Any]:
+def rollback(access: Access, dry_run: bool = False, force: bool = False) -> dict[str, Any]:
     with access.locked() as current:
         assert current
-        if len(current.manifest.retrains) < 2:
-            raise CosimError("no earlier retrain is kept, so there is nothing to go back to.")
-        target, last = map(access.folder.generation, current.manifest.retrains[-2:])
-        with (
-            access.drafting(target) as draft,
-            access.database(current) as now,
-            access.database(last) as then,
-        ):
-            runs = now.records("inspect/runs_after", run=target.manifest.number)
-            undone = _to_undo(runs, last.manifest.number)
-            _carry_manifest(draft.generation.manifest, current.manifest)
-            pending = _carry_changes(draft, then, now, last.manifest.number)
-            for run in runs:  # the history keeps what was undone
-                draft.database.run("ingest/record_run", **run)
-            summary = _summary(undone, pending)
-            draft.finish("rollback", summary, sum(run["documents"] for run in undone[:-1]))
-    undone = [{key: run[key] for key in ("id", "command", "summary")} for run in undone]
-    return {"undone": undone, "pending": pending._asdict(), "summary": summary}
+        if not current.manifest.undo:
+            raise CosimError("no earlier state is kept, so there is nothing to go back to.")
+        step = current.manifest.undo[-1]
+        target, history = _target(access, step), _history(access, current)
+        runs = _undone(step, history)
+        told = " ".join(f"[{run['id']}: {run['command']}] {run['summary']}" for run in runs)
+        if len(runs) > 1 and not (step.retrained or force or dry_run):
+            raise CosimError(
+                f"the states between these {len(runs)} changes are no longer kept, so they can "
+                f"only be undone together. Give --force for that. {told}"
+            )
+        summary = f"{'Would undo' if dry_run else 'Undid'} {told}"
+        if not dry_run:
+            changes = sum(run["documents"] for run in runs if run["command"] != "retrain")
+            _restore(access, current, target, bool(history), summary, changes)
+    undone = [{key: run[key] for key in ("id", "command", "summary")} for run in runs]
+    return {"undone": undone, "behind": target.manifest.behind, "summary": summary}
 
 
-def _to_undo(runs: list[Run], last_retrain: int) -> list[Run]:
-    standing = _standing(runs)
-    if any(run["command"] == "revise" and run["id"] > last_retrain for run in standing):
-        raise CosimError(
-            "a revision came after the last retrain, and cannot be kept without it. "
-            "To undo the revision, retrain and then roll back."
-        )
-    return [run for run in standing if run["id"] <= last_retrain]
+def _target(access: Access, step: Step) -> Generation:
+    try:
+        return access.folder.generation(step.generation, spare=True)
+    except DamagedError as error:
+        raise CosimError(f"{error.path} is damaged or missing, so there is no way back.") from None
 
 
-def _standing(runs: list[Run]) -> list[Run]:
-    """The runs that no earlier rollback has undone."""
-    batches: list[list[Run]] = []  # each is a retrain, after the runs that it took in
-    pending: list[Run] = []
-    for run in runs:
-        if run["command"] == "rollback":
-            batches.pop()
-        elif run["command"] == "retrain":
-            batches.append([*pending, run])
-            pending = []
-        else:
-            pending.append(run)
-    return [run for batch in (*batches, pending) for run in batch]
+def _history(access: Access, current: Generation) -> list[Run]:
+    """Empty if the database is damaged, since going back is the way out of that."""
+    try:
+        with access.database(current) as database:
+            return database.records("store/list_runs")
+    except CosimError:
+        if current.intact(current.database.name):
+            raise
+        return []
 
 
-def _carry_manifest(manifest: Manifest, current: Manifest) -> None:
-    manifest.retrains = current.retrains[:-1]
-    manifest.last_key = current.last_key  # a reader's model may still refer to the undone keys
-    manifest.declared |= current.taxonomy_changed and current.declared
+def _undone(step: Step, history: list[Run]) -> list[Run]:
+    known = {run["id"]: run for run in history}
+    lost = {"command": "unknown", "summary": "Its record is damaged.", "documents": 0}
+    return [known.get(id, {"id": id, **lost}) for id in step.runs]
 
 
-def _carry_changes(draft: Draft, then: Database, now: Database, last_retrain: int) -> Changes:
-    """Make again, in the draft, the changes that came after the last retrain."""
-    database, manifest = draft.database, draft.generation.manifest
-    later = list(read_documents(now, after_run=last_retrain))
-    deleted = read_ids(then) - read_ids(now)
-    edit = Edit(database, manifest)
-    edit.stage(later)
-    changes = edit.compare(deleted=sorted(deleted))
-    edit.apply(changes)
+def _restore(
+    access: Access, current: Generation, target: Generation, history: bool, summary: str, count: int
+) -> None:
+    with ExitStack() as stack:
+        if target.manifest.format < FORMAT:
+            from cosimdb.api.upgrading import rebuilding
 
-    old, labels = read_taxonomy(database), {str(it) for row in later for it in row.labels}
-    taxonomy = _carry_categories(old, read_taxonomy(then), read_taxonomy(now), labels)
-    if taxonomy.differences(old):
-        write_taxonomy(database, manifest, taxonomy)
-    return changes
-
-
-def _carry_categories(
-    old: Taxonomy, then: Taxonomy, now: Taxonomy, labels: Iterable[str]
-) -> Taxonomy:
-    """The old taxonomy, with the later edits and the categories that they or the labels need."""
-    changed = now.differences(then)
-    needed = {above for id in (*changed, *labels) for above in now.lineage(id) if above not in old}
-    edits = (_edit(then[id], now[id]) if id in then else now[id] for id in changed)
-    return Taxonomy([*old, *(now[id] for id in sorted(needed)), *edits])
-
-
-def _edit(before: Category, after: Category) -> Category:
-    """An update that sets only the fields that differ."""
-    fields = zip(Category._fields, before, after, strict=True)
-    changed: dict[str, Any] = {field: new for field, old, new in fields if new != old}
-    return Category(after.id, **changed)
-
-
-def _summary(undone: list[Run], pending: Changes) -> str:
-    told = " ".join(f"[{run['id']}: {run['command']}] {run['summary']}" for run in undone)
-    return f"Undid {told}" + (f" Later changes are pending: {pending}." if pending.total else "")
+            log.warning("That state is from before the store's upgrade. Rebuilding its model.")
+            target = stack.enter_context(rebuilding(access, target))
+        with access.drafting(target) as draft:
+            manifest = draft.generation.manifest
+            manifest.undo = current.manifest.undo[:-1]
+            # A reader's model may still refer to the undone keys.
+            manifest.last_key = current.manifest.last_key
+            if history:
+                draft.database.take_tables(current.database, ["runs"])
+            draft.finish("rollback", summary, count)

@@ -1,66 +1,29 @@
 """A store is a folder of generations. Nothing published is ever written again.
 
 A writer takes a lock, builds the next generation, syncs it and swaps the `current` link. So
-readers never wait, and a crash leaves the last generation whole.
+readers never wait, and a crash leaves the last generation whole. Where there is no link, the
+current generation is the highest that has a manifest, and `current` is a folder that mirrors it.
 """
 
-import json
+import logging
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from copy import deepcopy
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from cosimdb.errors import CosimError, StoreBusyError
-from cosimdb.store.checksums import checksum
+from cosimdb.store import files
+from cosimdb.store.manifest import FORMAT, DamagedError, Manifest
+from cosimdb.store.undo import RETRAINS_KEPT
 
-FORMAT = 1
-RETRAINS_KEPT = 3
-DATABASE, MODEL, MANIFEST = "cosimdb.duckdb", "clusters.h5", "manifest.json"
-FOLLOWED_LINK = "../current"
+__all__ = ["FORMAT", "RETRAINS_KEPT", "DamagedError", "Folder", "Generation", "Manifest"]
 
-
-class DamagedError(CosimError):
-    """A file of the store is not as it was written."""
-
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        self.path = path
-
-    def __str__(self) -> str:
-        return (
-            f"{self.path} is damaged or missing. `cosimdb retrain --full` repairs the store "
-            "from its documents."
-        )
-
-
-@dataclass
-class Manifest:
-    """What can be known of a generation without opening its database."""
-
-    format: int = FORMAT
-    number: int = 0
-    retrains: list[str] = field(default_factory=list)  # the latest retrains' generations
-    settings: dict[str, Any] = field(default_factory=dict)  # of the model
-    last_key: int = 0  # the highest document key given out
-    learnt_key: int = 0  # the highest that the model has seen
-    declared: bool = False  # the taxonomy came from a file of its own, not from labels
-    documents_changed: bool = False  # since the last retrain
-    taxonomy_changed: bool = False
-    text_removed: bool = False  # the database file may hold remains of it
-    clusters: int = 0
-    longest_wait: float = 0  # the largest share of a cluster that it has yet to be fitted to
-    remembered: dict[str, Any] = field(default_factory=dict)  # such as how files are read
-    model: dict[str, Any] = field(default_factory=dict)  # the model's own notes
-    model_files: list[str] = field(default_factory=list)  # immutable, in the generation's folder
-    checksums: dict[str, str] = field(default_factory=dict)  # by file, once published
-
-    @property
-    def behind(self) -> bool:
-        return self.documents_changed or self.taxonomy_changed
+log = logging.getLogger("cosimdb")
+DATABASE, MODEL = "cosimdb.duckdb", "clusters.h5"
+MANIFEST, SPARE = "manifest.json", "manifest.spare"
+MIRROR = "../current"  # as a generation's name, when a copy of a store has nothing else
 
 
 @dataclass(frozen=True)
@@ -78,24 +41,32 @@ class Generation:
 
     def file(self, name: str) -> Path:
         """The path of a file whose checksum has been checked."""
+        if not self.intact(name):
+            raise DamagedError(self.path / name)
+        return self.path / name
+
+    def intact(self, name: str) -> bool:
         path, expected = self.path / name, self.manifest.checksums.get(name)
-        if not path.exists() or (expected and checksum(path) != expected):
-            raise DamagedError(path)
-        return path
+        return path.exists() and (not expected or files.checksum(path) == expected)
 
 
 class Folder:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser().absolute()
         self._link, self._generations = self.path / "current", self.path / "generations"
+        self._next, self._old = self.path / "next", self.path / "current.old"
+        self._lock = self.path / "lock"
 
     def exists(self) -> bool:
         return self._link.is_symlink() or self._without_link() is not None
 
+    def writable(self) -> bool:
+        return all(os.access(it, os.W_OK) for it in (self.path, self._generations) if it.exists())
+
     def current_name(self) -> str:
         """Cheap enough to ask before every answer."""
         try:
-            return os.readlink(self._link).rpartition("/")[2]  # noqa: PTH115
+            return os.path.basename(os.readlink(self._link))  # noqa: PTH115, PTH119
         except OSError:
             if name := self._without_link():
                 return name
@@ -103,29 +74,38 @@ class Folder:
                 f"there is no store at {self.path}. `cosimdb ingest` makes one."
             ) from None
 
-    def current(self) -> Generation:
-        return self.generation(self.current_name())
+    def current(self, spare: bool = False) -> Generation:
+        return self.generation(self.current_name(), spare)
 
-    def generation(self, name: str) -> Generation:
-        path = Path(os.path.normpath(self._generations / name))
+    def generation(self, name: str, spare: bool = False) -> Generation:
+        """With `spare`, the manifest's second copy stands in for a damaged first."""
+        path = self.place(name)
         try:
-            fields = json.loads((path / MANIFEST).read_bytes())
-            if fields["format"] <= FORMAT:
-                return Generation(path, Manifest(**fields))
-        except (ValueError, TypeError, KeyError):
-            raise CosimError(f"{path / MANIFEST} is damaged. Restore it from a backup.") from None
-        raise CosimError(
-            f"{self.path} has format version {fields['format']}, and this cosimdb reads "
-            f"up to {FORMAT}. Upgrade cosimdb."
-        )
+            return Generation(path, Manifest.read(path / MANIFEST))
+        except DamagedError:
+            if not spare or not (path / SPARE).exists():
+                raise
+        return Generation(path, Manifest.read(path / SPARE))
+
+    def place(self, name: str) -> Path:
+        return Path(os.path.normpath(self._generations / name))
+
+    def names(self) -> list[str]:
+        """The generations on disk, whole or not, oldest first."""
+        try:
+            names = os.listdir(self._generations)  # noqa: PTH208
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        return sorted((name for name in names if name.partition("-")[0].isdecimal()), key=number_of)
 
     def disk_use(self) -> int:
         """Bytes, with each hard-linked file counted once."""
         sizes = {}
-        for file in self._generations.glob("*/*"):
-            with suppress(FileNotFoundError):  # a writer may be pruning
-                status = file.stat()
-                sizes[status.st_ino] = status.st_size
+        for folder, _, names in os.walk(self.path):
+            for name in names:
+                with suppress(FileNotFoundError):  # a writer may be pruning
+                    status = Path(folder, name).stat()
+                    sizes[status.st_ino or (folder, name)] = status.st_size
         return sum(sizes.values())
 
     @contextmanager
@@ -136,7 +116,7 @@ class Folder:
         made = create and self._make()
         if not create:
             self.current_name()
-        lock = FileLock(self.path / "lock", timeout=wait)
+        lock = FileLock(self._lock, timeout=wait)
         try:
             lock.acquire()
         except Timeout:
@@ -144,105 +124,135 @@ class Folder:
                 f"another process is writing to {self.path}. Try later, or give --wait SECONDS."
             ) from None
         try:
-            self._restore_link()
-            self._prune()
+            self._adopt_mirror()
+            self._tidy()
             yield
         finally:
             try:
-                self._prune()
-                if made and not self.exists():
-                    shutil.rmtree(self.path)
+                self._tidy()
+                if not self.exists():
+                    for leftover in [self.path] if made else [self._generations, self._lock]:
+                        files.remove(leftover)
             finally:
                 lock.release()
 
     def draft(self, base: Generation | None) -> Generation:
-        """A new generation with a copy of the base's database, and no model yet."""
-        number = self.current().manifest.number + 1 if self.exists() else 1
+        """An empty folder for the next generation, with a copy of the base's manifest."""
+        number = number_of(self.current_name()) + 1 if self.exists() else 1
+        manifest = deepcopy(base.manifest) if base else Manifest()
+        number = max(number, manifest.number + 1)
         path = self._new_path(number)
         path.mkdir(parents=True)
-        if base:
-            shutil.copy(base.database, path / DATABASE)
-        manifest = deepcopy(base.manifest) if base else Manifest()
-        return Generation(path, replace(manifest, number=number, checksums={}))
+        return Generation(path, replace(manifest, format=FORMAT, number=number, checksums={}))
 
-    def publish(self, draft: Generation, base: Generation | None) -> None:
+    def complete(self, draft: Generation, base: Generation | None) -> None:
+        """All that can fail in publishing: add the base's model files, and get it all on disk."""
         manifest = draft.manifest
-        if not manifest.model_files and (draft.model.exists() or (base and base.model.exists())):
+        if not manifest.model_files and draft.model.exists():
             manifest.model_files = [MODEL]
-        for name in manifest.model_files:
-            known = None
-            if base and not (draft.path / name).exists():
-                _share(base.path / name, draft.path / name)
-                known = base.manifest.checksums.get(name)
-            manifest.checksums[name] = known or checksum(draft.path / name)
-        # The manifest comes last, so a generation that has one is whole.
-        unfinished = draft.path / "manifest.partial"
-        unfinished.write_text(json.dumps(asdict(draft.manifest), indent=2) + "\n")
-        _sync(*draft.path.iterdir())
-        unfinished.replace(draft.path / MANIFEST)
-        _sync(draft.path, self._generations)
-        self._point_at(draft.path)
+        for name in (DATABASE, *manifest.model_files):
+            if (draft.path / name).exists():
+                files.sync(draft.path / name)
+                manifest.checksums[name] = files.checksum(draft.path / name)
+            elif base and (base.path / name).exists():
+                files.share(base.path / name, draft.path / name)
+                manifest.checksums[name] = base.manifest.checksums[name]
+            else:
+                raise DamagedError((base or draft).path / name)
+        for name in (MANIFEST, SPARE):
+            manifest.write(draft.path / f"{name}.partial")
+            files.sync(draft.path / f"{name}.partial")
 
-    def _point_at(self, generation: Path) -> None:
-        link = self.path / "next"
-        link.unlink(missing_ok=True)
-        link.symlink_to(generation.relative_to(self.path))
-        link.replace(self._link)
-        _sync(self.path)
+    def publish(self, draft: Generation) -> None:
+        """Make a completed draft the current generation. If that took effect, it is no failure."""
+        try:
+            # The manifest comes last, so a generation that has one is whole.
+            for name in (MANIFEST, SPARE):
+                (draft.path / f"{name}.partial").replace(draft.path / name)
+            files.sync_folder(draft.path)
+            files.sync_folder(self._generations)
+            self._show(draft.path)
+        except OSError:
+            if self.current_name() != draft.path.name:
+                raise
+
+    def _show(self, generation: Path) -> None:
+        """Make `current` a link to the generation, or else a folder with the same files."""
+        try:
+            self._next.symlink_to(generation.relative_to(self.path), target_is_directory=True)
+        except (OSError, NotImplementedError):
+            self._next.mkdir()
+            for file in generation.iterdir():
+                files.share(file, self._next / file.name)
+        try:
+            self._next.replace(self._link)
+        except OSError:  # only a link on a POSIX system is replaced in one step
+            self._link.rename(self._old)
+            self._next.rename(self._link)
+        files.sync_folder(self.path)
+        files.remove(self._old)
+
+    def _shown(self, generation: Path) -> bool:
+        mirrored = self._link / MANIFEST
+        return self._link.is_symlink() or (
+            mirrored.exists() and mirrored.read_bytes() == (generation / MANIFEST).read_bytes()
+        )
 
     def _without_link(self) -> str | None:
-        """The current generation of a copy. Some tools follow the link, and others drop it."""
-        if (self._link / MANIFEST).exists():
-            return FOLLOWED_LINK
-        whole = (path.parent.name for path in self._generations.glob(f"[0-9]*-*/{MANIFEST}"))
-        return max(whole, default=None)
+        for name in (*reversed(self.names()), MIRROR):
+            if any((self.place(name) / file).exists() for file in (MANIFEST, SPARE)):
+                return name
+        return None
 
     def _make(self) -> bool:
         new = not self.path.exists()
         self.path.mkdir(parents=True, exist_ok=True)
         others = {entry.name for entry in self.path.iterdir()} - {"lock", "lost+found"}
-        begun = (self.path / "lock").exists() and others <= {"generations", "next"}
+        begun = self._lock.exists() and others <= {"generations", "next"}
         if others and not begun and not self.exists():
             raise CosimError(f"{self.path} holds other files. Give a new or empty folder.")
         return new
 
-    def _restore_link(self) -> None:
-        if self._link.is_symlink() or not self.exists():
-            return
-        current = self.current()
-        path = current.path
-        if path == self._link:
+    def _adopt_mirror(self) -> None:
+        if self.exists() and self.current_name() == MIRROR:
+            path = self._new_path(self.current(spare=True).manifest.number)
             self._generations.mkdir(exist_ok=True)
-            path = path.rename(self._new_path(current.manifest.number))
-        self._point_at(path)
+            self._link.rename(path)
 
     def _new_path(self, number: int) -> Path:
         # The random part tells a reader that a store was removed and made again.
         return self._generations / f"{number:06}-{os.urandom(3).hex()}"
 
-    def _prune(self) -> None:
-        """Keep the current generation, the one before it and those of the latest retrains."""
-        kept, previous = [], ""
-        if self.exists():
-            current = self.current()
-            kept = [current.path.name, *current.manifest.retrains]
-            previous = f"{current.manifest.number - 1:06}-"
-        for path in self._generations.glob("[0-9]*-*"):
-            if path.name not in kept and not (previous and path.name.startswith(previous)):
-                shutil.rmtree(path, ignore_errors=True)
+    def _tidy(self) -> None:
+        """Remove what no reader or rollback needs. What fails here is left to the next writer."""
+        with suppress(OSError):
+            files.remove(self._next)
+            files.remove(self._old)
+            current = self.current_name() if self.exists() else None
+            for name in set(self.names()) - (self._needed(current) if current else set()):
+                files.remove(self.place(name))
+            if current and not self._shown(self.place(current)):
+                try:
+                    self._show(self.place(current))
+                except OSError as error:
+                    log.warning(
+                        f"{self._link} is out of date for other programs until the next command "
+                        f"that writes: {error.strerror}. Does one of them have it open?"
+                    )
+                    files.remove(self._next)
+
+    def _needed(self, current: str) -> set[str]:
+        with suppress(DamagedError):
+            manifest = self.generation(current, spare=True).manifest
+            if manifest.format == FORMAT:
+                return {current, *(step.generation for step in manifest.undo)}
+        # Until an upgrade or a repair, any earlier generation may be needed.
+        return {name for name in self.names() if 0 < number_of(name) <= number_of(current)}
 
 
-def _share(source: Path, target: Path) -> None:
-    try:
-        target.hardlink_to(source)
-    except OSError:  # not every file system has hard links
-        shutil.copy(source, target)
-
-
-def _sync(*paths: Path) -> None:
-    for path in paths:
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+def number_of(name: str) -> int:
+    """
+    >>> number_of("000012-4fa2c1")
+    12
+    """
+    return int(name.partition("-")[0])

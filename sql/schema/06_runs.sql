@@ -13,7 +13,7 @@ CREATE TABLE runs (
 COMMENT ON TABLE runs IS 'Each command that changed the store.';
 COMMENT ON COLUMN runs.id IS 'The number of the generation that it made.';
 COMMENT ON COLUMN runs.finished IS 'When it ended, in UTC.';
-COMMENT ON COLUMN runs.command IS 'ingest, delete, revise, retrain or rollback.';
+COMMENT ON COLUMN runs.command IS 'ingest, delete, revise, retrain, rollback, erase or upgrade.';
 COMMENT ON COLUMN runs.summary IS 'What it did, and why.';
 COMMENT ON COLUMN runs.documents IS 'The documents that it added, changed or removed.';
 COMMENT ON COLUMN runs.seconds IS 'How long it worked.';

@@ -1,6 +1,7 @@
 import pytest
 
 from cosimdb import CosimError
+from cosimdb.api.rolling_back import rollback
 from tests import shop
 from tests.shop import every_method, row
 
@@ -30,21 +31,60 @@ def test_a_bad_batch_is_undone_and_does_not_come_back(store):
     assert [run["id"] for run in store.status()["runs"]] == [7, 6, 5, 4, 3, 2, 1]
 
 
-def test_later_changes_stay_pending(store, empty, tmp_path):
-    harp = {"id": "harp", "name": "Harps", "parents": ["strings"]}
-    store.ingest(hierarchy=[harp, {"id": "lemon", "name": "Wrong"}, {"id": "unused"}])
-    night(store, "bad")
-    store.ingest([row("later", "pedal", "harp")], hierarchy=[{"id": "lemon", "parents": ["music"]}])
-    store.delete("kayak-0-0")
-    assert "pending: 1 added, 1 deleted" in store.rollback()["summary"]
-    store.retrain()
+def test_straight_after_a_bad_ingest_only_that_is_undone(store):
+    night(store, "good")
+    before = state(store)
+    store.ingest([row("kayak-0-0", "junk", "piano")])
+    assert commands(store.rollback()) == ["ingest"]
+    assert state(store) == before
+    assert store.retrain()["summary"] == "Nothing has changed."
 
-    edges = [*shop.EDGES[:-1], ("music", "lemon")]
-    empty.ingest(hierarchy=shop.write_pairs(tmp_path / "edges.tsv", edges))
-    empty.ingest([*shop.documents()[1:], row("later", "pedal", "harp")], hierarchy=[harp])
-    empty.retrain()
-    assert shop.contents(store) == shop.contents(empty)
-    assert shop.word_scores(store) == shop.word_scores(empty)
+
+def test_bad_labels_do_not_survive_through_a_change_to_another_column(store):
+    before = state(store)
+    night(store, "bad")
+    store.ingest([row("bad", "paddle bad", "piano", price=3)])
+    assert commands(store.rollback()) == ["ingest"]
+    assert commands(store.rollback()) == ["ingest", "retrain"]
+    assert state(store) == before
+
+
+def test_a_change_that_was_pending_before_stays_pending(store):
+    store.ingest([row("good", "paddle", "canoe")])
+    store.delete("kayak-0-0")
+    assert store.rollback()["behind"]
+    store.retrain()
+    assert shop.first(store, "paddle") == "canoe"
+    assert store.status()["documents"] == 73
+
+
+def test_a_dry_run_tells_the_same_and_changes_nothing(store):
+    night(store, "bad")
+    before = state(store), shop.generation(store)
+    told = rollback(store._access, dry_run=True)
+    assert (state(store), shop.generation(store)) == before
+    assert told["undone"] == store.rollback()["undone"]
+
+
+def test_of_many_pending_changes_the_earliest_go_together_and_only_by_force(store):
+    before = state(store)
+    for number in range(5):
+        store.delete(f"kayak-0-{number}")
+    assert len(list(store.path.glob("generations/*"))) == 4
+    assert [store.rollback()["undone"][0]["id"] for _ in range(2)] == [7, 6]
+    with pytest.raises(CosimError, match=r"these 3 changes.*--force"):
+        store.rollback()
+    assert commands(rollback(store._access, force=True)) == ["delete"] * 3
+    assert state(store) == before
+
+
+def test_a_store_without_a_model_goes_back_as_far_as_its_first_ingest(empty):
+    empty.ingest([row("a", "paddle", "canoe")])
+    empty.ingest([row("b", "pedal", "piano")])
+    empty.rollback()
+    assert shop.labels_of(empty) == {"a": ["canoe"]}
+    with pytest.raises(CosimError, match="nothing to go back to"):
+        empty.rollback()
 
 
 def test_two_retrains_can_be_undone_and_no_more(store):
@@ -64,21 +104,21 @@ def test_a_rollback_names_only_what_no_earlier_one_undid(store):
     store.ingest([row("pending", "oar", "canoe")])
     store.rollback()
     night(store, "b")
-    assert [run["id"] for run in store.rollback()["undone"]] == [5, 7, 8]
+    assert [run["id"] for run in store.rollback()["undone"]] == [7, 8]
+    assert [run["id"] for run in store.rollback()["undone"]] == [3, 4]
     assert state(store) == before
 
 
-def test_a_pending_revision_is_undone_by_way_of_a_retrain(store):
-    before = state(store)
-    night(store, "a")
+def test_every_table_goes_back_but_the_history(store):
+    def tables():
+        names = shop.column(store, "SELECT table_name FROM duckdb_tables() WHERE NOT temporary")
+        return {name: store.sql(f"FROM {name} ORDER BY ALL") for name in names if name != "runs"}
+
+    before = tables()
     store.revise([("kayak", None)])
-    with pytest.raises(CosimError, match="retrain and then roll back"):
-        store.rollback()
-    store.retrain()
-    assert commands(store.rollback()) == ["revise", "retrain"]
-    assert store.status()["unfiled"] == 0
-    store.rollback()
-    assert state(store) == before
+    store.ingest([row("trusted", "pedal", "piano")], gold=True)
+    assert commands(store.rollback()) + commands(store.rollback()) == ["ingest", "revise"]
+    assert tables() == before
 
 
 def test_a_change_of_method_is_undone(store):

@@ -1,26 +1,96 @@
 """A store of each format version opens whole. The archives are never made again."""
 
+import json
 import tarfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import duckdb
 import pytest
 
 import cosimdb
+from cosimdb.store.generations import Folder
+
+USERS_ROWS = [
+    "SELECT id, text, labels, metadata, key, run FROM documents ORDER BY id",
+    "SELECT id, name, synonyms, description FROM categories ORDER BY id",
+    "FROM edges ORDER BY ALL",
+    "SELECT id, finished, command, summary FROM runs WHERE command != 'upgrade' ORDER BY id",
+]
+
+
+def unpacked(folder, name="cosim"):
+    with tarfile.open(Path(__file__).with_name("format-1.tar.gz")) as archive:
+        archive.extractall(folder, filter="data")
+    return cosimdb.open(folder / name, threads=1)
+
+
+def users_rows(store):
+    with duckdb.connect((store.path / "current/cosimdb.duckdb").resolve(), True) as client:
+        return [client.sql(query).fetchall() for query in USERS_ROWS]
+
+
+def on_disk(store):
+    files = (path for path in store.path.rglob("*") if path.is_file() and path.name != "lock")
+    return {path: path.stat().st_mtime_ns for path in files}
 
 
 @pytest.mark.parametrize("name", ["cosim", "paper"])
-def test_format_1(tmp_path, name):
-    with tarfile.open(Path(__file__).with_name("format-1.tar.gz")) as archive:
-        archive.extractall(tmp_path, filter="data")
-    store = cosimdb.open(tmp_path / name)
+def test_format_1(tmp_path, name, caplog):
+    store = unpacked(tmp_path, name)
+    rows = users_rows(store)
+    settings = json.loads((store.path / "current/manifest.json").read_text())["settings"]
+    (store.path / "current/clusters.h5").write_bytes(b"never read")
     status = store.status()
+    assert "Upgrading" in caplog.text
+    assert (status["format"], users_rows(store)) == (2, rows)
+    assert settings.items() <= status["settings"].items()
     assert (status["documents"], status["categories"], status["method"]) == (51, 12, name)
     assert status["pending"]["to_learn"] == 3
+    assert store.sql("SELECT level FROM categories WHERE id = 'kayaks'") == [{"level": 2}]
     assert store.classify_text("a sea kayak")["labels"] == ["kayaks"]
     assert store.classify_text("Insulated snow boots")["known"]
     query = "select documents from word_scores where category = 'water' and word = 'kayak'"
     assert store.sql(query) == [{"documents": 4}]
     assert not store.retrain()["full"]
     assert store.classify_text("mittens of wool")["labels"] == ["gloves"]
-    store.rollback()
+    assert [run["command"] for run in store.rollback()["undone"]] == ["ingest", "retrain"]
     assert store.status()["documents"] == 48
+    assert store.sql(query) == [{"documents": 4}]
+    assert caplog.text.count("Upgrading") == 1
+    assert len(list(store.path.glob("generations/*"))) == 1
+
+
+def test_two_readers_at_once_upgrade_a_store_once(tmp_path):
+    path = unpacked(tmp_path).path
+    with ThreadPoolExecutor(2) as pool:
+        found = pool.map(lambda store: store.status(), [cosimdb.open(path), cosimdb.open(path)])
+    assert [status["generation"] for status in found] == [4, 4]
+
+
+def test_an_upgrade_that_is_interrupted_leaves_format_1_as_it_was(tmp_path):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    store = unpacked(tmp_path)
+    before = on_disk(store)
+    with pytest.raises(KeyboardInterrupt):
+        cosimdb.open(store.path, progress=interrupt).status()
+    assert on_disk(store) == before
+
+
+def test_a_read_only_store_of_format_1_answers(tmp_path, monkeypatch, caplog):
+    store = unpacked(tmp_path)
+    before = on_disk(store)
+    monkeypatch.setattr(Folder, "writable", lambda _: False)
+    assert store.classify_text("a sea kayak", explain=True)["labels"] == ["kayaks"]
+    assert store.status()["pending"]["to_learn"] == 3
+    assert caplog.text.count("read-only") == 1
+    assert on_disk(store) == before and not (store.path / "lock").exists()
+
+
+def test_without_the_last_retrains_generation_the_pending_changes_are_learnt(tmp_path):
+    store = unpacked(tmp_path)
+    next(store.path.glob("generations/000002-*/cosimdb.duckdb")).unlink()
+    assert store.classify_text("mittens of wool")["labels"] == ["gloves"]
+    assert not store.status()["behind"]

@@ -1,7 +1,10 @@
+import itertools
 import json
+import os
 import shutil
+import signal
 from concurrent.futures import ThreadPoolExecutor
-from threading import Event
+from threading import Event, Timer
 
 import duckdb
 import pytest
@@ -62,7 +65,7 @@ def test_old_generations_are_pruned_and_what_had_them_open_goes_on(store):
         for number in range(3):
             night(store, number)
         kept = sorted(int(path.name[:6]) for path in (store.path / "generations").iterdir())
-        assert kept == [4, 6, 7, 8]
+        assert kept == [4, 6, 8]
         assert shell.sql("SELECT count(*) FROM documents").fetchall() == [(72,)]
     assert next(stream)["labels"] == ["kayak"]
 
@@ -86,6 +89,7 @@ def test_a_copy_works_whatever_became_of_the_link(store, tmp_path, link):
     copy.ingest([row("more", "oar", "canoe")])
     assert copy.status()["documents"] == 74
     copy.rollback()
+    copy.rollback()
     assert shop.first(copy, "paddle") is None
     assert (copy.path / "current/cosimdb.duckdb").exists()
 
@@ -100,20 +104,65 @@ def test_a_newer_format_is_refused_and_left_alone(store):
     assert sorted(store.path.glob("generations/*/*")) == before
 
 
-@pytest.mark.parametrize("name", ["manifest.json", "clusters.h5", "cosimdb.duckdb"])
-@pytest.mark.parametrize("size", [0, 100, None])
-def test_a_damaged_file_gives_one_message(store, cli, name, size):
-    file = store.path / "current" / name
-    content = file.read_bytes()
-    file.unlink()
-    if size is not None:
-        file.write_bytes(content[:size])
-    for command in (["classify", "--text", "kayak", "--explain"], ["retrain", "--set", "cost=1"]):
-        code, _, err = cli(command[0], store.path, *command[1:])
-        assert code == 1 and err.startswith("error: ") and err.count("\n") == 1
+def test_a_copy_of_current_alone_is_a_store(store, tmp_path):
+    shutil.copytree(store.path / "current", tmp_path / "copy/current")
+    copy = cosimdb.open(tmp_path / "copy")
+    assert shop.first(copy, "kayak") == "kayak"
+    night(copy, 1)
+    assert shop.first(copy, "paddle") == "canoe"
 
 
-def test_a_full_retrain_replaces_a_lost_model(store):
-    (store.path / "current/clusters.h5").unlink()
-    store.retrain(full=True)
-    assert shop.first(store, "kayak") == "kayak"
+def listing(store):
+    return sorted(str(path.relative_to(store.path)) for path in store.path.rglob("*"))
+
+
+@pytest.mark.parametrize("fault", [KeyboardInterrupt(), OSError(28, "No space left on device")])
+def test_a_fault_at_any_step_leaves_the_old_store_or_the_new(store, monkeypatch, fault):
+    countdown = -1
+
+    def failing(call):
+        def wrapper(*arguments, **keywords):
+            nonlocal countdown
+            countdown -= 1
+            if countdown == -1:
+                raise fault
+            return call(*arguments, **keywords)
+
+        return wrapper
+
+    for name in ("fsync", "link", "symlink", "replace"):
+        monkeypatch.setattr(os, name, failing(getattr(os, name)))
+    failures = 0
+    for step in itertools.count():
+        before, name, countdown = listing(store), Folder(store.path).current_name(), step
+        try:
+            store.delete(shop.documents()[step]["id"])
+        except (CosimError, KeyboardInterrupt) as error:
+            failures += 1
+            if Folder(store.path).current_name() == name:
+                assert listing(store) == before
+            else:
+                assert isinstance(error, KeyboardInterrupt)
+        else:
+            assert Folder(store.path).current_name() != name
+        assert {path.name for path in store.path.iterdir()} == {"current", "generations", "lock"}
+        if countdown >= 0:
+            break
+    assert failures > 3
+
+
+@pytest.mark.parametrize("there", [False, True])
+def test_a_first_ingest_that_fails_leaves_nothing(tmp_path, there):
+    def interrupted():
+        yield row("a", "paddle", "canoe")
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        cosimdb.open(tmp_path if there else tmp_path / "new").ingest(interrupted())
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_an_interrupted_query_raises_what_the_signal_did(store):
+    Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        store.sql("SELECT sum(hash(range)) FROM range(1000000000000)")

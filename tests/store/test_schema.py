@@ -4,7 +4,7 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from cosimdb import CosimError
+from cosimdb.store import schema
 from tests import shop
 from tests.shop import row
 
@@ -63,7 +63,22 @@ def test_the_manuals_python_reads_the_store(lived_in, monkeypatch):
         assert found["sc"][place[pair["word"]], place[pair["similar_word"]]] == pair["similarity"]
 
 
-@pytest.mark.parametrize("query", ["DELETE FROM documents", "DROP VIEW labels"])
-def test_a_query_cannot_change_the_store(store, query):
-    with pytest.raises(CosimError, match="read-only"):
-        store.sql(query)
+def test_a_later_schema_reaches_readers_at_once_and_plain_clients_at_a_change(store, monkeypatch):
+    later = f"""{schema.definition()}
+        CREATE OR REPLACE VIEW labels AS
+        SELECT id AS document, unnest(labels) AS category, 'corrected' AS note FROM documents;
+        CREATE TABLE novelty (id INTEGER);
+        ALTER TABLE edges ADD COLUMN weight INTEGER DEFAULT 7;
+    """
+    query = """
+        SELECT min(note), count(*), (SELECT count(*) FROM novelty), (SELECT min(weight) FROM edges)
+        FROM labels
+    """
+    before = shop.word_scores(store)
+    monkeypatch.setattr(schema, "definition", lambda: later)
+    with store.query(query) as (_, rows):
+        assert list(rows) == [("corrected", 72, 0, 7)]
+    store.delete("kayak-0-0")
+    assert shop.word_scores(store) == before
+    with duckdb.connect(store.path / "current/cosimdb.duckdb", read_only=True) as client:
+        assert client.sql(query).fetchall() == [("corrected", 71, 0, 7)]

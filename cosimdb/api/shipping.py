@@ -1,0 +1,50 @@
+"""Export a store that answers as this one does, and holds none of its documents."""
+
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+from cosimdb.api.access import Access
+from cosimdb.errors import CosimError
+from cosimdb.store import files
+from cosimdb.store.generations import Folder, Generation, Manifest
+
+TABLES = {"categories", "edges", "settings", "runs", "lineage", "clusters", "cluster_categories"}
+"""Any other table stays empty, so a new one cannot leak."""
+
+
+def export_model(access: Access, folder: Path) -> dict[str, Any]:
+    """An earlier export in that folder is replaced in one step, so a server can go on."""
+    from cosimdb.store import schema
+
+    source, target = access.current(), Folder(folder)
+    access.require_model(source)
+    if target.path.resolve().is_relative_to(access.folder.path.resolve()):
+        raise CosimError(f"{target.path} is within the store. Give another folder.")
+    with target.locked(access.wait, create=True):
+        if target.exists() and not target.current(spare=True).manifest.model_only:
+            raise CosimError(f"{target.path} is a store with documents. Give another folder.")
+        draft = target.draft(Generation(source.path, _shipped(source.manifest)))
+        draft.manifest.schema = schema.version()
+        draft.manifest.model_files = _copy_model(source, draft.path)
+        with access.database(draft, writable=True) as database:
+            database.take_tables(source.database, TABLES)
+        target.complete(draft, None)
+        target.publish(draft)
+    size = target.disk_use()
+    summary = f"Wrote a model-only store of {size / 1e6:,.1f} MB to {target.path}."
+    return {"files": [str(target.path)], "disk_bytes": size, "summary": summary}
+
+
+def _shipped(manifest: Manifest) -> Manifest:
+    shipped = deepcopy(manifest)
+    shipped.number -= 1  # a first export then has the number of the generation that it came from
+    shipped.model_only, shipped.undo = True, []
+    shipped.documents_changed = shipped.taxonomy_changed = shipped.text_removed = False
+    return shipped
+
+
+def _copy_model(source: Generation, folder: Path) -> list[str]:
+    for name in source.manifest.model_files:
+        files.copy(source.file(name), folder / name)
+    return source.manifest.model_files
