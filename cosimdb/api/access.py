@@ -60,14 +60,30 @@ class Access:
     _loading: RLock = field(default_factory=RLock)
     _stand_in: tuple[str, Generation] | None = None
 
-    def current(self) -> Generation:
-        """The current generation, in the running format."""
-        return self._with_current(lambda generation: generation)
-
     @contextmanager
     def reading(self) -> Iterator[tuple[Generation, Database]]:
+        from cosimdb.review.journal import show_waiting
+
         with ExitStack() as stack:
-            yield self._with_current(lambda it: (it, stack.enter_context(self.database(it))))
+            opened = self.with_current(lambda it: (it, stack.enter_context(self.database(it))))
+            show_waiting(self.folder.path, opened[1])
+            yield opened
+
+    def with_current(self, action: Callable[[Generation], Opened]) -> Opened:
+        """Act on the current generation, and again on the next if a writer prunes it meanwhile."""
+        while True:
+            name = self.folder.current_name()
+            try:
+                generation = self.folder.generation(name)
+                if generation.manifest.format < FORMAT:
+                    generation = self._upgraded(generation)
+                return action(generation)
+            except (OSError, CosimError) as error:
+                if name != self.folder.current_name():
+                    continue
+                if isinstance(error, CosimError):
+                    raise
+                raise self._reported(error) from error
 
     def database(self, generation: Generation, writable: bool = False) -> Any:
         from cosimdb.store import schema
@@ -89,8 +105,7 @@ class Access:
             with self.folder.locked(self.wait, create), _rarely_collecting():
                 yield self._base(repair) if self.folder.exists() else None
         except OSError as error:
-            place = error.filename or self.folder.path
-            raise CosimError(f"{place}: {error.strerror or error}.") from error
+            raise self._reported(error) from error
 
     @contextmanager
     def drafting(self, base: Generation | None) -> Iterator[Draft]:
@@ -139,7 +154,7 @@ class Access:
         if not self._loaded or self._loaded[0] != name:
             with self._loading:
                 if not self._loaded or self._loaded[0] != name:
-                    self._loaded = name, self._with_current(self._load)
+                    self._loaded = name, self.with_current(self._load)
         return self._loaded[1]
 
     def require_model(self, generation: Generation) -> None:
@@ -154,6 +169,9 @@ class Access:
 
         self.require_model(generation)
         return Classifier(Model.load(generation))
+
+    def _reported(self, error: OSError) -> CosimError:
+        return CosimError(f"{error.filename or self.folder.path}: {error.strerror or error}.")
 
     def _base(self, repair: bool) -> Generation:
         try:
@@ -193,24 +211,6 @@ class Access:
         with self.database(generation, writable=True) as database:
             database.take_tables(worn)
         worn.unlink()
-
-    def _with_current(self, action: Callable[[Generation], Opened]) -> Opened:
-        """A writer may prune a generation between our finding it and opening it."""
-        while True:
-            name = self.folder.current_name()
-            try:
-                generation = self.folder.generation(name)
-                if generation.manifest.format < FORMAT:
-                    generation = self._upgraded(generation)
-                return action(generation)
-            except (OSError, CosimError) as error:
-                if name != self.folder.current_name():
-                    continue
-                if isinstance(error, CosimError):
-                    raise
-                raise CosimError(
-                    f"the store at {self.folder.path} cannot be read: {error}"
-                ) from error
 
 
 def _note_step(draft: Draft, base: Generation) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from cosimdb.api.access import Access
 from cosimdb.errors import CosimError
-from cosimdb.store import files
+from cosimdb.store import files, schema
 from cosimdb.store.generations import Folder, Generation, Manifest
 
 TABLES = {"categories", "edges", "settings", "runs", "lineage", "clusters", "cluster_categories"}
@@ -15,12 +15,17 @@ TABLES = {"categories", "edges", "settings", "runs", "lineage", "clusters", "clu
 
 def export_model(access: Access, folder: Path) -> dict[str, Any]:
     """An earlier export in that folder is replaced in one step, so a server can go on."""
-    from cosimdb.store import schema
-
-    source, target = access.current(), Folder(folder)
-    access.require_model(source)
+    target = Folder(folder)
     if target.path.resolve().is_relative_to(access.folder.path.resolve()):
         raise CosimError(f"{target.path} is within the store. Give another folder.")
+    access.with_current(lambda source: _write(access, source, target))
+    size = target.disk_use()
+    summary = f"Wrote a model-only store of {size / 1e6:,.1f} MB to {target.path}."
+    return {"files": [str(target.path)], "disk_bytes": size, "summary": summary}
+
+
+def _write(access: Access, source: Generation, target: Folder) -> None:
+    access.require_model(source)
     with target.locked(access.wait, create=True):
         if target.exists() and not target.current(spare=True).manifest.model_only:
             raise CosimError(f"{target.path} is a store with documents. Give another folder.")
@@ -31,9 +36,6 @@ def export_model(access: Access, folder: Path) -> dict[str, Any]:
             database.take_tables(source.database, TABLES)
         target.complete(draft, None)
         target.publish(draft)
-    size = target.disk_use()
-    summary = f"Wrote a model-only store of {size / 1e6:,.1f} MB to {target.path}."
-    return {"files": [str(target.path)], "disk_bytes": size, "summary": summary}
 
 
 def _shipped(manifest: Manifest) -> Manifest:
