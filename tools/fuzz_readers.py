@@ -104,7 +104,6 @@ def read_every_way(path: Path, layout: Layout) -> Iterator[Exception]:
     for read in (
         lambda: documents(True),
         lambda: documents(False),
-        lambda: readers.describe(path, layout)["first_rows"],
         lambda: list(map(tuple, readers.read_hierarchy(path, layout))),
         lambda: list(map(tuple, readers.read_names(path, layout))),
         lambda: readers.read_crosswalk(path, layout),

@@ -5,19 +5,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from cosimdb.readers.bad_rows import BadRows
-    from cosimdb.readers.categories import read_hierarchy, read_names
-    from cosimdb.readers.crosswalks import read_crosswalk
-    from cosimdb.readers.documents import describe, read_documents
+    from cosimdb.readers.documents.sources import read_documents
     from cosimdb.readers.layout import Layout
     from cosimdb.readers.reading import Reading
     from cosimdb.readers.resolver import Resolver
+    from cosimdb.readers.taxonomies.crosswalks import read_crosswalk
+    from cosimdb.readers.taxonomies.sources import read_hierarchy, read_names
 
 __all__ = [
     "BadRows",
     "Layout",
     "Reading",
     "Resolver",
-    "describe",
     "read_crosswalk",
     "read_documents",
     "read_hierarchy",
@@ -29,12 +28,21 @@ _MODULES = {
     "Layout": "layout",
     "Reading": "reading",
     "Resolver": "resolver",
-    "describe": "documents",
-    "read_crosswalk": "crosswalks",
-    "read_documents": "documents",
-    "read_hierarchy": "categories",
-    "read_names": "categories",
+    "read_crosswalk": "taxonomies.crosswalks",
+    "read_documents": "documents.sources",
+    "read_hierarchy": "taxonomies.sources",
+    "read_names": "taxonomies.sources",
 }
+
+
+def describe(source: Any, layout: Any) -> list[str]:
+    """How `ingest` understands a source's first rows."""
+    from itertools import islice
+
+    reading = __getattr__("Reading")()
+    rows = __getattr__("read_documents")(source, layout, labelled=False, reading=reading)
+    list(islice(rows, 10))
+    return reading.lines(more=True)
 
 
 def __getattr__(name: str) -> Any:

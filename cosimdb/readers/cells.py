@@ -4,7 +4,9 @@ import json
 import math
 import re
 from collections.abc import Mapping
-from datetime import date, datetime, time
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -17,12 +19,25 @@ LIST_SEPARATOR = "|"
 
 _FORMULA = re.compile(r"'*+\s*?[=+\-@\t\r]")
 _PATH_STEP = re.compile(r"\s>\s")
-_URI = r"<([^<>\s:]++:[^<>\s]++)>"
+_URI = r"(?:<([^<>\s:]++:[^<>\s]++)>|((?:https?://|urn:)[^<>\s|;,]++)(?!\S))"
 URIS = re.compile(rf"(?:\s*+{_URI})++\s*+")
-_QUOTED = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|\d++)"""
+_QUOTED = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|[\d.]++)"""
 _LIST = re.compile(rf"\[\s*+(?:{_QUOTED}\s*+,?\s*+)*+\]")
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?")
 _LABEL_KEYS = ("uri", "id", "code", "category", "label", "name")
+_CHOICE_KEYS = ("result", "value", "choices", "taxonomy")  # Label Studio's, from the outside in
+FLAGS = dict.fromkeys(("1", "1.0", "true", "yes", "x"), True)
+FLAGS |= dict.fromkeys(("0", "0.0", "false", "no", ""), False)
+
+
+@dataclass(frozen=True)
+class Unusable:
+    """A spreadsheet's error, such as #N/A. It spoils its row only if its column is used."""
+
+    error: str
+
+    def __str__(self) -> str:
+        return self.error
 
 
 def guard(cell: str) -> str:
@@ -56,9 +71,14 @@ def checked(text: str) -> str:
 def as_text(value: Any) -> str:
     """A single value as it would be typed: a spreadsheet's 111.0 is 111, and no value is ""."""
     if isinstance(value, str):
-        return checked(value)
+        return checked(str(value))
     if isinstance(value, Decimal):
         return re.sub(r"\.0$", "", str(value)) if value.is_finite() else ""
+    if isinstance(value, Unusable):
+        raise RowError(
+            f"a cell holds the error {value}, or a formula with no saved value. "
+            "Correct it in a spreadsheet program, and save the workbook there."
+        )
     value = plain(value)
     if isinstance(value, list | dict):
         raise RowError(f"{shown(value)} stands where one value is needed.")
@@ -80,7 +100,7 @@ def as_field(value: Any) -> str | float | None:
     >>> [as_field(value) for value in ("12.50", 7, "0110", " ", True, ["a", "b"])]
     [12.5, 7, '0110', None, 'true', 'a|b']
     """
-    if isinstance(value := plain(value), bool):
+    if isinstance(value := as_text(value) if isinstance(value, Unusable) else plain(value), bool):
         return str(value).lower()
     if isinstance(value, list):
         return LIST_SEPARATOR.join(filter(None, map(as_code, value))) or None
@@ -98,12 +118,18 @@ def label_separator(given: str | None, default: str | None) -> str | None:
 
 def as_code(value: Any) -> str:
     """An id or a name, without stray spaces."""
-    if isinstance(value, date):
+    if isinstance(value, date | time | timedelta) and plain(value) is not None:
         raise RowError(
-            f"the date {value} stands where an id or a label is needed. "
+            f"the date or time {value} stands where an id or a label is needed. "
             "If a spreadsheet made it from a code, type it again in a column formatted as text."
         )
     return as_text(value).strip()
+
+
+def as_flag(value: Any) -> bool:
+    if (flag := FLAGS.get(as_code(value).lower())) is None:
+        raise RowError(f"{shown(plain(value))} stands where 0 or 1 says if a label applies.")
+    return flag
 
 
 def as_labels(value: Any, separator: str | None) -> list[Label]:
@@ -111,21 +137,44 @@ def as_labels(value: Any, separator: str | None) -> list[Label]:
 
     >>> as_labels("a | b", "|"), as_labels("['a', 'b|c']", "|"), as_labels([["a", "b"], 7], None)
     (['a', 'b'], ['a', 'b|c'], [('a', 'b'), '7'])
+    >>> as_labels({"a": 1, "b": 0}, None), as_labels('{"choices": ["a", "b"]}', None)
+    (['a'], ['a', 'b'])
     """
     if isinstance(value, str):
-        value = _split(value.strip(), separator)
-    elif hasattr(value, "tolist"):
-        value = value.tolist()
+        value = unpacked(value.strip()) or split_labels(value, separator)
+    elif hasattr(value, "tolist") and getattr(value, "ndim", None) != 0:
+        value = list(value)
     items = value if isinstance(value, list | tuple | set | frozenset) else [value]
-    return [label for item in items if (label := _as_label(item))]
+    if len(items) > 1 and all(isinstance(item, Mapping) and "result" in item for item in items):
+        return _agreed(list(items))
+    return [label for item in items for label in _as_labels(item) if label]
 
 
-def _as_label(item: Any) -> Label:
-    if isinstance(item, list | tuple):
-        return as_path(item)
-    if isinstance(item, dict):
-        item = next((item[key] for key in _LABEL_KEYS if item.get(key) is not None), item)
-    return as_code(item)
+def _as_labels(item: Any) -> list[Label]:
+    is_list = isinstance(item, list | tuple)
+    if (is_list and list(map(type, item)) == [int, int, str]) or (
+        isinstance(item, Mapping) and item.keys() & {"start", "start_offset"}
+    ):
+        raise RowError(f"{shown(item)} marks a span of the text. Give labels of whole documents.")
+    if not isinstance(item, Mapping):
+        return [as_path(item) if is_list else as_code(item)]
+    for name in _CHOICE_KEYS:
+        if isinstance(item.get(name), list | Mapping):
+            return [] if item.get("was_cancelled") else as_labels(plain(item[name]), None)
+    named = [item[name] for name in _LABEL_KEYS if item.get(name) is not None]
+    flags = len(item) > 1 and all(str(value).lower() in FLAGS for value in item.values())
+    if named and not (flags and len(named) < len(item)):
+        return [as_code(named[0])]
+    return [as_code(name) for name, value in item.items() if as_flag(value)]
+
+
+def _agreed(annotations: list[Any]) -> list[Label]:
+    """What several people chose for one task in Label Studio."""
+    trusted = [one for one in annotations if one.get("ground_truth")] or annotations
+    choices = [labels for one in trusted if (labels := _as_labels(one))]
+    if len(set(map(frozenset, choices))) > 1:
+        raise RowError(f"its annotations disagree: {listed(choices)}. Mark one as ground truth.")
+    return choices[0] if choices else []
 
 
 def as_path(values: Any) -> tuple[str, ...]:
@@ -143,12 +192,29 @@ def split_path(text: str, separator: str | None = None) -> tuple[str, ...]:
     return tuple(filter(None, map(str.strip, steps)))
 
 
-def _split(cell: str, separator: str | None) -> list[Any]:
+def unpacked(cell: str) -> list[Any] | None:
+    """The items of a cell that spells out its own structure: a list, JSON, or a row of URIs."""
     if cell[:1] == "[" and _LIST.fullmatch(cell):
-        return [_unquoted(item) for item in re.findall(_QUOTED, cell)]
-    if cell[:1] == "<" and URIS.fullmatch(cell):
-        return re.findall(_URI, cell)
-    return cell.split(separator) if separator else [cell]
+        return [_unquoted(item) for item in re.findall(_QUOTED, cell)] or [""]
+    if cell[:1] in ("[", "{"):
+        with suppress(ValueError, RecursionError):
+            value = plain(json.loads(cell, parse_float=str))
+            return value if isinstance(value, list) else [value]
+    if URIS.fullmatch(cell):
+        return ["".join(parts) for parts in re.findall(_URI, cell)]
+    return None
+
+
+def split_labels(cell: str, separator: str | None) -> list[str]:
+    """A backslash keeps a separator inside a label, as in WooCommerce's files.
+
+    >>> split_labels(r"Hats\\, caps, Sale", ",")
+    ['Hats, caps', 'Sale']
+    """
+    if not separator:
+        return [cell.strip()]
+    parts = re.split(rf"(?<!\\){re.escape(separator)}", cell)
+    return [part.replace(f"\\{separator}", separator).strip() for part in parts]
 
 
 def _unquoted(item: str) -> str:
@@ -187,6 +253,8 @@ def _plain_object(value: Any, depth: int) -> Any:
         return value.isoformat()
     if isinstance(value, bytes):
         return checked(value.decode(errors="backslashreplace"))
+    if type(value).__name__ in ("float32", "float16"):  # NumPy's; widening would add digits
+        return plain(float(str(value)))
     return plain(value.tolist(), depth + 1) if hasattr(value, "tolist") else checked(str(value))
 
 

@@ -10,6 +10,7 @@ FORMATS = (
     *("csv", "tsv", "xlsx", "parquet", "json", "jsonl", "lines", "libsvm", "lshtc", "fasttext"),
     *("turtle", "rdfxml", "jsonld"),
 )
+CODE_SCHEMES = ("prefix", "parts", "padded", "none")
 
 
 def _option(explanation: str, default: tuple[()] | None = None) -> Any:
@@ -34,7 +35,9 @@ class Layout:
     field_columns: tuple[str, ...] = _option(
         "A column, such as a brand or a price, that counts as evidence. Repeat it for several.", ()
     )
-    label_separator: str | None = _option("What parts several labels in one cell, or 'none'.")
+    label_separator: str | None = _option(
+        "What parts several labels in one cell; 'none' takes labels as they are."
+    )
     label_marker: str | None = _option("What stands between a text and the labels at its end.")
     path_separator: str | None = _option("What parts the steps of a path, if not ' > '.")
     column_names: str | None = _option("Names for documents with no header, such as 'label,text'.")
@@ -46,6 +49,11 @@ class Layout:
         "What each column of the hierarchy or names file holds, such as 'id,-,parent,name'. "
         "Roles: id, child, parent, name, path, level, synonyms, description, and - to skip."
     )
+    code_scheme: str | None = _option(
+        "How codes show their parents: prefix (11, 111), parts (1.2, 1.2.10), padded (1000, 1100) "
+        "or none."
+    )
+    crosswalk_columns: str | None = _option("A crosswalk's old and new column, such as 'v1,v2'.")
     taxonomy_sheet: str | None = _option("The workbook's sheet that holds the categories.")
 
     def __post_init__(self) -> None:
@@ -57,6 +65,9 @@ class Layout:
         for chosen in (self.input_format, self.taxonomy_format):
             if chosen not in (None, *FORMATS):
                 raise CosimError(f"{chosen!r} is not a format. Choose from: {', '.join(FORMATS)}.")
+        if self.code_scheme not in (None, *CODE_SCHEMES):
+            choices = ", ".join(CODE_SCHEMES)
+            raise CosimError(f"{self.code_scheme!r} is no scheme of codes. Choose from: {choices}.")
 
     def for_columns(self, names: Sequence[str]) -> "Layout":
         """The options for rows with these columns. A store's remembered layout overrides this."""

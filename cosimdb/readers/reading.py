@@ -19,6 +19,7 @@ class Reading:
     form: list[str] = field(default_factory=list)  # the format, the encoding, the header's line
     columns: dict[str, str] = field(default_factory=dict)  # each column's role
     implied: dict[str, Any] = field(default_factory=dict)  # options that a known export implies
+    absent_fields: tuple[str, ...] = ()  # field columns for which no row had a value
     notes: list[str] = field(default_factory=list)
     documents: list[Document] = field(default_factory=list)  # the first few
     categories: list[Category] = field(default_factory=list)
@@ -44,6 +45,8 @@ class Reading:
         most = 100 if more else 6
         columns = "; ".join(f"{role}: {listed(self.named(role), most)}" for role in roles)
         lines = [f"Columns. {columns}."] if columns else []
+        if self.absent_fields:
+            lines.append(f"No row has a value for the field {listed(self.absent_fields)}.")
         examples = MOST_EXAMPLES if more else 2
         lines += [_document(document) for document in self.documents[:examples]]
         if self.categories:

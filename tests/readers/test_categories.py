@@ -4,7 +4,6 @@ import pytest
 
 from cosimdb.errors import InputError
 from cosimdb.readers import Layout, read_crosswalk, read_hierarchy, read_names
-from cosimdb.readers.codes import implied_parents
 from cosimdb.records import Category
 
 WITH_IDS = {"1": ("Men", ()), "12": ("Shoes", ("1",)), "13": ("Hats", ("1",))}
@@ -26,6 +25,18 @@ SHOES, HATS = {"id": "12", "name": "Shoes"}, {"id": 13, "name": "Hats"}
         ("a.tsv", "1\tMen\n12\tShoes\n13\tHats\n"),
         ("a.tsv", "Ids\t\tTiers\nUnique ID\tParent\tName\n1\t\tMen\n12\t1\tShoes\n13\t1\tHats\n"),
         ("a.txt", "# Version: 1\n12 - Men > Shoes\n1 - Men\n13 - Men > Hats\n"),
+        ("a.txt", "1: Men\n12: Shoes\n13: Hats\n"),
+        ("a.txt", "1. Men\n12. Shoes\n13. Hats\n"),
+        ("a.txt", "1   : Men\n12  : Men > Shoes\n13  : Men > Hats\n"),
+        ("a.csv", "Top,Sub,\n1,,Men\n,12,Shoes\n,13,Hats\n"),
+        ("a.csv", "Top,Sub,Activity\n1,,Men\n1,12,Shoes\n1,13,Hats\n"),
+        ("a.csv", "Level 1,Level 2,Name (en-US)\n1,,Men\n,12,Shoes\n,13,Hats\n"),
+        (
+            "a.csv",
+            "L0 URI,L0 preferred term,L1 URI,L1 preferred term\n1,Men,12,Shoes\n1,Men,13,Hats\n",
+        ),
+        ("a.csv", "CODE,DE,EN\n1,Herren,Men\n12,Schuhe,Shoes\n13,Hüte,Hats\n"),
+        ("a.csv", "Shop Code,Tier,Shop Category\n1,Tier 1,Men\n12,Tier 2,Shoes\n13,Tier 2,Hats\n"),
         ("a.txt", "1 Men\n12 Shoes\n13 Hats\n"),
         ("a.json", json.dumps({"categories": [MEN | {"children": [SHOES, HATS]}]})),
         ("a.json", json.dumps([MEN | {"subCategories": [SHOES]}, HATS | {"path": [MEN, HATS]}])),
@@ -91,6 +102,23 @@ def test_commas_and_path_signs_in_ids(tree, saved):
     assert tree(saved("a.tsv", f"Food, Drink\t{tea}\n")) == {tea: (None, ("Food, Drink",))}
 
 
+def test_unquoted_commas_in_names(tree, saved):
+    rows = "01110,Oats, rye and barley\n01120,Rice\n01130,Leeks, beets, and peas\n"
+    names = ["Oats, rye and barley", "Rice", "Leeks, beets, and peas"]
+    for header in ("", "code,name\n", "trade_code.string(),trade_text.string()\n"):
+        assert [name for name, _ in tree(saved("a.csv", header + rows)).values()] == names
+
+
+def test_names_that_share_a_word_are_no_paths_and_no_edges(tree, saved):
+    names = ["rope maker", "rope splicer", "rope tester"]
+    assert tree(saved("a.txt", "\n".join(names))) == {name: (name, ()) for name in names}
+
+
+def test_synonyms_on_several_lines(saved):
+    path = saved("a.csv", 'conceptUri,code,preferredLabel,altLabels\nu:1,7,a,"b; c\r\nd"\n')
+    assert read_hierarchy(path, Layout()) == [Category("u:1", "a", None, ("b; c", "d"))]
+
+
 def test_lshtc(tree, saved):
     edges = tree(saved("cat_hier.txt", "1 2 3\n1 2 4\n"))
     assert edges == {"1": (None, ()), "2": (None, ("1",)), "3": (None, ("2",)), "4": (None, ("2",))}
@@ -99,30 +127,17 @@ def test_lshtc(tree, saved):
 
 
 @pytest.mark.parametrize(
-    ("codes", "expected"),
-    [
-        ("01 0101 010121", {"0101": "01", "010121": "0101"}),
-        ("10 10.1 10.11 10.9", {"10.1": "10", "10.11": "10.1", "10.9": "10"}),
-        ("1 " + " ".join(f"1.{n}" for n in range(1, 11)), {f"1.{n}": "1" for n in range(1, 11)}),
-        (" ".join(map(str, range(1, 30))), {}),
-        ("A 01 011 B 05", {"01": "A", "011": "01", "05": "B"}),
-        ("car cart", {}),
-        ("7 71 3237 499954 8123", {}),
-    ],
-)
-def test_parents_implied_by_codes(codes, expected):
-    assert implied_parents(codes.split()) == expected
-
-
-@pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("a.csv", "Nr,Oben,Text\n1,,a\n2,1,b\n", "--taxonomy-columns"),
-        ("a.csv", "Nr,parent,name\n1,,a\n2,1,b\n", "--taxonomy-columns"),
-        ("a.tsv", "".join(f"c{n}\tp1\n" for n in range(9)), "child,parent"),
-        ("a.csv", "id,name,under\n1,a,\n2,b,1\n", "--taxonomy-columns"),
-        ("a.txt", "a b c\na b d\n", "--path-separator ' '"),
-        ("a.txt", "Men/Shoes\nMen/Hats\n", "--path-separator '/'"),
+        ("a.txt", "Men:\n  Shoes\nWomen:\n  Hats\n", "ends in a colon"),
+        ("a.csv", 'id,name\n"{""a"": 1}",Men\n', "a list or JSON"),
+        ("a.csv", 'id,name\n"1\n2",Men\n', "line break"),
+        (
+            "a.csv",
+            "01,Oats,rye and wheat\n02,Rice\n03,Leeks,beets,and peas\n",
+            "--taxonomy-columns",
+        ),
+        ("a.csv", "Top,Sub,Name\n1,,a\n,1,b\n2,,c\n", "'1' stands in two places"),
         ("a.csv", "id,parent,name\n1,,a\n,1,b\n", "line 3: the category has no id"),
         ("a.txt", " > ".join("a" * 101), "100 levels"),
         ("a.json", '{"name": "a", "children": [' * 120 + "]}" * 120, "100 levels"),
@@ -173,36 +188,6 @@ def test_sources_in_memory():
     assert read_hierarchy(frame, Layout()) == [Category("1", None, ()), Category("2", None, ("1",))]
 
 
-SKOS = """@base <http://x/> . @prefix s: <http://www.w3.org/2004/02/skos/core#> .
-<a> a s:Concept; s:prefLabel "Boats"@en, "Boote"@de; s:narrower <b>; s:broader <outside> .
-<b> a s:Concept; s:prefLabel "Kayaks"@en-GB; s:altLabel "Paddelboote"@de; s:scopeNote "Small."@en .
-<old> a s:Concept; s:broader <a>; <http://www.w3.org/2002/07/owl#deprecated> true .
-<scheme> a s:ConceptScheme; s:prefLabel "All"@en .
-"""
-
-
-@pytest.mark.parametrize("suffix", ["ttl", "rdf", "nt", "jsonld"])
-def test_skos(saved, suffix):
-    from pyoxigraph import RdfFormat, parse, serialize
-
-    data = serialize(parse(SKOS, RdfFormat.TURTLE), format=RdfFormat.from_extension(suffix))
-    assert read_hierarchy(saved(f"a.{suffix}", data), Layout()) == [
-        Category("http://x/a", "Boats", ("http://x/outside",), ("Boote",)),
-        Category("http://x/b", "Kayaks", ("http://x/a",), ("Paddelboote",), "Small."),
-        Category("http://x/outside"),
-    ]
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_skos_in_one_language(saved, encoding):
-    path = saved("a.ttl", SKOS.encode(encoding))
-    boats, kayaks, _ = read_names(path, Layout(language="de"))
-    assert (boats.name, boats.synonyms) == ("Boote", ())
-    assert kayaks[1:] == ("Kayaks", None, ("Paddelboote",), None)
-    with pytest.raises(InputError, match="Give 'de', 'en'"):
-        read_names(path, Layout(language="fr"))
-
-
 @pytest.mark.parametrize(
     ("name", "text"),
     [
@@ -210,6 +195,7 @@ def test_skos_in_one_language(saved, encoding):
         ("a.txt", "02\n01\t11\n01\t12\n"),
         ("a.csv", "New code;Old code\n11|12;01\n;02\n"),
         ("a.csv", "2012 Code,2012 Title,2017 Code,2017 Title\n01,a,11,b\n01,a,12,c\n02,d,,\n"),
+        ("a.csv", "03code,03title,07code,07title\n01,a,11,b\n01,a,12,c\n02,d,,\n"),
         ("a.json", '{"01": [11, 12], "02": null}'),
         ("a.jsonl", '{"old": "01", "new": ["11", "12"]}\n{"old": "02", "new": null}'),
     ],

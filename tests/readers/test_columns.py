@@ -1,7 +1,7 @@
 import pytest
 
 from cosimdb.errors import CosimError, InputError
-from cosimdb.readers import Layout, describe, read_documents
+from cosimdb.readers import Layout, read_documents
 
 
 @pytest.mark.parametrize(
@@ -71,11 +71,3 @@ def test_a_label_column_is_needed_only_for_labelled_documents(read, saved):
 def test_an_unknown_format_is_refused():
     with pytest.raises(CosimError, match="Choose from: csv"):
         Layout(input_format="docx")
-
-
-def test_describe(saved):
-    facts = describe(saved("a.csv", "Shop\nid;name;code;price\n1;a;x;5\n2;b;;6\n"), Layout())
-    assert (facts["format"], facts["delimiter"], facts["header_line"]) == ("csv", ";", 2)
-    assert facts["columns"] == {"id": "id", "name": "text", "code": "label", "price": "metadata"}
-    assert facts["first_rows"] == [{"line": 3, "id": "1", "text": "a", "labels": ["x"]}]
-    assert "line 4: the row has no label" in facts["bad_rows"][0]

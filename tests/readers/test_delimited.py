@@ -48,6 +48,28 @@ def test_short_utf8_is_never_taken_for_another_encoding(read, saved, text):
     assert read(saved("a.csv", f"text,label\n{text},a\n"))[0][1] == text
 
 
+def test_windows_1252_with_a_pair_of_bytes_that_is_utf_8_too(read, saved):
+    path = saved("a.csv", "text,label\nNESCAFÉ® Gold,a\ncafé crème,b\n".encode("cp1252"))
+    assert [text for _, text, _ in read(path)] == ["NESCAFÉ® Gold", "café crème"]
+
+
+def test_rows_and_faults_keep_their_order_and_lines_across_blocks(saved):
+    rows = [
+        f'"a\n{n}",x' if n % 7 == 0 and 9000 < n < 15_000 else f"b {n},x" for n in range(30_000)
+    ]
+    rows[20_000], rows[20_002], rows[20_004] = "c,", '"d"e,x', "f"
+    text, found = "text,label\r\n" + "\r\n".join(rows), []
+    for row in read_documents(saved("a.csv", text), Layout(), labelled=True, reject=found.append):
+        found.append(row)
+    lines = [row.line for row in found]
+    assert (len(lines), lines[-1], lines) == (30_000, text.count("\n") + 1, sorted(set(lines)))
+    assert [n for n, row in enumerate(found) if isinstance(row, InputError)] == [
+        20_000,
+        20_002,
+        20_004,
+    ]
+
+
 def test_other_encodings_need_the_option(read, saved):
     path = saved("a.csv", "text,label\nКрасное платье из шёлка,одежда\n".encode("cp1251"))
     with pytest.raises(InputError, match="--encoding"):
@@ -57,7 +79,10 @@ def test_other_encodings_need_the_option(read, saved):
 
 def test_one_bad_byte_spoils_only_its_row(read, saved):
     bad = []
-    assert read(saved("a.csv", CLEAN.encode() + b"03,caf\xe9,x\n"), reject=bad.append) == ROWS
+    path = saved("a.csv", CLEAN.encode() + b"03,caf\xe9,x\n")
+    with pytest.raises(InputError, match="or utf-8, to find the rows"):
+        read(path)
+    assert read(path, reject=bad.append, encoding="utf-8") == ROWS
     assert [(error.line, "--encoding" in error.cause) for error in bad] == [(4, True)]
 
 

@@ -64,7 +64,7 @@ def test_bad_json(read, saved, text, message):
         ('{"id": 99999999999999999999999, "text": "a", "label": 0}', ("9" * 23, "a", ("0",))),
     ],
 )
-def test_json_lines_with_and_without_the_fast_path(read, saved, line, expected):
+def test_values_in_json_lines(read, saved, line, expected):
     assert read(saved("a.jsonl", f"{line}\n{line}\n")) == [expected, expected]
 
 

@@ -26,8 +26,8 @@ rows = st.lists(st.tuples(codes, texts, labels), min_size=1, max_size=6)
 CASE = [(code, f"text {code}", (code,)) for code in AWKWARD]
 
 
-def read_back(path):
-    return [row[:3] for row in read_documents(path, Layout(), labelled=True)]
+def read_back(path, known=()):
+    return [row[:3] for row in read_documents(path, Layout(), labelled=True, known=known)]
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.csv.gz", "a.jsonl", "a.parquet"])
@@ -35,7 +35,7 @@ def read_back(path):
 @example(rows=CASE)
 def test_what_is_written_is_read_back(tmp_path, name, rows):
     write_rows(["id", "text", "labels"], rows, None, tmp_path / name)
-    assert read_back(tmp_path / name) == rows
+    assert read_back(tmp_path / name, {label for row in rows for label in row[2]}) == rows
 
 
 @given(rows=rows, indent=st.sampled_from([None, 1]))
@@ -70,7 +70,7 @@ def test_taxonomy_tables(tmp_path, name, names):
     table = [(c, n, p) for (c, n), p in zip(names.items(), [None, *names], strict=False)]
     write_rows(["id", "name", "parent"], table, None, tmp_path / name)
     expected = [Category(c, n, (p,) if p else ()) for c, n, p in table]
-    assert read_hierarchy(tmp_path / name, Layout()) == expected
+    assert read_hierarchy(tmp_path / name, Layout(taxonomy_columns="id,name,parent")) == expected
 
 
 values = st.recursive(
@@ -81,7 +81,13 @@ values = st.recursive(
 documents = st.builds(Document, codes, texts, labels, st.dictionaries(texts, values, max_size=3))
 some_codes = st.none() | st.lists(codes, max_size=2).map(tuple)
 categories = st.builds(
-    Category, codes, st.none() | texts, some_codes, some_codes, st.none() | texts
+    Category,
+    codes,
+    st.none() | texts,
+    some_codes,
+    some_codes,
+    st.none() | texts,
+    st.sampled_from([None, True]),
 )
 
 

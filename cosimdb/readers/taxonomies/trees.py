@@ -5,12 +5,13 @@ from typing import Any
 
 from cosimdb.readers import cells
 from cosimdb.readers.bad_rows import RowError
-from cosimdb.readers.category_columns import is_category_column, usual_names
-from cosimdb.readers.category_lists import TOO_DEEP, CategoryList
-from cosimdb.readers.category_tables import located, table_categories, with_notes
 from cosimdb.readers.fields import key
+from cosimdb.readers.files.tables import Table
+from cosimdb.readers.guessing.category_columns import is_category_column, usual_names
 from cosimdb.readers.layout import Layout
-from cosimdb.readers.tables import Table
+from cosimdb.readers.reading import Reading
+from cosimdb.readers.taxonomies.lists import TOO_DEEP, CategoryList, located
+from cosimdb.readers.taxonomies.tables import table_categories, with_notes
 from cosimdb.records import Category
 from cosimdb.taxonomy import MAX_DEPTH
 
@@ -22,16 +23,18 @@ _CHILDREN_OR_WRAPPER = (*_CHILDREN, "categories", "taxonomy", "data", "concepts"
 
 
 def record_categories(
-    records: Records, file: str, layout: Layout, hierarchy: bool
+    records: Records, layout: Layout, hierarchy: bool, reading: Reading
 ) -> list[Category]:
     """Categories from JSON values, or from their like in Python."""
-    records = list(records)
+    records, file = list(records), reading.file
     values = [value for _, value in records]
     if all(isinstance(value, Mapping) and _is_flat(value, layout) for value in values):
         names = list({name: None for value in values for name in value})
         if set(names) - {"retired"} != _WHOLE:
             rows = ((line, [value.get(name) for name in names]) for line, value in records)
-            return table_categories(Table(file, list(map(str, names)), rows), layout, hierarchy)
+            table = Table(file, list(map(str, names)), rows)
+            return table_categories(table, layout, hierarchy, reading)
+    reading.parents = "the records"
     tree = _Tree(layout, hierarchy)
     for line, value in records:
         with located(file, line):
@@ -87,7 +90,8 @@ class _Tree:
         )
         category = cells.as_code(fields["id"])
         whole = Category(category, name, codes("parents"), codes("synonyms"), notes)
-        self.found.add(whole._replace(retired=fields.get("retired")))
+        retired = fields.get("retired")
+        self.found.add(whole._replace(retired=None if retired is None else cells.as_flag(retired)))
 
     def _add_row(self, row: Any) -> None:
         steps = cells.as_path(row[1:] if row and cells.as_code(row[0]) == "" else row) or ("",)

@@ -1,12 +1,13 @@
 """A file or stdin as a stream of bytes or lines, unpacked, whose start can be looked at first."""
 
+import codecs
 import io
 import json
-import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cached_property, partial
+from functools import cached_property
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import IO, Any
@@ -17,9 +18,10 @@ from cosimdb.errors import InputError
 from cosimdb.readers import limits
 
 HEAD = 256 * 1024
+_BLOCK = 64 * 1024
 
-Lines = Iterator[tuple[int, str]]
-"""Each line's number, and the line with its ending."""
+Block = tuple[int, list[str]]
+"""The number of a line, and some lines from there on, with their endings."""
 
 
 class _Replay(io.RawIOBase):
@@ -68,7 +70,18 @@ class Stream:
     def encoding(self) -> str:
         if self._given_encoding:
             return _checked_encoding(self._given_encoding, self.name)
-        return _detect_encoding(self.head, self.name)
+        try:
+            # charset_normalizer takes some valid UTF-8, such as "€5", for Windows-1252.
+            unicode = json.detect_encoding(self.head)
+            codecs.getincrementaldecoder(unicode)().decode(self.head, len(self.head) < HEAD)
+        except UnicodeError:
+            from charset_normalizer import from_bytes
+
+            if found := from_bytes(self.head, cp_isolation=["utf_8", "utf_16", "cp1252"]).best():
+                return found.encoding
+            cause = "it is not all UTF-8. Give --encoding, such as cp1252 or cp1251; or utf-8, "
+            raise InputError(f"{cause}to find the rows with bad bytes.", self.name) from None
+        return unicode
 
     @cached_property
     def sample(self) -> list[str]:
@@ -92,17 +105,27 @@ class Stream:
     def _binary(self) -> IO[bytes]:
         return io.BufferedReader(self._raw, HEAD)
 
-    def text(self) -> IO[str]:
+    def text(self, declared: str | None = None) -> IO[str]:
+        """`declared` is the encoding that the file itself names."""
+        own = declared and not self._given_encoding and _checked_encoding(declared, self.name)
         # Bytes that do not decode stay as surrogates, and so spoil only their own row.
-        return io.TextIOWrapper(self._binary(), self.encoding, "surrogateescape", newline="")
+        return io.TextIOWrapper(self._binary(), own or self.encoding, "surrogateescape", newline="")
 
-    def lines(self) -> Lines:
-        longest = limits.MAX_RECORD
-        for number, line in enumerate(iter(partial(self.text().readline, longest + 1), ""), 1):
-            if len(line) > longest:
-                raise InputError(limits.TOO_LONG, self.name, number)
-            # Files that were joined with `cat` have a byte order mark in the middle too.
-            yield number, line[1:] if line[0] == "\ufeff" else line
+    def blocks(self) -> Iterator[Block]:
+        file, first = self.text(), 1
+        while text := file.read(_BLOCK):
+            text += file.readline(limits.MAX_RECORD + 1)
+            lines = io.StringIO(text, newline="").readlines()
+            if len(lines[-1]) > limits.MAX_RECORD:
+                raise InputError(limits.TOO_LONG, self.name, first + len(lines) - 1)
+            if "\ufeff" in text:  # files that were joined with `cat` have one in the middle too
+                lines = [line.removeprefix("\ufeff") for line in lines]
+            yield first, lines
+            first += len(lines)
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Each line's number, and the line with its ending."""
+        return chain.from_iterable(enumerate(lines, first) for first, lines in self.blocks())
 
 
 @contextmanager
@@ -123,33 +146,10 @@ def open_stream(path: str | PathLike[str], encoding: str | None) -> Iterator[Str
         raise InputError(f"it cannot be read: {error.strerror or error}.", name) from None
 
 
-def exported(path: str | PathLike[str], file: str) -> str | PathLike[str]:
-    """The file of this name if the path is a folder that `export` wrote, else the path."""
-    inside = Path(path, file)
-    return inside if os.path.isfile(inside) else path  # noqa: PTH113 - this one never raises
-
-
 def _checked_encoding(encoding: str, name: str) -> str:
     try:
         "a".encode(encoding)
     except LookupError:
-        cause = f"--encoding {encoding} is unknown. Examples: utf-8, cp1250, shift_jis, gb18030."
+        cause = f"the encoding {encoding!r} is unknown. Give --encoding, such as utf-8 or cp1250."
         raise InputError(cause, name) from None
     return encoding
-
-
-def _detect_encoding(head: bytes, name: str) -> str:
-    # charset_normalizer takes about one in 70 short UTF-8 files for Windows-1252, so it is asked
-    # only about bytes that are no Unicode. The head's last bytes may be part of a character.
-    unicode = json.detect_encoding(head)
-    if (
-        unicode != "utf-8"
-        or head[: HEAD - 3].isascii()
-        or not head.decode(errors="ignore").isascii()
-    ):
-        return unicode
-    from charset_normalizer import from_bytes
-
-    if not from_bytes(head, cp_isolation=["cp1252"], preemptive_behaviour=False):
-        raise InputError("it is not UTF-8. Give --encoding, such as cp1252 or cp1251.", name)
-    return "cp1252"

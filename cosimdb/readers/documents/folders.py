@@ -2,14 +2,17 @@
 
 import os
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from cosimdb.errors import InputError
 from cosimdb.readers import limits
-from cosimdb.readers.bad_rows import Reject, RowError
+from cosimdb.readers.bad_rows import RowError
 from cosimdb.readers.cells import as_labels, as_path, checked
+from cosimdb.readers.documents.batches import Batches
+from cosimdb.readers.files.json_values import json_records
+from cosimdb.readers.files.streams import open_stream
 from cosimdb.readers.layout import Layout
-from cosimdb.readers.streams import open_stream
 from cosimdb.records import Document, Label
 
 _TEXT = ("", ".txt", ".text", ".md", ".rst", ".eml")
@@ -17,18 +20,20 @@ _SUBJECTS = (".tsv", ".key")
 _LITTER = ("thumbs.db", "desktop.ini", "__macosx")
 
 
-def folder_documents(
-    folder: Path, layout: Layout, labelled: bool, reject: Reject
-) -> Iterator[Document]:
+def folder_documents(folder: Path, batches: Batches) -> Iterator[Document | RowError]:
     for path in _files(folder):
         if path.suffix in _SUBJECTS and path.with_suffix(".txt").exists():
             continue
         try:
-            document = _document(path, folder, layout)
-            if labelled and not document.labels:
+            place = path.relative_to(folder)
+            if path.suffix == ".json":
+                document = _record(path, place, batches)
+            else:
+                document = _document(path, place, batches.layout)
+            if batches.check and not document.labels:
                 raise RowError("it has no label. Move it into a subfolder named for its category.")
         except InputError as error:
-            reject(RowError(error.cause, error.file or str(path), row=str(path)))
+            yield RowError(error.cause, error.file or str(path), row=str(path))
         else:
             yield document
 
@@ -47,14 +52,25 @@ def _files(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in shown(files))
 
 
-def _document(path: Path, folder: Path, layout: Layout) -> Document:
+def _record(path: Path, place: Path, batches: Batches) -> Document:
+    """Annif keeps one JSON object in each file."""
+    with open_stream(path, batches.layout.encoding) as stream:
+        records = list(islice(json_records(stream), 2))
+    if len(records) != 1:
+        raise RowError("in a folder, a JSON file holds one document. Give it by its own name.")
+    (found,) = batches.records(records, str(path))
+    if isinstance(found, RowError):
+        raise found
+    return found._replace(id=found.id or checked(place.as_posix()), line=0)
+
+
+def _document(path: Path, place: Path, layout: Layout) -> Document:
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if not path.is_file() or (suffix not in _TEXT and not suffix[1:].isdigit()):
         raise RowError(
-            "in a folder, each file is the plain text of one document. "
-            "Give a table or a JSON file by its own name."
+            "in a folder, each file is one document, as plain text or JSON. "
+            "Give a table by its own name."
         )
-    place = path.relative_to(folder)
     steps = as_path(place.parent.parts)
     labels = _subjects(path, layout) or ([steps] if len(steps) > 1 else list(steps))
     return Document(checked(place.as_posix()), _text(path, layout), tuple(labels), file=str(path))

@@ -3,7 +3,8 @@
 import re
 
 from cosimdb.errors import InputError
-from cosimdb.readers.streams import Stream
+from cosimdb.readers.files.json_values import WRAPPED_ROWS
+from cosimdb.readers.files.streams import Stream
 
 RDF = ("turtle", "rdfxml", "jsonld")
 
@@ -23,16 +24,12 @@ _SUFFIXES = {
     **{f".{name}": name for name in ("csv", "jsonld", "parquet", "xlsx")},
 }
 _OPENS_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*([{"\[]|\]\s*$))')
+_OPENS_JSON_LD = re.compile(r'"@(context|graph)"|"@id"\s*:(?s:.*)"http://www.w3.org/')
 _OPENS_TURTLE = re.compile(r"^(@prefix|@base|PREFIX) ", re.MULTILINE)
 _LIBSVM_ROW = re.compile(
     r"([^\s,]++(, ?[^\s,]++)*+\s++|\s*+)(qid:\d+ )?\d++:[-+.\deE]++(\s*+$|\s++(\d++:|#))"
 )
 _RUNNING_INDEX = re.compile(r"[^:]* 0:(\d{1,18})(?!\S)")
-WRAPPED_ROWS = re.compile(
-    r'\s*\{(?:\s*"(?!(?:id|text|name)")\w+"\s*:\s*(?:"[^"]*+"|[\w.+-]++|\{[^{}]*+\})\s*,)*+'
-    r'\s*"(?:data|documents|docs|items|records|results|rows|products|train)"\s*:\s*(?=\[\s*\{)'
-)
-"""The start of an object that only wraps the list of records, as web services send it."""
 
 
 def detect_format(stream: Stream, given: str | None) -> str:
@@ -55,7 +52,7 @@ def _by_text(stream: Stream) -> str:
     text = stream.glimpse
     lines = [line for line in re.split(r"[\r\n]+", text, maxsplit=50)[:50] if line.strip()]
     if by_suffix not in RDF and (stream.suffix == ".json" or _OPENS_JSON.match(text)):
-        if '"@context"' in text[:2000]:
+        if _OPENS_JSON_LD.search(text[:2000]):
             return "jsonld"
         return "jsonl" if _is_json_lines(lines, by_suffix) else "json"
     if by_suffix:

@@ -1,17 +1,43 @@
-"""JSON that is not one object a line: an array, one inside an object, or objects in a row."""
+"""The values in JSON Lines, or in an array, bare or inside an object, each with its line."""
 
 import json
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from decimal import Decimal
 from typing import Any
 
 from cosimdb.errors import InputError
 from cosimdb.readers import limits
-from cosimdb.readers.formats import WRAPPED_ROWS
-from cosimdb.readers.json_lines import DECODER, json_errors
-from cosimdb.readers.streams import HEAD, Stream
+from cosimdb.readers.bad_rows import RowError
+from cosimdb.readers.files.streams import HEAD, Stream
 
+# Decimals keep a label such as 1.10 as it was typed.
+DECODER = json.JSONDecoder(parse_float=Decimal, strict=False)
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
+WRAPPED_ROWS = re.compile(
+    r'\s*\{(?:\s*"(?!(?:id|text|name)")\w+"\s*:\s*(?:"[^"]*+"|[\w.+-]++|\{[^{}]*+\})\s*,)*+'
+    r'\s*"(?:data|documents|docs|items|records|results|rows|products|train)"\s*:\s*(?=\[\s*\{)'
+)
+"""The start of an object that only wraps the list of records, as web services send it."""
+
+
+def json_lines(stream: Stream) -> Iterator[tuple[int, Any]]:
+    """A line that is not valid JSON gives a RowError as its value."""
+    for first, lines in stream.blocks():
+        values = []
+        with suppress(ValueError, ArithmeticError, RecursionError):
+            values = DECODER.decode(f"[{','.join(lines)}]")  # far faster than line by line
+        if len(values) == len(lines):
+            yield from enumerate(values, first)
+            continue
+        for number, line in enumerate(lines, first):
+            try:
+                with _json_errors(stream.name, number, line):
+                    if line.strip():
+                        yield number, DECODER.decode(line.rstrip())
+            except RowError as error:
+                yield number, error
 
 
 def json_records(stream: Stream) -> Iterator[tuple[int, Any]]:
@@ -66,7 +92,7 @@ class _Cursor:
 
     def value(self) -> Any:
         self.peek()
-        with json_errors(self.name, self.line):
+        with _json_errors(self.name, self.line):
             while True:
                 try:
                     value, end = DECODER.raw_decode(self.text, self.at)
@@ -97,3 +123,18 @@ def _rest_of_wrapper(cursor: _Cursor) -> None:
         if isinstance(value, list) and any(isinstance(item, dict) for item in value):
             cause = f"{name!r} is a second list of records. Save each in a file of its own."
             raise InputError(cause, cursor.name, cursor.line)
+
+
+@contextmanager
+def _json_errors(file: str, line: int, row: str | None = None) -> Iterator[None]:
+    """For decoding a text that starts on this line of the file."""
+    try:
+        yield
+    except json.JSONDecodeError as error:
+        near = error.doc[max(0, error.pos - 20) : error.pos + 20]
+        cause = f"this is not valid JSON: {error.msg.removesuffix(' at')}, near {near!r}."
+        raise RowError(cause, file, line + error.lineno - 1, row) from None
+    except RecursionError:
+        raise RowError(limits.TOO_DEEP, file, line, row) from None
+    except (ValueError, ArithmeticError):
+        raise RowError("a number is too long. Put quotes round it.", file, line, row) from None

@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from cosimdb.errors import InputError
-from cosimdb.readers.bad_rows import Reject, RowError
-from cosimdb.readers.cells import checked, shown
-from cosimdb.readers.streams import Stream
+from cosimdb.readers.bad_rows import RowError
+from cosimdb.readers.cells import checked, label_separator, shown
+from cosimdb.readers.files.streams import Stream
+from cosimdb.readers.guessing.checks import LabelCheck
+from cosimdb.readers.layout import Layout
 from cosimdb.records import FEATURES, Document
 
 Parsed = tuple[str, tuple[str, ...]]
@@ -25,8 +28,17 @@ _NO_LABEL = (
 )
 
 
-def line_documents(stream: Stream, kind: str, labelled: bool, reject: Reject) -> Iterator[Document]:
-    lines = stream.lines()
+def line_documents(
+    stream: Stream, kind: str, layout: Layout, check: LabelCheck | None
+) -> Iterator[Document | RowError]:
+    """With no `check`, the lines need no labels."""
+    lines, labelled = stream.lines(), bool(check)
+    separator = label_separator(layout.label_separator, None)
+
+    @lru_cache(1 << 16)
+    def split(tags: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(x for tag in tags for x in check.split(tag, separator) if x) if check else tags
+
     parse = {"lines": _plain, "fasttext": _fasttext, "lshtc": _lshtc}.get(kind, _libsvm)
     promised = None
     if kind == "libsvm" and stream.sample and (header := _XMC_HEADER.fullmatch(stream.sample[0])):
@@ -40,10 +52,11 @@ def line_documents(stream: Stream, kind: str, labelled: bool, reject: Reject) ->
             continue
         try:
             text, labels = parse(checked(line))
+            labels = split(labels) if kind == "fasttext" else labels
             if labelled and not labels:
                 raise RowError(_NO_LABEL[kind == "lines"])
         except RowError as error:
-            reject(RowError(error.cause, stream.name, number, line))
+            yield RowError(error.cause, stream.name, number, line)
         else:
             yield Document(None, text, labels, file=stream.name, line=number)
     if promised is not None and number - 1 < promised:

@@ -1,0 +1,1 @@
+"""From rows, records and lines to documents."""

@@ -1,0 +1,166 @@
+"""Reads the rows of a table, or records that each name their own fields, a batch at a time."""
+
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+from cosimdb.errors import InputError
+from cosimdb.readers import cells
+from cosimdb.readers.bad_rows import RowError
+from cosimdb.readers.documents.rows import RowReader
+from cosimdb.readers.fields import as_record, key
+from cosimdb.readers.files.tables import Table
+from cosimdb.readers.guessing.checks import LabelCheck
+from cosimdb.readers.guessing.document_columns import named_columns
+from cosimdb.readers.layout import Layout
+from cosimdb.readers.reading import Reading
+from cosimdb.records import Document
+
+Batch = list[Document | RowError]
+Items = list[tuple[int, Any]]
+
+_SAMPLE, _MOST_ROWS, _CHARACTERS, _MOST_SHAPES = 200, 512, 1 << 20, 1000
+
+
+class Batches:
+    """One source's rows as documents, with an error in the place of each bad row."""
+
+    def __init__(
+        self, layout: Layout, labelled: bool, known: Container[str], reading: Reading
+    ) -> None:
+        self.layout, self.reading = layout, reading
+        self.check = LabelCheck(layout, known) if labelled else None
+        self.guessed = False  # whether any labels came from columns, and not from Documents
+        self._readers: dict[Any, RowReader] = {}
+        self._variants = 0
+
+    def of_table(self, table: Table) -> Iterator[Batch]:
+        table, sample = table.sampled(_SAMPLE)
+        try:
+            reader = RowReader(table.header, sample, self.layout, self.check)
+        except RowError as error:
+            hint = " With no header, give --column-names, as in label,text." * (
+                not table.recognised
+            )
+            raise InputError(error.cause + hint, table.name, table.line) from None
+        self._note(reader)
+        # A frame that is classified gets an answer for each of its rows.
+        if reader.roles.export and (self.check or table.line):
+            table = table._replace(rows=(row for row in table.rows if self._kept(reader, row[1])))
+
+        def convert(items: Items) -> Batch:
+            lines, rows = zip(*items, strict=True)
+            if set(map(len, rows)) == {len(table.header)}:
+                return reader.documents(rows, table.name, lines)
+            fitted, found = [], []
+            for line, row in items:
+                try:
+                    fitted.append((line, table.fitted(row)))
+                except RowError as error:
+                    found.append(RowError(error.cause, table.name, line, error.row))
+            return sorted([*found, *(convert(fitted) if fitted else ())], key=lambda x: x.line)
+
+        yield from _in_batches(table.rows, convert, _SAMPLE)
+        if self._variants:
+            note = f"Left out {self._variants:,} rows that only add a variant or a picture."
+            self.reading.notes.append(note)
+
+    def _kept(self, reader: RowReader, row: Any) -> bool:
+        self._variants += (variant := reader.is_variant(row))
+        return not variant
+
+    def of_records(self, records: Iterable[tuple[int, Any]], file: str) -> Iterator[Batch]:
+        """Records are JSON objects, dicts, Documents and bare texts."""
+        # Texts to classify may trickle in, and the first should not wait for the rest.
+        first = _SAMPLE if self.check else 1
+        yield from _in_batches(iter(records), lambda items: self.records(items, file), first)
+        for reader in islice((r for shape, r in self._readers.items() if not shape[0]), 1):
+            layout, found = reader.layout, list(self.reading.columns)
+            wanted = {"text": layout.text_columns, "label": layout.label_columns * bool(self.check)}
+            wanted["level"] = layout.level_columns * bool(self.check)
+            wanted["id"] = () if layout.id_column in (None, "none") else (str(layout.id_column),)
+            for role, names in wanted.items():
+                for name in (name for name in names if key(name) not in map(key, found)):
+                    try:
+                        named_columns(found, [name], f"--{role}-column")
+                    except RowError as error:
+                        raise InputError(error.cause, file) from None
+
+    def records(self, items: Items, file: str) -> Batch:
+        found: list[Any] = [None] * len(items)
+        # Records with the same keys are rows of one table.
+        shapes: dict[Any, list[Any]] = defaultdict(list)
+        for place, (line, record) in enumerate(items):
+            if type(record) is dict:
+                shapes[False, file, *record].append((place, line, tuple(record.values())))
+                continue
+            ready, origin = not isinstance(record, Mapping), file
+            if isinstance(record, Document):
+                origin, line = record.file or file, record.line or line
+            try:
+                record = _as_mapping(record, origin, line)
+                shapes[ready, origin, *record].append((place, line, tuple(record.values())))
+            except RowError as error:
+                found[place] = error
+        for (ready, origin, *names), group in shapes.items():
+            places, lines, rows = zip(*group, strict=True)
+            try:
+                batch = self._reader(ready, names, rows).documents(rows, origin, lines)
+            except RowError as error:
+                records = (dict(zip(names, row, strict=True)) for row in rows)
+                batch = [
+                    RowError(error.cause, origin, *x) for x in zip(lines, records, strict=True)
+                ]
+            for place, document in zip(places, batch, strict=True):
+                found[place] = document
+        return found
+
+    def _reader(self, ready: bool, names: list[Any], rows: Any) -> RowReader:
+        """Documents and bare texts are `ready`: the options that name columns are not for them."""
+        if (shape := (ready, *names)) not in self._readers:
+            layout = self.layout
+            if ready:
+                layout = replace(
+                    layout, id_column=None, text_columns=(), label_columns=(), level_columns=()
+                )
+            reader = RowReader(names, rows, layout, self.check, ragged=True)
+            if len(self._readers) > _MOST_SHAPES:
+                self._readers.popitem()
+            self._readers[shape] = reader
+            if not ready:
+                self._note(reader)
+        return self._readers[shape]
+
+    def _note(self, reader: RowReader) -> None:
+        self.guessed, columns = True, self.reading.columns
+        for name, role in reader.column_roles().items():
+            if columns.get(name, "metadata") == "metadata" and len(columns) < 10 * _MOST_SHAPES:
+                columns[name] = role
+        if (export := reader.roles.export) and not reader.layout.label_separator:
+            labels = {key(reader.names[i]) for i in reader.roles.labels}
+            self.reading.implied = {"label_separator": "," * bool(labels & set(export.lists))}
+
+
+def _as_mapping(record: Any, file: str, line: int) -> Mapping[Any, Any]:
+    if isinstance(record, RowError):
+        raise record
+    if isinstance(record, Document):
+        return as_record(record)
+    if isinstance(record, Mapping):
+        return record
+    if isinstance(record, str) or (not isinstance(record, list) and cells.plain(record) is None):
+        return {"text": record}
+    cause = f'{cells.shown(record)} is not a record such as {{"text": "...", "labels": [...]}}.'
+    raise RowError(cause, file, line, record)
+
+
+def _in_batches(
+    items: Iterator[Any], convert: Callable[[Items], Batch], size: int
+) -> Iterator[Batch]:
+    """Batches grow while their texts are short."""
+    while taken := list(islice(items, size)):
+        yield (batch := convert(taken))
+        characters = sum([len(found.text) for found in batch if type(found) is Document])
+        size = max(1, min(2 * size, _MOST_ROWS, size * _CHARACTERS // (characters + 1)))

@@ -1,0 +1,1 @@
+"""From tables, trees, lines and SKOS to categories, and crosswalks between editions."""
