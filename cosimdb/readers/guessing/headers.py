@@ -14,7 +14,7 @@ IsColumn = Callable[[str], bool]
 """Whether a cell is a name that the caller would expect in a header."""
 
 _TOP_ROWS = 30
-_SURE_NAMES = re.compile(r"id|code|uri|parent|child|path")
+_SURE_NAMES = re.compile(r"id|code|uri|parent|child|path|name")
 _CODE = re.compile(r"(?=\S*\d)\S+|[A-Z]{1,4}|[a-z]+://\S+")
 
 
