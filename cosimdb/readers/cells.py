@@ -24,6 +24,7 @@ URIS = re.compile(rf"(?:\s*+{_URI})++\s*+")
 _QUOTED = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|[\d.]++)"""
 _LIST = re.compile(rf"\[\s*+(?:{_QUOTED}\s*+,?\s*+)*+\]")
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?")
+_FRACTIONS, _LISTS = (float, Decimal), (list, tuple, set, frozenset)
 _LABEL_KEYS = ("uri", "id", "code", "category", "label", "name")
 _CHOICE_KEYS = ("result", "value", "choices", "taxonomy")  # Label Studio's, from the outside in
 FLAGS = dict.fromkeys(("1", "1.0", "true", "yes", "x"), True)
@@ -100,14 +101,16 @@ def as_field(value: Any) -> str | float | None:
     >>> [as_field(value) for value in ("12.50", 7, "0110", " ", True, ["a", "b"])]
     [12.5, 7, '0110', None, 'true', 'a|b']
     """
-    if isinstance(value := as_text(value) if isinstance(value, Unusable) else plain(value), bool):
-        return str(value).lower()
+    if not isinstance(value, Unusable):
+        value = plain(value)
+    if value is None or type(value) in (int, float):
+        return value
     if isinstance(value, list):
         return LIST_SEPARATOR.join(filter(None, map(as_code, value))) or None
-    text = as_code(value) if isinstance(value, str | dict) else value
-    if isinstance(text, str) and _NUMBER.fullmatch(text):
+    text = str(value).lower() if isinstance(value, bool) else as_code(value)
+    if _NUMBER.fullmatch(text):
         return float(text) if "." in text else int(text)
-    return None if text == "" else text
+    return text or None
 
 
 def label_separator(given: str | None, default: str | None) -> str | None:
@@ -118,6 +121,8 @@ def label_separator(given: str | None, default: str | None) -> str | None:
 
 def as_code(value: Any) -> str:
     """An id or a name, without stray spaces."""
+    if type(value) is int:
+        return str(value)
     if isinstance(value, date | time | timedelta) and plain(value) is not None:
         raise RowError(
             f"the date or time {value} stands where an id or a label is needed. "
@@ -144,7 +149,7 @@ def as_labels(value: Any, separator: str | None) -> list[Label]:
         value = unpacked(value.strip()) or split_labels(value, separator)
     elif hasattr(value, "tolist") and getattr(value, "ndim", None) != 0:
         value = list(value)
-    items = value if isinstance(value, list | tuple | set | frozenset) else [value]
+    items = value if isinstance(value, _LISTS) else [value]
     if len(items) > 1 and all(isinstance(item, Mapping) and "result" in item for item in items):
         return _agreed(list(items))
     return [label for item in items for label in _as_labels(item) if label]
@@ -231,18 +236,16 @@ def plain(value: Any, depth: int = 0) -> Any:
     """The value in JSON's own types."""
     if isinstance(value, str):
         return checked(str(value))
-    if value is None or isinstance(value, bool):
-        return value
-    if isinstance(value, int):
-        return value if -(2**63) <= value < 2**64 else str(value)
-    if isinstance(value, float | Decimal):
-        return float(value) if math.isfinite(value) else None
+    if isinstance(value, _FRACTIONS):
+        return number if math.isfinite(number := float(value)) else None
+    if value is None or isinstance(value, int):
+        return value if value is None or -(2**63) <= value < 2**64 else str(value)
     if depth > limits.MAX_METADATA_NESTING:
         raise RowError(f"a value is nested over {limits.MAX_METADATA_NESTING} deep. Flatten it.")
+    if isinstance(value, _LISTS):
+        return [plain(item, depth + 1) for item in value]
     if isinstance(value, Mapping):
         return {checked(str(key)): plain(item, depth + 1) for key, item in value.items()}
-    if isinstance(value, list | tuple | set | frozenset):
-        return [plain(item, depth + 1) for item in value]
     return _plain_object(value, depth)
 
 

@@ -1,7 +1,7 @@
 """Reads the rows of a table, or records that each name their own fields, a batch at a time."""
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -11,7 +11,7 @@ from cosimdb.readers import cells
 from cosimdb.readers.bad_rows import RowError
 from cosimdb.readers.documents.rows import RowReader
 from cosimdb.readers.fields import as_record, key
-from cosimdb.readers.files.tables import Table
+from cosimdb.readers.files.tables import Sample, Table
 from cosimdb.readers.guessing.checks import LabelCheck
 from cosimdb.readers.guessing.document_columns import named_columns
 from cosimdb.readers.layout import Layout
@@ -89,14 +89,16 @@ class Batches:
                         raise InputError(error.cause, file) from None
 
     def records(self, items: Items, file: str) -> Batch:
+        lines, values = zip(*items, strict=True)
+        if set(map(type, values)) == {dict} and len(keys := set(map(tuple, values))) == 1:
+            return self._alike(
+                False, file, keys.pop(), list(map(tuple, map(dict.values, values))), lines
+            )
         found: list[Any] = [None] * len(items)
         # Records with the same keys are rows of one table.
         shapes: dict[Any, list[Any]] = defaultdict(list)
         for place, (line, record) in enumerate(items):
-            if type(record) is dict:
-                shapes[False, file, *record].append((place, line, tuple(record.values())))
-                continue
-            ready, origin = not isinstance(record, Mapping), file
+            ready, origin = not isinstance(record, dict | Mapping), file
             if isinstance(record, Document):
                 origin, line = record.file or file, record.line or line
             try:
@@ -106,18 +108,21 @@ class Batches:
                 found[place] = error
         for (ready, origin, *names), group in shapes.items():
             places, lines, rows = zip(*group, strict=True)
-            try:
-                batch = self._reader(ready, names, rows).documents(rows, origin, lines)
-            except RowError as error:
-                records = (dict(zip(names, row, strict=True)) for row in rows)
-                batch = [
-                    RowError(error.cause, origin, *x) for x in zip(lines, records, strict=True)
-                ]
+            batch = self._alike(ready, origin, names, rows, lines)
             for place, document in zip(places, batch, strict=True):
                 found[place] = document
         return found
 
-    def _reader(self, ready: bool, names: list[Any], rows: Any) -> RowReader:
+    def _alike(
+        self, ready: bool, file: str, names: Sequence[Any], rows: Sample, lines: Sequence[int]
+    ) -> Batch:
+        try:
+            return self._reader(ready, names, rows).documents(rows, file, lines)
+        except RowError as error:
+            records = (dict(zip(names, row, strict=True)) for row in rows)
+            return [RowError(error.cause, file, *it) for it in zip(lines, records, strict=True)]
+
+    def _reader(self, ready: bool, names: Sequence[Any], rows: Sample) -> RowReader:
         """Documents and bare texts are `ready`: the options that name columns are not for them."""
         if (shape := (ready, *names)) not in self._readers:
             layout = self.layout
@@ -144,12 +149,12 @@ class Batches:
 
 
 def _as_mapping(record: Any, file: str, line: int) -> Mapping[Any, Any]:
-    if isinstance(record, RowError):
-        raise record
+    if isinstance(record, dict | Mapping):
+        return record
     if isinstance(record, Document):
         return as_record(record)
-    if isinstance(record, Mapping):
-        return record
+    if isinstance(record, RowError):
+        raise record
     if isinstance(record, str) or (not isinstance(record, list) and cells.plain(record) is None):
         return {"text": record}
     cause = f'{cells.shown(record)} is not a record such as {{"text": "...", "labels": [...]}}.'

@@ -54,6 +54,7 @@ class RowReader:
             i: _cached(partial(self._labels, self._keys[i], holds_bare_lists(sample, i)))
             for i in roles.labels
         }
+        self._field = _cached(cells.as_field)
         self._path = _cached(lambda steps: tuple(filter(None, [cells.as_path(steps)])))
 
     def column_roles(self) -> dict[str, str]:
@@ -161,21 +162,19 @@ class RowReader:
         plain = {self.names[i]: _each(cells.plain, columns[i]) for i in kept}
         count, others = len(columns[0]), [self.names[i] for i in self._others]
         metadata = _dicts({name: plain[name] for name in others}, count)
-        fields = _dicts(
-            {name: list(map(cells.as_field, columns[i])) for name, i in self.roles.fields.items()},
-            count,
-        )
+        own = {name: self._field(columns[i]) for name, i in self.roles.fields.items()}
+        fields = _dicts(own, count)
         # An export keeps these apart, where no name can be taken for a text or a label.
         exported = "fields" in others and "text" in self.names
-        for row, own in zip(metadata, fields, strict=True) if exported else ():
+        for row, its in zip(metadata, fields, strict=True) if exported else ():
             if isinstance(row["fields"], dict):
                 for name, value in row.pop("fields").items():
-                    own.setdefault(name, value if type(value) is str else cells.as_field(value))
+                    its.setdefault(name, value if type(value) is str else cells.as_field(value))
         for row in metadata if "metadata" in others else ():
             if isinstance(row["metadata"], dict):
                 row.update(row.pop("metadata"))
-        if exported or self.roles.fields:
-            fields = [{k: v for k, v in own.items() if v is not None} for own in fields]
+        if exported or any(None in column for column in own.values()):
+            fields = [{k: v for k, v in its.items() if v is not None} for its in fields]
         if not self._check:
             metadata = list(map(Metadata, metadata))
             for row, whole in zip(metadata, _dicts(plain, count), strict=True):
@@ -191,12 +190,12 @@ def _each(convert: Callable[[Any], Any], column: Column) -> Column:
     return list(map(convert, column))
 
 
-def _cached(parse: Callable[[Any], Labels]) -> Callable[[Column], list[Labels]]:
+def _cached(parse: Callable[[Any], Any]) -> Callable[[Column], list[Any]]:
     """Parse a column, and each distinct value only once. Equal numbers may be typed differently,
     as 1.1 and 1.10 are, so only texts and integers are remembered."""
     remembered = lru_cache(1 << 16)(parse)
 
-    def parse_column(column: Column) -> list[Labels]:
+    def parse_column(column: Column) -> list[Any]:
         kinds = set(map(type, column))
         if kinds <= {list, tuple}:
             kinds, column = set(map(type, chain.from_iterable(column))), list(map(tuple, column))
@@ -206,8 +205,11 @@ def _cached(parse: Callable[[Any], Labels]) -> Callable[[Column], list[Labels]]:
 
 
 def _dicts(columns: Mapping[str, Column], count: int) -> list[dict[str, Any]]:
-    rows = zip(*columns.values(), strict=True) if columns else repeat((), count)
-    return list(map(dict, map(zip, repeat(list(columns)), rows)))
+    rows: list[dict[str, Any]] = [{} for _ in range(count)]
+    for name, column in columns.items():
+        for row, value in zip(rows, column, strict=True):
+            row[name] = value
+    return rows
 
 
 def _nested_columns(

@@ -240,7 +240,7 @@ def _missed(roles: Roles, width: int, sample: Sample) -> str | None:
             return "ids"
     if "parent" not in roles and _parent_column(sample, own, others):
         return "parents"
-    grouped = (i for i in others if _narrowing([i, *roles.get("name", ())], sample))
+    grouped = (_narrowing([i, *roles.get("name", ())], sample) for i in others)
     return "levels" if len(roles) == 1 and "name" in roles and any(grouped) else None
 
 

@@ -111,8 +111,7 @@ def _counted(codes: list[str]) -> set[str]:
 def _by_parts(codes: list[str]) -> Iterator[_Tree]:
     """The parent is the code without its last part."""
     known = set(codes)
-    for signs in (".", "-", "/", "_", "::", ":", ".-"):
-        sign = re.compile(r"[.-]" if signs == ".-" else re.escape(signs))
+    for sign in map(re.compile, (r"\.", "-", "/", "_", ":+", "[.-]")):
         cuts = {code: [match.start() for match in sign.finditer(code)] for code in codes}
         top = min(map(len, cuts.values()))
         lower = {code: code[: ends[-1]] for code, ends in cuts.items() if len(ends) > top}
