@@ -1,28 +1,47 @@
 """File documents into a large taxonomy, and keep learning as labelled documents arrive."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from cosimdb.errors import CosimError, InputError, StoreBusyError
+
+__all__ = [
+    "CosimClassifier",
+    "CosimError",
+    "InputError",
+    "Store",
+    "StoreBusyError",
+    "__version__",
+    "cosimilarity",
+    "open",
+]
 
 if TYPE_CHECKING:
     from cosimdb.api.estimator import CosimClassifier
     from cosimdb.api.store import Store, open
     from cosimdb.kernels.chisim import cosimilarity
 
-__all__ = ["CosimClassifier", "CosimError", "InputError", "Store", "StoreBusyError"]
-__all__ += ["cosimilarity", "open"]
+    __version__: str
+else:
 
-# Loaded on first use, so that `cosimdb --help` does not wait for numba or DuckDB.
-_HOMES = {
-    "CosimClassifier": "api.estimator",
-    "Store": "api.store",
-    "cosimilarity": "kernels.chisim",
-    "open": "api.store",
-}
+    def __getattr__(name: str) -> object:
+        """Loaded on first use, so that `cosimdb --help` does not wait for numba or DuckDB."""
+        if name in ("Store", "open"):
+            from cosimdb.api import store
 
+            return getattr(store, name)
+        if name == "CosimClassifier":
+            from cosimdb.api.estimator import CosimClassifier
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+            return CosimClassifier
+        if name == "cosimilarity":
+            from cosimdb.kernels.chisim import cosimilarity
+
+            return cosimilarity
+        if name == "__version__":
+            from importlib.metadata import version
+
+            return version("cosimdb")
         raise AttributeError(f"module 'cosimdb' has no attribute {name!r}")
-    return getattr(import_module(f"cosimdb.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -14,6 +14,17 @@ Fields = Mapping[str, str | float]
 FEATURES = "libsvm:"
 """Opens a text that holds ready-made `feature:value` pairs: "libsvm: 12:2 45:0.5"."""
 
+AUDIT_COLUMNS = {
+    "audit_current_name",
+    "audit_finding",
+    "audit_old_category",
+    "audit_options",
+    "audit_probability",
+    "audit_suggested_name",
+    "audit_suggestion",
+}
+"""What `audit` adds to its files, and is not stored when they come back corrected."""
+
 
 class Document(NamedTuple):
     """One input row. Without an id it is known by a hash of its text and fields."""
@@ -60,6 +71,19 @@ class Category(NamedTuple):
     synonyms: tuple[str, ...] | None = None
     description: str | None = None
     retired: bool | None = None  # its publisher has withdrawn it
+
+
+class Retired(NamedTuple):
+    """A category that has left the taxonomy."""
+
+    id: str
+    name: str | None = None
+    parents: tuple[str, ...] = ()
+    successors: tuple[str, ...] = ()
+    emptied: bool = False  # it left only because its last child did, and so may come back
+
+    def category(self) -> Category:
+        return Category(self.id, self.name, self.parents)
 
 
 class WordEffect(TypedDict):

@@ -2,6 +2,7 @@ import gc
 import io
 import logging
 import shutil
+import signal
 import sys
 from typing import NamedTuple
 
@@ -69,6 +70,8 @@ def cli(monkeypatch, capsys):
     monkeypatch.setattr(log, "handlers", [])
     monkeypatch.setattr(gc, "freeze", lambda: None)
     monkeypatch.setattr(gc, "set_threshold", lambda *_: None)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    monkeypatch.setattr(sys, "unraisablehook", sys.unraisablehook)
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
 
     def run(*arguments, stdin=""):

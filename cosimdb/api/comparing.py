@@ -54,5 +54,5 @@ def _rehearsal(scratch: Path) -> Path:
         for n in range(REHEARSAL_DOCUMENTS)
     ]
     access = Access(Folder(scratch / "rehearsal"), Workers(1))
-    ingest(access, [rows], None, None, Layout(), Options(False, False, True, None, False))
+    ingest(access, [rows], None, None, Layout(), Options())
     return access.folder.current().database

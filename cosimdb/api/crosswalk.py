@@ -23,6 +23,9 @@ class Crosswalk:
     def targets(self, old: str) -> tuple[str, ...]:
         return self.moves.get(old, (old,))
 
+    def all_targets(self, olds: Iterable[str]) -> tuple[str, ...]:
+        return tuple(sorted({new for old in olds for new in self.targets(old)}))
+
     def heir(self, old: str) -> str | None:
         """The one category that takes the old one's documents. A split or retirement has none."""
         targets = self.targets(old)
@@ -36,7 +39,7 @@ class Crosswalk:
         """A new id takes the place of its forerunner, and its name too unless that was split."""
         revised = []
         for new, old in self._forerunners().items():
-            category = self._before[old] if self._successor(old) == new else Category(new)
+            category = self._before[old] if self.successor(old) == new else Category(new)
             revised.append(category._replace(id=new, parents=tuple(self._parents(old, new))))
         return revised
 
@@ -52,7 +55,7 @@ class Crosswalk:
             "retired": sum(not targets for targets in self.moves.values()),
         }
 
-    def _successor(self, old: str) -> str | None:
+    def successor(self, old: str) -> str | None:
         """The category that takes the old one's name and children."""
         return old if old in self.targets(old) else self.heir(old)
 
@@ -66,8 +69,12 @@ class Crosswalk:
 
     def _parents(self, old: str, new: str) -> set[str]:
         """A parent with no successor, or one that merges with its child, is skipped over."""
-        found: set[str] = set()
-        for parent in self._before.parents(old):
-            above = self._successor(parent)
-            found |= {above} if above and above != new else self._parents(parent, new)
+        found, skipped, waiting = set(), set(), list(self._before.parents(old))
+        while waiting:
+            parent = waiting.pop()
+            if (above := self.successor(parent)) and above != new:
+                found.add(above)
+            elif parent not in skipped:  # a DAG reaches one ancestor by very many paths
+                skipped.add(parent)
+                waiting += self._before.parents(parent)
         return found

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import warnings
 import weakref
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,10 +13,20 @@ from typing import Any, Self
 import numpy as np
 
 from cosimdb.api import store as stores
+from cosimdb.api.ingesting import read_categories
+from cosimdb.api.samples import documents_of
 from cosimdb.api.store import Place, Store
-from cosimdb.api.targets import as_label, class_array, classes_by_row, label_form, plain, sort_key
+from cosimdb.api.targets import (
+    as_label,
+    class_array,
+    classes_by_row,
+    label_form,
+    may_be_renumbered,
+    plain,
+    sort_key,
+)
 from cosimdb.errors import CosimError, needs_extra
-from cosimdb.readers import Resolver
+from cosimdb.readers import Layout, Resolver
 from cosimdb.records import Answer, Category, Document, Label, text_id
 from cosimdb.settings import Settings
 from cosimdb.store.database import statement
@@ -29,7 +40,7 @@ _CANDIDATES = 100  # more than any method ranks
 
 
 class CosimClassifier(ClassifierMixin, BaseEstimator):
-    """Classifies raw texts. docs/scikit-learn.md describes the parameters.
+    """Classifies raw texts, alone or with fields. docs/scikit-learn.md describes the parameters.
 
     `fit` makes a temporary store, `store_`, which is removed when nothing refers to it any more.
     """
@@ -42,6 +53,7 @@ class CosimClassifier(ClassifierMixin, BaseEstimator):
         hierarchy: Any = None,
         names: Any = None,
         labels: str = "auto",
+        text_column: str = "text",
         threads: int | None = None,
     ) -> None:
         self.method = method
@@ -49,6 +61,7 @@ class CosimClassifier(ClassifierMixin, BaseEstimator):
         self.hierarchy = hierarchy
         self.names = names
         self.labels = labels
+        self.text_column = text_column
         self.threads = threads
 
     @classmethod
@@ -160,17 +173,38 @@ class CosimClassifier(ClassifierMixin, BaseEstimator):
         self._sizes: Counter[Label] = Counter()
 
     def _learn(self, X: Any, y: Any, classes: Iterable[Any]) -> None:
-        texts, rows = _texts(X), classes_by_row(y, self._form)
-        check_consistent_length(texts, rows)
+        samples, rows = documents_of(X, self.text_column), classes_by_row(y, self._form)
+        check_consistent_length(samples, rows)
+        values = [*(value for row in rows for value in row), *map(plain, classes)]
         settings = {**(self.settings or {}), **({"method": self.method} if self.method else {})}
         Settings().changed(settings)  # refuses a bad one before anything is stored
         labels = [tuple(map(as_label, row)) for row in rows]
         generation = self.store_.status()["generation"] if self._classes else 0
-        taxonomy = {} if self._classes else {"hierarchy": self.hierarchy, "names": self.names}
-        self.store_.ingest(_documents(texts, labels, generation), add_categories=True, **taxonomy)
+        taxonomy = {} if self._classes else self._taxonomy(values)
+        documents = _labelled(samples, labels, generation)
+        self.store_.ingest(documents, add_categories=True, force=True, **taxonomy)
         self.store_.retrain(settings=settings)
         self._sizes.update(label for row in labels for label in row)
-        self._number_classes([*(value for row in rows for value in row), *map(plain, classes)])
+        self._number_classes(values)
+
+    def _taxonomy(self, classes: list[Any]) -> dict[str, Any]:
+        """The sources for `ingest`, unless they could name the wrong classes."""
+
+        def leaves() -> set[str]:
+            given = Taxonomy(read_categories(self.hierarchy, self.names, Layout(), []))
+            return {it.id for it in given if not given.children(it.id)}
+
+        if self.hierarchy is None and self.names is None:
+            return {}
+        if self._form == "ids" and may_be_renumbered(set(classes), leaves):
+            warnings.warn(
+                "y may have been renumbered from 0, as VotingClassifier and cross_val_predict do, "
+                "so `hierarchy` and `names` are not used. If these are the true ids, give them "
+                "as strings.",
+                stacklevel=2,
+            )
+            return {}
+        return {"hierarchy": self.hierarchy, "names": self.names}
 
     def _number_classes(self, values: Iterable[Any]) -> None:
         known = {as_label(value): value for value in dict.fromkeys(values)} | self._classes
@@ -188,7 +222,7 @@ class CosimClassifier(ClassifierMixin, BaseEstimator):
 
     def _answers(self, X: Any) -> Iterator[Answer]:
         check_is_fitted(self)
-        return self.store_.classify(_texts(X), top=_CANDIDATES)
+        return self.store_.classify(documents_of(X, self.text_column), top=_CANDIDATES)
 
     def _chances(self, answer: Answer) -> dict[int, float]:
         """By column, best first. A category that no label has named is no class."""
@@ -212,20 +246,12 @@ def _remove(folder: str, owner: int) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _texts(X: Any) -> list[str]:
-    flat = not isinstance(X, str | bytes) and len(getattr(X, "shape", [0])) == 1
-    texts = list(X) if flat else []
-    if not flat or not all(isinstance(text, str) for text in texts):
-        raise ValueError("X must be a list or one column of raw texts, with none missing.")
-    return texts
-
-
-def _documents(
-    texts: Sequence[str], labels: Sequence[tuple[Label, ...]], generation: int
+def _labelled(
+    samples: Sequence[Document], labels: Sequence[tuple[Label, ...]], generation: int
 ) -> Iterator[Document]:
     """Every row gets an id of its own, which does not depend on the order of the rows."""
     copies: Counter[str] = Counter()
-    for text, filed in zip(texts, labels, strict=True):
-        digest = text_id(f"{sorted(map(repr, filed))}{text}")
+    for sample, filed in zip(samples, labels, strict=True):
+        digest = text_id(f"{sorted(map(repr, filed))}{sample.text}", sample.fields)
         copies[digest] += 1
-        yield Document(f"{digest}-{generation}-{copies[digest]}", text, filed)
+        yield sample._replace(id=f"{digest}-{generation}-{copies[digest]}", labels=filed)

@@ -1,27 +1,40 @@
 """Add, change and delete documents and categories."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
+from copy import deepcopy
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
+from cosimdb.api import layouts, mass_changes
 from cosimdb.api.access import Access, Draft
-from cosimdb.errors import CosimError, InputError
-from cosimdb.readers import BadRows, Layout, Resolver, read_documents, read_hierarchy, read_names
+from cosimdb.api.column_hints import hints
+from cosimdb.api.refiling import refile
+from cosimdb.api.taxonomy_edit import TaxonomyEdit
+from cosimdb.errors import CosimError
+from cosimdb.readers import Layout, Reading, read_documents, read_hierarchy, read_names
+from cosimdb.readers.bad_rows import BadRows, RowError
+from cosimdb.readers.cells import shown
+from cosimdb.readers.fields import as_record
+from cosimdb.readers.resolver import Resolver
 from cosimdb.records import Category, Document
-from cosimdb.store.editing import Changes, Edit, Kind, read_ids, read_taxonomy, write_taxonomy
-from cosimdb.taxonomy import Taxonomy
+from cosimdb.reports import DeleteReport, IngestReport
+from cosimdb.store.editing import Changes, Edit, Kind, read_ids, write_unfiled
+from cosimdb.workers import Progress
+from cosimdb.writers.rejects import write_rejects
 
-MASS_SHARE, MASS_DOCUMENTS = 0.1, 10
-"""`sync` refuses to delete more than both of these, or more than half, unless forced."""
+log = logging.getLogger("cosimdb")
 
 
 class Options(NamedTuple):
-    sync: bool
-    force: bool
-    add_categories: bool
-    rejects: Path | None
-    dry_run: bool
     kind: Kind = "labelled"
+    sync: bool = False
+    force: bool = False
+    add_categories: bool = False
+    max_change: float | None = None
+    rejects: Path | None = None
+    dry_run: bool = False
 
 
 def ingest(
@@ -31,107 +44,206 @@ def ingest(
     names: Any,
     layout: Layout,
     options: Options,
-) -> dict[str, Any]:
-    if not sources and (options.sync or (hierarchy is None and names is None)):
+) -> IngestReport:
+    others = (hierarchy, names, options.max_change)
+    if not sources and (options.sync or all(it is None for it in others)):
         raise CosimError("there is nothing to ingest. Give a file of documents.")
-    given = read_categories(hierarchy, names, layout)
     with access.locked(create=True) as base, access.drafting(base) as draft:
-        database, manifest = draft.database, draft.generation.manifest
-        before = read_taxonomy(database)
-        taxonomy = updated(before, given, hierarchy) if given else before
-        manifest.declared |= bool(given)
-        resolver = Resolver(taxonomy, options.add_categories or not manifest.declared)
-        edit, bad = Edit(database, manifest, options.kind), BadRows(options.rejects)
-        for source in sources:
-            labelled = options.kind != "unlabelled"
-            documents = read_documents(source, layout, labelled=labelled, reject=bad)
-            if not labelled:
-                documents = (document._replace(labels=()) for document in documents)
-            resolved = resolver.resolve_all(documents, bad, adopt_strays=not options.rejects)
-            edit.stage(_with_some_text(resolved), access.workers.progress)
-        bad.check()
-        if resolver.added:
-            taxonomy = Taxonomy([*taxonomy, *resolver.added])
-        changes = edit.compare(sync=options.sync)
-        if changes.deleted and not options.force:
-            _check_deletions(changes.deleted, edit.rows - edit.united - changes.added, bad.count)
-        categories = len(taxonomy.differences(before))
-        if not options.dry_run and (changes.total or categories):
-            if categories:
-                write_taxonomy(database, manifest, taxonomy)
-            edit.apply(changes)
-            draft.finish("ingest", summarise(changes, categories), changes.total)
-        elif base is None and not options.dry_run:
+        remembered = deepcopy(draft.generation.manifest.remembered)
+        ingestion = _Ingestion(draft, layout, options)
+        try:
+            ingestion.read_taxonomy(hierarchy, names)
+            ingestion.read_documents(sources, access.workers.progress)
+            changes, report = ingestion.apply()
+        except CosimError:
+            if options.dry_run:
+                tell(ingestion.understood())
+            raise
+        tell(report["understood"])
+        changed = changes.total or report["categories"]
+        if base is None and not changed and not options.dry_run:
             raise CosimError("there are no documents or categories in this input.")
-    return {
-        "rows": edit.rows,
-        **changes._asdict(),
-        "repeated_ids": edit.repeated,
-        "rejected": bad.count,
-        "categories": categories,
-        "summary": summarise(changes, categories),
-    }
+        if not options.dry_run and (changed or remembered != draft.generation.manifest.remembered):
+            draft.finish("ingest", report["summary"], changes.total)
+    return report
 
 
-def delete(access: Access, ids: Sequence[str]) -> dict[str, Any]:
+def delete(access: Access, ids: Sequence[str]) -> DeleteReport:
     with access.locked() as base, access.drafting(base) as draft:
-        changes = _delete(draft, ids)
-    return {"deleted": changes.deleted, "summary": summarise(changes, 0)}
+        edit = Edit(draft.database, draft.generation.manifest)
+        changes = edit.compare(deleted=ids)
+        if changes.deleted < len(set(ids)):
+            unknown = sorted(set(ids) - read_ids(draft.database))
+            more = f" (or {len(unknown) - 1:,} other ids)" if len(unknown) > 1 else ""
+            raise CosimError(f"no document has the id {unknown[0]!r}{more}. Nothing was deleted.")
+        report = DeleteReport(deleted=changes.deleted, summary=f"Documents: {changes}.")
+        if changes.deleted:
+            edit.apply(changes)
+            draft.finish("delete", report["summary"], changes.deleted)
+    return report
 
 
-def read_categories(hierarchy: Any, names: Any, layout: Layout) -> list[Category]:
-    structure = [] if hierarchy is None else read_hierarchy(hierarchy, layout)
-    return structure + ([] if names is None else read_names(names, layout))
+def read_categories(
+    hierarchy: Any, names: Any, layout: Layout, readings: list[Reading]
+) -> list[Category]:
+    """Adds to `readings` how each source was understood."""
+    categories = []
+    for read, source in ((read_hierarchy, hierarchy), (read_names, names)):
+        if source is not None:
+            readings.append(Reading())
+            categories += read(source, layout, readings[-1])
+    return categories
 
 
-def updated(taxonomy: Iterable[Category], given: list[Category], source: Any) -> Taxonomy:
-    try:
-        return Taxonomy([*taxonomy, *given])
-    except InputError as error:
-        raise InputError(
-            error.cause, str(source) if isinstance(source, str | Path) else ""
-        ) from None
+class _Ingestion:
+    """One ingest into a draft: read the taxonomy, read the documents, then check and apply."""
 
+    def __init__(self, draft: Draft, layout: Layout, options: Options) -> None:
+        self._draft, self._layout, self._options = draft, layout, options
+        self._database, self._manifest = draft.database, draft.generation.manifest
+        self._categories = TaxonomyEdit(self._database, self._manifest)
+        self._edit = Edit(self._database, self._manifest, options.kind)
+        self._bad = BadRows(keep=options.rejects is not None)
+        self._given: list[Category] = []
+        self._shown: list[Reading] = []
+        self._is_first = options.dry_run or not self._manifest.last_key
+        if options.max_change is not None:
+            self._manifest.remembered["max_change"] = options.max_change
+        self._max_change = self._manifest.remembered.get("max_change", mass_changes.MAX_CHANGE)
 
-def summarise(changes: Changes, categories: int) -> str:
-    taxonomy = f" Categories: {categories:,} new or changed." if categories else ""
-    return f"Documents: {changes}.{taxonomy}"
+    def read_taxonomy(self, hierarchy: Any, names: Any) -> None:
+        layout = layouts.recall_for_taxonomy(self._layout, self._manifest.remembered)
+        self._given = read_categories(hierarchy, names, layout, self._shown)
+        self._categories.update(self._given, hierarchy)
+        if withdrawals := self._categories.withdrawals(self._given):
+            self._categories.revise(withdrawals)
+        self._withdrawals = withdrawals
+        self._manifest.declared |= bool(self._given)
 
+    def read_documents(self, sources: Sequence[Any], progress: Progress) -> None:
+        remembered, labelled = self._manifest.remembered, self._options.kind != "unlabelled"
+        layout, texts = layouts.recall(self._layout, remembered), []
+        known = self._known_ids() if sources and labelled else set()
+        for source in sources:
+            reading = Reading()
+            self._shown += [reading] if self._is_first else []
+            rows = read_documents(
+                source, layout, labelled=labelled, reject=self._bad, reading=reading, known=known
+            )
+            bare = (row._replace(labels=()) for row in rows)
+            self._edit.stage(self._resolved(rows, known) if labelled else bare, progress)
+            texts = list(reading.named("text"))
+        self._bad.check()
+        if "_resolver" in vars(self):
+            self._categories.update(self._resolver.added)
+        layouts.remember(self._layout, texts, remembered, self._options.kind == "labelled")
 
-def _delete(draft: Draft, ids: Sequence[str]) -> Changes:
-    edit = Edit(draft.database, draft.generation.manifest)
-    changes = edit.compare(deleted=ids)
-    if changes.deleted < len(set(ids)):
-        unknown = sorted(set(ids) - read_ids(draft.database))
-        more = f" (or {len(unknown) - 1:,} other ids)" if len(unknown) > 1 else ""
-        raise CosimError(f"no document has the id {unknown[0]!r}{more}. Nothing was deleted.")
-    if changes.deleted:
+    def apply(self) -> tuple[Changes, IngestReport]:
+        edit, bad, options = self._edit, self._bad, self._options
+        set_aside = None
+        if options.rejects and not options.dry_run:
+            set_aside = write_rejects(bad, options.rejects)
+        if bad.count:
+            where = f"set aside in {set_aside}" if set_aside else "that would be set aside"
+            log.warning("Bad rows %s: %s.", where, f"{bad.count:,}")
+        changes = edit.compare(sync=options.sync)
+        if not options.force:
+            mass_changes.check(edit, changes, bad.count, self._max_change)
+        ((_, gold),) = self._database.rows("ingest/count_known_ids")
+        notes = hints(self._database) if self._is_first or self._layout.field_columns else []
         edit.apply(changes)
-        draft.finish("delete", summarise(changes, 0), changes.deleted)
-    return changes
+        unfiled = self._withdraw()
+        counts = {
+            "categories": self._categories.save(),
+            "unfiled": unfiled,
+            "left_as_gold": 0 if options.kind == "gold" else gold,
+        }
+        report = {
+            "rows": edit.rows,
+            **changes._asdict(),
+            **counts,
+            "repeated_ids": edit.repeated,
+            "rejected": bad.count,
+            "rejects": set_aside and str(set_aside),
+            "understood": self.understood() + notes,
+            "summary": _summary(changes, options.kind, counts),
+        }
+        return changes, cast(IngestReport, report)
+
+    def understood(self) -> list[str]:
+        return [line for it in self._shown if it.file for line in it.lines(self._options.dry_run)]
+
+    def _known_ids(self) -> set[str]:
+        """On most nights all labels are ids, and then no more of the taxonomy is read."""
+        if not self._given:
+            return {id for (id,) in self._database.rows("ingest/category_ids")}
+        return {category.id for category in self._categories.taxonomy}
+
+    @cached_property
+    def _resolver(self) -> Resolver:
+        categories = self._categories
+        is_open = self._options.add_categories or not self._manifest.declared
+        return Resolver(categories.taxonomy, is_open, categories.retired.values())
+
+    def _resolved(self, documents: Iterable[Document], known: set[str]) -> Iterator[Document]:
+        for document in documents:
+            try:
+                if not known.issuperset(document.labels):
+                    document = document._replace(labels=self._resolver.resolve(document))
+                if document.metadata and _was_backed_off(document):
+                    self._check_corrected(document)
+            except RowError as error:
+                self._bad(error)
+            else:
+                yield document
+
+    def _check_corrected(self, document: Document) -> None:
+        """An answer that backed off names a heading. Whoever corrects it chooses a leaf."""
+        categories = self._categories
+        for label in map(str, document.labels):
+            if label not in categories.taxonomy or categories.is_heading(label):
+                cause = (
+                    f"the label {shown(label)} is an answer of `classify` that backed off, not a "
+                    "true label. Give the exact category, or empty the row's decision cell."
+                )
+                raise RowError(cause, document.file, document.line, as_record(document))
+
+    def _withdraw(self) -> int:
+        """Take the deprecated labels off the documents that still have them."""
+        if not self._withdrawals:
+            return 0
+        stored = self._database.run("ingest/count_stored")
+        refiled = refile(self._draft, self._withdrawals)
+        if (
+            mass_changes.is_many(refiled.unfiled, stored, self._max_change)
+            and not self._options.force
+        ):
+            raise CosimError(
+                f"the taxonomy retires the labels of {refiled.unfiled:,} of {stored:,} documents. "
+                "Move them first with `cosimdb revise`, or give --force to leave them unfiled."
+            )
+        write_unfiled(self._database, [*refiled.waiting, *refiled.lost])
+        return refiled.unfiled
 
 
-def _with_some_text(documents: Iterator[Document]) -> Iterator[Document]:
-    """An export that has lost its texts would otherwise blank every stored one."""
-    blanks, file = 0, ""
-    for document in documents:
-        yield document
-        if document.text.strip():
-            yield from documents
-            return
-        blanks, file = blanks + 1, document.file
-    if blanks > 1:
-        raise InputError(f"all {blanks:,} texts are empty. Check it, or give --text-column.", file)
+def _was_backed_off(document: Document) -> bool:
+    """Whether the row's labels are those that `classify` wrote beside that decision."""
+    cells = document.metadata
+    decision = cells.get("predicted_decision", cells.get("decision"))
+    return decision == "backed_off" and "predicted_labels" not in cells and "labels" not in cells
 
 
-def _check_deletions(deleted: int, kept: int, rejected: int) -> None:
-    stored = deleted + kept
-    if rejected:
-        doubt = f"and some may be among the {rejected:,} bad rows. Correct those"
-    elif deleted > kept or deleted > max(MASS_SHARE * stored, MASS_DOCUMENTS):
-        doubt = "so the export may be cut short. Check it"
-    else:
-        return
-    raise CosimError(
-        f"--sync would delete {deleted:,} of {stored:,} documents, {doubt}, or give --force."
-    )
+def tell(lines: list[str]) -> None:
+    for line in lines:
+        log.info("%s", line)
+
+
+def _summary(changes: Changes, kind: Kind, counts: dict[str, int]) -> str:
+    sentences = {
+        "categories": "Categories: {:,} new or changed.",
+        "unfiled": "Documents that lost a retired label: {:,}.",
+        "left_as_gold": "Rows left out because their ids are gold: {:,}.",
+    }
+    subject = "Documents" if kind == "labelled" else f"{kind.capitalize()} documents"
+    told = (sentences[name].format(count) for name, count in counts.items() if count)
+    return " ".join([f"{subject}: {changes}.", *told])

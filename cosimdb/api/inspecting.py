@@ -1,9 +1,12 @@
 """Look at a store as a whole: its status, its findings, and an export of all that was put in."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from cosimdb.api.access import Access
+from cosimdb.api.mass_changes import MAX_CHANGE
+from cosimdb.records import Category
+from cosimdb.reports import ExportReport, Status
 from cosimdb.store.database import Database, statement
 
 RUNS_SHOWN = 10
@@ -17,13 +20,13 @@ class Findings(list[dict[str, Any]]):
         super().__init__(dict(zip(self.columns, row, strict=True)) for row in rows)
 
 
-def status(access: Access) -> dict[str, Any]:
+def status(access: Access) -> Status:
     with access.reading() as (generation, database):
         manifest = generation.manifest
         (counts,) = database.records("inspect/count_documents", learnt_key=manifest.learnt_key)
         runs = database.records("inspect/latest_runs", runs=RUNS_SHOWN)
     pending = {name: counts.pop(name) for name in ("to_learn", "to_forget", "waiting_clusters")}
-    return {
+    report = {
         **counts,
         "method": manifest.settings.get("method"),
         "behind": manifest.behind,
@@ -32,17 +35,21 @@ def status(access: Access) -> dict[str, Any]:
         "format": manifest.format,
         "disk_bytes": access.folder.disk_use(),
         "settings": manifest.settings,
+        "reading": manifest.remembered.get("reading", {}),
+        "max_change": manifest.remembered.get("max_change", MAX_CHANGE),
         "runs": runs,
     }
+    return cast(Status, report)
 
 
-def export(access: Access, folder: Path) -> dict[str, Any]:
+def export(access: Access, folder: Path) -> ExportReport:
     """Each kind of document gets a file of its own, since `ingest` takes one kind at a time."""
-    from cosimdb.store.editing import read_part, read_taxonomy
+    from cosimdb.store.editing import read_part, read_retired, read_taxonomy
     from cosimdb.writers import write_export
 
     with access.reading() as (_, database):
         others = {part: read_part(database, part) for part in ("unfiled", "unlabelled", "gold")}
         documents = read_part(database, "documents")
-        files = write_export(documents, read_taxonomy(database), folder, others)
+        retired = [Category(it.id, it.name, (), (), None, True) for it in read_retired(database)]
+        files = write_export(documents, [*read_taxonomy(database), *retired], folder, others)
     return {"files": list(map(str, files))}

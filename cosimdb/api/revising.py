@@ -1,83 +1,96 @@
 """Revise the taxonomy by a crosswalk, and suggest a place for the documents that lose theirs."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
 
 from cosimdb.api.access import Access, Draft
 from cosimdb.api.crosswalk import Crosswalk
-from cosimdb.api.ingesting import updated
 from cosimdb.api.inspecting import Findings
+from cosimdb.api.refiling import Refiled, refile
+from cosimdb.api.taxonomy_edit import TaxonomyEdit
 from cosimdb.errors import CosimError
 from cosimdb.methods import training
 from cosimdb.methods.cosim.ranking import choose_among
 from cosimdb.methods.model import Model
-from cosimdb.records import Category, Document
+from cosimdb.records import Category
+from cosimdb.reports import ReviseReport
 from cosimdb.settings import Settings
-from cosimdb.store.editing import (
-    Edit,
-    Unfiled,
-    read_taxonomy,
-    read_unfiled,
-    write_taxonomy,
-    write_unfiled,
-)
+from cosimdb.store.editing import Unfiled, write_unfiled
 from cosimdb.workers import Workers
 
 BATCH = 5000
+APPLIED = "applied_moves"
+"""In `Manifest.remembered`: the rows of earlier crosswalks whose old ids are still in use."""
+
+Moves = Mapping[str, tuple[str, ...]]
 
 
 def revise(
-    access: Access, rows: Mapping[str, tuple[str, ...]], given: list[Category], dry_run: bool
-) -> dict[str, Any]:
+    access: Access,
+    rows: Moves,
+    given: list[Category],
+    force: bool,
+    dry_run: bool,
+    deliver: Callable[[Findings], object],
+) -> ReviseReport:
+    """`deliver` gets the unfiled documents before the store changes."""
     with access.locked() as base, access.drafting(base) as draft:
-        before = read_taxonomy(draft.database)
-        if not any(old in before for old in rows):
-            raise CosimError(
-                "none of the crosswalk's old ids is in the store. The old id comes first in a row."
-            )
-        crosswalk = Crosswalk(before, rows)
-        taxonomy = updated(crosswalk.categories(), given, None)
-        if not len(taxonomy):
+        database, manifest = draft.database, draft.generation.manifest
+        categories, applied = TaxonomyEdit(database, manifest), manifest.remembered.get(APPLIED, {})
+        again = _was_applied(rows, categories, {} if force else applied)
+        rows = {} if again else rows
+        categories.restore(old for old, new in rows.items() if new == (old,))
+        crosswalk = Crosswalk(categories.taxonomy, rows)
+        categories.revise(crosswalk)
+        _take_new_edition(categories, given)
+        refiled = refile(draft, crosswalk)
+        if categories.headings.issuperset(it.id for it in categories.taxonomy):
             raise CosimError("the crosswalk retires every category. Check its column of new ids.")
-        write_taxonomy(draft.database, draft.generation.manifest, taxonomy)
-        moved, unfiled = _refile(draft, crosswalk, access.workers)
-        report = _report(crosswalk.counts(), moved, unfiled)
-        report["unfiled"] = Findings(draft.database, "audit/unfiled", top=None)
-        if not dry_run and (crosswalk.moves or taxonomy.differences(before)):
-            draft.finish("revise", report["summary"], moved + unfiled)
+        changed, lost = categories.save(), refiled.lost
+        suggested = _with_suggestions(_model_of(draft, access.workers), lost) if lost else []
+        write_unfiled(database, refiled.waiting + suggested)
+        manifest.remembered[APPLIED] = _noted(applied, crosswalk, categories)
+        unfiled = Findings(database, "audit/unfiled", top=None)
+        deliver(unfiled)
+        report = _report(crosswalk.counts(), refiled, unfiled, again)
+        if not dry_run and (crosswalk.moves or changed):
+            draft.finish("revise", report["summary"], refiled.moved + refiled.unfiled)
     return report
 
 
-def _refile(draft: Draft, crosswalk: Crosswalk, workers: Workers) -> tuple[int, int]:
-    """Returns how many documents moved, and how many lost a label."""
-    database = draft.database
-    rows = database.rows("ingest/documents_in", categories=list(crosswalk.moves))
-    waiting = [_follow(unfiled, crosswalk) for unfiled in read_unfiled(database)]
-    edit = Edit(database, draft.generation.manifest)
-    edit.stage(Document(id, text, crosswalk.relabel(labels)) for id, text, labels in rows)
-    edit.apply(edit.compare())
-    gold = database.rows("ingest/gold_in", categories=list(crosswalk.moves))
-    edit = Edit(database, draft.generation.manifest, "gold")
-    edit.stage(Document(id, text, crosswalk.relabel(labels)) for id, text, labels in gold)
-    edit.apply(edit.compare())
-    lost = {
-        Unfiled(id, old, crosswalk.targets(old), None): text
-        for id, text, labels in rows
-        for old in labels
-        if crosswalk.heir(old) is None
-    }
-    suggested = _with_suggestions(_model_of(draft, workers), lost) if lost else []
-    write_unfiled(database, waiting + suggested)
-    unfiled = len({it.document for it in lost})
-    return len(rows) - unfiled, unfiled
+def _was_applied(rows: Moves, categories: TaxonomyEdit, applied: Mapping[str, list[str]]) -> bool:
+    """Applied twice, a crosswalk that reuses ids would move the same documents on again."""
+    if not any(old in categories.taxonomy or old in categories.retired for old in rows):
+        raise CosimError(
+            "none of the crosswalk's old ids is in the store. The old id comes first in a row."
+        )
+    moves = Crosswalk(categories.taxonomy, rows).moves
+    repeated = [old for old, new in moves.items() if applied.get(old) == sorted(new)]
+    if 0 < len(repeated) < len(moves):
+        raise CosimError(
+            f"an earlier revision has applied the row for {repeated[0]!r} (such rows: "
+            f"{len(repeated):,}). Take them out, or give --force to apply them again."
+        )
+    spent = any(old in categories.retired and new != (old,) for old, new in rows.items())
+    return len(repeated) == len(moves) and bool(repeated or spent)
 
 
-def _follow(unfiled: Unfiled, crosswalk: Crosswalk) -> Unfiled:
-    """A document that an earlier revision left waiting, in the ids of this one."""
-    options = {new for old in unfiled.options for new in crosswalk.targets(old)}
-    suggestion = unfiled.suggestion and crosswalk.heir(unfiled.suggestion)
-    return unfiled._replace(options=tuple(sorted(options)), suggestion=suggestion)
+def _noted(
+    applied: Mapping[str, list[str]], crosswalk: Crosswalk, categories: TaxonomyEdit
+) -> dict[str, list[str]]:
+    refilled = set(crosswalk.all_targets(crosswalk.moves))
+    noted = {old: new for old, new in applied.items() if old not in refilled}
+    noted |= {old: sorted(new) for old, new in crosswalk.moves.items()}
+    return {old: new for old, new in noted.items() if old in categories.taxonomy}
+
+
+def _take_new_edition(categories: TaxonomyEdit, given: list[Category]) -> None:
+    """A retired id that comes with another name is a new category, not the old one back."""
+    for new in given:
+        old = categories.retired.get(new.id)
+        if old and old.name and new.name and old.name != new.name and not new.retired:
+            del categories.retired[new.id]
+    categories.update(given)
 
 
 def _model_of(draft: Draft, workers: Workers) -> Model:
@@ -102,10 +115,25 @@ def _with_suggestions(model: Model, lost: Mapping[Unfiled, str]) -> list[Unfiled
     ]
 
 
-def _report(counts: Mapping[str, int], moved: int, unfiled: int) -> dict[str, Any]:
+def _report(
+    counts: Mapping[str, int], refiled: Refiled, unfiled: Findings, again: bool
+) -> ReviseReport:
     categories = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
     summary = (
         f"Categories: {categories or 'none changed'}. "
-        f"Documents: {moved:,} moved, {unfiled:,} to be filed again."
+        f"Documents: {refiled.moved:,} moved, {refiled.unfiled:,} to be filed again."
     )
-    return {**counts, "moved": moved, "summary": summary}
+    if again:
+        summary = "This crosswalk has been applied already, so no document moved."
+    if refiled.gold_lost:
+        summary += f" Gold documents that lost a label: {refiled.gold_lost:,}."
+    return ReviseReport(
+        renamed=counts["renamed"],
+        merged=counts["merged"],
+        split=counts["split"],
+        retired=counts["retired"],
+        moved=refiled.moved,
+        unfiled=unfiled,
+        already_applied=again,
+        summary=summary,
+    )

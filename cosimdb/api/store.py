@@ -6,15 +6,29 @@ Methods import what they need when they are called, so that short commands start
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import re
+import weakref
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from glob import glob
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from cosimdb.api.access import Access
-from cosimdb.errors import CosimError
+from cosimdb.errors import CosimError, needs_extra
 from cosimdb.records import Answer, Document, text_id
-from cosimdb.settings import parse_size
+from cosimdb.reports import (
+    DeleteReport,
+    Evaluation,
+    ExportReport,
+    IngestReport,
+    RetrainReport,
+    ReviseReport,
+    RollbackReport,
+    Row,
+    Status,
+)
+from cosimdb.settings import parse_size, read_settings
 from cosimdb.store.generations import Folder
 from cosimdb.workers import Progress, Workers
 
@@ -23,7 +37,6 @@ if TYPE_CHECKING:
     from cosimdb.store.database import Result
 
 Place = str | os.PathLike[str]
-Report = dict[str, Any]
 FINDINGS = ("labels", "confusions", "thin", "unfiled")
 
 
@@ -34,22 +47,31 @@ def open(
     memory: int | str | None = None,
     wait: float = 0,
     client: Any = None,
+    scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Store:
     """A store, which need not exist before `ingest`. There is nothing to close.
 
     `memory` is in bytes, or like "4GB". A writer waits up to `wait` seconds for another to
     finish. `client` is a Dask client, on whose workers clusters are fitted and batches classified.
+    Given the address of a `scheduler`, the store makes a client of its own.
     """
     if threads is not None and threads < 1:
         raise CosimError(f"--threads must be at least 1, not {threads}.")
-    return Store(Access(Folder(path), Workers(threads, client, progress, parse_size(memory)), wait))
+    own = _dask_client(scheduler) if scheduler and not client else None
+    access = Access(
+        Folder(path), Workers(threads, client or own, progress, parse_size(memory)), wait
+    )
+    if own:
+        weakref.finalize(access, own.close)
+    return Store(access)
 
 
 class Store:
     """A source of documents is a path, a data frame, or an iterable of dicts.
 
-    Further keywords are the options of docs/files.md, such as `text_columns=["title"]`.
+    Further keywords are the options of docs/files.md, such as `text_columns=["title"]`. A method
+    that gives rows writes them to `output`, if given, in the `format` or by the file's suffix.
     """
 
     def __init__(self, access: Access) -> None:
@@ -68,21 +90,33 @@ class Store:
         gold: bool = False,
         sync: bool = False,
         force: bool = False,
+        max_change: float | None = None,
         add_categories: bool = False,
         rejects: Place | None = None,
         dry_run: bool = False,
         **layout: Any,
-    ) -> Report:
+    ) -> IngestReport:
         """Add or replace documents by id, and update the taxonomy. All or nothing is stored."""
         from cosimdb.api import ingesting
+        from cosimdb.readers import Layout
 
         if gold and unlabelled:
             raise CosimError("gold documents need labels. Give --gold or --unlabelled, not both.")
-        kind: Any = "gold" if gold else "unlabelled" if unlabelled else "labelled"
-        options = ingesting.Options(sync, force, add_categories, _path(rejects), dry_run, kind)
-        return ingesting.ingest(self._access, sources, hierarchy, names, _layout(layout), options)
+        if max_change is not None and not 0 <= max_change <= 1:
+            raise CosimError(f"--max-change is a share from 0 to 1, such as 0.1, not {max_change}.")
+        self._check_output(rejects)  # a file with rows in it is never replaced
+        options = ingesting.Options(
+            kind="gold" if gold else "unlabelled" if unlabelled else "labelled",
+            sync=sync,
+            force=force,
+            add_categories=add_categories,
+            max_change=max_change,
+            rejects=None if rejects is None else Path(rejects),
+            dry_run=dry_run,
+        )
+        return ingesting.ingest(self._access, sources, hierarchy, names, Layout(**layout), options)
 
-    def delete(self, *ids: str) -> Report:
+    def delete(self, *ids: str) -> DeleteReport:
         """Delete all of these documents, or none if an id is unknown."""
         from cosimdb.api import ingesting
         from cosimdb.readers.cells import checked
@@ -95,16 +129,30 @@ class Store:
         *,
         hierarchy: Any = None,
         names: Any = None,
+        force: bool = False,
         dry_run: bool = False,
+        output: Place | None = None,
+        format: str | None = None,
         **layout: Any,
-    ) -> Report:
+    ) -> ReviseReport:
         """Rename, merge, split and retire categories, by a file of old and new ids."""
-        from cosimdb.api import ingesting, revising
-        from cosimdb.readers import read_crosswalk
+        from cosimdb.api import ingesting, layouts, revising
+        from cosimdb.readers import Layout, read_crosswalk
+        from cosimdb.writers.outputs import choose_format, staged
 
-        given = ingesting.read_categories(hierarchy, names, _layout(layout))
-        moves = read_crosswalk(crosswalk, _layout(layout))
-        return revising.revise(self._access, moves, given, dry_run)
+        self._check_output(output, format, [crosswalk, hierarchy, names])
+        reading = layouts.recall_for_taxonomy(Layout(**layout), self._remembered())
+        readings: list[Any] = []
+        given = ingesting.read_categories(hierarchy, names, reading, readings)
+        moves = read_crosswalk(crosswalk, reading)
+        ingesting.tell([line for it in readings for line in it.lines(dry_run)])
+        with ExitStack() as stack:
+            # The list is written before the store changes, and takes its name after.
+            place = stack.enter_context(staged(Path(output))) if output and not dry_run else None
+            format = choose_format(format, output) if place else None
+            return revising.revise(
+                self._access, moves, given, force, dry_run, lambda it: _written(it, place, format)
+            )
 
     def retrain(
         self,
@@ -112,24 +160,45 @@ class Store:
         full: bool = False,
         method: str | None = None,
         tolerance: float = 0,
-        settings: Mapping[str, Any] | None = None,
+        settings: Mapping[str, Any] | Place | None = None,
         dry_run: bool = False,
-    ) -> Report:
-        """Learn what has changed. The method and the settings are remembered."""
+    ) -> RetrainReport:
+        """Learn what has changed. The method and the settings (or a TOML file's) are kept."""
         from cosimdb.api import retraining
 
+        if isinstance(settings, str | os.PathLike):
+            settings = read_settings(Path(settings), [])
         values = {**(settings or {}), **({"method": method} if method else {})}
-        return retraining.retrain(self._access, full, values, tolerance, dry_run)
+        report = retraining.retrain(self._access, full, values, tolerance, dry_run)
+        return cast(RetrainReport, report)
 
-    def rollback(self) -> Report:
+    def rollback(self) -> RollbackReport:
         """Undo the last retrain together with the changes that it took in."""
         from cosimdb.api import rolling_back
 
-        return rolling_back.rollback(self._access)
+        return cast(RollbackReport, rolling_back.rollback(self._access))
 
-    def classify(self, *sources: Any, **options: Any) -> Iterator[Answer]:
-        """An answer for each document, lazily and in order. A source may be a list of texts."""
-        return (answer for _, answer in self.classify_rows(*sources, **options))
+    def classify(
+        self,
+        *sources: Any,
+        texts: Sequence[str] = (),
+        output: Place | None = None,
+        format: str | None = None,
+        **options: Any,
+    ) -> Iterator[Answer]:
+        """An answer for each document, lazily and in order. A source may be a list of texts.
+
+        It takes the options of `classify_rows`. With `output`, the answers go there instead.
+        """
+        if texts:
+            sources = ([texts] if isinstance(texts, str) else texts, *sources)
+        if output is None:
+            return (answer for _, answer in self.classify_rows(*sources, **options))
+        from cosimdb.writers import write_answers
+
+        self._check_output(output, format, sources)
+        write_answers(self.classify_rows(*sources, **options), format, output)
+        return iter(())
 
     def classify_rows(
         self,
@@ -143,17 +212,32 @@ class Store:
         from cosimdb.api import answering
 
         request, classifier = answering.checked_request(top, precision), self._access.classifier()
-        documents = answering.read_all(sources, _layout(layout), labelled=False)
+        documents = answering.read_all(sources, self._layout(layout), labelled=False)
         return answering.answer_stream(self._access, classifier, documents, request, explain)
 
+    def classify_frame(self, frame: Any, **options: Any) -> Any:
+        """A pandas, Polars or Arrow table like the given one, with the columns of CSV output."""
+        from cosimdb.writers.frames import with_answers
+
+        return with_answers(
+            frame, lambda rows: (it for _, it in self.classify_rows(rows, **options))
+        )
+
     def classify_text(
-        self, text: str, *, top: int = 5, precision: float | None = None, explain: bool = False
+        self,
+        text: str | None,
+        *,
+        fields: Mapping[str, Any] | None = None,
+        top: int = 5,
+        precision: float | None = None,
+        explain: bool = False,
     ) -> Answer:
-        """The answer for one text, with the least delay."""
+        """The answer for one text, with the least delay. A missing text abstains."""
         from cosimdb.api import answering
 
-        request = answering.checked_request(top, precision)
-        return answering.answer_texts(self._access, [text_id(text)], [text], request, explain)[0]
+        request, document = answering.checked_request(top, precision), _document(text, fields)
+        id = text_id(document.text, document.fields)
+        return answering.answer_texts(self._access, [id], [document.text], request, explain)[0]
 
     def evaluate(
         self,
@@ -161,23 +245,58 @@ class Store:
         precision: float | None = None,
         report: Place | None = None,
         **layout: Any,
-    ) -> Report:
+    ) -> Evaluation:
         """The measures on labelled documents; with none, on the store's held-out ones."""
         from cosimdb.api import answering, evaluating
+        from cosimdb.writers.outputs import staged
 
         answering.checked_request(1, precision)
-        return evaluating.evaluate(self._access, sources, _layout(layout), precision, _path(report))
+        self._check_output(report, "table", sources)
+        with ExitStack() as stack:
+            page = None if report is None else stack.enter_context(staged(Path(report)))
+            figures = evaluating.evaluate(
+                self._access, sources, self._layout(layout), precision, page
+            )
+        return cast(Evaluation, figures)
 
-    def compare(self, *sources: Any, methods: Sequence[str] = (), **layout: Any) -> list[Report]:
+    def compare(
+        self,
+        *sources: Any,
+        methods: Sequence[str] = (),
+        output: Place | None = None,
+        format: str | None = None,
+        **layout: Any,
+    ) -> list[Row]:
         """Train other methods on the store's documents, and rank them on labelled ones."""
         from cosimdb.api import comparing
 
-        return comparing.compare(self._access, sources, _layout(layout), methods)
+        self._check_output(output, format, sources)
+        standings = comparing.compare(self._access, sources, self._layout(layout), methods)
+        return _written(standings, output, format)
 
-    def sql(self, query: str, parameters: Any = None) -> list[Report]:
-        """The rows of a read-only query. Parameters fill its ? or $name."""
+    def sql(
+        self,
+        query: str,
+        parameters: Any = None,
+        *,
+        output: Place | None = None,
+        format: str | None = None,
+    ) -> list[Row]:
+        """The rows of a read-only query. Parameters fill its ? or $name.
+
+        With `output`, the rows go there instead.
+        """
+        from cosimdb.readers.fields import distinct_names
+
+        self._check_output(output, format, _files_named(query))
         with self.query(query, parameters) as (columns, rows):
-            return [dict(zip(columns, row, strict=True)) for row in rows]
+            if output is None:
+                names = distinct_names(columns)
+                return [dict(zip(names, row, strict=True)) for row in rows]
+            from cosimdb.writers import write_rows
+
+            write_rows(columns, rows, format, output)
+        return []
 
     @contextmanager
     def query(self, query: str, parameters: Any = None) -> Iterator[Result]:
@@ -185,28 +304,42 @@ class Store:
         with self._access.reading() as (_, database):
             yield database.stream(query, parameters)
 
-    def similar(self, word: str, *, top: int = 10) -> list[Report]:
+    def similar(
+        self, word: str, *, top: int = 10, output: Place | None = None, format: str | None = None
+    ) -> list[Row]:
         """A word's co-similar words in each cluster."""
         from cosimdb.text.normalising import normalise
 
-        return self._findings("inspect/similar_words", word=normalise(word).strip(), top=top)
+        self._check_output(output, format)
+        rows = self._findings("inspect/similar_words", word=normalise(word).strip(), top=top)
+        return _written(rows, output, format)
 
-    def audit(self, kind: str = "labels", *, top: int | None = None) -> list[Report]:
+    def audit(
+        self,
+        kind: str = "labels",
+        *,
+        top: int | None = None,
+        output: Place | None = None,
+        format: str | None = None,
+    ) -> list[Row]:
         """Doubtful `labels`, `confusions`, `thin` categories, or documents left `unfiled`."""
         if kind not in FINDINGS:
             raise CosimError(f"{kind!r} is no kind of finding. Choose from: {', '.join(FINDINGS)}.")
-        return self._findings(f"audit/{kind}", kind != "unfiled", top=top)
+        self._check_output(output, format)
+        return _written(self._findings(f"audit/{kind}", kind != "unfiled", top=top), output, format)
 
-    def status(self) -> Report:
+    def status(self) -> Status:
         """What the store holds, what waits for a retrain, and the latest runs."""
         from cosimdb.api import inspecting
 
         return inspecting.status(self._access)
 
-    def export(self, folder: Place) -> Report:
+    def export(self, folder: Place) -> ExportReport:
         """Write all documents and the taxonomy, in a form that `ingest` reads back."""
         from cosimdb.api import inspecting
+        from cosimdb.writers.outputs import check_outside
 
+        check_outside(folder, self.path)
         return inspecting.export(self._access, Path(folder))
 
     def serve(self, *, host: str = "127.0.0.1", port: int = 8000) -> None:
@@ -215,7 +348,7 @@ class Store:
 
         import_module("cosimdb.server").serve(self, host, port)
 
-    def _findings(self, name: str, trained: bool = True, **parameters: Any) -> list[Report]:
+    def _findings(self, name: str, trained: bool = True, **parameters: Any) -> list[Row]:
         from cosimdb.api.inspecting import Findings
 
         with self._access.reading() as (generation, database):
@@ -223,12 +356,54 @@ class Store:
                 self._access.require_model(generation)
             return Findings(database, name, **parameters)
 
+    def _remembered(self) -> Mapping[str, Any]:
+        return self._access.folder.current().manifest.remembered
 
-def _layout(options: Mapping[str, Any]) -> Layout:
-    from cosimdb.readers import Layout
+    def _layout(self, options: Mapping[str, Any]) -> Layout:
+        from cosimdb.api.layouts import recall
+        from cosimdb.readers import Layout
 
-    return Layout(**options)
+        return recall(Layout(**options), self._remembered())
+
+    def _check_output(
+        self, output: Place | None, format: str | None = "jsonl", inputs: Iterable[Any] = ()
+    ) -> None:
+        if output is not None:
+            from cosimdb.writers.outputs import check_output, choose_format
+
+            choose_format(format, output)
+            check_output(output, self.path, inputs)
 
 
-def _path(place: Place | None) -> Path | None:
-    return None if place is None else Path(place)
+def _written(rows: list[Row], output: Place | None, format: str | None) -> list[Row]:
+    if output is not None:
+        from cosimdb.writers.rows import write_records
+
+        write_records(rows, format, output)
+    return rows
+
+
+def _document(text: Any, fields: Mapping[str, Any] | None) -> Document:
+    if isinstance(text, str) and not fields:
+        return Document(None, text)
+    from cosimdb.readers.cells import as_field, as_lines
+
+    values = {name: as_field(value) for name, value in (fields or {}).items()}
+    present = {name: value for name, value in values.items() if value is not None}
+    return Document(None, text if isinstance(text, str) else as_lines(text), fields=present)
+
+
+def _files_named(query: str) -> Iterator[str]:
+    """What the query's quoted texts and bare words would name, if they were read as files."""
+    for found in re.findall(r"""'((?:[^'\0]|'')+)'|"([^"\0]+)"|(\w+\.[\w.]+)""", query):
+        name = "".join(found).replace("''", "'")
+        yield from (path for path in (name, *glob(name)) if os.path.isfile(path))  # noqa: PTH113, PTH207
+
+
+def _dask_client(address: str) -> Any:
+    with needs_extra("dask"):
+        from distributed import Client
+    try:
+        return Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise CosimError(f"no Dask scheduler answers at {address}: {error}") from None

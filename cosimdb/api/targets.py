@@ -1,5 +1,6 @@
 """The forms that scikit-learn's `y` comes in, and the labels that they stand for."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,23 @@ def classes_by_row(y: Any, form: str) -> list[list[Any]]:
         wanted = "one label" if form == "ids" else f"a list, since its labels are {form}"
         raise ValueError(f"each row of y must be {wanted}.")
     return [list(map(plain, row)) if form == "lists" else [plain(row)] for row in rows]
+
+
+def may_be_renumbered(classes: set[Any], leaves: Callable[[], set[str]]) -> bool:
+    """Whether the classes could be positions 0, 1, 2... that stand for other ids of a taxonomy.
+
+    A fold may lack some of the positions, the first among them.
+
+    >>> ids = lambda: {"1", "2", "3"}
+    >>> [may_be_renumbered(classes, ids) for classes in ({0, 1, 2}, {1, 2}, {1, 2, 3}, {"1", "2"})]
+    [True, True, False, False]
+    """
+    if not classes or not all(type(it) is int and 0 <= it < 2 * len(classes) for it in classes):
+        return False
+    ids, last = leaves(), max(classes)
+    if ids == set(map(str, range(last + 1))):  # each id is its own position
+        return False
+    return 0 in classes or last < len(ids)
 
 
 def plain(value: Any) -> Any:

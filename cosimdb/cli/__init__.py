@@ -6,6 +6,7 @@ import sys
 
 from cosimdb.cli import classifying, inspecting, updating
 from cosimdb.cli.application import app
+from cosimdb.cli.interrupts import ending_cleanly
 from cosimdb.cli.terminal import say, show_log
 from cosimdb.errors import CosimError, StoreBusyError
 
@@ -19,7 +20,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     show_log()
     try:
-        app(prog_name="cosimdb")
+        with ending_cleanly():
+            app(prog_name="cosimdb")
     except CosimError as error:
         say(f"error: {error}")
         sys.exit(BUSY if isinstance(error, StoreBusyError) else FAILED)

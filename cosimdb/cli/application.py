@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable
-from contextlib import ExitStack
 from dataclasses import fields
 from functools import wraps
 from pathlib import Path
@@ -12,7 +11,6 @@ import typer
 
 import cosimdb
 from cosimdb.cli.terminal import progress_bars
-from cosimdb.errors import CosimError, needs_extra
 from cosimdb.readers.layout import Layout
 
 app = typer.Typer(
@@ -23,6 +21,21 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"cosimdb {cosimdb.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version)
+    ] = False,
+) -> None:
+    pass
 
 
 def option(kind: Any, about: str, *names: str, **details: Any) -> Any:
@@ -67,10 +80,7 @@ def command(*store_options: str, reads: bool = False) -> Callable[[Callable], Ca
         def run(store: Path, **arguments: Any) -> None:
             given = {name: arguments.pop(name) for name in store_options}
             opening = {name: value for name, value in given.items() if value is not None}
-            with ExitStack() as stack:
-                if address := opening.pop("scheduler", None):
-                    opening["client"] = stack.enter_context(_dask_client(address))
-                progress = stack.enter_context(progress_bars())
+            with progress_bars() as progress:
                 function(cosimdb.open(store, progress=progress, **opening), **arguments)
 
         first, *own = inspect.signature(function).parameters.values()
@@ -97,12 +107,3 @@ def _layout_options() -> dict[str, Any]:
         name = flag.removesuffix("s") if several else flag
         options[field.name] = option(kind, field.metadata["help"], name)
     return options
-
-
-def _dask_client(address: str) -> Any:
-    with needs_extra("dask"):
-        from distributed import Client
-    try:
-        return Client(address, timeout=10)
-    except (OSError, ValueError) as error:
-        raise CosimError(f"no Dask scheduler answers at {address}: {error}") from None

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from cosimdb.cli.application import Files, Format, Json, Output, Precision, command
-from cosimdb.cli.inspecting import write_records
+from cosimdb.cli.inspecting import show_records
 from cosimdb.cli.terminal import no_progress_bars, print_figures, print_json
 from cosimdb.errors import CosimError
 
@@ -28,15 +28,13 @@ def classify(
     **layout: Any,
 ) -> None:
     """Classify documents: one row for each, in order."""
-    from cosimdb.writers import write_answers
-
-    sources: list[Any] = [*([text] if text else []), *(files or [])]
-    if not sources and sys.stdin.isatty():
+    if not text and not files and sys.stdin.isatty():
         raise CosimError("there is nothing to classify. Give a file, or --text.")
     if output is None and sys.stdout.isatty():
         no_progress_bars()
     options = {"top": top, "precision": precision, "explain": explain, **layout}
-    write_answers(store.classify_rows(*sources or ["-"], **options), format, output)
+    sources = files or ([] if text else ["-"])
+    store.classify(*sources, texts=text or (), output=output or "-", format=format, **options)
 
 
 @command("threads", "scheduler", reads=True)
@@ -49,7 +47,9 @@ def evaluate(
     **layout: Any,
 ) -> None:
     """Measure the model on labelled files; with none, on held-out documents."""
-    summary = store.evaluate(*files or (), precision=precision, report=report, **layout)
+    summary: dict[str, Any] = dict(
+        store.evaluate(*files or (), precision=precision, report=report, **layout)
+    )
     if as_json:
         return print_json(summary)
     levels, sizes = summary.pop("by_level"), summary.pop("by_size")
@@ -73,7 +73,10 @@ def compare(
     **layout: Any,
 ) -> None:
     """Train other methods on the store's documents, and rank them on a labelled file."""
-    write_records(store.compare(*files or (), methods=method or (), **layout), format, output)
+    standings = store.compare(
+        *files or (), methods=method or (), output=output, format=format, **layout
+    )
+    show_records(standings, format, output)
 
 
 @command("threads")

@@ -28,19 +28,18 @@ def sql(
     output: Output = None,
 ) -> None:
     """Run a read-only query."""
-    from cosimdb.writers import write_rows
-
-    with store.query(query) as (columns, rows):
-        write_rows(columns, rows, format, output)
+    store.sql(query, output=output or "-", format=format)
 
 
 @command()
 def status(store: "Store", as_json: Json = False) -> None:
     """Show what the store holds, what is pending, and the latest runs."""
-    report = store.status()
+    report: dict[str, Any] = dict(store.status())
     if as_json:
         return print_json(report)
     runs, pending, _ = (report.pop(name) for name in ("runs", "pending", "settings"))
+    for name, value in report.pop("reading").items():
+        report[f"reading: {name}"] = ", ".join(value) if isinstance(value, list) else value
     report["disk"] = f"{report.pop('disk_bytes') / 1e6:,.1f} MB"
     print_figures(report | {f"pending: {name}": value for name, value in pending.items()})
     lines = (f"{run['finished']}  {run['command']:8}  {run['summary']}" for run in runs)
@@ -56,10 +55,10 @@ def similar(
     output: Output = None,
 ) -> None:
     """List a word's co-similar words in each cluster."""
-    rows = store.similar(word, top=top)
+    rows = store.similar(word, top=top, output=output, format=format)
     if not rows:
         say(f"No cluster has a word that is similar to {word!r}.")
-    write_records(rows, format, output)
+    show_records(rows, format, output)
 
 
 @command()
@@ -74,11 +73,12 @@ def audit(
     from cosimdb.writers.outputs import choose_format
 
     if kind or output or choose_format(format, output) != "table":
-        return write_records(store.audit(kind or "labels", top=top), format, output)
+        rows = store.audit(kind or "labels", top=top, output=output, format=format)
+        return show_records(rows, format, output)
     for name, title in OVERVIEW.items():
         if rows := store.audit(name, top=top or 10):
             say(f"\n{title} (all of them: --kind {name})", sys.stdout)
-            write_records(rows, "table", None)
+            show_records(rows, "table", None)
     return None
 
 
@@ -88,9 +88,10 @@ def export(store: "Store", folder: Annotated[Path, Argument(help="Where to write
     say(f"Wrote {', '.join(store.export(folder)['files'])}.")
 
 
-def write_records(records: list[dict[str, Any]], format: str | None, output: Path | None) -> None:
-    from cosimdb.writers import write_rows
+def show_records(records: list[dict[str, Any]], format: str | None, output: Path | None) -> None:
+    """Print the rows, unless the store has written them to the output."""
+    from cosimdb.writers.rows import write_records
 
     no_progress_bars()
-    columns = list(records[0]) if records else getattr(records, "columns", [])
-    write_rows(columns, [list(record.values()) for record in records], format, output)
+    if output is None:
+        write_records(records, format, None)

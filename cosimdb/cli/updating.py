@@ -1,17 +1,22 @@
 """The commands that change a store."""
 
-import json
+import os
 import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from cosimdb.cli.application import DryRun, Files, Format, Hierarchy, Json, Names, Output, command
+from cosimdb.cli.inspecting import show_records
 from cosimdb.cli.terminal import print_json, say
 
 if TYPE_CHECKING:
     from cosimdb.api.store import Store
+
+UNREPORTED = 3
 
 
 @command("threads", "memory", "wait", reads=True)
@@ -28,7 +33,14 @@ def ingest(
         Option("--gold", help="The rows are a trusted sample: they measure, and are not learnt."),
     ] = False,
     sync: Annotated[bool, Option("--sync", help="Delete the documents that are absent.")] = False,
-    force: Annotated[bool, Option("--force", help="Let --sync delete many documents.")] = False,
+    force: Annotated[bool, Option("--force", help="Go on though it looks like a slip.")] = False,
+    max_change: Annotated[
+        float | None,
+        Option(
+            help="The share of the documents that a night may delete, replace or relabel without "
+            "--force. It is remembered, and starts at 0.05."
+        ),
+    ] = None,
     add_categories: Annotated[
         bool, Option("--add-categories", help="Make categories of labels that the taxonomy lacks.")
     ] = False,
@@ -38,8 +50,6 @@ def ingest(
     **layout: Any,
 ) -> None:
     """Add or replace documents and categories. Makes the store if needed."""
-    for file in (files or ()) if dry_run else ():
-        _describe(file, layout)
     report = store.ingest(
         *files or (),
         hierarchy=hierarchy,
@@ -48,16 +58,19 @@ def ingest(
         gold=gold,
         sync=sync,
         force=force,
+        max_change=max_change,
         add_categories=add_categories,
         rejects=rejects,
         dry_run=dry_run,
         **layout,
     )
-    if report["repeated_ids"]:
-        say(f"Documents given more than once: {report['repeated_ids']:,}; their labels are united.")
-    if report["rejected"]:
-        say(f"Bad rows set aside in {rejects}: {report['rejected']:,}.")
-    _conclude(report, as_json, dry_run)
+    with _reporting():
+        if repeated := report["repeated_ids"]:
+            say(
+                f"Ids given more than once: {repeated:,}. Within a file their labels are united, "
+                "and among files the last one wins."
+            )
+        _conclude(report, as_json, dry_run)
 
 
 @command("threads", "memory", "wait", "scheduler")
@@ -82,14 +95,16 @@ def retrain(
     report = store.retrain(
         full=full, method=method, tolerance=tolerance, settings=values, dry_run=dry_run
     )
-    if dry_run and not as_json and not report["full"]:
-        for cluster, reason in report["reasons"].items():
-            say(f"cluster {cluster}: {reason}", sys.stdout)
-    _conclude(report, as_json, dry_run)
-    if not as_json and report.get("scored"):
-        say(f"Accuracy on the new documents, before learning them: {report['batch_accuracy']:.1%}.")
-    if not as_json and report.get("held_out_accuracy") is not None:
-        say(f"Accuracy on held-out documents: {report['held_out_accuracy']:.1%}.")
+    with _reporting():
+        if dry_run and not as_json and not report["full"]:
+            for cluster, reason in report["reasons"].items():
+                say(f"cluster {cluster}: {reason}", sys.stdout)
+        _conclude(report, as_json, dry_run)
+        if not as_json and report.get("scored"):
+            accuracy = report["batch_accuracy"]
+            say(f"Accuracy on the new documents, before learning them: {accuracy:.1%}.")
+        if not as_json and report.get("held_out_accuracy") is not None:
+            say(f"Accuracy on held-out documents: {report['held_out_accuracy']:.1%}.")
 
 
 @command("wait")
@@ -99,7 +114,9 @@ def delete(
     as_json: Json = False,
 ) -> None:
     """Delete documents. The model forgets them at the next retrain."""
-    _conclude(store.delete(*ids), as_json)
+    report = store.delete(*ids)
+    with _reporting():
+        _conclude(report, as_json)
 
 
 @command("threads", "wait", reads=True)
@@ -108,36 +125,46 @@ def revise(
     crosswalk: Annotated[Path, Argument(help="A file of old ids and new ids.")],
     hierarchy: Hierarchy = None,
     names: Names = None,
+    force: Annotated[bool, Option("--force", help="Apply a crosswalk a second time.")] = False,
     dry_run: DryRun = False,
     format: Format = None,
     output: Output = None,
     **layout: Any,
 ) -> None:
     """Rename, merge, split and retire categories. Lists the documents to file again."""
-    from cosimdb.cli.inspecting import write_records
     from cosimdb.writers.outputs import choose_format
 
     choose_format(format, output)  # a mistake in these must come before the store changes
-    report = store.revise(crosswalk, hierarchy=hierarchy, names=names, dry_run=dry_run, **layout)
-    _conclude(report, False, dry_run)
-    write_records(report["unfiled"], format, output)
+    options = {"force": force, "dry_run": dry_run, "output": output, "format": format, **layout}
+    report = store.revise(crosswalk, hierarchy=hierarchy, names=names, **options)
+    with _reporting():
+        _conclude(report, False, dry_run)
+        show_records(report["unfiled"], format, output)
 
 
 @command("wait")
 def rollback(store: "Store", as_json: Json = False) -> None:
     """Undo the last retrain, and the changes that it took in."""
-    _conclude(store.rollback(), as_json)
+    report = store.rollback()
+    with _reporting():
+        _conclude(report, as_json)
 
 
-def _conclude(report: dict[str, Any], as_json: bool, dry_run: bool = False) -> None:
+def _conclude(report: Mapping[str, Any], as_json: bool, dry_run: bool = False) -> None:
     if as_json:
         print_json(report)
     else:
         say(("Dry run; nothing was changed. " if dry_run else "") + report["summary"])
 
 
-def _describe(file: str, layout: dict[str, Any]) -> None:
-    from cosimdb.readers import Layout, describe
-
-    if Path(file).is_file() or Path(file).is_dir():  # a pipe can be read only once
-        say(json.dumps(describe(file, Layout(**layout)), indent=2, ensure_ascii=False))
+@contextmanager
+def _reporting() -> Iterator[None]:
+    """The store has changed by now, so a full disk or a closed pipe must not give exit code 1."""
+    try:
+        yield
+        sys.stdout.flush()
+    except OSError as error:
+        with suppress(OSError):
+            say(f"error: the work is done, but its report cannot be written: {error.strerror}.")
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the exit fails too
+        sys.exit(UNREPORTED)

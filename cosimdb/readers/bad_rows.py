@@ -1,8 +1,7 @@
 """Rows that cannot be used: counted, then reported together or set aside in a file."""
 
 import json
-from collections.abc import Callable, Mapping
-from pathlib import Path
+from collections.abc import Callable, Iterator, Mapping
 from typing import IO, Any
 
 from cosimdb.errors import InputError
@@ -22,10 +21,6 @@ class UnknownLabelError(RowError):
     """A row's label is not in the taxonomy."""
 
 
-class StrayLabelError(UnknownLabelError):
-    """Nor is it a likely slip for a label that is."""
-
-
 def refuse(error: InputError) -> None:
     """The `reject` of a caller who wants to stop at the first bad row."""
     raise error from None
@@ -34,28 +29,32 @@ def refuse(error: InputError) -> None:
 class BadRows:
     """Pass this as `reject`, and call `check` when every row has been read."""
 
-    def __init__(self, rejects_path: Path | None = None) -> None:
+    def __init__(self, keep: bool = False) -> None:
+        """With `keep`, the rows are kept for `lines`, and are no error."""
         self.count = 0
-        self._path = rejects_path
+        self._keep = keep
         self._first: InputError | None = None
         self._unknown = 0
-        # The file is written last, since it may be the very file that is being read again.
         self._spool: IO[bytes] | None = None
 
     def __call__(self, error: InputError) -> None:
         self.count += 1
         self._unknown += isinstance(error, UnknownLabelError)
         self._first = self._first or error
-        if self._path is not None:
+        if self._keep:
             self._set_aside(error)
 
     def check(self) -> None:
-        """Write the bad rows to their file; with no such file, raise one error for them all."""
-        if self._path is not None:
-            self._write(Path(self._path))
-        elif self._first is not None:
-            first = self._first
+        """Raise one error for all the bad rows, unless they are kept."""
+        if (first := self._first) and not self._keep:
             raise InputError(f"{first.cause} {self._summary()}", first.file, first.line)
+
+    def lines(self) -> Iterator[bytes]:
+        """The kept rows as JSON Lines, each with its place and its fault."""
+        if self._spool:
+            self._spool.seek(0)
+            while line := self._spool.readline():
+                yield line
 
     def _summary(self) -> str:
         if self.count == 1:
@@ -75,13 +74,3 @@ class BadRows:
         line = json.dumps(fields, ensure_ascii=False, default=str, skipkeys=True) + "\n"
         self._spool = self._spool or tempfile.TemporaryFile()  # noqa: SIM115
         self._spool.write(line.encode(errors="backslashreplace"))
-
-    def _write(self, path: Path) -> None:
-        try:
-            with path.open("wb") as file:
-                if self._spool is not None:
-                    self._spool.seek(0)
-                    file.writelines(self._spool)
-        except OSError as error:
-            cause = f"the bad rows cannot be written here: {error.strerror}. Change --rejects."
-            raise InputError(cause, str(path)) from None

@@ -1,19 +1,16 @@
 """From the labels that documents carry to the ids of categories."""
 
-import logging
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import pairwise
 
-from cosimdb.readers.bad_rows import Reject, RowError, StrayLabelError, UnknownLabelError
-from cosimdb.readers.cells import PATH_SEPARATOR, shown, split_path
+from cosimdb.readers.bad_rows import RowError, UnknownLabelError
+from cosimdb.readers.cells import PATH_SEPARATOR, listed, shown, split_path
 from cosimdb.readers.fields import as_record
-from cosimdb.records import Category, Document, Label
+from cosimdb.records import Category, Document, Label, Retired
 from cosimdb.taxonomy import MAX_DEPTH, Taxonomy
-
-STRAY_SHARE, MOST_STRAYS = 0.01, 10_000
 
 
 class Resolver:
@@ -26,7 +23,10 @@ class Resolver:
     [('Men > Shoes', 'Shoes', ('7',))]
     """
 
-    def __init__(self, taxonomy: Taxonomy, add_categories: bool) -> None:
+    def __init__(
+        self, taxonomy: Taxonomy, add_categories: bool, retired: Iterable[Retired] = ()
+    ) -> None:
+        self._retired = {it.id: it for it in retired}
         self._taxonomy, self._may_add = taxonomy, add_categories
         self._known: dict[Label, str] = {category.id: category.id for category in taxonomy}
         self._added: dict[str, Category] = {}
@@ -45,47 +45,6 @@ class Resolver:
         except KeyError:
             self._learn(document)
             return self.resolve(document)
-
-    def resolve_all(
-        self, documents: Iterable[Document], reject: Reject, adopt_strays: bool
-    ) -> Iterator[Document]:
-        """The documents with ids for labels.
-
-        A large file often has the odd label that its taxonomy lacks. With `adopt_strays`, such
-        labels become categories if they are rare, and their documents come last.
-        """
-        strays: list[tuple[Document, RowError]] = []
-        rows, resolve = 0, self.resolve
-        for document in documents:
-            rows += 1
-            try:
-                labels = resolve(document)
-            except RowError as error:
-                if (
-                    adopt_strays
-                    and isinstance(error, StrayLabelError)
-                    and len(strays) < MOST_STRAYS
-                ):
-                    strays.append((document, error))
-                else:
-                    reject(error)
-            else:
-                yield document if labels == document.labels else document._replace(labels=labels)
-        if len(strays) >= min(STRAY_SHARE * rows, MOST_STRAYS):
-            for _, refused in strays:
-                reject(refused)
-        elif strays:
-            yield from self._adopt([document for document, _ in strays], reject)
-
-    def _adopt(self, documents: list[Document], reject: Reject) -> Iterator[Document]:
-        known, self._may_add = len(self._added), True
-        yield from self.resolve_all(documents, reject, adopt_strays=False)
-        self._may_add = False
-        logging.getLogger("cosimdb").warning(
-            "%s, line %d: added what the taxonomy lacks: %s. Rows with such labels: %d.",
-            *(documents[0].file, documents[0].line),
-            *(shown(", ".join(list(self._added)[known:])), len(documents)),
-        )
 
     def _learn(self, document: Document) -> None:
         new = [label for label in document.labels if label not in self._known]
@@ -112,13 +71,35 @@ class Resolver:
         found = found or self._follow(steps)
         if found:
             return [self._taxonomy[self._only(found, label)]]
-        if not self._may_add:
-            raise self._unknown(label)
         if len(steps) > MAX_DEPTH:
             raise RowError(f"the path {shown(label)} is over {MAX_DEPTH} levels deep.")
+        self._check_not_retired(label, steps)
+        if not self._may_add:
+            raise self._unknown(label)
         return (
             [Category(label)] if isinstance(label, str) and len(steps) < 2 else self._extend(steps)
         )
+
+    def _check_not_retired(self, label: Label, steps: tuple[str, ...]) -> None:
+        """A retired category must not come back under its id, its name or its path."""
+        if not self._retired:
+            return
+        found = [self._retired.get(_joined(label))]
+        for depth, step in enumerate(steps):
+            if not self._follow(steps[: depth + 1]):
+                above = set(self._follow(steps[:depth]))
+                named = self._retired_names.get(_key(step), [])
+                found.append(self._retired.get(_joined(steps[: depth + 1])))
+                found += [it for it in named if not depth or above.intersection(it.parents)]
+                break
+        if retired := next(filter(None, found), None):
+            heirs = f" Its place was taken by {listed(retired.successors)}." * bool(
+                retired.successors
+            )
+            raise UnknownLabelError(
+                f"the category {shown(retired.id)} is retired.{heirs} Give the row a label that is "
+                "in use, and correct its source too."
+            )
 
     def _follow(self, steps: tuple[str, ...]) -> list[str]:
         """The ends of a path of names or ids, which may leave out the levels at the top."""
@@ -167,7 +148,7 @@ class Resolver:
         for separator in ";,| ":
             if all(self._matching(part.strip()) for part in text.split(separator)):
                 hint = f" If it is several labels, give --label-separator {separator!r}."
-        return (UnknownLabelError if hint else StrayLabelError)(
+        return UnknownLabelError(
             f"the label {shown(text)} is not in the taxonomy.{hint} "
             "Correct it, or give --add-categories to add unknown labels."
         )
@@ -179,6 +160,13 @@ class Resolver:
         for category in sorted(self._taxonomy, key=lambda category: category.id):
             if category.name:
                 named[_key(category.name)].append(category.id)
+        return dict(named)
+
+    @cached_property
+    def _retired_names(self) -> dict[str, list[Retired]]:
+        named = defaultdict(list)
+        for retired in self._retired.values():
+            named[_key(retired.name or retired.id)].append(retired)
         return dict(named)
 
     @cached_property

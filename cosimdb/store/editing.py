@@ -7,23 +7,13 @@ import orjson
 import pyarrow as pa
 
 from cosimdb.errors import InputError
-from cosimdb.records import Category, Document, batches, text_id
+from cosimdb.records import AUDIT_COLUMNS, Category, Document, Retired, batches, text_id
 from cosimdb.store.database import Database, statement
 from cosimdb.store.generations import Manifest
 from cosimdb.taxonomy import Taxonomy
 from cosimdb.workers import Progress
 
 BATCH_ROWS, BATCH_CHARACTERS = 20_000, 30_000_000
-AUDIT_COLUMNS = {
-    "audit_current_name",
-    "audit_finding",
-    "audit_old_category",
-    "audit_options",
-    "audit_probability",
-    "audit_suggested_name",
-    "audit_suggestion",
-}
-"""What `audit` adds to its files, and is not stored when they come back corrected."""
 _TEXTS = pa.list_(pa.string())
 
 Kind = Literal["labelled", "unlabelled", "gold"]
@@ -99,6 +89,21 @@ def write_taxonomy(database: Database, manifest: Manifest, taxonomy: Taxonomy) -
     manifest.taxonomy_changed = True
 
 
+def read_retired(database: Database) -> list[Retired]:
+    return [
+        Retired(id, name, tuple(parents), tuple(successors), emptied)
+        for id, name, parents, successors, emptied in database.rows("ingest/read_retired")
+    ]
+
+
+def write_retired(database: Database, retired: Iterable[Retired]) -> None:
+    database.remove("retired")
+    if rows := sorted(retired):
+        types = pa.string(), pa.string(), _TEXTS, _TEXTS, pa.bool_()
+        columns = map(pa.array, zip(*rows, strict=True), types)
+        database.append("retired", dict(zip(Retired._fields, columns, strict=True)))
+
+
 def read_ids(database: Database) -> set[str]:
     return {id for (id,) in database.rows("inspect/all_ids")}
 
@@ -125,17 +130,17 @@ class Edit:
 
     def __init__(self, database: Database, manifest: Manifest, kind: Kind = "labelled") -> None:
         self.database, self._manifest, self.kind = database, manifest, kind
-        self._files: list[str] = []
+        self.files: list[str] = []
         self._with_fields: set[int] = set()  # the sources that have some
         self._hashed = False
-        self.rows = self.repeated = self.united = 0
+        self.rows = self.repeated = 0
         database.run("ingest/open_incoming")
         database.run("ingest/open_stored")
 
     def stage(self, documents: Iterable[Document], progress: Progress | None = None) -> None:
         """Take one source's documents, whose labels are ids. A later source wins."""
-        source = len(self._files)
-        self._files.append("")
+        source = len(self.files)
+        self.files.append("")
         for batch in batches(documents, BATCH_ROWS, BATCH_ROWS, BATCH_CHARACTERS):
             ids, texts, labels, metadata, files, lines, fields = zip(*batch, strict=True)
             hashed = [not id for id in ids]
@@ -154,7 +159,7 @@ class Edit:
                 "line": pa.array(lines, pa.int32()),
                 "hashed": pa.array(hashed),
             }
-            self._files[-1] = files[0]
+            self.files[-1] = files[0]
             self.rows += self.database.run("ingest/stage_batch", batch=pa.table(table))
             if progress:
                 progress("Reading documents", self.rows, None)
@@ -171,10 +176,11 @@ class Edit:
                 raise InputError(
                     f"the id {id!r} has another text on line {first}{others}. Give each document "
                     "its own id, or use --id-column none.",
-                    self._files[source],
+                    self.files[source],
                     second,
                 )
-            self.united = self.rows - database.run("ingest/unite_repeats")
+            database.run("ingest/find_overridden")
+            database.run("ingest/unite_repeats")
         database.run(
             "ingest/find_changes",
             doomed=pa.table({"id": _strings(deleted)}),

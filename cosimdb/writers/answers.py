@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
+from itertools import chain
 from typing import Any
 
 from cosimdb.readers.cells import PATH_SEPARATOR
@@ -51,9 +52,25 @@ def _write_beside_input(pairs: Pairs, format: str, output: Output) -> None:
         spool.seek(0)
         given = given or {"id": None, "text": None}
         rows = ([*map(a.get, given), *map(b.get, found)] for a, b in map(orjson.loads, spool))
-        taken = set(map(key, given))
-        names = [f"predicted_{name}" if key(name) in taken else name for name in found]
-        write_rows([*given, *names], rows, format, output)
+        write_rows([*given, *_beside(given, found)], rows, format, output)
+
+
+def answer_columns(answers: Iterable[Answer], given: Iterable[Any]) -> dict[str, list[Any]]:
+    """The columns that CSV output adds to the given ones, whole."""
+    rows = list(map(_answer_cells, answers))
+    found = dict.fromkeys(chain(_ANSWER_COLUMNS, _CANDIDATE_COLUMNS, *rows))
+    columns = ([row.get(name) for row in rows] for name in found)
+    return dict(zip(_beside(given, found), columns, strict=True))
+
+
+def _beside(given: Iterable[Any], found: Iterable[str]) -> list[str]:
+    """Names for the answer's columns that no given column has."""
+    taken, names = set(map(key, given)), []
+    for name in found:
+        while key(name) in taken:
+            name = f"predicted_{name}"
+        names.append(name)
+    return names
 
 
 def _input_cells(document: Document, answer: Answer) -> dict[str, Any]:

@@ -1,11 +1,12 @@
-"""Where output goes, and in which format."""
+"""Where output goes, and in which format. A file appears whole or not at all."""
 
 import gzip
 import io
 import os
+import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ _SUFFIXES = {".csv": "csv", ".parquet": "parquet", ".jsonl": "jsonl", ".ndjson":
 _MISLEADING = (".xlsx", ".xls", ".ods", ".tsv")
 _BUFFER = 1 << 18
 
-Output = str | Path | None
+Output = str | os.PathLike[str] | None
 """A file's path. None and "-" are stdout."""
 
 
@@ -37,25 +38,87 @@ def choose_format(format: str | None, output: Output) -> str:
     return format
 
 
+def check_output(output: Output, store: Path, inputs: Iterable[Any] = ()) -> None:
+    """Refuse, before any work, a file that cannot be written or that the command reads."""
+    if is_stdout(output):
+        return
+    path = check_outside(str(output), store)
+    if path.is_file() and any(_holds(source, path) for source in inputs):
+        cause = "it is an input of this command. Choose another name"
+    elif path.is_dir():
+        cause = "it is a folder. Give a file's name"
+    elif _is_stream(Path(str(output))):
+        return
+    elif not path.parent.is_dir():
+        cause = "its folder does not exist"
+    elif not all(os.access(it, os.W_OK) for it in (path, path.parent) if it.exists()):
+        cause = "permission is denied"
+    else:
+        return
+    raise CosimError(f"{output} cannot be written: {cause}.")
+
+
+def check_outside(output: str | os.PathLike[str], store: Path) -> Path:
+    """Returns the path with its links followed."""
+    path = Path(os.path.realpath(output))
+    if path.is_relative_to(os.path.realpath(store)):
+        raise CosimError(
+            f"{output} cannot be written: it is inside the store. Choose another place."
+        )
+    return path
+
+
 @contextmanager
 def open_output(output: Output) -> Iterator[Any]:
-    """A binary stream. A file appears only once it is complete; a name in .gz is packed."""
+    """A binary stream. A name in .gz is packed."""
     if is_stdout(output):
         with _stdout() as stream:
             yield stream
         return
-    path = Path(str(output))
+    with staged(Path(str(output))) as path, path.open("wb", _BUFFER) as file:
+        if path.suffix.lower() == ".gz":
+            with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
+                yield packed
+        else:
+            yield file
+
+
+@contextmanager
+def staged(path: Path) -> Iterator[Path]:
+    """A place to write to, which takes the path's place only if the block ends well."""
     try:
-        with _replacing(path) as file:
-            if path.suffix.lower() == ".gz":
-                with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
-                    yield packed
-            else:
-                yield file
+        if is_stdout(path) or _is_stream(path):
+            yield path
+            return
+        real = Path(os.path.realpath(path))
+        partial = real.with_name(f".{os.urandom(4).hex()}.partial.{path.name[-50:]}")
+        try:
+            partial.touch(exist_ok=False)
+            if real.exists():
+                partial.chmod(real.stat().st_mode)
+            yield partial
+            partial.replace(real)
+        finally:
+            partial.unlink(missing_ok=True)
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise CosimError(f"{path} cannot be written: {error.strerror or error}.") from None
+        name = re.sub(r"\.\w{8}\.partial\.", "", str(path))  # it may be staged by a caller
+        raise CosimError(f"{name} cannot be written: {error.strerror or error}.") from None
+
+
+def _is_stream(path: Path) -> bool:
+    """A pipe or a device must not be renamed over."""
+    return path.exists() and not path.is_file()
+
+
+def _holds(source: Any, file: Path) -> bool:
+    """Whether the source is this file under any name, or a folder with the file in it."""
+    if isinstance(source, str | os.PathLike):
+        with suppress(OSError, ValueError):  # no such file, or a stdin that is none
+            found = os.fstat(sys.stdin.fileno()) if source == "-" else Path(source).stat()
+            return any(os.path.samestat(found, it.stat()) for it in (file, *file.parents))
+    return False
 
 
 @contextmanager
@@ -68,24 +131,6 @@ def _stdout() -> Iterator[Any]:
     else:
         yield stream
         stream.flush()
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[Any]:
-    if path.exists() and not path.is_file():  # a pipe or a device must not be renamed over
-        with path.open("wb") as file:
-            yield file
-        return
-    path = path.resolve()
-    partial = path.with_name(f".{path.name[:100]}.{os.urandom(4).hex()}.partial")
-    try:
-        with partial.open("xb", _BUFFER) as file:
-            if path.exists():
-                partial.chmod(path.stat().st_mode)
-            yield file
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 class _TextStdout(io.RawIOBase):

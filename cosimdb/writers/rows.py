@@ -37,6 +37,12 @@ def write_rows(
             print_table(columns, ([_for_eyes(value) for value in row] for row in rows), file)
 
 
+def write_records(records: Sequence[Mapping[str, Any]], format: str | None, output: Output) -> None:
+    """An empty list gets a header too, if it knows its `columns`."""
+    columns = list(records[0]) if records else getattr(records, "columns", [])
+    write_rows(columns, [list(record.values()) for record in records], format, output)
+
+
 def write_json_lines(values: Iterable[Any], file: IO[bytes]) -> None:
     import orjson
 

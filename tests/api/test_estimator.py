@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.ensemble import VotingClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
@@ -138,7 +139,7 @@ def test_grid_search_in_two_processes():
     [
         ("kayak", ["a"], "raw texts"),
         (np.eye(2), [1, 2], "raw texts"),
-        (pd.DataFrame({"text": ["a"]}), [1], "raw texts"),
+        (pd.DataFrame({"title": ["a"]}), [1], "raw texts"),
         (["a", None], [1, 2], "raw texts"),
         (["a", "b"], [1, np.nan], "empty label"),
         (["a", "b"], [[1], 2], "must be a list"),
@@ -153,3 +154,26 @@ def test_bad_input_is_told_why(texts, labels, cause):
 def test_a_clone_is_not_fitted(fitted):
     with pytest.raises(NotFittedError):
         clone(fitted).predict(ASKED)
+
+
+@pytest.mark.filterwarnings("ignore:y may have been renumbered")
+@pytest.mark.parametrize("ids", [(1, 2), (0, 2), (1, 0)])
+def test_names_stay_with_their_classes_when_y_is_renumbered(ids):
+    names = [{"id": str(id), "name": name} for id, name in zip(ids, ("kayak", "tent"), strict=True)]
+    model = CosimClassifier(names=names, threads=1)
+    texts, y = ["kayak a", "kayak b", "tent c", "tent d"], np.repeat(ids, 2)
+    voters = VotingClassifier([("only", model)], voting="soft").fit(texts, y)
+    assert voters.predict(["kayak", "tent"]).tolist() == list(ids)
+    named = voters.estimators_[0].store_.sql("SELECT name FROM categories WHERE name IS NOT NULL")
+    assert len(named) == (2 if ids == (1, 0) else 0)
+
+
+def test_the_other_columns_of_a_frame_are_fields():
+    frame = pd.DataFrame({"title": ["soap", "soap", None], "brand": ["x", None, "y"], "price": 2.5})
+    model = CosimClassifier(text_column="title", threads=1).fit(frame, [1, 2, 2])
+    assert model.store_.sql("SELECT text, fields FROM documents ORDER BY ALL") == [
+        {"text": "", "fields": '{"brand":"y","price":2.5}'},
+        {"text": "soap", "fields": '{"brand":"x","price":2.5}'},
+        {"text": "soap", "fields": '{"price":2.5}'},
+    ]
+    assert model.predict(frame).shape == (3,)

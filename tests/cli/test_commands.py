@@ -1,14 +1,20 @@
 import csv
+import inspect
 import io
 import json
 import os
 import subprocess
 import sys
+from dataclasses import fields
 
 import pyarrow.parquet
 import pytest
+import typer
 
 import cosimdb
+from cosimdb import reports
+from cosimdb.cli import app
+from cosimdb.readers import Layout
 from tests import shop
 from tests.shop import row
 
@@ -210,3 +216,35 @@ def test_neither_threads_nor_row_order_nor_hash_seed_changes_an_answer(vague, tm
     subprocess.run(arguments, env=os.environ | {"PYTHONHASHSEED": "7"}, check=True)
     rows = shop.vague_documents(1500, seed=1)
     assert list(other.classify(rows, precision=0.8)) == list(vague.classify(rows, precision=0.8))
+
+
+def test_the_version_is_that_of_the_package(cli):
+    assert cli("--version")[:2] == (0, f"cosimdb {cosimdb.__version__}\n")
+
+
+def test_every_option_is_a_python_keyword():
+    opening = {*inspect.signature(cosimdb.open).parameters, *(it.name for it in fields(Layout))}
+    for name, command in typer.main.get_command(app).commands.items():
+        methods = [name, "classify_rows"] if name == "classify" else [name]
+        own = (inspect.signature(getattr(cosimdb.Store, it)).parameters for it in methods)
+        keywords = opening.union(*own)
+        for option in command.params:
+            if option.param_type_name == "option" and option.opts != ["--json"]:
+                word = option.opts[-1][2:].replace("-", "_")
+                assert keywords & {word, f"{word}s", f"{word}tings"}, (name, word)
+
+
+def test_the_reports_have_the_keys_that_their_types_name(store, tmp_path):
+    for kind, report in [
+        (reports.IngestReport, store.ingest([row("x", "oar", "canoe")])),
+        (reports.DeleteReport, store.delete("x")),
+        (reports.ReviseReport, store.revise([("kayak", "canoe")])),
+        (reports.RetrainReport, store.retrain()),
+        (reports.Evaluation, store.evaluate(shop.documents(1)[1:], precision=0.9)),
+        (reports.RollbackReport, store.rollback()),
+        (reports.Status, store.status()),
+        (reports.Pending, store.status()["pending"]),
+        (reports.ExportReport, store.export(tmp_path / "out")),
+    ]:
+        assert report.keys() - kind.__annotations__.keys() == set()
+        assert kind.__required_keys__ - report.keys() == set()

@@ -5,7 +5,7 @@ import pytest
 
 from cosimdb.errors import InputError
 from cosimdb.readers import BadRows, Layout, Resolver, read_documents
-from cosimdb.records import Category, Document
+from cosimdb.records import Category, Document, Retired
 from cosimdb.taxonomy import Taxonomy
 
 SHOP = Taxonomy(
@@ -97,28 +97,30 @@ def ingest(path, bad):
 def test_unknown_labels_make_one_summary(saved):
     path = saved("a.csv", "text,label\n" + "".join(f"a,u{n}\n" for n in range(1200)))
     with pytest.raises(InputError, match=r"line 2: the label 'u0'.*1,200 with unknown.*--rejects"):
-        ingest(path, BadRows(None))
+        ingest(path, BadRows())
 
 
 def test_rejects_are_set_aside_and_can_be_read_again(saved, tmp_path):
     rejects = tmp_path / "rejects.jsonl"
-    bad = BadRows(rejects)
+    bad = BadRows(keep=True)
     assert ingest(saved("a.csv", b"id,text,label\n1,a,m\n2,b,u\n3,c,\n4,d\n"), bad) == [("m",)]
+    rejects.write_bytes(b"".join(bad.lines()))
     rows = [json.loads(line) for line in rejects.read_text().splitlines()]
     assert (bad.count, [row["rejected"]["line"] for row in rows]) == (3, [3, 4, 5])
     assert (rows[1]["text"], rows[2]["row"]) == ("c", ["4", "d"])
     rejects.write_text(rejects.read_text().replace('["u"]', '["w"]'))
-    assert ingest(rejects, BadRows(rejects)) == [("w",)]
-    assert len(rejects.read_text().splitlines()) == 2
+    again = BadRows(keep=True)
+    assert (ingest(rejects, again), again.count) == ([("w",)], 2)
 
 
-@pytest.mark.parametrize(
-    ("good", "label", "adopted"), [(200, "odd", True), (50, "odd", False), (200, "MEN", False)]
-)
-def test_only_rare_labels_that_are_no_slips_are_adopted(good, label, adopted, caplog):
-    documents = [Document("x", "a", (label,), line=1), *[Document("d", "a", ("m",))] * good]
-    resolver, bad = Resolver(SHOP, add_categories=False), BadRows(None)
-    kept = list(resolver.resolve_all(documents, bad, adopt_strays=True))
-    assert (len(kept), bad.count) == (good + adopted, 1 - adopted)
-    assert [category.id for category in resolver.added] == [label] * adopted
-    assert (label in caplog.text) == adopted
+@pytest.mark.parametrize("label", ["9", "Clogs", "Men > Clogs", ("Men", "Clogs", "Wooden")])
+@pytest.mark.parametrize("add_categories", [False, True])
+def test_a_retired_category_is_refused_however_it_is_named(label, add_categories):
+    resolver = Resolver(SHOP, add_categories, [Retired("9", "Clogs", ("m",), ("1",))])
+    with pytest.raises(InputError, match=r"'9' is retired. Its place was taken by '1'"):
+        resolver.resolve(labelled(label))
+
+
+def test_a_retired_name_is_free_under_another_parent():
+    resolver = Resolver(SHOP, True, [Retired("9", "Clogs", ("m",))])
+    assert resolver.resolve(labelled("Women > Clogs")) == ("Women > Clogs",)

@@ -1,0 +1,92 @@
+"""The reading options that a store remembers, so that every command reads the same text."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from cosimdb.readers.cells import listed
+from cosimdb.readers.fields import key
+from cosimdb.readers.layout import Layout
+from cosimdb.records import AUDIT_COLUMNS
+
+OPTIONS, GUESSED_TEXTS = "reading", "guessed_text_columns"
+"""Keys of `Manifest.remembered`."""
+_LABELS = ("label_columns", "level_columns")
+_REMEMBERED = (
+    *("id_column", "text_columns", "field_columns", *_LABELS),
+    *("label_separator", "label_marker", "path_separator", "language"),
+)
+"""They say what the data means. The others, such as the encoding, describe one file."""
+_EXPORTED = {"id", "text", "labels", "fields", "metadata", "rejected"}
+
+
+@dataclass(frozen=True)
+class RememberedLayout(Layout):
+    """The given options over the remembered ones, which apply where a file's columns fit them."""
+
+    given: Layout = field(default_factory=Layout)
+    guessed_texts: Sequence[str] = ()
+    warned: list[str] = field(default_factory=list, compare=False)
+
+    def for_columns(self, names: Sequence[str]) -> Layout:
+        if AUDIT_COLUMNS.intersection(names):  # a list that cosimdb wrote
+            return self.given
+        keys = set(map(key, names))
+
+        def lacking(columns: Sequence[str]) -> list[str]:
+            return [it for it in columns if not keys & {key(it), key(it.partition(".")[0])}]
+
+        unfit = [option for option in _LABELS if lacking(getattr(self, option))]
+        if self.id_column not in (None, "none") and lacking([str(self.id_column)]):
+            unfit.append("id_column")
+        texts = self.text_columns or self.guessed_texts
+        if (absent := lacking(texts)) and not self.given.text_columns:
+            if "text" in keys and (keys <= _EXPORTED or len(absent) == len(texts)):
+                unfit.append("text_columns")  # its one text stands for the joined columns
+            elif not self.warned:
+                self.warned.extend(absent)
+                logging.getLogger("cosimdb").warning(
+                    "The store's texts come from %s, and this input has rows without %s.",
+                    *(listed(texts), listed(absent)),
+                )
+        kept = {it: getattr(self, it) for it in _REMEMBERED if it not in unfit}
+        return replace(self.given, **kept)
+
+
+def recall(given: Layout, remembered: Mapping[str, Any]) -> Layout:
+    """The layout to read documents by."""
+    options = _updated(remembered.get(OPTIONS, {}), given)
+    forgotten: dict[str, Any] = {it: () for it in _REMEMBERED if getattr(given, it) == ("none",)}
+    given = replace(given, **forgotten)
+    guessed = remembered.get(GUESSED_TEXTS, ())
+    if not options and not guessed:
+        return given
+    return RememberedLayout(**asdict(given) | options, given=given, guessed_texts=guessed)
+
+
+def recall_for_taxonomy(given: Layout, remembered: Mapping[str, Any]) -> Layout:
+    return replace(given, language=given.language or remembered.get(OPTIONS, {}).get("language"))
+
+
+def remember(given: Layout, texts: Sequence[str], remembered: dict[str, Any], lead: bool) -> None:
+    """Note the options of an ingest, and the text columns that it read.
+
+    Only files that `lead`, the labelled ones, change what is noted already.
+    """
+    earlier = remembered.get(OPTIONS, {})
+    if options := _updated(earlier, given) | ({} if lead else earlier):
+        remembered[OPTIONS] = options
+    else:
+        remembered.pop(OPTIONS, None)
+    if lead and "text_columns" not in options and set(map(key, texts)) - {"text"}:
+        remembered.setdefault(GUESSED_TEXTS, list(texts))
+
+
+def _updated(earlier: Mapping[str, Any], given: Layout) -> dict[str, Any]:
+    """As JSON holds them. The column `none` forgets the earlier ones."""
+    values = {name: getattr(given, name) for name in _REMEMBERED if getattr(given, name)}
+    outdone = _LABELS if values.keys() & set(_LABELS) else ()
+    options = {name: value for name, value in earlier.items() if name not in outdone}
+    options |= {name: list(it) if isinstance(it, tuple) else it for name, it in values.items()}
+    return {name: value for name, value in options.items() if value != ["none"]}

@@ -1,0 +1,2 @@
+-- The id of every category.
+SELECT id FROM categories;
