@@ -21,6 +21,7 @@ class IngestReport(DeleteReport):
     made_gold: int
     left_as_gold: int  # rows that were not stored, because their ids are gold
     unfiled: int  # documents whose label the taxonomy has deprecated
+    upheld: int  # rows whose labels gave way to a reviewer's
     repeated_ids: int
     rejected: int
     rejects: str | None  # the file that holds the rejected rows
@@ -63,6 +64,7 @@ class Pending(TypedDict):
     to_learn: int
     to_forget: int
     waiting_clusters: int
+    decisions: int
     taxonomy: bool
 
 
@@ -94,10 +96,12 @@ class ExportReport(TypedDict):
 class Evaluation(TypedDict, total=False):
     """docs/measures.md defines each figure."""
 
+    model: int
     documents: int
     known: int
     unknown_labels: int
     accuracy: float
+    recall_at_5: float
     macro_f1: float
     macro_precision: float
     macro_recall: float
@@ -118,9 +122,12 @@ class Evaluation(TypedDict, total=False):
     calibration_error: float
     lost: float
     target_precision: float
-    precision: float
-    coverage: float
-    precision_with_backoff: float
-    coverage_with_backoff: float
+    precision: float | None
+    coverage: float | None
+    precision_with_backoff: float | None
+    coverage_with_backoff: float | None
+    intervals: dict[str, list[float]]
+    by_familiarity: list[Row]
+    by_branch: list[Row]
     by_level: list[Row]
     by_size: list[Row]

@@ -20,6 +20,7 @@ from cosimdb.readers.fields import as_record
 from cosimdb.readers.resolver import Resolver
 from cosimdb.records import Category, Document
 from cosimdb.reports import DeleteReport, IngestReport
+from cosimdb.review import folding
 from cosimdb.store.editing import Changes, Edit, Kind, read_ids, write_unfiled
 from cosimdb.workers import Progress
 from cosimdb.writers.rejects import write_rejects
@@ -49,6 +50,7 @@ def ingest(
     if not sources and (options.sync or all(it is None for it in others)):
         raise CosimError("there is nothing to ingest. Give a file of documents.")
     with access.locked(create=True) as base, access.drafting(base) as draft:
+        folding.fold(access.folder.path, draft.database, draft.generation.manifest)
         remembered = deepcopy(draft.generation.manifest.remembered)
         ingestion = _Ingestion(draft, layout, options)
         try:
@@ -146,7 +148,7 @@ class _Ingestion:
         if bad.count:
             where = f"set aside in {set_aside}" if set_aside else "that would be set aside"
             log.warning("Bad rows %s: %s.", where, f"{bad.count:,}")
-        changes = edit.compare(sync=options.sync)
+        changes = edit.compare(sync=options.sync, uphold=True)
         if not options.force:
             mass_changes.check(edit, changes, bad.count, self._max_change)
         ((_, gold),) = self._database.rows("ingest/count_known_ids")
@@ -156,6 +158,7 @@ class _Ingestion:
         counts = {
             "categories": self._categories.save(),
             "unfiled": unfiled,
+            "upheld": edit.upheld,
             "left_as_gold": 0 if options.kind == "gold" else gold,
         }
         report = {
@@ -242,6 +245,7 @@ def _summary(changes: Changes, kind: Kind, counts: dict[str, int]) -> str:
     sentences = {
         "categories": "Categories: {:,} new or changed.",
         "unfiled": "Documents that lost a retired label: {:,}.",
+        "upheld": "Rows that keep a reviewer's labels: {:,}.",
         "left_as_gold": "Rows left out because their ids are gold: {:,}.",
     }
     subject = "Documents" if kind == "labelled" else f"{kind.capitalize()} documents"

@@ -25,12 +25,13 @@ def status(access: Access) -> Status:
         manifest = generation.manifest
         (counts,) = database.records("inspect/count_documents", learnt_key=manifest.learnt_key)
         runs = database.records("inspect/latest_runs", runs=RUNS_SHOWN)
+        decisions = database.run("review/count_waiting")
     pending = {name: counts.pop(name) for name in ("to_learn", "to_forget", "waiting_clusters")}
     report = {
         **counts,
         "method": manifest.settings.get("method"),
         "behind": manifest.behind,
-        "pending": pending | {"taxonomy": manifest.taxonomy_changed},
+        "pending": pending | {"decisions": decisions, "taxonomy": manifest.taxonomy_changed},
         "generation": manifest.number,
         "format": manifest.format,
         "disk_bytes": access.folder.disk_use(),
@@ -44,12 +45,14 @@ def status(access: Access) -> Status:
 
 def export(access: Access, folder: Path) -> ExportReport:
     """Each kind of document gets a file of its own, since `ingest` takes one kind at a time."""
+    from cosimdb.review import folding
     from cosimdb.store.editing import read_part, read_retired, read_taxonomy
     from cosimdb.writers import write_export
 
     with access.reading() as (_, database):
-        others = {part: read_part(database, part) for part in ("unfiled", "unlabelled", "gold")}
-        documents = read_part(database, "documents")
+        decided = folding.waiting_labels(access.folder.path, database)
+        documents = read_part(database, "documents", decided)
+        others = {it: read_part(database, it, decided) for it in ("unfiled", "unlabelled", "gold")}
         retired = [Category(it.id, it.name, (), (), None, True) for it in read_retired(database)]
         files = write_export(documents, [*read_taxonomy(database), *retired], folder, others)
     return {"files": list(map(str, files))}

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from cosimdb.api.access import Draft
 from cosimdb.api.crosswalk import Crosswalk
 from cosimdb.records import Document
+from cosimdb.review import folding
 from cosimdb.store.editing import Edit, Kind, Unfiled, read_unfiled
 
 
@@ -24,6 +25,7 @@ def refile(draft: Draft, crosswalk: Crosswalk) -> Refiled:
     waiting = [_follow(unfiled, crosswalk) for unfiled in read_unfiled(draft.database)]
     rows = _relabel(draft, crosswalk, "labelled", "ingest/documents_in")
     gold = _relabel(draft, crosswalk, "gold", "ingest/gold_in")
+    folding.follow(draft.database, crosswalk.heir)
     lost = {
         Unfiled(id, old, crosswalk.targets(old), None): text
         for id, text, labels in rows

@@ -14,6 +14,7 @@ from cosimdb.methods.cosim.ranking import choose_among
 from cosimdb.methods.model import Model
 from cosimdb.records import Category
 from cosimdb.reports import ReviseReport
+from cosimdb.review import folding
 from cosimdb.settings import Settings
 from cosimdb.store.editing import Unfiled, write_unfiled
 from cosimdb.workers import Workers
@@ -36,6 +37,7 @@ def revise(
     """`deliver` gets the unfiled documents before the store changes."""
     with access.locked() as base, access.drafting(base) as draft:
         database, manifest = draft.database, draft.generation.manifest
+        folding.fold(access.folder.path, database, manifest)
         categories, applied = TaxonomyEdit(database, manifest), manifest.remembered.get(APPLIED, {})
         again = _was_applied(rows, categories, {} if force else applied)
         rows = {} if again else rows

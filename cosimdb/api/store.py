@@ -10,6 +10,7 @@ import re
 import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from glob import glob
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -34,6 +35,7 @@ from cosimdb.workers import Progress, Workers
 
 if TYPE_CHECKING:
     from cosimdb.readers import Layout
+    from cosimdb.review.desk import Desk
     from cosimdb.store.database import Result
 
 Place = str | os.PathLike[str]
@@ -80,6 +82,13 @@ class Store:
 
     def __repr__(self) -> str:
         return f"cosimdb.open({str(self.path)!r})"
+
+    @cached_property
+    def review(self) -> Desk:
+        """Look at a document, decide its labels, and undo a decision."""
+        from cosimdb.review.desk import Desk
+
+        return Desk(self._access)
 
     def ingest(
         self,

@@ -47,15 +47,10 @@ def evaluate(
     **layout: Any,
 ) -> None:
     """Measure the model on labelled files; with none, on held-out documents."""
-    summary: dict[str, Any] = dict(
-        store.evaluate(*files or (), precision=precision, report=report, **layout)
-    )
-    if as_json:
-        return print_json(summary)
-    levels, sizes = summary.pop("by_level"), summary.pop("by_size")
-    summary |= {f"accuracy at level {row['level']}": row["accuracy"] for row in levels}
-    summary |= {f"accuracy at size {row['size']}": row["accuracy"] for row in sizes}
-    return print_figures(summary)
+    from cosimdb.evaluate import for_people
+
+    summary = store.evaluate(*files or (), precision=precision, report=report, **layout)
+    return print_json(summary) if as_json else print_figures(for_people(summary))
 
 
 @command("threads", "memory", reads=True)

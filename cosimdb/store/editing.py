@@ -112,9 +112,15 @@ def read_documents(database: Database, after_run: int = -1) -> Iterator[Document
     return _documents(database, "inspect/all_documents", run=after_run)
 
 
-def read_part(database: Database, part: str) -> Iterator[Document]:
-    """The labelled "documents", or the "unfiled", "unlabelled" or "gold" ones."""
-    return _documents(database, "inspect/export_documents", part=part)
+def read_part(
+    database: Database, part: str, decided: Mapping[str, Sequence[str]]
+) -> Iterator[Document]:
+    """The labelled "documents", or the "unfiled", "unlabelled" or "gold" ones.
+
+    Those that a reviewer has `decided` on since the last change have the new labels.
+    """
+    pairs = {"ids": list(decided), "labels": list(decided.values())}
+    return _documents(database, "inspect/export_documents", part=part, **pairs)
 
 
 def _documents(database: Database, name: str, **parameters: Any) -> Iterator[Document]:
@@ -133,7 +139,7 @@ class Edit:
         self.files: list[str] = []
         self._with_fields: set[int] = set()  # the sources that have some
         self._hashed = False
-        self.rows = self.repeated = 0
+        self.rows = self.repeated = self.upheld = 0
         database.run("ingest/open_incoming")
         database.run("ingest/open_stored")
 
@@ -164,8 +170,13 @@ class Edit:
             if progress:
                 progress("Reading documents", self.rows, None)
 
-    def compare(self, deleted: Sequence[str] = (), sync: bool = False) -> Changes:
-        """With `sync`, every document of this kind that was not staged is deleted."""
+    def compare(
+        self, deleted: Sequence[str] = (), sync: bool = False, uphold: bool = False
+    ) -> Changes:
+        """With `sync`, every document of this kind that was not staged is deleted.
+
+        With `uphold`, rows from a source that has not heard of a reviewer's decision leave it be.
+        """
         database = self.database
         if self._hashed:
             database.run("ingest/number_copies")
@@ -181,6 +192,8 @@ class Edit:
                 )
             database.run("ingest/find_overridden")
             database.run("ingest/unite_repeats")
+        if uphold and self.kind == "labelled":
+            self.upheld = database.run("review/uphold_decisions")
         database.run(
             "ingest/find_changes",
             doomed=pa.table({"id": _strings(deleted)}),
@@ -188,6 +201,8 @@ class Edit:
             kind=self.kind,
             with_fields=sorted(self._with_fields),
         )
+        if uphold and sync:
+            database.run("review/spare_decided")
         return Changes(**dict(database.rows("ingest/count_changes")))
 
     def apply(self, changes: Changes) -> None:
