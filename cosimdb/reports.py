@@ -56,7 +56,7 @@ class RetrainReport(TypedDict):
 
 class RollbackReport(TypedDict):
     undone: list[Row]
-    pending: dict[str, int]
+    behind: bool  # the restored state has changes that wait for a retrain
     summary: str
 
 
@@ -82,6 +82,7 @@ class Status(TypedDict):
     pending: Pending
     generation: int
     format: int
+    model_only: bool
     disk_bytes: int
     settings: dict[str, Any]
     reading: dict[str, Any]  # the remembered reading options
@@ -91,6 +92,8 @@ class Status(TypedDict):
 
 class ExportReport(TypedDict):
     files: list[str]
+    disk_bytes: NotRequired[int]  # of a model-only store
+    summary: str
 
 
 class Evaluation(TypedDict, total=False):

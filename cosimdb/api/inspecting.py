@@ -34,6 +34,7 @@ def status(access: Access) -> Status:
         "pending": pending | {"decisions": decisions, "taxonomy": manifest.taxonomy_changed},
         "generation": manifest.number,
         "format": manifest.format,
+        "model_only": manifest.model_only,
         "disk_bytes": access.folder.disk_use(),
         "settings": manifest.settings,
         "reading": manifest.remembered.get("reading", {}),
@@ -55,4 +56,5 @@ def export(access: Access, folder: Path) -> ExportReport:
         others = {it: read_part(database, it, decided) for it in ("unfiled", "unlabelled", "gold")}
         retired = [Category(it.id, it.name, (), (), None, True) for it in read_retired(database)]
         files = write_export(documents, [*read_taxonomy(database), *retired], folder, others)
-    return {"files": list(map(str, files))}
+    names = list(map(str, files))
+    return {"files": names, "summary": f"Wrote {', '.join(names)}."}

@@ -6,14 +6,12 @@ Methods import what they need when they are called, so that short commands start
 from __future__ import annotations
 
 import os
-import re
 import weakref
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
-from glob import glob
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, cast, overload
 
 from cosimdb.api.access import Access
 from cosimdb.errors import CosimError, needs_extra
@@ -39,6 +37,7 @@ if TYPE_CHECKING:
     from cosimdb.store.database import Result
 
 Place = str | os.PathLike[str]
+Tables = Mapping[str, Any] | None
 FINDINGS = ("labels", "confusions", "thin", "unfiled")
 
 
@@ -51,19 +50,20 @@ def open(
     client: Any = None,
     scheduler: str | None = None,
     progress: Progress | None = None,
+    on_publish: Callable[[], None] = lambda: None,
 ) -> Store:
     """A store, which need not exist before `ingest`. There is nothing to close.
 
     `memory` is in bytes, or like "4GB". A writer waits up to `wait` seconds for another to
     finish. `client` is a Dask client, on whose workers clusters are fitted and batches classified.
-    Given the address of a `scheduler`, the store makes a client of its own.
+    Given the address of a `scheduler`, the store makes a client of its own. `on_publish` is called
+    just before a change takes effect, when all the slow work is done.
     """
     if threads is not None and threads < 1:
         raise CosimError(f"--threads must be at least 1, not {threads}.")
     own = _dask_client(scheduler) if scheduler and not client else None
-    access = Access(
-        Folder(path), Workers(threads, client or own, progress, parse_size(memory)), wait
-    )
+    workers = Workers(threads, client or own, progress, parse_size(memory))
+    access = Access(Folder(path), workers, wait, on_publish)
     if own:
         weakref.finalize(access, own.close)
     return Store(access)
@@ -181,11 +181,11 @@ class Store:
         report = retraining.retrain(self._access, full, values, tolerance, dry_run)
         return cast(RetrainReport, report)
 
-    def rollback(self) -> RollbackReport:
-        """Undo the last retrain together with the changes that it took in."""
+    def rollback(self, *, dry_run: bool = False, force: bool = False) -> RollbackReport:
+        """Undo the latest change: a pending one, or else the last retrain with all it took in."""
         from cosimdb.api import rolling_back
 
-        return cast(RollbackReport, rolling_back.rollback(self._access))
+        return cast(RollbackReport, rolling_back.rollback(self._access, dry_run, force))
 
     def classify(
         self,
@@ -280,38 +280,58 @@ class Store:
         from cosimdb.api import comparing
 
         self._check_output(output, format, sources)
+        self._require_documents()
         standings = comparing.compare(self._access, sources, self._layout(layout), methods)
         return _written(standings, output, format)
+
+    @overload
+    def sql(
+        self, query: str, parameters: Any = None, *, frame: str, tables: Tables = None
+    ) -> Any: ...
+
+    @overload
+    def sql(
+        self,
+        query: str,
+        parameters: Any = None,
+        *,
+        tables: Tables = None,
+        output: Place | None = None,
+        format: str | None = None,
+    ) -> list[Row]: ...
 
     def sql(
         self,
         query: str,
         parameters: Any = None,
         *,
+        frame: str | None = None,
+        tables: Tables = None,
         output: Place | None = None,
         format: str | None = None,
-    ) -> list[Row]:
-        """The rows of a read-only query. Parameters fill its ? or $name.
+    ) -> Any:
+        """The rows of a read-only query: dicts, or a "pandas", "polars" or "arrow" `frame`.
 
+        Parameters fill the query's ? or $name, and it knows the frames in `tables` by their keys.
         With `output`, the rows go there instead.
         """
-        from cosimdb.readers.fields import distinct_names
+        from cosimdb.api import querying
 
-        self._check_output(output, format, _files_named(query))
-        with self.query(query, parameters) as (columns, rows):
-            if output is None:
-                names = distinct_names(columns)
-                return [dict(zip(names, row, strict=True)) for row in rows]
-            from cosimdb.writers import write_rows
-
-            write_rows(columns, rows, format, output)
-        return []
+        if frame is not None and output is not None:
+            raise CosimError("the rows go to a frame or to an output. Give one of the two.")
+        self._check_output(output, format, querying.files_named(query))
+        if frame is not None:
+            return querying.as_frame(self._access, query, parameters, tables, frame)
+        with self.query(query, parameters, tables=tables) as result:
+            return querying.as_records(result, output, format)
 
     @contextmanager
-    def query(self, query: str, parameters: Any = None) -> Iterator[Result]:
+    def query(
+        self, query: str, parameters: Any = None, *, tables: Tables = None
+    ) -> Iterator[Result]:
         """As `sql`, for large results: the column names, and an iterator of tuples."""
         with self._access.reading() as (_, database):
-            yield database.stream(query, parameters)
+            yield database.stream(query, parameters, tables)
 
     def similar(
         self, word: str, *, top: int = 10, output: Place | None = None, format: str | None = None
@@ -343,11 +363,17 @@ class Store:
 
         return inspecting.status(self._access)
 
-    def export(self, folder: Place) -> ExportReport:
-        """Write all documents and the taxonomy, in a form that `ingest` reads back."""
-        from cosimdb.api import inspecting
+    def export(self, folder: Place, *, model_only: bool = False) -> ExportReport:
+        """Write all documents and the taxonomy, in a form that `ingest` reads back.
+
+        With `model_only`, write a store that classifies, and holds no documents.
+        """
+        from cosimdb.api import inspecting, shipping
         from cosimdb.writers.outputs import check_outside
 
+        if model_only:
+            return cast(ExportReport, shipping.export_model(self._access, Path(folder)))
+        self._require_documents()
         check_outside(folder, self.path)
         return inspecting.export(self._access, Path(folder))
 
@@ -366,7 +392,14 @@ class Store:
             return Findings(database, name, **parameters)
 
     def _remembered(self) -> Mapping[str, Any]:
-        return self._access.folder.current().manifest.remembered
+        return self._access.with_current(lambda it: it.manifest.remembered)
+
+    def _require_documents(self) -> None:
+        if self._access.with_current(lambda it: it.manifest.model_only):
+            raise CosimError(
+                f"{self.path} is a model-only store, which holds no documents. "
+                "Use the store that it came from."
+            )
 
     def _layout(self, options: Mapping[str, Any]) -> Layout:
         from cosimdb.api.layouts import recall
@@ -400,13 +433,6 @@ def _document(text: Any, fields: Mapping[str, Any] | None) -> Document:
     values = {name: as_field(value) for name, value in (fields or {}).items()}
     present = {name: value for name, value in values.items() if value is not None}
     return Document(None, text if isinstance(text, str) else as_lines(text), fields=present)
-
-
-def _files_named(query: str) -> Iterator[str]:
-    """What the query's quoted texts and bare words would name, if they were read as files."""
-    for found in re.findall(r"""'((?:[^'\0]|'')+)'|"([^"\0]+)"|(\w+\.[\w.]+)""", query):
-        name = "".join(found).replace("''", "'")
-        yield from (path for path in (name, *glob(name)) if os.path.isfile(path))  # noqa: PTH113, PTH207
 
 
 def _dask_client(address: str) -> Any:

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 import cosimdb
+from cosimdb.cli.interrupts import ignore_signals
 from cosimdb.cli.terminal import progress_bars
 from cosimdb.readers.layout import Layout
 
@@ -81,7 +82,8 @@ def command(*store_options: str, reads: bool = False) -> Callable[[Callable], Ca
             given = {name: arguments.pop(name) for name in store_options}
             opening = {name: value for name, value in given.items() if value is not None}
             with progress_bars() as progress:
-                function(cosimdb.open(store, progress=progress, **opening), **arguments)
+                opening |= {"progress": progress, "on_publish": ignore_signals}
+                function(cosimdb.open(store, **opening), **arguments)
 
         first, *own = inspect.signature(function).parameters.values()
         folder = Annotated[Path, typer.Argument(metavar="STORE", help="The store's folder.")]

@@ -83,9 +83,15 @@ def audit(
 
 
 @command()
-def export(store: "Store", folder: Annotated[Path, Argument(help="Where to write.")]) -> None:
+def export(
+    store: "Store",
+    folder: Annotated[Path, Argument(help="Where to write.")],
+    model_only: Annotated[
+        bool, Option("--model-only", help="Write a store that classifies, and holds no documents.")
+    ] = False,
+) -> None:
     """Write all documents and the taxonomy, in a form that ingest reads back."""
-    say(f"Wrote {', '.join(store.export(folder)['files'])}.")
+    say(store.export(folder, model_only=model_only)["summary"])
 
 
 def show_records(records: list[dict[str, Any]], format: str | None, output: Path | None) -> None:

@@ -15,6 +15,12 @@ GRACE = 2
 _SIGNALS = [getattr(signal, it) for it in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, it)]
 
 
+def ignore_signals() -> None:
+    """For the moment before a change takes effect: from then on, the command must end as done."""
+    for number in _SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+
+
 @contextmanager
 def ending_cleanly() -> Iterator[None]:
     """After a signal, whatever error ends the block gives the exit code 128 + its number.
@@ -54,4 +60,5 @@ def ending_cleanly() -> Iterator[None]:
         sys.exit(128 + received)
     finally:
         for number in handled:
-            signal.signal(number, signal.SIG_DFL)
+            if signal.getsignal(number) is interrupt:
+                signal.signal(number, signal.SIG_DFL)

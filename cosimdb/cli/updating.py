@@ -143,11 +143,22 @@ def revise(
 
 
 @command("wait")
-def rollback(store: "Store", as_json: Json = False) -> None:
-    """Undo the last retrain, and the changes that it took in."""
-    report = store.rollback()
+def rollback(
+    store: "Store",
+    force: Annotated[
+        bool,
+        Option(
+            "--force",
+            help="Undo several pending changes together, if the states between them are gone.",
+        ),
+    ] = False,
+    dry_run: DryRun = False,
+    as_json: Json = False,
+) -> None:
+    """Undo the latest change: a pending one, or else the last retrain with all it took in."""
+    report = store.rollback(dry_run=dry_run, force=force)
     with _reporting():
-        _conclude(report, as_json)
+        _conclude(report, as_json, dry_run)
 
 
 def _conclude(report: Mapping[str, Any], as_json: bool, dry_run: bool = False) -> None:

@@ -220,7 +220,7 @@ class Edit:
             )
         database.run("ingest/count_filed")
         manifest.documents_changed |= changes.total > changes.annotated
-        manifest.text_removed |= bool(changes.replaced or changes.deleted)
+        manifest.text_removed |= bool(changes.replaced or changes.deleted or changes.fields_changed)
 
 
 def _strings(values: Sequence[str | None]) -> pa.Array:

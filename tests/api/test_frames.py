@@ -54,3 +54,16 @@ def test_what_is_no_frame_is_refused(store):
 
 def test_sql_keeps_two_columns_of_one_name(store):
     assert store.sql("SELECT 1 AS a, 2 AS a") == [{"a": 1, "a 2": 2}]
+    assert store.sql("SELECT 1 AS a, 2 AS a", frame="polars").row(0) == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("frame", "make"), [("pandas", pd.DataFrame), ("polars", pl.DataFrame), ("arrow", pa.table)]
+)
+def test_sql_joins_a_frame_and_gives_one(store, frame, make):
+    prices = make({"id": ["kayak-0-0", "piano-0-0", "none"], "price": [3, 5, 7]})
+    query = "SELECT category, price FROM labels JOIN prices ON document = id WHERE price > ?"
+    found = store.sql(query, [3], tables={"prices": prices}, frame=frame)
+    assert type(found) is type(prices)
+    assert pa.table(found).to_pylist() == store.sql(query, [3], tables={"prices": prices})
+    assert pa.table(found).to_pylist() == [{"category": "piano", "price": 5}]

@@ -137,3 +137,9 @@ def test_an_export_sets_documents_with_no_label_apart(store, empty, tmp_path):
     documents, taxonomy, unfiled = store.export(tmp_path)["files"]
     assert empty.ingest(documents, hierarchy=taxonomy)["added"] == 64
     assert len(list(store.classify(unfiled))) == 8
+
+
+def test_a_model_only_store_has_nothing_to_export(store, tmp_path):
+    store.export(tmp_path / "model", model_only=True)
+    with pytest.raises(CosimError, match="holds no documents"):
+        cosimdb.open(tmp_path / "model").export(tmp_path / "out")
