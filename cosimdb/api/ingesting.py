@@ -15,7 +15,7 @@ from cosimdb.api.taxonomy_edit import TaxonomyEdit
 from cosimdb.errors import CosimError
 from cosimdb.readers import Layout, Reading, read_documents, read_hierarchy, read_names
 from cosimdb.readers.bad_rows import BadRows, RowError
-from cosimdb.readers.cells import shown
+from cosimdb.readers.cells import listed, shown
 from cosimdb.readers.fields import as_record
 from cosimdb.readers.resolver import Resolver
 from cosimdb.records import Category, Document
@@ -107,7 +107,8 @@ class _Ingestion:
         self._edit = Edit(self._database, self._manifest, options.kind)
         self._bad = BadRows(keep=options.rejects is not None)
         self._given: list[Category] = []
-        self._shown: list[Reading] = []
+        self._taxonomies: list[Reading] = []
+        self._documents: list[Reading] = []
         self._is_first = options.dry_run or not self._manifest.last_key
         if options.max_change is not None:
             self._manifest.remembered["max_change"] = options.max_change
@@ -115,7 +116,7 @@ class _Ingestion:
 
     def read_taxonomy(self, hierarchy: Any, names: Any) -> None:
         layout = layouts.recall_for_taxonomy(self._layout, self._manifest.remembered)
-        self._given = read_categories(hierarchy, names, layout, self._shown)
+        self._given = read_categories(hierarchy, names, layout, self._taxonomies)
         self._categories.update(self._given, hierarchy)
         if withdrawals := self._categories.withdrawals(self._given):
             self._categories.revise(withdrawals)
@@ -124,20 +125,20 @@ class _Ingestion:
 
     def read_documents(self, sources: Sequence[Any], progress: Progress) -> None:
         remembered, labelled = self._manifest.remembered, self._options.kind != "unlabelled"
-        layout, texts = layouts.recall(self._layout, remembered), []
+        layout = layouts.recall(self._layout, remembered)
         known = self._known_ids() if sources and labelled else set()
         for source in sources:
-            reading = Reading()
-            self._shown += [reading] if self._is_first else []
+            self._documents.append(reading := Reading())
             rows = read_documents(
                 source, layout, labelled=labelled, reject=self._bad, reading=reading, known=known
             )
             bare = (row._replace(labels=()) for row in rows)
             self._edit.stage(self._resolved(rows, known) if labelled else bare, progress)
-            texts = list(reading.named("text"))
         self._bad.check()
+        self._check_fields()
         if "_resolver" in vars(self):
             self._categories.update(self._resolver.added)
+        texts = self._documents[0].named("text") if sources else ()
         layouts.remember(self._layout, texts, remembered, self._options.kind == "labelled")
 
     def apply(self) -> tuple[Changes, IngestReport]:
@@ -174,7 +175,20 @@ class _Ingestion:
         return changes, cast(IngestReport, report)
 
     def understood(self) -> list[str]:
-        return [line for it in self._shown if it.file for line in it.lines(self._options.dry_run)]
+        """After the first ingest, only what is out of the ordinary is said of the documents."""
+        whole = self._taxonomies + (self._documents if self._is_first else [])
+        lines = [line for it in whole if it.file for line in it.lines(self._options.dry_run)]
+        notes = [f"{it.file}: {note}" for it in self._documents for note in it.notes]
+        return lines if self._is_first else lines + notes
+
+    def _check_fields(self) -> None:
+        """A misspelt field would be remembered, and missing from every document."""
+        for name in self._layout.field_columns if self._edit.rows else ():
+            if all(name in reading.absent_fields for reading in self._documents):
+                columns = listed(list(self._documents[0].columns))
+                raise CosimError(
+                    f"no row has a value for --field-column {name!r}. The columns are {columns}."
+                )
 
     def _known_ids(self) -> set[str]:
         """On most nights all labels are ids, and then no more of the taxonomy is read."""

@@ -2,16 +2,20 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import Any
 
 from cosimdb.api.access import Access, Draft
 from cosimdb.api.crosswalk import Crosswalk
+from cosimdb.api.ingesting import read_categories, tell
 from cosimdb.api.inspecting import Findings
+from cosimdb.api.layouts import recall_for_taxonomy
 from cosimdb.api.refiling import Refiled, refile
 from cosimdb.api.taxonomy_edit import TaxonomyEdit
 from cosimdb.errors import CosimError
 from cosimdb.methods import training
 from cosimdb.methods.cosim.ranking import choose_among
 from cosimdb.methods.model import Model
+from cosimdb.readers import Layout, Reading, read_crosswalk
 from cosimdb.records import Category
 from cosimdb.reports import ReviseReport
 from cosimdb.review import folding
@@ -24,6 +28,22 @@ APPLIED = "applied_moves"
 """In `Manifest.remembered`: the rows of earlier crosswalks whose old ids are still in use."""
 
 Moves = Mapping[str, tuple[str, ...]]
+
+
+def read(
+    crosswalk: Any,
+    hierarchy: Any,
+    names: Any,
+    layout: Layout,
+    remembered: Mapping[str, Any],
+    dry_run: bool,
+) -> tuple[Moves, list[Category]]:
+    """Read the files of a revision, and say how they were understood."""
+    layout, readings = recall_for_taxonomy(layout, remembered), [Reading()]
+    moves = read_crosswalk(crosswalk, layout, readings[0])
+    given = read_categories(hierarchy, names, layout, readings)
+    tell([line for reading in readings for line in reading.lines(dry_run)])
+    return moves, given
 
 
 def revise(

@@ -145,16 +145,14 @@ class Store:
         **layout: Any,
     ) -> ReviseReport:
         """Rename, merge, split and retire categories, by a file of old and new ids."""
-        from cosimdb.api import ingesting, layouts, revising
-        from cosimdb.readers import Layout, read_crosswalk
+        from cosimdb.api import revising
+        from cosimdb.readers import Layout
         from cosimdb.writers.outputs import choose_format, staged
 
         self._check_output(output, format, [crosswalk, hierarchy, names])
-        reading = layouts.recall_for_taxonomy(Layout(**layout), self._remembered())
-        readings: list[Any] = []
-        given = ingesting.read_categories(hierarchy, names, reading, readings)
-        moves = read_crosswalk(crosswalk, reading)
-        ingesting.tell([line for it in readings for line in it.lines(dry_run)])
+        moves, given = revising.read(
+            crosswalk, hierarchy, names, Layout(**layout), self._remembered(), dry_run
+        )
         with ExitStack() as stack:
             # The list is written before the store changes, and takes its name after.
             place = stack.enter_context(staged(Path(output))) if output and not dry_run else None

@@ -16,7 +16,7 @@ from cosimdb.writers.terminal import print_table
 
 Rows = Iterable[Sequence[Any]]
 
-_SIMPLE_ITEM = re.compile(r"[^\[<|;,][^|;,]*")
+_SIMPLE_ITEM = re.compile(r"(?!https?://\S+\s)[^\[{<|;,\\\n\r\t][^|;,\\\n\r\t]*")
 
 
 def write_rows(

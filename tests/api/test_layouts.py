@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from cosimdb import InputError
+from cosimdb import CosimError, InputError
 from cosimdb.records import Document
 from cosimdb.writers import write_answers
 from tests import shop
@@ -111,3 +111,8 @@ def test_a_first_ingest_points_out_telling_columns(empty):
     assert "'shelf' gives the label away" in told and "--field-column 'brand'" in told
     assert "till" not in told
     assert empty.ingest(rows)["understood"] == []
+
+
+def test_a_misspelt_field_is_refused(empty, file):
+    with pytest.raises(CosimError, match=r"--field-column 'bran'.*'brand'"):
+        empty.ingest(file, **OPTIONS | {"field_columns": ["bran"]})
