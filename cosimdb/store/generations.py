@@ -123,6 +123,8 @@ class Folder:
             raise StoreBusyError(
                 f"another process is writing to {self.path}. Try later, or give --wait SECONDS."
             ) from None
+        except OSError as error:
+            raise CosimError(f"{self.path} cannot be written to: {error.strerror}.") from error
         try:
             self._adopt_mirror()
             self._tidy()
