@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from datetime import UTC, datetime
 from hashlib import sha256
-from threading import Lock
+from threading import Lock, Timer
 from typing import Any, NamedTuple, Protocol
 
 import orjson
@@ -18,6 +18,8 @@ from cosimdb.store.database import Database
 from cosimdb.store.generations import Folder, Generation
 
 Report = dict[str, Any]
+KEPT_OPEN = 60
+"""Seconds. An open database keeps its disk space, and its deleted texts, after it is pruned."""
 
 
 class RefusedError(CosimError):
@@ -75,6 +77,13 @@ class Desk:
     def generation(self) -> str:
         """A name that changes whenever a writer publishes. It is cheap to ask."""
         return self._generations.folder.current_name()
+
+    def require_writable(self) -> None:
+        folder = self._generations.folder
+        if folder.current().manifest.model_only:
+            raise CosimError(f"{folder.path} is a model-only store, with no documents to decide.")
+        if not folder.writable():
+            raise CosimError(f"{folder.path} is read-only, so decisions cannot be stored in it.")
 
     def look(self, id: str) -> Report:
         """The document with its labels as decided so far, its decision and its `version`."""
@@ -139,7 +148,15 @@ class Desk:
                 generation, database = self._open.enter_context(self._generations.reading())
                 folded = journal.last_folded(database)
                 self._current = Current(name, generation.manifest.number, database, folded)
+                timer = Timer(KEPT_OPEN, self._close)
+                timer.daemon = True
+                timer.start()
             yield self._current
+
+    def _close(self) -> None:
+        with self._lock:
+            self._current = None
+            self._open.close()
 
 
 def _case(current: Current, book: Journal | None, id: str) -> Case:

@@ -59,7 +59,7 @@ def follow(database: Database, heir: Callable[[str], str | None]) -> None:
     """Move decisions and suggestions to a revision's ids. `heir` gives None for a lost category."""
     heirs = {old: heir(old) for (old,) in database.rows("review/categories_named")}
     moves = orjson.dumps({old: new for old, new in heirs.items() if new != old}).decode()
-    for table in ("decisions", "verdicts"):
+    for table in ("decisions", "verdicts", "guesses"):
         database.run(f"review/move_{table}", moves=moves)
 
 

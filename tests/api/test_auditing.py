@@ -43,3 +43,28 @@ def test_categories_with_few_examples_are_listed(store):
     store.ingest([row("a", "pedal", "harp")], hierarchy=[{"id": "harp"}, {"id": "oboe"}])
     thin = [(it["category"], it["documents"]) for it in store.audit("thin")]
     assert thin == [("oboe", 0), ("harp", 1)]
+
+
+def test_only_the_odd_one_among_copies_is_listed(store):
+    copies = [row(f"copy {n}", "sea boat", "kayak") for n in range(50)]
+    blanks = [row("blank 1", " ", "piano"), row("blank 2", "", "cello")]
+    store.ingest([*copies, row("odd", "Sea boat", "piano"), *blanks])
+    assert [(it["id"], it["audit_suggestion"]) for it in store.audit()] == [("odd", "kayak")]
+    assert store.sql("SELECT copies, usual_names FROM conflicting_labels") == [
+        {"copies": 51, "usual_names": ["kayak"]}
+    ]
+
+
+def test_a_text_with_other_fields_is_no_copy(store):
+    rows = [row("a", "refill", "piano", brand="x"), row("b", "refill", "cello", brand="y")]
+    store.ingest(rows, field_columns=["brand"])
+    assert store.audit() == []
+
+
+def test_a_removed_category_is_not_suggested_and_a_renamed_one_is(tmp_path):
+    rows = shop.documents(30)
+    for place in (3, 40):  # a kayak and a canoe
+        rows[place]["labels"] = ["lemon"]
+    store = shop.trained(tmp_path, rows)
+    store.revise(shop.write_pairs(tmp_path / "moves.tsv", [("kayak", ""), ("canoe", "open")]))
+    assert [it["audit_suggestion"] for it in store.audit()] == ["open"]
