@@ -1,4 +1,4 @@
-"""The HTTP service: JSON answers, Annif's routes and the review page. It only reads the store."""
+"""The HTTP service: JSON answers, Annif's routes and the review page."""
 
 from cosimdb.errors import needs_extra
 

@@ -8,10 +8,10 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, ValidationError
 from starlette.concurrency import run_in_threadpool
 
-from cosimdb.api.store import Store
 from cosimdb.records import Answer
 from cosimdb.server.exchange import SHORT_TEXT, Text, answer_text, reply, store_of
 from cosimdb.server.limits import MAX_BATCH, MAX_FORM_FIELDS
+from cosimdb.server.served import Store
 from cosimdb.store.database import statement
 
 router = APIRouter(prefix="/v1", tags=["Annif"])
@@ -63,6 +63,12 @@ def suggest_batch(
             for answer, document in zip(answers, batch.documents, strict=True)
         ]
     )
+
+
+@router.get("/")
+def api_info(request: Request) -> Response:
+    """The service's `title` and `version`."""
+    return reply({"title": "cosimdb, with Annif's REST API", "version": request.app.version})
 
 
 @router.get("/projects")

@@ -1,14 +1,25 @@
 """The service's own JSON routes."""
 
-from typing import Self
+from typing import Any, Self
 
 from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    StrictBool,
+    StrictInt,
+    model_validator,
+)
 
+from cosimdb import records
+from cosimdb.readers.cells import as_field
 from cosimdb.records import Answer
 from cosimdb.server.exchange import Text, answer_text, reply, store_of
 from cosimdb.server.limits import MAX_BATCH, MAX_EXPLAINED_BATCH, MAX_TOP
 from cosimdb.server.schemas import documented
+from cosimdb.taxonomy import MAX_DEPTH
 
 router = APIRouter(tags=["Classify"])
 
@@ -18,6 +29,14 @@ class Document(BaseModel):
 
     text: Text = Field(description="The document's text.")
     id: Text | None = Field(None, description="Comes back in the answer. Default: the text's hash.")
+    fields: dict[Text, StrictBool | StrictInt | Text | FiniteFloat | None] = Field(
+        default_factory=dict, description="Its structured fields by name, such as a brand."
+    )
+
+    def record(self) -> records.Document:
+        values = {name: as_field(value) for name, value in self.fields.items()}
+        present = {name: value for name, value in values.items() if value is not None}
+        return records.Document(records.text_id(self.text, present), self.text, fields=present)
 
 
 class Options(BaseModel):
@@ -27,7 +46,15 @@ class Options(BaseModel):
     precision: float | None = Field(
         None, gt=0, lt=1, description="Answer only where this share will be right, such as 0.95."
     )
+    level: int | None = Field(
+        None, ge=1, le=MAX_DEPTH, description="Answer at this depth of the hierarchy; the top is 1."
+    )
     explain: bool = Field(False, description="Give the reasons for each candidate.")
+
+    def chosen(self) -> dict[str, Any]:
+        """As keywords for the store."""
+        given = self.model_dump(include=set(Options.model_fields), exclude_defaults=True)
+        return {"top": self.top, **given}
 
 
 class Question(Options, Document):
@@ -47,15 +74,17 @@ class Batch(Options):
 @router.post("/classify", response_model=documented(Answer))
 async def classify(question: Question, request: Request) -> Response:
     """The answer for one document, as `cosimdb classify` gives it."""
-    options = question.top, question.precision, question.explain
-    return reply(_with_id(await answer_text(store_of(request), question.text, *options), question))
+    options = question.chosen()
+    if question.fields:
+        options["fields"] = question.fields
+    return reply(_with_id(await answer_text(store_of(request), question.text, **options), question))
 
 
 @router.post("/classify-batch", response_model=documented(list[Answer]))
 def classify_batch(batch: Batch, request: Request) -> Response:
     """An answer for each document, in order, and all from the same model."""
-    texts = [document.text for document in batch.documents]
-    answers = store_of(request).classify(texts, **batch.model_dump(exclude={"documents"}))
+    documents = [document.record() for document in batch.documents]
+    answers = store_of(request).classify(documents, **batch.chosen())
     return reply(list(map(_with_id, answers, batch.documents)))
 
 

@@ -7,9 +7,10 @@ from fastapi import Request, Response
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
-from cosimdb.api.store import Store
 from cosimdb.records import Answer
 from cosimdb.server.limits import MAX_BODY
+from cosimdb.server.served import Rows, Store
+from cosimdb.store.database import statement
 
 SHORT_TEXT = 2000
 """Up to so many characters, classifying takes about as long as handing the work to a thread."""
@@ -23,18 +24,19 @@ def store_of(request: Request) -> Store:
     return request.app.state.store
 
 
+def rows(request: Request, name: str, /, **parameters: Any) -> Rows:
+    """The result of one of the statements in sql/."""
+    return store_of(request).sql(statement(name), parameters)
+
+
 def reply(content: Any) -> Response:
     """Skips FastAPI's second pass over the content."""
     return Response(orjson.dumps(content), media_type="application/json")
 
 
-async def answer_text(
-    store: Store, text: str, top: int, precision: float | None = None, explain: bool = False
-) -> Answer:
+async def answer_text(store: Store, text: str, top: int, **options: Any) -> Answer:
     """Only work that is sure to be brief runs on the event loop."""
-    # The first request for each precision has to find its thresholds.
-    if len(text) <= SHORT_TEXT and not precision and not explain:
-        return store.classify_text(text, top=top)
-    return await run_in_threadpool(
-        store.classify_text, text, top=top, precision=precision, explain=explain
-    )
+    # The first request for each precision or level has to find its thresholds.
+    if len(text) <= SHORT_TEXT and options.keys() <= {"fields"}:
+        return store.classify_text(text, top=top, **options)
+    return await run_in_threadpool(store.classify_text, text, top=top, **options)

@@ -1,27 +1,34 @@
 """Open the port, warm the model, and answer until interrupted."""
 
 import logging
+import os
+import secrets
 import socket
 from contextlib import suppress
 from ipaddress import ip_address
 
 import uvicorn
 
-from cosimdb.api.store import Store
 from cosimdb.errors import CosimError
 from cosimdb.server.application import create_app
+from cosimdb.server.served import Store
 from cosimdb.store.database import statement
 from cosimdb.workers import one_blas_thread
 
 log = logging.getLogger("cosimdb")
 
 
-def serve(store: Store, host: str, port: int) -> None:
+def serve(store: Store, host: str, port: int, edit: bool = False, token: str | None = None) -> None:
+    token = (token or os.environ.get("COSIMDB_TOKEN") or None) if edit else None
     _warm(store)
     with _listen(host, port) as listener, one_blas_thread(), suppress(KeyboardInterrupt):
         address, port = listener.getsockname()[:2]
         private = ip_address(address).is_loopback
-        app = create_app(store, ("localhost", host.lower()) if private else None)
+        if edit and not private and not token:
+            token = secrets.token_urlsafe(16)
+            log.info("Reviewers need this token: %s (set COSIMDB_TOKEN to keep one).", token)
+        names = ("localhost", host.lower()) if private else None
+        app = create_app(store, names, edit=edit, token=token)
         if not private:
             log.warning("There is no login: whoever can reach this port can read the documents.")
         shown = f"[{host}]" if ":" in host else host
@@ -33,8 +40,8 @@ def serve(store: Store, host: str, port: int) -> None:
 def _warm(store: Store) -> None:
     """Load the model and its kernels, so that the first request does not wait for them."""
     store.classify_text("")
-    for row in store.sql(statement("review/sample_text")):
-        store.classify_text(row["text"], explain=True)
+    (sample,) = store.sql(statement("review/sample"))
+    store.classify_text(sample["name"], explain=True)
 
 
 def _listen(host: str, port: int) -> socket.socket:

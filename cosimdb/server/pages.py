@@ -7,10 +7,12 @@ from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader
 
+from cosimdb.server.examples import examples
 from cosimdb.server.exchange import store_of
 
 router = APIRouter(include_in_schema=False)
 _templates = Environment(loader=PackageLoader("cosimdb.server"), autoescape=True)
+_templates.policies["json.dumps_kwargs"] = {"sort_keys": False}
 _BOUNDS = {
     "minimum": "≥ {:,.0f}",
     "exclusiveMinimum": "> {:,.0f}",
@@ -22,12 +24,14 @@ _BOUNDS = {
 
 @router.get("/")
 def review_page(request: Request) -> HTMLResponse:
-    return _page(request, "review.html")
+    return _page(request, "review.html", generation=store_of(request).review.generation())
 
 
 @router.get("/docs")
 def api_page(request: Request) -> HTMLResponse:
-    return _page(request, "api.html", api=request.app.openapi(), type_name=type_name)
+    shown = {"api": request.app.openapi(), "examples": examples(store_of(request))}
+    root = str(request.url.replace(query="")).removesuffix("docs")
+    return _page(request, "api.html", **shown, root=root, type_name=type_name)
 
 
 def type_name(schema: Mapping[str, Any]) -> str:
@@ -46,5 +50,7 @@ def type_name(schema: Mapping[str, Any]) -> str:
 
 
 def _page(request: Request, template: str, **values: Any) -> HTMLResponse:
-    store = store_of(request).path.name
-    return HTMLResponse(_templates.get_template(template).render(store=store, **values))
+    permission = request.app.state.permission
+    values |= {"edit": permission.edit, "needs_token": bool(permission.token)}
+    page = _templates.get_template(template).render(store=store_of(request).path.name, **values)
+    return HTMLResponse(page)

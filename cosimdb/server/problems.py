@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from cosimdb.errors import CosimError
+from cosimdb.review.desk import RefusedError
 
 MEDIA_TYPE = "application/problem+json"
 FAULTS_SHOWN = 5
@@ -38,6 +39,10 @@ async def _invalid(request: Request, error: RequestValidationError) -> Response:
     return problem(422, " ".join(map(_fault, error.errors()[:FAULTS_SHOWN])))
 
 
+async def _stale(request: Request, error: RefusedError) -> Response:
+    return problem(409, str(error))
+
+
 async def _unavailable(request: Request, error: CosimError) -> Response:
     """The request has passed its checks by now, so the trouble lies with the store."""
     return problem(503, str(error))
@@ -54,6 +59,7 @@ def _fault(fault: Mapping[str, Any]) -> str:
 HANDLERS: dict[Any, Any] = {
     HTTPException: _refused,
     RequestValidationError: _invalid,
+    RefusedError: _stale,
     CosimError: _unavailable,
 }
 DOCUMENTED: dict[Any, Any] = {

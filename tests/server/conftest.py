@@ -2,6 +2,7 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import ExitStack, contextmanager
 from itertools import permutations
 
 import pytest
@@ -21,6 +22,10 @@ CATEGORIES = [
     {"id": "0110", "name": "Kayaks", "parent": "boats"},
     {"id": "110", "name": "Sailing Yachts", "parent": "boats"},
     {"id": "A/B & 50%?", "name": f"Tents {MARKUP}", "parent": ""},
+    {"id": "5221", "name": "Commercial Banking", "parent": ""},
+    {"id": "52211", "name": "Commercial Banking", "parent": "5221"},
+    {"id": "52212", "name": "Children’s Savings Boxes", "parent": "5221"},
+    {"id": "52213", "name": "Battery Loans", "parent": "5221"},
     {"id": "spares", "name": "Spares", "parent": ""},
     *({"id": f"p{n}", "name": f"Pièce {n:03}", "parent": "spares"} for n in range(230)),
 ]
@@ -52,7 +57,10 @@ def own_shop(shop, tmp_path):
 
 @pytest.fixture(scope="session")
 def connect():
-    return lambda store, **options: TestClient(create_app(store, **options), "http://localhost")
+    def connect(store, peer="127.0.0.1", **options):
+        return TestClient(create_app(store, **options), "http://localhost", client=(peer, 1))
+
+    return connect
 
 
 @pytest.fixture(scope="session")
@@ -61,18 +69,19 @@ def client(shop, connect):
         yield client
 
 
-@pytest.fixture(scope="session")
-def live_shop(shop, tmp_path_factory):
-    path = tmp_path_factory.mktemp("live") / "shop"
-    return cosimdb.open(shutil.copytree(shop.path, path, symlinks=True), threads=1)
+@pytest.fixture
+def serve():
+    """Starts `cosimdb serve` in a process of its own, and gives that and its address."""
 
+    @contextmanager
+    def serving(store, *options):
+        command = [sys.executable, "-m", "cosimdb", "serve", store.path, *options]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+            try:
+                found = (re.search(r"http\S+", line) for line in server.stderr)
+                yield server, next(filter(None, found))[0]
+            finally:
+                server.terminate()
 
-@pytest.fixture(scope="session")
-def address(live_shop):
-    """Of `cosimdb serve`, in a process of its own."""
-    command = [sys.executable, "-m", "cosimdb", "serve", live_shop.path, "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            yield next(found[0] for line in server.stderr if (found := re.search(r"http\S+", line)))
-        finally:
-            server.terminate()
+    with ExitStack() as stack:
+        yield lambda *arguments: stack.enter_context(serving(*arguments))

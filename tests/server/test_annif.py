@@ -62,3 +62,7 @@ def test_annif_itself_is_a_client(address, tmp_path):
     annif("load-vocab boats boats.csv")
     assert annif("suggest remote", "a red kayak").startswith("<0110>\tKayaks\t")
     assert "True" in annif("show-project remote")
+
+
+def test_the_root_names_the_service(client):
+    assert set(client.get("/v1/").json()) == {"title", "version"}

@@ -16,6 +16,14 @@ def test_single_and_batch_answer_as_the_store_does(client, shop, options):
     assert client.post("/classify-batch", json=batch).json() == expected
 
 
+def test_fields_reach_the_store_alike_by_both_routes(client, shop):
+    document = {"text": "keel", "fields": {"a": "0110", "b": 7, "c": 1.5, "d": True, "e": None}}
+    expected = shop.classify_text("keel", fields=document["fields"])
+    assert expected["id"] != shop.classify_text("keel")["id"]
+    assert client.post("/classify", json=document).json() == expected
+    assert client.post("/classify-batch", json={"documents": [document]}).json() == [expected]
+
+
 def test_ids_come_back_as_text(client):
     documents = [{"id": id, "text": "keel"} for id in ("007", 7, "007")]
     answers = client.post("/classify-batch", json={"documents": documents}).json()
@@ -88,6 +96,7 @@ def test_health_is_whether_a_model_answers(client, connect, tmp_path):
 def test_the_api_page_presents_every_route(client):
     api, page = client.get("/openapi.json").json(), client.get("/docs").text
     assert all(f" {path} " in page for path in api["paths"])
-    assert "//" not in page
+    assert page.count("curl ") == len(api["paths"])
     answer = client.post("/classify", json={"text": "keel"}).json()
-    assert set(api["components"]["schemas"]["Answer"]["required"]) == set(answer)
+    assert set(api["components"]["schemas"]["Answer"]["required"]) <= set(answer)
+    assert set(api["components"]["schemas"]["Answer"]["properties"]) >= set(answer)

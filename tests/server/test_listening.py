@@ -2,17 +2,22 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from unittest.mock import Mock
 
 import httpx
 import pytest
 
 import cosimdb
+from cosimdb.server import listening
 
 
-def test_no_request_fails_while_generations_change(address, live_shop):
+def test_no_request_fails_while_generations_change(serve, own_shop):
+    _, address = serve(own_shop, "--port", "0")
+
     def learn():
-        live_shop.ingest([{"id": "new", "text": "propeller shaft", "labels": ["p3"]}])
-        live_shop.retrain()
+        own_shop.ingest([{"id": "new", "text": "propeller shaft", "labels": ["p3"]}])
+        own_shop.retrain()
 
     with httpx.Client(base_url=address, trust_env=False) as client, ThreadPoolExecutor(1) as pool:
 
@@ -26,6 +31,21 @@ def test_no_request_fails_while_generations_change(address, live_shop):
             assert {*ask(), *ask(explain=True)} <= {"p3"}
         learning.result()
         assert ask() == ["p3"]
+
+
+def test_off_loopback_a_token_is_made_for_writing(shop, monkeypatch, caplog):
+    apps = []
+    listener = Mock(getsockname=lambda: ("192.0.2.1", 8000))  # no such port is really opened
+    monkeypatch.setattr(listening, "_listen", lambda *_: nullcontext(listener))
+    monkeypatch.setattr(listening.uvicorn, "Server", lambda it: apps.append(it.app) or Mock())
+    monkeypatch.delenv("COSIMDB_TOKEN", raising=False)
+    with caplog.at_level("INFO", "cosimdb"):
+        shop.serve(host="192.0.2.1", edit=True)
+    monkeypatch.setenv("COSIMDB_TOKEN", "one" * 5)
+    shop.serve(host="192.0.2.1", edit=True)
+    made, given = (app.state.permission.token for app in apps)
+    assert len(made) > 20 and made in caplog.text
+    assert given == "one" * 5
 
 
 def test_a_taken_port_is_one_message(shop):

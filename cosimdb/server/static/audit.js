@@ -1,65 +1,51 @@
-// The audit's four kinds of finding, and the download of corrections.
+// The Review view: four queues of documents to decide, and three lists to read.
 
-import { decided, isCorrected } from "./decisions.js";
-import { startDeciding } from "./deciding.js";
-import {
-  byId, categoryLink, count, element, fill, isShortcut, markCurrent, percent, plural, table,
-} from "./elements.js";
-import { get, onlyLatest, post } from "./service.js";
+import { decisionTable } from "./decisions.js";
+import { byId, categoryLink, count, element, fill, markCurrent, onlySome, percent, table } from "./elements.js";
+import { leaveQueue, startQueue } from "./queue.js";
+import { attempt, get, onlyLatest } from "./service.js";
 
-const DOCUMENT_KINDS = ["labels", "unfiled"];
 const LISTED = 500;
+const PURPOSES = new Map([
+  ["next", "Documents with no label yet. Those that would teach the model most come first."],
+  ["labels", "Documents that may be filed in the wrong place. The most doubtful come first."],
+  ["unfiled", "Documents whose category was split or retired."],
+  ["random", "Unlabelled documents, drawn at random. Your decisions measure the model and never teach it, so skip none."],
+  ["decisions", "What everyone has decided, the latest first."],
+  ["confusions", "Categories that the model takes for each other."],
+  ["thin", "Categories that need more documents to learn from."],
+]);
 const TABLES = {
-  confusions: {
-    titles: ["Filed under", "Taken for", "Documents"],
-    cells: (it) => [categoryLink(it.category, it.name), categoryLink(it.mistaken_for, it.mistaken_for_name), count(it.documents)],
-  },
-  thin: {
-    titles: ["Category", "Documents", "Right when left out"],
-    cells: (it) => [categoryLink(it.category, it.name), count(it.documents), it.accuracy === null ? "–" : percent(it.accuracy)],
-  },
+  decisions: (rows) => decisionTable(rows, () => show("decisions")),
+  confusions: (rows) => table(
+    ["Filed under", "Taken for", "Documents"],
+    rows.map((it) => [categoryLink(it.category, it.name), categoryLink(it.mistaken_for, it.mistaken_for_name), count(it.documents)]),
+  ),
+  thin: (rows) => table(
+    ["Category", "Documents", "Guessed right"],
+    rows.map((it) => [categoryLink(it.category, it.name), count(it.documents), it.accuracy === null ? "" : percent(it.accuracy)]),
+  ),
 };
 const latest = onlyLatest();
-let documents = [];
 
-export async function showAudit(asked) {
-  const kind = asked || "labels";
+/** The document on show is never swapped under a reviewer's hands. Its queue catches up at the next. */
+export const refresh = (kind) => byId("case").querySelector("blockquote") || attempt(() => show(kind));
+
+export async function show(asked) {
+  leaveQueue();
+  fill(byId("listing")).hidden = true;
+  const kind = await latest(asked || firstKind());
   const kinds = byId("audit").querySelector("nav");
   markCurrent(kinds, [...kinds.children].find((link) => link.hash === `#audit/${kind}`));
-  showListing(element("p", {}, "Loading…"));
-  const replies = await latest(Promise.all(DOCUMENT_KINDS.map((kind) => get("review/findings", { kind }))));
-  documents = replies.flatMap((reply) => reply.findings);
-  countCorrections();
-  const reply = replies[DOCUMENT_KINDS.indexOf(kind)] ?? (await latest(get("review/findings", { kind, top: LISTED })));
-  if (reply.findings.length === 0) return showListing(element("p", {}, "Nothing to look at here."));
-  if (kind in TABLES) return showListing(table(TABLES[kind].titles, reply.findings.map(TABLES[kind].cells)));
-  showListing(null);
-  startDeciding(reply, countCorrections);
+  fill(byId("purpose"), PURPOSES.get(kind));
+  if (!PURPOSES.has(kind)) throw Object.assign(new Error("This address names no list. Choose one below."), { status: 404 });
+  if (!(kind in TABLES)) return startQueue(kind);
+  const { findings, total } = await latest(get("review/findings", { kind, top: LISTED }));
+  const note = total === 0 ? "There is nothing here." : onlySome(findings.length, total);
+  fill(byId("listing"), note && element("p", {}, note), total > 0 && TABLES[kind](findings)).hidden = false;
 }
 
-function showListing(content) {
-  fill(byId("listing"), content).hidden = !content;
-  for (const section of document.querySelectorAll(".deciding")) section.hidden = Boolean(content);
+async function firstKind() {
+  const { total } = await get("review/findings", { kind: "next", top: 1 });
+  return total > 0 ? "next" : "labels";
 }
-
-function corrections() {
-  const labels = new Map(documents.filter(isCorrected).map((it) => [it.id, decided(it)]));
-  return [...labels].map(([id, labels]) => ({ id, labels }));
-}
-
-function countCorrections() {
-  const number = corrections().length;
-  fill(byId("download"), element("kbd", {}, "d"), ` Download ${plural(number, "correction")}`).disabled = !number;
-}
-
-async function download() {
-  const response = await post("review/corrections", { corrections: corrections() });
-  const href = URL.createObjectURL(await response.blob());
-  element("a", { href, download: "corrections.jsonl" }).click();
-  URL.revokeObjectURL(href);
-}
-
-byId("download").addEventListener("click", download);
-addEventListener("keydown", (event) => {
-  if (event.key === "d" && isShortcut(event) && !byId("audit").hidden) byId("download").click();
-});

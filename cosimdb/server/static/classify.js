@@ -1,100 +1,97 @@
-// A text's candidates in their tree, and the reasons for the chosen one.
+// A text's candidates in order of probability, and the reasons for the chosen one.
 
 import {
-  arrowKeys, byId, categoryLink, element, fill, heading, markCurrent, meter, percent, quote,
+  UNMEASURED, arrowKeys, bringIntoView, byId, categoryLink, chance, element, fill, heading, joined,
+  keepTyped, markCurrent, named, quote, sentence, sureness,
 } from "./elements.js";
-import { classify, get, onlyLatest, pause } from "./service.js";
+import { attempt, get, onlyLatest, pause, post } from "./service.js";
 import { wordChip } from "./similar.js";
 
 const latest = onlyLatest();
+const UNRECOGNISED = ["no known words", "the text is empty"];
+let candidates = [];
 
-export function showClassify() {
+export function show() {
   byId("text").focus();
-  if (!byId("candidates").childElementCount) return update();
+  return update();
 }
+
+export const refresh = () => attempt(update);
 
 async function update() {
+  draw(null, []);
   await latest(pause());
   const text = byId("text").value;
+  if (!text.trim()) return;
   const precision = Number(byId("precision").value) || null;
-  const answer = text.trim() ? await latest(classify({ text, precision, explain: true })) : null;
-  fill(byId("verdict"), answer && (await latest(verdict(answer))));
-  fill(byId("candidates"), answer && branches(grow(answer.candidates), answer.labels));
-  for (const part of ["candidates", "reasons"]) byId(part).closest("section").hidden = !answer?.candidates.length;
-  byId("candidates").querySelector("[data-best]")?.click();
-}
-
-async function verdict({ decision, labels, candidates, reason, known }) {
-  if (decision === "abstained") return [element("b", {}, "No label: "), reason];
-  if (decision === "backed_off") {
-    const broader = await get("review/category", { id: labels[0] });
-    return ["Safe only as far as ", element("b", {}, broader.name)];
+  const answer = await latest(post("classify", { text, precision, explain: true }));
+  if (UNRECOGNISED.includes(answer.reason)) {
+    return draw([element("b", {}, "Nothing recognised."), " The store knows none of these words."], []);
   }
-  const names = labels.map((id) => candidates.find((it) => it.category === id)?.name ?? id);
-  return [known ? "This text is stored under " : "Filed under ", element("b", {}, names.join("; "))];
+  // Until the next retrain, the model also knows the categories that a revision has removed.
+  const id = [...answer.labels, ...answer.candidates.map((it) => it.category)];
+  const names = new Map((await latest(get("review/names", { id }))).map((it) => [it.id, it.name]));
+  const standing = answer.candidates.filter((it) => names.has(it.category));
+  const rough = answer.calibrated === false && element("small", {}, UNMEASURED);
+  draw([verdict(answer, names), rough], standing.map((it) => ({ ...it, name: names.get(it.category) })));
 }
 
-/** Merges the candidates' paths. Namesakes under one parent stay apart. */
-function grow(candidates) {
-  const root = { children: [] };
-  candidates.forEach((candidate, rank) => {
-    let node = root;
-    candidate.path.forEach((name, depth) => {
-      const last = depth === candidate.path.length - 1;
-      let next = node.children.find((child) => child.name === name && !(last && child.candidate));
-      if (!next) node.children.push((next = { name, children: [] }));
-      node = next;
-    });
-    Object.assign(node, { candidate, rank });
-  });
-  return root;
-}
-
-function branches({ children }, labels) {
-  return children.map((node) => {
-    const names = [node.name];
-    while (!node.candidate && node.children.length === 1 && !node.children[0].candidate) {
-      node = node.children[0];
-      names.push(node.name);
-    }
-    const row = node.candidate ? candidateRow(node, labels) : element("div.row", {}, names.join(" › "));
-    return element("li", {}, row, node.children.length > 0 && element("ul", {}, branches(node, labels)));
-  });
-}
-
-function candidateRow({ candidate, rank }, labels) {
-  const choose = () => {
-    markCurrent(byId("candidates"), row);
-    showReasons(candidate);
+function verdict({ decision, labels, candidates, reason, known }, names) {
+  if (decision === "abstained") return [element("b", {}, "No answer."), ` ${sentence(reason ?? "no category fits")}.`];
+  const standing = labels.filter((id) => names.has(id));
+  if (standing.length === 0) return "Its best guess has just been removed from the taxonomy. The next retrain will find another.";
+  const label = (id) => {
+    const candidate = decision === "answered" && candidates.find((it) => it.category === id);
+    return [element("b", {}, named(id, names.get(id))), candidate && ` (${sureness(candidate.probability)})`];
   };
-  const row = element(
-    "button.row",
-    { onclick: choose, onfocus: choose },
-    element("span.name", {}, candidate.name),
-    labels.includes(candidate.category) && element("span.tag", {}, "label"),
-    meter(candidate.probability),
-    element("span.share", {}, percent(candidate.probability)),
-  );
-  row.toggleAttribute("data-best", rank === 0);
-  return row;
+  const opening = decision === "backed_off" ? "Sure only of the broader category " : known ? "This text is stored under " : "Best guess: ";
+  return [opening, joined(standing.map(label))];
+}
+
+function draw(words, shown) {
+  candidates = shown.toSorted((one, other) => other.probability - one.probability);
+  fill(byId("verdict"), words);
+  fill(byId("reasons"));
+  fill(byId("candidates"), candidates.map(candidateRow));
+  for (const part of ["candidates", "reasons"]) byId(part).closest("section").hidden = shown.length === 0;
+  if (shown.length > 0) choose(byId("candidates").querySelector("button"));
+}
+
+function candidateRow({ category, name, path, probability }, rank) {
+  const onclick = () => {
+    choose(row);
+    bringIntoView(byId("reasons"));
+  };
+  const place = element("small", {}, [...new Set(path)].filter((it) => it !== name).join(" › "));
+  const row = element("button.row", { onclick, value: rank }, element("span.name", {}, named(category, name), place), chance(probability));
+  return element("li", {}, row);
+}
+
+/** Only the chosen row is a stop for Tab, which therefore leads from it to its reasons. */
+function choose(row) {
+  markCurrent(byId("candidates"), row);
+  for (const it of byId("candidates").querySelectorAll("button")) it.tabIndex = it === row ? 0 : -1;
+  showReasons(candidates[row.value]);
 }
 
 function showReasons({ category, name, explanation }) {
-  const part = (title, style, items) => items.length > 0 && [heading(title), element(style, {}, items)];
-  const effect = ({ word, effect }) => wordChip(word, `${effect > 0 ? "+" : "−"}${Math.abs(effect).toFixed(2)}`);
-  const bridge = ({ word, similar_to }) => wordChip(word, `≈ ${similar_to}`);
+  const part = (title, style, items) => items?.length > 0 && [heading(title), element(style, {}, items)];
+  const chip = ({ word }) => wordChip(word);
+  const bridge = ({ word, similar_to }) => wordChip(word, `like “${similar_to}”`);
   const example = ({ id, text }) => Object.assign(quote(text), { title: `Document ${id}` });
-  fill(
-    byId("reasons"),
-    element("h2", {}, "Why ", categoryLink(category, name), " ", name !== category && element("small", {}, category)),
-    part("Words for it, in log-odds", "div.chips", explanation.words_for.map(effect)),
-    part("Words against it", "div.chips.against", explanation.words_against.map(effect)),
-    part("New to it, but co-similar to its words", "div.chips", explanation.bridges.map(bridge)),
-    part("Words in its name", "div.chips", explanation.name_matches.map((word) => wordChip(word))),
-    part("Its nearest documents", "div", explanation.neighbours.map(example)),
-  );
+  const parts = [
+    part("Words that point here, strongest first", "div.chips", explanation?.words_for.map(chip)),
+    part("Words that point elsewhere", "div.chips.against", explanation?.words_against.map(chip)),
+    part("Words that are new here, but used like its own", "div.chips", explanation?.bridges.map(bridge)),
+    part("Words from its name", "div.chips", explanation?.name_matches.map((word) => wordChip(word))),
+    part("The most similar documents filed here", "div", explanation?.neighbours.map(example)),
+  ];
+  const none = !parts.some(Boolean) && element("p", {}, "No single word stands out.");
+  fill(byId("reasons"), element("h2", {}, "Why ", categoryLink(category, name)), parts, none);
 }
 
-byId("text").addEventListener("input", update);
-byId("precision").addEventListener("change", update);
-arrowKeys(byId("candidates"));
+for (const box of [byId("text"), byId("precision")]) {
+  keepTyped(box);
+  box.addEventListener("input", refresh);
+}
+arrowKeys(byId("candidates"), choose);

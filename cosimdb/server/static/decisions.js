@@ -1,35 +1,37 @@
-// The reviewer's decisions. The browser keeps them, so that a reload loses nothing.
+// Storing a decision, taking it back, and the list of all decisions. The store keeps them.
 
-const KEY = `cosimdb decisions ${document.body.dataset.store}`;
-const decisions = new Map(JSON.parse(localStorage.getItem(KEY) ?? "[]"));
-const history = [];
-const same = (one, other) => one.length === other.length && one.every((id) => other.includes(id));
+import { byId, element, joined, keepTyped, named, table, when } from "./elements.js";
+import { attempt, post } from "./service.js";
+import { showStatus } from "./status.js";
 
-/** A decision lapses when the document's stored labels change, as they do once it is ingested. */
-export function decided(finding) {
-  const decision = decisions.get(finding.id);
-  return decision && same(decision.stored, finding.labels) ? decision.labels : null;
+const STATES = { waiting: "Saved", applied: "Saved", undone: "Undone", lapsed: "Not applied" };
+
+export const editable = Boolean(byId("reviewer"));
+export const labelNames = (ids, nameOf) => (ids.length > 0 ? joined(ids.map((id, n) => named(id, nameOf(id, n)))) : "no category");
+
+async function write(path, body) {
+  const entry = await post(path, { ...body, reviewer: byId("reviewer").value.trim() || null });
+  showStatus(1000);
+  return entry;
 }
 
-export function isCorrected(finding) {
-  const labels = decided(finding);
-  return labels?.length > 0 && !same(labels, finding.labels);
+export const decide = ({ id, version }, labels, gold) => write("review/decide", { id, version, labels, gold });
+export const undo = (decision) => write("review/undo", { decision });
+
+export function decisionTable(decisions, changed) {
+  const undoButton = ({ id }) => element("button", { onclick: () => attempt(() => undo(id).then(changed)) }, "Undo");
+  const cells = (it) => [
+    [when(it.decided), element("small", {}, it.reviewer)],
+    [element("span.excerpt", { dir: "auto" }, it.text ?? "(changed or deleted since)"), element("small", {}, it.document)],
+    labelNames(it.old_labels, (_, n) => it.old_names[n]),
+    labelNames(it.labels, (_, n) => it.names[n]),
+    [STATES[it.state], it.reason && `: ${it.reason}`, it.kind === "gold" && element("small", {}, "as a random check")],
+    editable && STATES[it.state] === "Saved" && undoButton(it),
+  ];
+  return table(["When", "Document", "Was", "Decided", "State", ""], decisions.map(cells));
 }
 
-export function decide(finding, labels) {
-  history.push([finding.id, decisions.get(finding.id)]);
-  save(finding.id, { stored: finding.labels, labels });
-}
-
-/** Takes back the last decision, and gives its document's id. */
-export function undo() {
-  const [id, earlier] = history.pop() ?? [];
-  if (id !== undefined) save(id, earlier);
-  return id;
-}
-
-function save(id, decision) {
-  if (decision) decisions.set(id, decision);
-  else decisions.delete(id);
-  localStorage.setItem(KEY, JSON.stringify([...decisions]));
+for (const box of document.querySelectorAll("#reviewer, #token")) {
+  keepTyped(box);
+  box.addEventListener("keydown", ({ key }) => key === "Enter" && box.blur());
 }

@@ -1,40 +1,57 @@
 // The address's #view/argument decides what is shown, so that links and the Back button work.
 
-import { showAudit } from "./audit.js";
-import { showBrowse } from "./browse.js";
-import { showClassify } from "./classify.js";
-import { byId, isShortcut, markCurrent, plural } from "./elements.js";
-import { get } from "./service.js";
+import * as audit from "./audit.js";
+import * as browse from "./browse.js";
+import * as classify from "./classify.js";
+import { byId, isShortcut, markCurrent } from "./elements.js";
+import { attempt, pause } from "./service.js";
+import { showStatus } from "./status.js";
 
-const VIEWS = new Map([["classify", showClassify], ["browse", showBrowse], ["audit", showAudit]]);
+const VIEWS = new Map([["classify", classify], ["browse", browse], ["audit", audit]]);
+const WATCH = 2000;
+
+function addressed() {
+  const [view, ...rest] = location.hash.slice(1).split("/");
+  return [view || "classify", rest.join("/")];
+}
+
+function decoded(argument) {
+  try {
+    return decodeURIComponent(argument);
+  } catch {
+    return argument;
+  }
+}
 
 async function route() {
-  const [asked, argument = ""] = location.hash.slice(1).split("/");
-  const view = VIEWS.has(asked) ? asked : "classify";
+  const [view, argument] = addressed();
   for (const name of VIEWS.keys()) byId(name).hidden = name !== view;
   const views = document.querySelector("header nav");
-  markCurrent(views, views.querySelector(`[href$="#${view}"]`));
-  byId("problem").hidden = true;
-  await VIEWS.get(view)(decodeURIComponent(argument));
+  markCurrent(views, [...views.children].find((link) => link.hash === `#${view}`));
+  byId("similar").close();
+  if (!VIEWS.has(view)) throw Object.assign(new Error("This address names no page. Choose one above."), { status: 404 });
+  await VIEWS.get(view).show(decoded(argument));
 }
 
-async function showStatus() {
-  const status = await get("status");
-  const facts = [plural(status.documents, "document"), plural(status.categories, "category", "categories")];
-  if (status.behind) facts.push("the model is behind: run cosimdb retrain");
-  byId("status").textContent = facts.join(" · ");
+/** An ingest or a retrain may have made what is shown untrue. */
+async function watch() {
+  for (let seen = document.body.dataset.generation; ; await pause(WATCH)) {
+    const reply = await fetch("review/generation").then((it) => it.json()).catch(() => ({}));
+    if (!reply.generation || reply.generation === seen) continue;
+    seen = reply.generation;
+    showStatus();
+    browse.forget();
+    const [view, argument] = addressed();
+    VIEWS.get(view)?.refresh(decoded(argument));
+  }
 }
 
-addEventListener("unhandledrejection", (event) => {
-  Object.assign(byId("problem"), { hidden: false, textContent: event.reason.message });
-  event.preventDefault();
-});
-addEventListener("input", () => (byId("problem").hidden = true));
 addEventListener("keydown", (event) => {
   if (event.key !== "/" || !isShortcut(event)) return;
-  document.querySelector(".view:not([hidden]) :is(textarea, [type=search])").focus();
+  document.querySelector(".view:not([hidden]) :is(textarea, [type=search])")?.focus();
   event.preventDefault();
 });
-addEventListener("hashchange", route);
-route();
+addEventListener("hashchange", () => attempt(route));
+attempt(route);
 showStatus();
+watch();

@@ -1,36 +1,60 @@
-// Requests to the service. A failure is thrown, and main.js shows it.
+// Requests to the service, the sign that one is under way, and what is shown when one fails.
+
+import { byId, element, fill, sentence } from "./elements.js";
+
+const PATIENCE = 60_000;
+let underWay = 0;
 
 async function send(path, options) {
-  const response = await fetch(path, options).catch(() => {
-    throw new Error("The service does not answer. Is cosimdb serve still running?");
-  });
-  if (response.ok) return response;
-  const problem = await response.json().catch(() => ({}));
-  throw new Error(problem.detail ?? `The service failed with status ${response.status}.`);
+  byId("working").hidden = ++underWay === 0;
+  try {
+    const response = await fetch(path, { ...options, signal: AbortSignal.timeout(PATIENCE) }).catch(() => {
+      throw new Error("The service does not answer. Is cosimdb serve still running?");
+    });
+    if (response.ok) return await response.json();
+    const { detail } = await response.json().catch(() => ({}));
+    throw Object.assign(new Error(detail ?? `The service failed with status ${response.status}.`), { status: response.status });
+  } finally {
+    byId("working").hidden = --underWay === 0;
+  }
 }
 
-export async function get(path, parameters = {}) {
-  return (await send(`${path}?${new URLSearchParams(parameters)}`)).json();
+/** A list becomes a repeated parameter. */
+export function get(path, parameters = {}) {
+  const pairs = Object.entries(parameters).flatMap(([name, value]) => [value].flat().map((it) => [name, it]));
+  return send(`${path}?${new URLSearchParams(pairs)}`);
 }
 
 export function post(path, body) {
-  const headers = { "Content-Type": "application/json" };
+  const token = byId("token")?.value.replace(/[^!-~]/g, "");
+  const headers = { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) };
   return send(path, { method: "POST", headers, body: JSON.stringify(body) });
 }
 
-export async function classify(question) {
-  return (await post("classify", question)).json();
+export function showProblem(message, retry) {
+  const button = retry && element("button", { onclick: retry }, "Try again");
+  fill(byId("problem"), message && element("span", {}, sentence(message)), button).hidden = !message;
 }
 
-/** Replies can overtake each other. Of the promises passed to `latest`, only the last resolves. */
+/** Runs what a person asked for. If it fails, says why, and offers it again where that may help. */
+export async function attempt(action) {
+  showProblem(null);
+  try {
+    await action();
+  } catch (error) {
+    showProblem(error.message, ![404, 409].includes(error.status) && (() => attempt(action)));
+  }
+}
+
+/** Replies can overtake each other. Of the promises passed to `latest`, only the last settles. */
 export function onlyLatest() {
   let turn = 0;
   return async function latest(promise) {
     const mine = ++turn;
-    const result = await promise;
-    return mine === turn ? result : new Promise(() => {});
+    await Promise.allSettled([promise]);
+    return mine === turn ? promise : new Promise(() => {});
   };
 }
 
-/** Resolves when typing has paused for a moment. */
-export const pause = () => new Promise((resolve) => setTimeout(resolve, 120));
+/** By default, for as long as it takes to tell that typing has paused. */
+export const pause = (milliseconds = 120) => new Promise((resolve) => setTimeout(resolve, milliseconds));

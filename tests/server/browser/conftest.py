@@ -1,0 +1,66 @@
+import shutil
+import socket
+from contextlib import ExitStack, contextmanager
+from threading import Thread
+
+import pytest
+import uvicorn
+from playwright.sync_api import expect, sync_playwright
+
+from cosimdb.server import create_app
+
+OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="package")
+def browser():
+    if not shutil.which("chromium"):
+        pytest.skip("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
+
+
+@contextmanager
+def _hosted(app):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
+        thread = Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+@pytest.fixture
+def host():
+    """Serves a store from a thread of this process, and gives the address."""
+    with ExitStack() as stack:
+        yield lambda store, **options: stack.enter_context(_hosted(create_app(store, **options)))
+
+
+@pytest.fixture
+def visit(browser, host):
+    """Opens a page in a browser of its own, as another person would.
+
+    Fails its test on a script error, a breach of the CSP, an outside request or injected markup.
+    """
+    pages, faults = [], []
+
+    def visit(address, place="", width=1280):
+        page = browser.new_page(base_url=address, viewport={"width": width, "height": 720})
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda it: "Content Security" in it.text and faults.append(it.text))
+        page.on("request", lambda it: address not in it.url and faults.append(it.url))
+        pages.append(page)
+        page.goto(f"/{place}")
+        return page
+
+    yield visit
+    images = [page.locator("img").count() for page in pages]
+    for page in pages:
+        page.close()
+    assert (faults, sum(images)) == ([], 0)
