@@ -83,10 +83,10 @@ class Trial:
         batch = self._write_batch(self.draw.sample(range(2 * FIRST_DOCUMENTS), BATCH))
         arguments = [sys.executable, "-m", "cosimdb", command, str(self.store.path), "--threads=1"]
         if command == "retrain":
-            self.store.ingest(self.file)
+            self.store.ingest(self.file, force=True)
             self.promised |= batch
         before, started = self.store.status()["generation"], time.perf_counter()
-        code = run(arguments + [str(self.file)] * (command == "ingest"))
+        code = run(arguments + [str(self.file), "--force"] * (command == "ingest"))
         self._seconds = time.perf_counter() - started
         published = self.store.status()["generation"] > before
         _require(published or code != 0, f"{command} acknowledged what it did not store")

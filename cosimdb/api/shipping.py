@@ -9,7 +9,10 @@ from cosimdb.errors import CosimError
 from cosimdb.store import files, schema
 from cosimdb.store.generations import Folder, Generation, Manifest
 
-TABLES = {"categories", "edges", "settings", "runs", "lineage", "clusters", "cluster_categories"}
+TABLES = {
+    *("categories", "edges", "retired", "runs"),
+    *("settings", "lineage", "clusters", "cluster_categories"),
+}
 """Any other table stays empty, so a new one cannot leak."""
 
 

@@ -1,7 +1,6 @@
 import pytest
 
 from cosimdb import CosimError
-from cosimdb.api.rolling_back import rollback
 from tests import shop
 from tests.shop import every_method, row
 
@@ -61,7 +60,7 @@ def test_a_change_that_was_pending_before_stays_pending(store):
 def test_a_dry_run_tells_the_same_and_changes_nothing(store):
     night(store, "bad")
     before = state(store), shop.generation(store)
-    told = rollback(store._access, dry_run=True)
+    told = store.rollback(dry_run=True)
     assert (state(store), shop.generation(store)) == before
     assert told["undone"] == store.rollback()["undone"]
 
@@ -74,7 +73,7 @@ def test_of_many_pending_changes_the_earliest_go_together_and_only_by_force(stor
     assert [store.rollback()["undone"][0]["id"] for _ in range(2)] == [7, 6]
     with pytest.raises(CosimError, match=r"these 3 changes.*--force"):
         store.rollback()
-    assert commands(rollback(store._access, force=True)) == ["delete"] * 3
+    assert commands(store.rollback(force=True)) == ["delete"] * 3
     assert state(store) == before
 
 

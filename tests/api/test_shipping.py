@@ -2,13 +2,13 @@ import pytest
 
 import cosimdb
 from cosimdb import CosimError
-from cosimdb.api.shipping import TABLES, export_model
+from cosimdb.api.shipping import TABLES
 from tests import shop
 from tests.shop import row
 
 
 def shipped(store, folder):
-    export_model(store._access, folder)
+    store.export(folder, model_only=True)
     return cosimdb.open(folder)
 
 
