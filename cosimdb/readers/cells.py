@@ -23,7 +23,13 @@ _URI = r"(?:<([^<>\s:]++:[^<>\s]++)>|((?:https?://|urn:)[^<>\s|;,]++)(?!\S))"
 URIS = re.compile(rf"(?:\s*+{_URI})++\s*+")
 _QUOTED = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|[\d.]++)"""
 _LIST = re.compile(rf"\[\s*+(?:{_QUOTED}\s*+,?\s*+)*+\]")
-_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?")
+# 1,234 is left as text: it may be a thousand, or a little over one.
+_NUMBER = (
+    r"[$€£¥]? ?(?!-?[1-9]\d{0,2},\d{3}\b(?![.,]))"
+    r"(-?(?:0|[1-9]\d{0,14}|[1-9]\d{0,2}(?:[%s]\d{3}){1,4}))(?:%s(\d+(?:[eE][-+]\d\d?)?))? ?[$€£¥]?"
+)
+_NUMBERS = [re.compile(_NUMBER % marks, re.ASCII) for marks in ((", '", r"\."), (". ", ","))]
+_MISSING = re.compile(r"(?i)|nan|null|#?n/a|-?inf|#[a-z/0]+[!?]")
 _FRACTIONS, _LISTS = (float, Decimal), (list, tuple, set, frozenset)
 _LABEL_KEYS = ("uri", "id", "code", "category", "label", "name")
 _CHOICE_KEYS = ("result", "value", "choices", "taxonomy")  # Label Studio's, from the outside in
@@ -100,6 +106,8 @@ def as_field(value: Any) -> str | float | None:
 
     >>> [as_field(value) for value in ("12.50", 7, "0110", " ", True, ["a", "b"])]
     [12.5, 7, '0110', None, 'true', 'a|b']
+    >>> [as_field(value) for value in ("$1,234.5", "1.234,5 €", "12,5", "1.234", "1,234", "n/a")]
+    [1234.5, 1234.5, 12.5, 1.234, '1,234', None]
     """
     if not isinstance(value, Unusable):
         value = plain(value)
@@ -108,9 +116,10 @@ def as_field(value: Any) -> str | float | None:
     if isinstance(value, list):
         return LIST_SEPARATOR.join(filter(None, map(as_code, value))) or None
     text = str(value).lower() if isinstance(value, bool) else as_code(value)
-    if _NUMBER.fullmatch(text):
-        return float(text) if "." in text else int(text)
-    return text or None
+    for number in filter(None, (form.fullmatch(" ".join(text.split())) for form in _NUMBERS)):
+        whole = re.sub(r"[,. ']", "", number[1])
+        return float(f"{whole}.{number[2]}") if number[2] else int(whole)
+    return None if _MISSING.fullmatch(text) else text
 
 
 def label_separator(given: str | None, default: str | None) -> str | None:

@@ -83,6 +83,12 @@ PATHS = {"Men": ("Men", ()), "Men > Shoes": ("Shoes", ("Men",)), "Men > Hats": (
         ("a.csv", "1,,Men\n7,1,Shoes\n9,1,Hats\n", NAMED),
         ("a.csv", "mcc,short name,long name\n51,Men,M n\n72,Shoes,S s\n98,Hats,H s\n", FLAT),
         ("a.csv", "Nummer,Bezeichnung\n51,Men\n72,Shoes\n98,Hats\n", FLAT),
+        (
+            "a.json",
+            '{"id": 1, "wort": "Men", "kids": [{"id": 7, "wort": "Shoes"}, '
+            '{"id": 9, "wort": "Hats"}]}',
+            NAMED,
+        ),
         ("a.txt", "Men/Shoes\nMen/Hats\n", PATHS),
         ("a.txt", "Men>Shoes\nMen>Hats\n", PATHS),
         ("a.csv", "Bereich,Gruppe,Art\nMen,Shoes,\nMen,Hats,\n", PATHS),

@@ -142,6 +142,7 @@ def test_lshtc(tree, saved):
         ("a.txt", " > ".join("a" * 101), "100 levels"),
         ("a.json", '{"name": "a", "children": [' * 120 + "]}" * 120, "100 levels"),
         ("a.rdf", '<!DOCTYPE r [<!ENTITY a "x"><!ENTITY b "&a;&a;">]><r/>', "entities"),
+        ("a.csv", "```csv\nid,name\n1,a\n```\n", "Markdown"),
         ("a.ttl", "<a> <b> .", "line 1: this is not valid Turtle"),
     ],
 )
@@ -204,7 +205,9 @@ def test_crosswalks(saved, name, text):
     assert read_crosswalk(saved(name, text), Layout()) == {"01": ("11", "12"), "02": ()}
 
 
-@pytest.mark.parametrize("text", ["01 11\n02 12\n", "old\n01\n", "old,new\n,11\n", "01\n02\n"])
+@pytest.mark.parametrize(
+    "text", ["01 11\n02 12\n", "old\n01\n", "old,new\n,11\n", "01\n02\n", "old,new\n01,-\n"]
+)
 def test_a_misread_crosswalk_retires_nothing(saved, text):
-    with pytest.raises(InputError, match="old"):
+    with pytest.raises(InputError, match=r"old|new id"):
         read_crosswalk(saved("a.csv", text), Layout())

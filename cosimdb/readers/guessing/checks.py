@@ -20,11 +20,11 @@ _FAULTS = {
     r"^[*?._-]+$": "is only a placeholder",
     r"(?i)^(labels?|categor(y|ies)|subject_uris)$": "looks like a header",
 }
-_WHOLE_LINE = re.compile(r"(?=[\w.-]*\d)[\w.-]++(?:[,;|]|: )\s?[^\W\d]|\S++ ++: ")
+_WHOLE_LINE = re.compile(r"(?=[\w.-]*\d)[\w.-]++(?:[,;|]|: )\s?[^\W\d]|\S++ ++: |[,;|]")
 _PATH_SIGNS = (">", "»", "::", "/", "|", "\\", ",")
 
 
-def _fault(text: str) -> str | None:
+def fault_of(text: str) -> str | None:
     return next((fault for pattern, fault in _FAULTS.items() if re.search(pattern, text)), None)
 
 
@@ -40,7 +40,7 @@ class LabelCheck:
         """The labels in a cell of plain text. Raises a RowError if one cannot be a label."""
         labels = [cell] if cell in self._known else split_labels(cell, separator)
         for label in filter(None, labels):
-            if not self._trusted and label not in self._known and (fault := _fault(label)):
+            if not self._trusted and label not in self._known and (fault := fault_of(label)):
                 several = " If it is several, give --label-separator '\\n'." * ("\n" in label)
                 raise RowError(f"the label {shown(label)} {fault}.{several} {_AS_IT_IS}")
             self._seen[label] = plural
@@ -93,7 +93,7 @@ def check_categories(categories: list[Category], file: str, advice: str) -> None
     faults = []
     for category in categories:
         whole = category.name in (None, category.id) and _WHOLE_LINE.match(category.id)
-        if fault := "looks like a whole line" if whole else _fault(category.id):
+        if fault := "looks like a whole line" if whole else fault_of(category.id):
             faults.append((category.id, fault))
     faults = [(text, fault) for text, fault in faults if "header" not in fault]
     broken = [(text, fault) for text, fault in faults if "\n" in text]

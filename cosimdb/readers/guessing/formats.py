@@ -10,6 +10,7 @@ RDF = ("turtle", "rdfxml", "jsonld")
 
 _SIGNATURES = {b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx", b"PAR1": "parquet"}
 _UNREAD = {
+    b"```": "wrapped in Markdown's ``` lines. Remove them",
     b"%PDF-": "a PDF. Extract its text first",
     b"\xfd7zXZ": "packed with xz. Unpack it, or use gzip",
     b"BZh91AY": "packed with bzip2. Unpack it, or use gzip",

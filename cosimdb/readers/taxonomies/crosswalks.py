@@ -8,6 +8,7 @@ from cosimdb.readers import cells
 from cosimdb.readers.bad_rows import RowError
 from cosimdb.readers.files.json_values import json_records
 from cosimdb.readers.files.tables import Row, Table
+from cosimdb.readers.guessing.checks import fault_of
 from cosimdb.readers.guessing.crosswalk_columns import is_crosswalk_column, names_both, old_and_new
 from cosimdb.readers.guessing.headers import has_header
 from cosimdb.readers.layout import Layout
@@ -36,7 +37,13 @@ def _gather(pairs: Iterator[Row], file: str, layout: Layout) -> dict[str, tuple[
         with located(file, line):
             if len(pair) != 2 or not (old := cells.as_code(pair[0])):
                 raise RowError("a row needs an old id, then a new id or nothing to retire it.")
-            new = map(str, cells.as_labels(pair[1], separator))
+            new = list(map(str, cells.as_labels(pair[1], separator)))
+            for category in new if layout.label_separator != "none" else ():
+                if fault := fault_of(category):
+                    raise RowError(
+                        f"the new id {cells.shown(category)} {fault}. To retire a category, leave "
+                        "the cell empty. If this is the id, give --label-separator none."
+                    )
             crosswalk[old] = tuple(dict.fromkeys((*crosswalk.get(old, ()), *new)))
     return crosswalk
 

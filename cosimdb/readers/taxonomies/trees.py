@@ -1,6 +1,7 @@
 """Taxonomies in JSON: nested objects, or flat records that are read as a table."""
 
 from collections.abc import Iterable, Mapping
+from shlex import quote
 from typing import Any
 
 from cosimdb.readers import cells
@@ -8,6 +9,7 @@ from cosimdb.readers.bad_rows import RowError
 from cosimdb.readers.fields import key
 from cosimdb.readers.files.tables import Table
 from cosimdb.readers.guessing.category_columns import is_category_column, usual_names
+from cosimdb.readers.guessing.headers import are_codes
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.reading import Reading
 from cosimdb.readers.taxonomies.lists import TOO_DEEP, CategoryList, located
@@ -19,7 +21,8 @@ Records = Iterable[tuple[int, Any]]
 
 _WHOLE = set(Category._fields) - {"retired"}
 _CHILDREN = ("children", "sub categories", "subcategories", "narrower", "nodes", "items")
-_CHILDREN_OR_WRAPPER = (*_CHILDREN, "categories", "taxonomy", "data", "concepts")
+_BELOW = (*_CHILDREN, "categories")
+_CHILDREN_OR_WRAPPER = (*_BELOW, "taxonomy", "data", "concepts")
 
 
 def record_categories(
@@ -39,7 +42,11 @@ def record_categories(
     for line, value in records:
         with located(file, line):
             tree.add_record(value)
-    return tree.found.finished()
+    found = tree.found.finished()
+    reading.columns = tree.roles | {k: "ignored" for k in tree.ignored if k not in tree.roles}
+    with located(file):
+        tree.check(found)
+    return found
 
 
 def _is_flat(record: Mapping[Any, Any], layout: Layout) -> bool:
@@ -64,6 +71,30 @@ class _Tree:
     def __init__(self, layout: Layout, hierarchy: bool) -> None:
         self.found = CategoryList()
         self._layout, self._hierarchy = layout, hierarchy
+        self.roles: dict[str, str] = {}
+        self.ignored: dict[str, Any] = {}  # each key that has no role, with a value
+        given = (part.partition("=") for part in (layout.taxonomy_columns or "").split(","))
+        # A key that the user named is read as if it had its role's name.
+        self._renamed = {key(name): role.strip() for role, _, name in given if name}
+
+    def check(self, found: list[Category]) -> None:
+        """Refuse to drop all names, or all children, that stand under an unknown key."""
+        named, linked = any(c.name for c in found), any(c.parents for c in found)
+        advice: dict[str, str] = {}
+        for name, value in () if self._renamed else self.ignored.items():
+            if not named and isinstance(value, str) and not are_codes([value]):
+                advice.setdefault("name", name)
+            if not linked and isinstance(value, list) and isinstance(value[0], Mapping):
+                advice.setdefault("children", name)
+        if advice:
+            option = quote(",".join(f"{role}={name}" for role, name in advice.items()))
+            raise RowError(
+                f"{cells.listed(advice.values())} would be left out. Give --taxonomy-columns "
+                f"{option}, with - for the role of a key that is not wanted."
+            )
+
+    def _fields(self, node: Mapping[Any, Any]) -> dict[str, Any]:
+        return {self._renamed.get(key(name), key(name)): value for name, value in node.items()}
 
     def add_record(self, value: Any) -> None:
         if isinstance(value, Category):
@@ -152,16 +183,16 @@ class _Tree:
     def _add_node(
         self, node: Mapping[Any, Any], above: tuple[str, ...], parent: str | None
     ) -> None:
-        fields = {key(name): value for name, value in node.items()}
+        fields = self._fields(node)
         trail = fields.get("path")
         if isinstance(trail, list) and all(isinstance(step, Mapping) for step in trail):
             own = (fields.get("id"), fields.get("name"))
             for step in trail[: MAX_DEPTH + 1]:
-                step = {key(name): value for name, value in step.items()}
+                step = self._fields(step)
                 if (step.get("id"), step.get("name")) != own:
                     above, parent = self._add_named(step, above, parent)
         place = self._add_named(fields, above, parent)
-        for name in (*_CHILDREN, "categories"):
+        for name in _BELOW:
             self._add(fields.get(name), *place)
 
     def _add_named(
@@ -170,6 +201,9 @@ class _Tree:
         """Add one category, and return its path and its id."""
         row = list(fields.values())
         roles = usual_names(list(fields), self._layout.language)
+        used = {list(fields)[i]: role for role, found in roles.items() for i in found}
+        self.roles |= used | {name: "children" for name in _BELOW if fields.get(name)}
+        self.ignored |= {k: v for k, v in fields.items() if v and k not in (*used, *_BELOW)}
         values = {role: [row[i] for i in found] for role, found in roles.items()}
         category, name = (cells.as_code(values.get(role, [""])[0]) for role in ("id", "name"))
         path = (*above, name or category)
