@@ -12,6 +12,7 @@ import tempfile
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import openpyxl
 import orjson
@@ -31,6 +32,13 @@ TEXTS = {
     "d.csv": "code,title\n11,A\n111,B\n31-33,C\n311,D\n1.1,E\n",
     "e.csv": "Class Code,Class Title,Family Code,Family Title\n11,a,1,b\n12,c,1,b\n",
     "f.csv": "old,new\n1,2|3\n4,\n",
+    "g.csv": "Top,Sub,\nA,,a\n,01,b\n,02,c\nB,,d\n",
+    "h.csv": 'Handle,Title,Body (HTML),Vendor,Type\na,A,"<p>b &amp; c</p>",v,x\na,,,,\n',
+    "i.csv": "text,x,y\na,1,0\nb,0,1\n",
+    "j.csv": 'text,label\na,"[x, y]"\nb,"{""choices"": [""x""]}"\n',
+    "k.csv": "Nr,Oben,Wort\n1000,,a\n1100,1000,b\n1110,1100,c\n",
+    "l.csv": "code,name\n1000,a\n1100,b, c\n1110,d\n05-XX,e\n",
+    "f.json": '[{"data": {"text": "a"}, "annotations": [{"result": [{"choices": [1]}]}]}]',
     "a.tsv": 'a "b\t<http://x/1> <http://x/2>\n"c\t<http://x/1>\n',
     "b.tsv": "a\tb\nb\tc\n",
     "a.jsonl": '{"id":"1","text":"a","labels":["x"]}\n{"id":2,"text":"b","labels":[["x",1.10]]}\n',
@@ -58,6 +66,8 @@ LAYOUTS = [
     *[Layout()] * 6,
     Layout(column_names="label,text", taxonomy_columns="id,name"),
     Layout(label_separator=",", path_separator="/", language="de", label_marker="b"),
+    Layout(field_columns=("price", "metadata.k"), text_columns="data.text", code_scheme="padded"),
+    Layout(field_columns="labels", taxonomy_columns="level,level,name", code_scheme="prefix"),
     Layout(encoding="utf-16"),
     Layout(input_format="libsvm", taxonomy_format="lines"),
     Layout(input_format="csv", taxonomy_format="json"),
@@ -95,17 +105,21 @@ def retyped(value: object, rng: random.Random) -> object:
 
 def read_every_way(path: Path, layout: Layout) -> Iterator[Exception]:
     def documents(labelled: bool) -> list[object]:
-        bad, resolver = BadRows(path.with_name("rejects")), Resolver(Taxonomy(), True)
+        bad, resolver = BadRows(keep=True), Resolver(Taxonomy(), True)
         rows = readers.read_documents(path, layout, labelled=labelled, reject=bad)
         found: list[object] = [(d.id, d.text, resolver.resolve(d), dict(d.metadata)) for d in rows]
         bad.check()
         return found
 
+    def categories(read: Any) -> list[object]:
+        found = read(path, layout, reading := readers.Reading())
+        return [*map(tuple, found), reading.lines(more=True)]
+
     for read in (
         lambda: documents(True),
         lambda: documents(False),
-        lambda: list(map(tuple, readers.read_hierarchy(path, layout))),
-        lambda: list(map(tuple, readers.read_names(path, layout))),
+        lambda: categories(readers.read_hierarchy),
+        lambda: categories(readers.read_names),
         lambda: readers.read_crosswalk(path, layout),
     ):
         try:

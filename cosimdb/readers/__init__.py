@@ -35,16 +35,6 @@ _MODULES = {
 }
 
 
-def describe(source: Any, layout: Any) -> list[str]:
-    """How `ingest` understands a source's first rows."""
-    from itertools import islice
-
-    reading = __getattr__("Reading")()
-    rows = __getattr__("read_documents")(source, layout, labelled=False, reading=reading)
-    list(islice(rows, 10))
-    return reading.lines(more=True)
-
-
 def __getattr__(name: str) -> Any:
     # On first use, so that a command pays only for the readers that it needs.
     if name not in _MODULES:

@@ -80,6 +80,13 @@ PATHS = {"Men": ("Men", ()), "Men > Shoes": ("Shoes", ("Men",)), "Men > Hats": (
         ("a.csv", "Nr,parent,name\n1,,Men\n7,1,Shoes\n9,1,Hats\n", NAMED),
         ("a.csv", "id,name,under\n1,Men,\n7,Shoes,1\n9,Hats,1\n", NAMED),
         ("a.csv", "id,parent,Bezeichnung\n1,,Men\n7,1,Shoes\n9,1,Hats\n", NAMED),
+        ("a.csv", "name,Nr\nMen,51\nShoes,72\nHats,98\n", FLAT),
+        (
+            "a.csv",
+            "name,slug,parent\nMen,m,\nHats,h,m\n",
+            {"m": ("Men", ()), "h": ("Hats", ("m",))},
+        ),
+        ("a.txt", "Men: Shoes\nMen: Hats\n", PATHS),
         ("a.csv", "1,,Men\n7,1,Shoes\n9,1,Hats\n", NAMED),
         ("a.csv", "mcc,short name,long name\n51,Men,M n\n72,Shoes,S s\n98,Hats,H s\n", FLAT),
         ("a.csv", "Nummer,Bezeichnung\n51,Men\n72,Shoes\n98,Hats\n", FLAT),
@@ -87,6 +94,12 @@ PATHS = {"Men": ("Men", ()), "Men > Shoes": ("Shoes", ("Men",)), "Men > Hats": (
             "a.json",
             '{"id": 1, "wort": "Men", "kids": [{"id": 7, "wort": "Shoes"}, '
             '{"id": 9, "wort": "Hats"}]}',
+            NAMED,
+        ),
+        (
+            "a.csv",
+            "major,major label,minor,minor label,unit,description\n"
+            "1,Men,1,Men,7,Shoes\n1,Men,1,Men,9,Hats\n",
             NAMED,
         ),
         ("a.txt", "Men/Shoes\nMen/Hats\n", PATHS),

@@ -35,6 +35,8 @@ SHOES, HATS = {"id": "12", "name": "Shoes"}, {"id": 13, "name": "Hats"}
             "a.csv",
             "L0 URI,L0 preferred term,L1 URI,L1 preferred term\n1,Men,12,Shoes\n1,Men,13,Hats\n",
         ),
+        ("a.csv", "Segment,Segment Name,Class,Class Name\n1,Men,12,Shoes\n1,Men,13,Hats\n"),
+        ("a.csv", "id,name,rank\n1,Men,1\n12,Shoes,1\n13,Hats,\n"),
         ("a.csv", "CODE,DE,EN\n1,Herren,Men\n12,Schuhe,Shoes\n13,Hüte,Hats\n"),
         ("a.csv", "Shop Code,Tier,Shop Category\n1,Tier 1,Men\n12,Tier 2,Shoes\n13,Tier 2,Hats\n"),
         ("a.txt", "1 Men\n12 Shoes\n13 Hats\n"),
@@ -109,8 +111,10 @@ def test_unquoted_commas_in_names(tree, saved):
         assert [name for name, _ in tree(saved("a.csv", header + rows)).values()] == names
 
 
-def test_names_that_share_a_word_are_no_paths_and_no_edges(tree, saved):
-    names = ["rope maker", "rope splicer", "rope tester"]
+@pytest.mark.parametrize(
+    "names", [["rope maker", "rope tester"], ["Arts - Crafts", "Toys - Games"]]
+)
+def test_plain_names_are_no_paths_edges_or_ids(tree, saved, names):
     assert tree(saved("a.txt", "\n".join(names))) == {name: (name, ()) for name in names}
 
 

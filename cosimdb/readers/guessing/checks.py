@@ -14,14 +14,14 @@ _AS_IT_IS = "If it is one label as it stands, give --label-separator none."
 _FAULTS = {
     r"[\r\n]": "holds a line break",
     r"\t": "looks like a whole line",
-    r"^\[.*,.*\]$|^\[[^\]]*$|^\{.*[:,}]|^\[['\"{\[]": "looks like a list or JSON",
+    r"^\[.*,.*\]$|^\[[^\]]*$|^\{.*[:,}]|^[\[(]['\"]|^\[[{\[]": "looks like a list or JSON",
     r"\w:$": "ends in a colon",
     r"^#(N/A|[A-Z/0]+[!?])$": "is a spreadsheet's error",
-    r"^[*?._-]+$": "is only a placeholder",
+    r"^([*?._-]+|nan|NaN|NULL|\\N)$": "is only a placeholder",
     r"(?i)^(labels?|categor(y|ies)|subject_uris)$": "looks like a header",
 }
 _WHOLE_LINE = re.compile(r"(?=[\w.-]*\d)[\w.-]++(?:[,;|]|: )\s?[^\W\d]|\S++ ++: |[,;|]")
-_PATH_SIGNS = (">", "»", "::", "/", "|", "\\", ",")
+_PATH_SIGNS = (">", "»", "::", ":", "/", "|", "\\", ",")
 
 
 def fault_of(text: str) -> str | None:
@@ -107,6 +107,7 @@ def check_flat(categories: list[Category], file: str) -> None:
     if any(category.parents for category in categories):
         return
     names = [category.name for category in categories if category.name]
+    names = [name for name in names if "://" not in name]
     for sign in _PATH_SIGNS:
         # A comma or a slash with a space after it is prose, and "Arzt/Ärztin" shares no top.
         paths = [name for name in names if sign in name and (sign != "," or ", " not in name)]

@@ -55,7 +55,11 @@ def implied_parents(codes: list[str], chosen: str | None = None) -> tuple[dict[s
 def _sections(codes: list[str]) -> dict[str, str]:
     """In ISIC and NACE a letter heads the numbers that follow it."""
     letters = [len(code) <= 5 and code.isalpha() and code.isupper() for code in codes]
-    if not letters[0] or sum(letters) < 2 or (True, True) in pairwise([*letters, True]):
+    if (
+        not letters[0]
+        or (sum(letters) < 2 and len(codes[0]) > 1)
+        or (True, True) in pairwise([*letters, True])
+    ):
         return {}
     parents, section = {}, ""
     for code, is_letter in zip(codes, letters, strict=True):

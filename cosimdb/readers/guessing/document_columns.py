@@ -165,7 +165,7 @@ def _left_over_labels(names: Sequence[str], free: dict[int, str], sample: Sample
     if len(names) == 2 and free and free[min(free)].split()[-1] not in (*_IDS, *_TEXTS):
         return list(free)
     advice = "For a path, give one --level-column for each level."
-    if len(flags) > 1:
+    if len(flags := [i for i in flags if len({str(row[i]) for row in sample}) > 1]) > 1:
         options = " ".join(f"--label-column {quote(names[i])}" for i in flags)
         advice = f"If each label has a column of 0 and 1, give {options}"
     advice = f"For labels at the end of the text, give --label-marker WORDS. {advice}"

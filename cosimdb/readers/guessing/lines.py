@@ -9,6 +9,8 @@ Shape = Literal["paths", "chains", "outline", "names"]
 
 _CODES = re.compile(r"(?:(?=\S*\d)\S++\s*+)++")
 _ID_AND_REST = re.compile(r"(\S+?)(?:\s++[-–:=]|:)\s++(.+)")
+_NUMBERED = re.compile(r"[\d.]+ .+")
+_CAPITALISED = re.compile(r"[A-Z][a-z]+\b.+")
 _CODE_AND_NAME = re.compile(r"((?=\S*\d)\S+?|[A-Z]{1,3}\b)[.):]?\s++(?:[-–:] )?(.+)")
 
 
@@ -20,7 +22,11 @@ def find_shape(
     marked = _ID_AND_REST if _most_match(_ID_AND_REST, texts) and _are_ids(texts) else None
     coded = _CODE_AND_NAME if _most_match(_CODE_AND_NAME, texts) else None
     if any(separator in text for text in texts):
-        return "paths", marked or (coded if _are_ids(texts) else None)
+        return "paths", marked or (
+            coded if _most_match(_NUMBERED, texts) and _are_ids(texts) else None
+        )
+    if marked and _most_match(_CAPITALISED, texts):  # "Arts - Crafts" is a name
+        marked = None
     if hierarchy and not marked and _are_chains(texts):
         return "chains", None
     if is_outline(lines):

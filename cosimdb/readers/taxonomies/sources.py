@@ -9,7 +9,8 @@ from cosimdb.readers.cells import shown
 from cosimdb.readers.documents.tagged_lines import line_documents
 from cosimdb.readers.files.json_values import json_records
 from cosimdb.readers.files.streams import Stream
-from cosimdb.readers.guessing.category_columns import HOW_TO_NAME, is_category_column
+from cosimdb.readers.guessing.category_columns import is_category_column
+from cosimdb.readers.guessing.category_contents import HOW_TO_NAME
 from cosimdb.readers.guessing.checks import check_categories, check_flat
 from cosimdb.readers.guessing.codes import implied_parents
 from cosimdb.readers.guessing.formats import RDF

@@ -87,7 +87,9 @@ class _RowReader:
             if not category and len(parents) == 1 and len(values) == 2:  # an edge to nothing
                 category, parents = parents[0], None
         elif "level id" in values:
-            category = self._add_codes(values["level id"], values.get("level", ()), category)
+            names = values.get("level", ())
+            category = self._add_codes(values["level id"], names, "" if names else category)
+            name = "" if names else name
         elif "level" in values or "path" in values:
             category = self._add_path(self._path(values), category, name)
         elif "id" not in values:
