@@ -6,6 +6,7 @@ import signal
 import sys
 from typing import NamedTuple
 
+import pandas  # noqa: F401 - the command line would keep it from loading later
 import pytest
 from hypothesis import HealthCheck, settings
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, cast
 from cosimdb.api import layouts, mass_changes
 from cosimdb.api.access import Access, Draft
 from cosimdb.api.column_hints import hints
+from cosimdb.api.last_input import Input
 from cosimdb.api.refiling import refile
 from cosimdb.api.taxonomy_edit import TaxonomyEdit
 from cosimdb.errors import CosimError
@@ -49,24 +50,24 @@ def ingest(
     others = (hierarchy, names, options.max_change)
     if not sources and (options.sync or all(it is None for it in others)):
         raise CosimError("there is nothing to ingest. Give a file of documents.")
-    with access.locked(create=True) as base, access.drafting(base) as draft:
-        folding.fold(access.folder.path, draft.database, draft.generation.manifest)
-        remembered = deepcopy(draft.generation.manifest.remembered)
-        ingestion = _Ingestion(draft, layout, options)
-        try:
-            ingestion.read_taxonomy(hierarchy, names)
-            ingestion.read_documents(sources, access.workers.progress)
-            changes, report = ingestion.apply()
-        except CosimError:
-            if options.dry_run:
-                tell(ingestion.understood())
-            raise
-        tell(report["understood"])
-        changed = changes.total or report["categories"]
-        if base is None and not changed and not options.dry_run:
-            raise CosimError("there are no documents or categories in this input.")
-        if not options.dry_run and (changed or remembered != draft.generation.manifest.remembered):
-            draft.finish("ingest", report["summary"], changes.total)
+    with access.locked(create=True) as base:
+        given = Input([*sources, hierarchy, names], (layout, options._replace(force=False)))
+        if base and (earlier := given.last_report(base.manifest.remembered)):
+            return _unchanged(earlier, options)
+        with access.drafting(base) as draft:
+            manifest = draft.generation.manifest
+            folding.fold(access.folder.path, draft.database, manifest)
+            remembered = deepcopy(manifest.remembered)
+            changes, report = _Ingestion(draft, layout, options).run(
+                sources, hierarchy, names, access.workers.progress
+            )
+            changed = changes.total or report["categories"]
+            if base is None and not changed and not options.dry_run:
+                raise CosimError("there are no documents or categories in this input.")
+            if not options.dry_run and (changed or remembered != manifest.remembered):
+                if not report["rejected"]:
+                    given.note(manifest.remembered, {**report, "understood": []})
+                draft.finish("ingest", report["summary"], changes.total)
     return report
 
 
@@ -109,12 +110,28 @@ class _Ingestion:
         self._given: list[Category] = []
         self._taxonomies: list[Reading] = []
         self._documents: list[Reading] = []
-        self._is_first = options.dry_run or not self._manifest.last_key
+        self._is_first = options.dry_run or not self._database.run(
+            "ingest/has_kind", kind=options.kind
+        )
         if options.max_change is not None:
             self._manifest.remembered["max_change"] = options.max_change
         self._max_change = self._manifest.remembered.get("max_change", mass_changes.MAX_CHANGE)
 
-    def read_taxonomy(self, hierarchy: Any, names: Any) -> None:
+    def run(
+        self, sources: Sequence[Any], hierarchy: Any, names: Any, progress: Progress
+    ) -> tuple[Changes, IngestReport]:
+        try:
+            self._read_taxonomy(hierarchy, names)
+            self._read_documents(sources, progress)
+            changes, report = self._apply()
+        except CosimError:
+            if self._options.dry_run:
+                tell(self._understood())
+            raise
+        tell(report["understood"])
+        return changes, report
+
+    def _read_taxonomy(self, hierarchy: Any, names: Any) -> None:
         layout = layouts.recall_for_taxonomy(self._layout, self._manifest.remembered)
         self._given = read_categories(hierarchy, names, layout, self._taxonomies)
         self._categories.update(self._given, hierarchy)
@@ -123,7 +140,7 @@ class _Ingestion:
         self._withdrawals = withdrawals
         self._manifest.declared |= bool(self._given)
 
-    def read_documents(self, sources: Sequence[Any], progress: Progress) -> None:
+    def _read_documents(self, sources: Sequence[Any], progress: Progress) -> None:
         remembered, labelled = self._manifest.remembered, self._options.kind != "unlabelled"
         layout = layouts.recall(self._layout, remembered)
         known = self._known_ids() if sources and labelled else set()
@@ -141,7 +158,7 @@ class _Ingestion:
         texts = self._documents[0].named("text") if sources else ()
         layouts.remember(self._layout, texts, remembered, self._options.kind == "labelled")
 
-    def apply(self) -> tuple[Changes, IngestReport]:
+    def _apply(self) -> tuple[Changes, IngestReport]:
         edit, bad, options = self._edit, self._bad, self._options
         set_aside = None
         if options.rejects and not options.dry_run:
@@ -169,12 +186,12 @@ class _Ingestion:
             "repeated_ids": edit.repeated,
             "rejected": bad.count,
             "rejects": set_aside and str(set_aside),
-            "understood": self.understood() + notes,
+            "understood": self._understood() + notes,
             "summary": _summary(changes, options.kind, counts),
         }
         return changes, cast(IngestReport, report)
 
-    def understood(self) -> list[str]:
+    def _understood(self) -> list[str]:
         """After the first ingest, only what is out of the ordinary is said of the documents."""
         whole = self._taxonomies + (self._documents if self._is_first else [])
         lines = [line for it in whole if it.file for line in it.lines(self._options.dry_run)]
@@ -206,7 +223,9 @@ class _Ingestion:
         for document in documents:
             try:
                 if not known.issuperset(document.labels):
-                    document = document._replace(labels=self._resolver.resolve(document))
+                    labels = self._resolver.resolve(document)
+                    if labels != document.labels:
+                        document = document._replace(labels=labels)
                 if document.metadata and _was_backed_off(document):
                     self._check_corrected(document)
             except RowError as error:
@@ -255,6 +274,13 @@ def tell(lines: list[str]) -> None:
         log.info("%s", line)
 
 
+def _unchanged(earlier: dict[str, Any], options: Options) -> IngestReport:
+    if options.rejects:
+        write_rejects(BadRows(), options.rejects)
+    report = earlier | Changes()._asdict() | {"categories": 0, "unfiled": 0}
+    return cast(IngestReport, report | {"summary": _summary(Changes(), options.kind, report)})
+
+
 def _summary(changes: Changes, kind: Kind, counts: dict[str, int]) -> str:
     sentences = {
         "categories": "Categories: {:,} new or changed.",
@@ -263,5 +289,5 @@ def _summary(changes: Changes, kind: Kind, counts: dict[str, int]) -> str:
         "left_as_gold": "Rows left out because their ids are gold: {:,}.",
     }
     subject = "Documents" if kind == "labelled" else f"{kind.capitalize()} documents"
-    told = (sentences[name].format(count) for name, count in counts.items() if count)
+    told = (sentence.format(counts[name]) for name, sentence in sentences.items() if counts[name])
     return " ".join([f"{subject}: {changes}.", *told])

@@ -19,6 +19,8 @@ _REMEMBERED = (
 )
 """They say what the data means. The others, such as the encoding, describe one file."""
 _EXPORTED = {"id", "text", "labels", "fields", "metadata", "rejected"}
+_ANSWERED = {"labels", "decision", "category path"}
+"""Columns that `classify` adds to a table."""
 
 
 @dataclass(frozen=True)
@@ -33,11 +35,16 @@ class RememberedLayout(Layout):
         if AUDIT_COLUMNS.intersection(names):  # a list that cosimdb wrote
             return self.given
         keys = set(map(key, names))
+        answered = keys >= _ANSWERED and "predicted labels" not in keys
+        if answered and "predicted category" not in keys:
+            keys.discard("category")  # it is the best guess, and `labels` is what a person corrects
 
         def lacking(columns: Sequence[str]) -> list[str]:
             return [it for it in columns if not keys & {key(it), key(it.partition(".")[0])}]
 
         unfit = [option for option in _LABELS if lacking(getattr(self, option))]
+        if answered and all(it in unfit or not getattr(self, it) for it in _LABELS):
+            unfit += ["label_separator", "path_separator"]
         if self.id_column not in (None, "none") and lacking([str(self.id_column)]):
             unfit.append("id_column")
         texts = self.text_columns or self.guessed_texts

@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 
 Place = str | os.PathLike[str]
 Tables = Mapping[str, Any] | None
-FINDINGS = ("labels", "confusions", "thin", "unfiled")
+FINDINGS = ("labels", "confusions", "thin", "unfiled", "next")
 
 
 def open(
@@ -349,11 +349,12 @@ class Store:
         output: Place | None = None,
         format: str | None = None,
     ) -> list[Row]:
-        """Doubtful `labels`, `confusions`, `thin` categories, or documents left `unfiled`."""
+        """Doubtful `labels`, `confusions`, `thin` categories, `unfiled` ones, or what is `next`."""
         if kind not in FINDINGS:
             raise CosimError(f"{kind!r} is no kind of finding. Choose from: {', '.join(FINDINGS)}.")
         self._check_output(output, format)
-        return _written(self._findings(f"audit/{kind}", kind != "unfiled", top=top), output, format)
+        rows = self._findings(f"audit/{kind}", kind not in ("unfiled", "next"), top=top)
+        return _written(rows, output, format)
 
     def status(self) -> Status:
         """What the store holds, what waits for a retrain, and the latest runs."""
@@ -375,15 +376,23 @@ class Store:
         check_outside(folder, self.path)
         return inspecting.export(self._access, Path(folder))
 
-    def serve(self, *, host: str = "127.0.0.1", port: int = 8000) -> None:
-        """Answer over HTTP until interrupted."""
-        from importlib import import_module
+    def serve(
+        self,
+        *,
+        host: str = "127.0.0.1",
+        port: int = 8000,
+        edit: bool = False,
+        token: str | None = None,
+    ) -> None:
+        """Answer over HTTP until interrupted. With `edit`, the review page stores decisions."""
+        from cosimdb.server import serve
 
-        import_module("cosimdb.server").serve(self, host, port)
+        serve(self, host, port, edit, token)
 
     def _findings(self, name: str, trained: bool = True, **parameters: Any) -> list[Row]:
         from cosimdb.api.inspecting import Findings
 
+        self._require_documents()
         with self._access.reading() as (generation, database):
             if trained:
                 self._access.require_model(generation)

@@ -1,6 +1,7 @@
 """The application, and the options that its commands share."""
 
 import inspect
+import sys
 from collections.abc import Callable
 from dataclasses import fields
 from functools import wraps
@@ -81,6 +82,8 @@ def command(*store_options: str, reads: bool = False) -> Callable[[Callable], Ca
         def run(store: Path, **arguments: Any) -> None:
             given = {name: arguments.pop(name) for name in store_options}
             opening = {name: value for name, value in given.items() if value is not None}
+            if "scheduler" not in opening and "pandas" not in sys.modules:
+                sys.meta_path.insert(0, _WithoutPandas())
             with progress_bars() as progress:
                 opening |= {"progress": progress, "on_publish": ignore_signals}
                 function(cosimdb.open(store, **opening), **arguments)
@@ -99,6 +102,14 @@ def command(*store_options: str, reads: bool = False) -> Callable[[Callable], Ca
         return app.command()(run)
 
     return register
+
+
+class _WithoutPandas:
+    """Arrow imports pandas wherever it is installed. No command needs it, and it takes 0.3 s."""
+
+    def find_spec(self, name: str, *_: Any, **__: Any) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("the command line does not load pandas", name=name)
 
 
 def _layout_options() -> dict[str, Any]:

@@ -79,7 +79,8 @@ def serve(
     store: "Store",
     port: Annotated[int, Option(help="The port to listen on.", min=0, max=65535)] = 8000,
     host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
+    edit: Annotated[bool, Option("--edit", help="Let the review page store decisions.")] = False,
 ) -> None:
     """Answer over HTTP, with a page for trying texts and reviewing labels."""
     no_progress_bars()
-    store.serve(host=host, port=port)
+    store.serve(host=host, port=port, edit=edit)

@@ -17,6 +17,7 @@ OVERVIEW = {
     "confusions": "Categories that are confused",
     "thin": "Categories that need more examples",
     "unfiled": "Documents that wait for a new category",
+    "next": "Unlabelled documents that are most worth labelling",
 }
 
 

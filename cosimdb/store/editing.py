@@ -14,6 +14,8 @@ from cosimdb.taxonomy import Taxonomy
 from cosimdb.workers import Progress
 
 BATCH_ROWS, BATCH_CHARACTERS = 20_000, 30_000_000
+LAST_INPUT = "last_input"
+"""In `Manifest.remembered`: the input that made the latest change, until there is another."""
 _TEXTS = pa.list_(pa.string())
 
 Kind = Literal["labelled", "unlabelled", "gold"]
@@ -86,6 +88,7 @@ def write_taxonomy(database: Database, manifest: Manifest, taxonomy: Taxonomy) -
     database.append("edges", {"parent": _strings(parents), "child": _strings(children)})
     database.run("ingest/trace_paths")
     database.run("ingest/count_filed")
+    manifest.remembered.pop(LAST_INPUT, None)
     manifest.taxonomy_changed = True
 
 
@@ -207,6 +210,9 @@ class Edit:
 
     def apply(self, changes: Changes) -> None:
         database, manifest = self.database, self._manifest
+        if not changes.total:
+            return
+        manifest.remembered.pop(LAST_INPUT, None)
         if changes.total > changes.added:
             database.run("ingest/supersede", learnt_key=manifest.learnt_key)
             database.run("ingest/remove_changed")

@@ -22,7 +22,7 @@ Output = str | os.PathLike[str] | None
 
 
 def is_stdout(output: Output) -> bool:
-    return output is None or str(output) == "-"
+    return output is None or str(output) in ("-", "/dev/stdout")
 
 
 def choose_format(format: str | None, output: Output) -> str:

@@ -1,9 +1,12 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
 import cosimdb
 from cosimdb import CosimError, InputError
+from cosimdb.api import ingesting, last_input
 from tests import shop
 from tests.shop import row
 
@@ -143,3 +146,32 @@ def test_a_model_only_store_has_nothing_to_export(store, tmp_path):
     store.export(tmp_path / "model", model_only=True)
     with pytest.raises(CosimError, match="holds no documents"):
         cosimdb.open(tmp_path / "model").export(tmp_path / "out")
+
+
+def test_an_unchanged_export_is_not_read_again_unless_the_store_has_changed(
+    empty, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(last_input, "LARGE", 0)
+    (file := tmp_path / "in.csv").write_text("id,text,label\na,oar,canoe\nb,peg,tent\n")
+    first = empty.ingest(file, sync=True)
+    with monkeypatch.context() as patched:
+        patched.delattr(ingesting, "read_documents")
+        again = empty.ingest(file, sync=True)
+    assert again.keys() == first.keys()
+    assert (again["rows"], again["added"], again["summary"]) == (2, 0, "Documents: none changed.")
+    empty.delete("a")
+    assert empty.ingest(file, sync=True)["added"] == 1
+    file.write_text(file.read_text().replace("peg", "guy"))
+    assert empty.ingest(file, sync=True)["replaced"] == 1
+    assert empty.ingest(file, gold=True)["made_gold"] == 2
+
+
+def test_a_night_needs_neither_compiled_code_nor_the_whole_taxonomy(store, tmp_path):
+    (file := tmp_path / "in.csv").write_text("id,text,label\na,oar,canoe\n")
+    program = (
+        "import logging, sys, cosimdb; logging.basicConfig(level='DEBUG');"
+        "cosimdb.open(sys.argv[1]).ingest(sys.argv[2]); assert 'numba' not in sys.modules"
+    )
+    ran = subprocess.run([sys.executable, "-c", program, store.path, file], capture_output=True)
+    assert ran.returncode == 0
+    assert b"ingest/insert_changed" in ran.stderr and b"read_categories" not in ran.stderr

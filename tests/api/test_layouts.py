@@ -116,3 +116,15 @@ def test_a_first_ingest_points_out_telling_columns(empty):
 def test_a_misspelt_field_is_refused(empty, file):
     with pytest.raises(CosimError, match=r"--field-column 'bran'.*'brand'"):
         empty.ingest(file, **OPTIONS | {"field_columns": ["bran"]})
+
+
+def test_corrected_answers_are_read_by_their_labels_whatever_is_remembered(store, tmp_path):
+    store.ingest(
+        [{"text": "oar", "category": "canoe"}], label_columns="category", label_separator=";"
+    )
+    store.classify([{"id": "x", "text": "kayak1"}], output=(file := tmp_path / "out.csv"))
+    file.write_text(
+        file.read_text("utf-8").replace("kayak,answered", "piano | cello,answered"), "utf-8"
+    )
+    store.ingest(file)
+    assert shop.labels_of(store)["x"] == ["cello", "piano"]
