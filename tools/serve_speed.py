@@ -28,6 +28,7 @@ from tools.corpora import Corpus, Example, find_corpora, read_examples
 
 HOST, PROJECT, TOP = "127.0.0.1", "corpus", 5
 WARM_SECONDS, START_SECONDS = 2, 300
+READY = f"GET /v1/projects HTTP/1.1\r\nHost: {HOST}\r\n\r\n".encode()
 ANNIF_PROJECT = f"""[{PROJECT}]
 name={PROJECT}
 language=en
@@ -129,7 +130,7 @@ def starts(server: subprocess.Popen, port: int) -> bool:
     deadline = time.monotonic() + START_SECONDS
     while server.poll() is None and time.monotonic() < deadline:
         try:
-            asyncio.run(load(port, [suggest_request("ready")], 1, 0.1))
+            asyncio.run(load(port, [READY], 1, 0.1))
             time.sleep(3)  # for the other workers
             return True
         except ConnectionError:

@@ -41,7 +41,7 @@ export const onlySome = (shown, total) => shown < total && `Showing the first ${
 
 /** A name with its code. Of a web address only the end is shown, and a path of names is no code. */
 export function named(id, name) {
-  const code = name && name !== id && !id.endsWith(` > ${name}`) && id.replace(/^https?:.*[/#](?=.)/, "");
+  const code = name && name.toLowerCase() !== id.toLowerCase() && !id.endsWith(` > ${name}`) && id.replace(/^https?:.*[/#](?=.)/, "");
   return [element("bdi", {}, name ?? id), code && [" ", element("span.code", { title: id }, code)]];
 }
 
