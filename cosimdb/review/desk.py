@@ -93,7 +93,7 @@ class Desk:
             case = _case(current, book, id)
         document, decision = case.document, case.standing
         return {
-            "id": id,
+            "id": document.id,
             "text": document.text,
             "fields": orjson.loads(document.fields or "{}"),
             "labels": document.labels,
@@ -116,7 +116,7 @@ class Desk:
         With the `version` that `look` gave, it is refused if the document has changed since.
         `gold` moves an unlabelled document to the gold sample.
         """
-        chosen = sorted({labels} if isinstance(labels, str) else set(labels))
+        chosen = sorted({labels} if isinstance(labels, str) else set(map(str, labels)))
         with self._reading() as current, Journal.writing(self._folder) as book:
             case = _case(current, book, id)
             seen = _generation_seen(case, version) if version is not None else current.number
@@ -160,6 +160,7 @@ class Desk:
 
 
 def _case(current: Current, book: Journal | None, id: str) -> Case:
+    id = str(id)  # a number would have every stored id read as one
     stored = [Stored(*row) for row in current.database.rows("review/read_document", id=id)]
     if not stored:
         raise RefusedError(f"no document has the id {id!r}. It may have been deleted.")
