@@ -30,6 +30,7 @@ from cosimdb.readers import Layout, Resolver
 from cosimdb.records import Answer, Category, Document, Label, text_id
 from cosimdb.settings import Settings
 from cosimdb.store.database import statement
+from cosimdb.store.generations import Folder
 from cosimdb.taxonomy import Taxonomy
 
 with needs_extra("sklearn"):
@@ -144,7 +145,7 @@ class CosimClassifier(ClassifierMixin, BaseEstimator):
         """A temporary store travels as its files, and a user's own as its path."""
         state = dict(super().__getstate__())
         if store := state.get("store_"):
-            files = (store.path / "current").iterdir()
+            files = Folder(store.path).current().path.iterdir()
             own = self._temporary
             state["store_"] = {it.name: it.read_bytes() for it in files} if own else store.path
         return state

@@ -60,7 +60,8 @@ def revise(
         folding.fold(access.folder.path, database, manifest)
         categories, applied = TaxonomyEdit(database, manifest), manifest.remembered.get(APPLIED, {})
         again = _was_applied(rows, categories, {} if force else applied)
-        rows = {} if again else rows
+        deprecated = categories.withdrawals(given)
+        rows = {**(deprecated.moves if deprecated else {}), **({} if again else rows)}
         categories.restore(old for old, new in rows.items() if new == (old,))
         crosswalk = Crosswalk(categories.taxonomy, rows)
         categories.revise(crosswalk)

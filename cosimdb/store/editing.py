@@ -202,7 +202,7 @@ class Edit:
             doomed=pa.table({"id": _strings(deleted)}),
             sync=sync,
             kind=self.kind,
-            with_fields=sorted(self._with_fields),
+            with_fields=pa.table({"source": pa.array(self._with_fields, pa.int32())}),
         )
         if uphold and sync:
             database.run("review/spare_decided")

@@ -32,6 +32,7 @@ def write_export(
         "taxonomy": map(_category_record, categories),
         **{name: map(as_record, rows) for name, rows in others.items()},
     }
+    _check_free(folder, parts)
     written = []
     with ExitStack() as stack:
         for name, records in parts.items():
@@ -43,6 +44,25 @@ def write_export(
                 file.flush()
                 written.append(path)
     return written
+
+
+def _check_free(folder: Path, names: Iterable[str]) -> None:
+    """An export replaces an earlier one, but not a user's own files of the same names."""
+    paths = (folder / f"{name}.jsonl" for name in names)
+    taken = [path for path in paths if path.is_file() and path.stat().st_size]
+    if taken and not _is_export(folder):
+        raise CosimError(f"{taken[0]} is not from an earlier export. Give another folder.")
+
+
+def _is_export(folder: Path) -> bool:
+    try:
+        with (folder / "taxonomy.jsonl").open("rb") as file:
+            first = file.readline()
+    except OSError:
+        return False
+    # A store of unlabelled documents may have no category.
+    is_ours = not first or (first.startswith(b'{"id":"') and b',"synonyms":' in first)
+    return is_ours and (folder / "documents.jsonl").exists()
 
 
 def _category_record(category: Category) -> dict:

@@ -8,7 +8,7 @@ WITH paired AS (
         stored.labels AS old_labels, stored.fields AS old_fields, stored.metadata AS old_metadata,
         if(same_text AND $kind = 'unlabelled', stored.labels, incoming.labels) AS labels,
         if(
-            same_text AND NOT list_contains($with_fields::INTEGER[], incoming.source),
+            same_text AND incoming.source NOT IN (SELECT with_fields.source FROM with_fields),
             stored.fields, incoming.fields
         ) AS fields,
         coalesce(incoming.metadata, if(same_text, stored.metadata, NULL)) AS metadata
@@ -28,8 +28,8 @@ SELECT
         WHEN NOT same_text THEN 'replaced'
         WHEN old_kind != 'gold' AND $kind = 'gold' THEN 'made_gold'
         WHEN labels != old_labels THEN if(len(old_labels) = 0, 'labelled', 'relabelled')
-        WHEN fields IS DISTINCT FROM old_fields THEN 'fields_changed'
-        WHEN metadata IS DISTINCT FROM old_metadata THEN 'annotated'
+        WHEN (fields IS DISTINCT FROM old_fields) THEN 'fields_changed'
+        WHEN (metadata IS DISTINCT FROM old_metadata) THEN 'annotated'
     END AS change
 FROM paired
 WHERE change IS NOT NULL;

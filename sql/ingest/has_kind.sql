@@ -1,2 +1,2 @@
 -- Whether any document of one kind is stored.
-SELECT EXISTS (SELECT 1 FROM stored WHERE stored.kind = $kind) AS found;
+SELECT EXISTS(SELECT 1 FROM stored WHERE stored.kind = $kind) AS found;

@@ -1,9 +1,10 @@
 -- Give each category its level and its path of names, by way of each first parent.
-WITH RECURSIVE named AS (
+WITH RECURSIVE above AS (SELECT child, min(parent) AS parent FROM edges GROUP BY child),
+
+named AS (
     SELECT categories.id, coalesce(categories.name, categories.id) AS name, above.parent
     FROM categories
-    LEFT JOIN (SELECT child, min(parent) AS parent FROM edges GROUP BY child) AS above
-        ON categories.id = above.child
+    LEFT JOIN above ON categories.id = above.child
 ),
 
 paths (id, path) AS (

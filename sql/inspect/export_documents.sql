@@ -15,9 +15,10 @@ amended AS (
 )
 
 SELECT id, text, labels, metadata, fields FROM amended
-WHERE $part = CASE
-    WHEN len(labels) > 0 THEN if(is_gold, 'gold', 'documents')
-    WHEN is_gold OR id IN (SELECT unfiled.document FROM unfiled) THEN 'unfiled'
-    ELSE 'unlabelled'
-END
+WHERE
+    CASE
+        WHEN len(labels) > 0 THEN if(is_gold, 'gold', 'documents')
+        WHEN is_gold OR id IN (SELECT unfiled.document FROM unfiled) THEN 'unfiled'
+        ELSE 'unlabelled'
+    END = $part
 ORDER BY id;

@@ -141,3 +141,9 @@ def test_a_deep_lattice_is_revised_without_walking_each_path():
     gone = {id: () for layer in layers[1:-1] for id in layer}
     after = Taxonomy(Crosswalk(Taxonomy(lattice), gone).categories())
     assert after.parents("a59") == ("a0", "b0")
+
+
+def test_a_revision_also_retires_what_its_new_edition_deprecates(store):
+    edition = [Category("kayak", retired=True), Category("piano", retired=True)]
+    report = store.revise([("kayak", "canoe")], hierarchy=edition)
+    assert (report["merged"], report["retired"], len(report["unfiled"])) == (1, 1, 8)

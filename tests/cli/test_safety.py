@@ -122,3 +122,15 @@ def test_a_signal_ends_a_query_with_no_traceback_and_no_leftovers(number):
         process.send_signal(number)
         assert (process.communicate()[1], process.returncode) == ("Interrupted.\n", 128 + number)
     assert files() == before
+
+
+def test_an_export_replaces_an_earlier_one_but_no_file_of_the_users(store, cli):
+    Path("gold.jsonl").write_text('{"text": "mine", "labels": ["kayak"]}')
+    before = files()
+    code, _, err = cli("export", "store", ".")
+    assert code == 1 and "not from an earlier export" in err and files() == before
+    store.ingest("gold.jsonl", gold=True)
+    store.export("out")
+    store.rollback()
+    store.export("out")
+    assert Path("out/gold.jsonl").read_text() == ""
