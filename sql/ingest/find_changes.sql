@@ -22,7 +22,8 @@ SELECT
         WHEN old_kind IS NULL THEN 'added'
         WHEN absent
             THEN if(
-                ($sync AND old_kind = $kind) OR id IN (SELECT doomed.id FROM doomed), 'deleted', NULL
+                ($sync AND old_kind = $kind) OR id IN (SELECT doomed.id FROM doomed),
+                'deleted', NULL
             )
         WHEN old_kind = 'gold' AND $kind != 'gold' THEN NULL
         WHEN NOT same_text THEN 'replaced'
