@@ -51,22 +51,27 @@ def ingest(
     if not sources and (options.sync or all(it is None for it in others)):
         raise CosimError("there is nothing to ingest. Give a file of documents.")
     with access.locked(create=True) as base:
-        given = Input([*sources, hierarchy, names], (layout, options._replace(force=False)))
-        if base and (earlier := given.last_report(base.manifest.remembered)):
+        # A names file overrides a hierarchy's names, so the two are known only together.
+        taxonomy = [source for source in (hierarchy, names) if source is not None]
+        role = "names" if hierarchy is None else "hierarchy"
+        given = Input(
+            {"documents": sources, role: taxonomy}, (layout, options.kind, options.max_change)
+        )
+        earlier = base and given.last_report(base.manifest.remembered, options.sync)
+        if earlier and sources and not options.dry_run:
             return _unchanged(earlier, options)
         with access.drafting(base) as draft:
             manifest = draft.generation.manifest
             folding.fold(access.folder.path, draft.database, manifest)
             remembered = deepcopy(manifest.remembered)
-            changes, report = _Ingestion(draft, layout, options).run(
-                sources, hierarchy, names, access.workers.progress
-            )
+            ingestion = _Ingestion(draft, layout, options)
+            changes, report = ingestion.run(sources, hierarchy, names, access.workers.progress)
             changed = changes.total or report["categories"]
             if base is None and not changed and not options.dry_run:
                 raise CosimError("there are no documents or categories in this input.")
             if not options.dry_run and (changed or remembered != manifest.remembered):
                 if not report["rejected"]:
-                    given.note(manifest.remembered, {**report, "understood": []})
+                    given.note(manifest.remembered, report, options.sync or ingestion.is_first)
                 draft.finish("ingest", report["summary"], changes.total)
     return report
 
@@ -110,7 +115,7 @@ class _Ingestion:
         self._given: list[Category] = []
         self._taxonomies: list[Reading] = []
         self._documents: list[Reading] = []
-        self._is_first = options.dry_run or not self._database.run(
+        self.is_first = options.dry_run or not self._database.run(
             "ingest/has_kind", kind=options.kind
         )
         if options.max_change is not None:
@@ -170,7 +175,7 @@ class _Ingestion:
         if not options.force:
             mass_changes.check(edit, changes, bad.count, self._max_change)
         ((_, gold),) = self._database.rows("ingest/count_known_ids")
-        notes = hints(self._database) if self._is_first or self._layout.field_columns else []
+        notes = hints(self._database) if self.is_first or self._layout.field_columns else []
         edit.apply(changes)
         unfiled = self._withdraw()
         counts = {
@@ -193,10 +198,10 @@ class _Ingestion:
 
     def _understood(self) -> list[str]:
         """After the first ingest, only what is out of the ordinary is said of the documents."""
-        whole = self._taxonomies + (self._documents if self._is_first else [])
+        whole = self._taxonomies + (self._documents if self.is_first else [])
         lines = [line for it in whole if it.file for line in it.lines(self._options.dry_run)]
         notes = [f"{it.file}: {note}" for it in self._documents for note in it.notes]
-        return lines if self._is_first else lines + notes
+        return lines if self.is_first else lines + notes
 
     def _check_fields(self) -> None:
         """A misspelt field would be remembered, and missing from every document."""

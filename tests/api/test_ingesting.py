@@ -10,6 +10,8 @@ from cosimdb.api import ingesting, last_input
 from tests import shop
 from tests.shop import row
 
+NAMES = [("canoe", "Open canoes"), ("tent", "Dome tents")]
+
 
 def test_each_kind_of_change_is_counted(store):
     same, reworded, relabelled, annotated = shop.documents()[:4]
@@ -153,7 +155,7 @@ def test_an_unchanged_export_is_not_read_again_unless_the_store_has_changed(
 ):
     monkeypatch.setattr(last_input, "LARGE", 0)
     (file := tmp_path / "in.csv").write_text("id,text,label\na,oar,canoe\nb,peg,tent\n")
-    first = empty.ingest(file, sync=True)
+    first = empty.ingest(file, names=shop.write_pairs(tmp_path / "n.tsv", NAMES))
     with monkeypatch.context() as patched:
         patched.delattr(ingesting, "read_documents")
         again = empty.ingest(file, sync=True)
@@ -163,6 +165,10 @@ def test_an_unchanged_export_is_not_read_again_unless_the_store_has_changed(
     assert empty.ingest(file, sync=True)["added"] == 1
     file.write_text(file.read_text().replace("peg", "guy"))
     assert empty.ingest(file, sync=True)["replaced"] == 1
+    empty.ingest([row("c", "pole", "tent")])
+    file.write_text(file.read_text().replace("guy", "peg"))
+    empty.ingest(file)
+    assert empty.ingest(file, sync=True)["deleted"] == 1
     assert empty.ingest(file, gold=True)["made_gold"] == 2
 
 
