@@ -1,7 +1,9 @@
 """Workbooks, Parquet and frames, whose cells have types."""
 
 import datetime
+import re
 from decimal import Decimal
+from zipfile import ZipFile
 
 import openpyxl
 import pandas
@@ -49,6 +51,35 @@ def test_a_cell_with_no_usable_value_spoils_only_a_column_that_is_used(
         read(workbook(A=[["text", "category", "subcategory"], ["a", "x", cell]]))
     with pytest.raises(InputError, match=f"line 2: .*{message}"):
         tree(workbook(A=[["id", "parent"], ["a", cell]]))
+
+
+def test_a_formula_with_a_saved_value_is_that_value(read, workbook, tmp_path):
+    source = ZipFile(workbook(A=[["title", "body", "label"], ["a", "=1", "=2"]]))
+    with ZipFile(tmp_path / "saved.xlsx", "w") as book:
+        for name in source.namelist():
+            xml = re.sub(r"<f>2</f><v.*?</c>", "<f>2</f><v>7</v></c>", source.read(name).decode())
+            book.writestr(name, xml.replace('<c r="B2"', '<c r="B2" t="str"'))
+    assert read(tmp_path / "saved.xlsx") == [(None, "a", ("7",))]
+
+
+def test_ods(read, tmp_path):
+    def save(span):
+        cell = (
+            '<table:table-cell office:value-type="string"{}><text:p>{}</text:p></table:table-cell>'
+        )
+        rows = "".join(
+            f"<table:table-row>{cell.format('', a)}{cell.format(span, b)}</table:table-row>"
+            for a, b in (("text", "label"), ("a", "x"))
+        )
+        with ZipFile(tmp_path / "a.ods", "w") as book:
+            book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+            book.writestr("META-INF/manifest.xml", "<manifest/>")
+            book.writestr("content.xml", f'<table:table table:name="A">{rows}</table:table>')
+        return tmp_path / "a.ods"
+
+    assert read(save("")) == [(None, "a", ("x",))]
+    with pytest.raises(InputError, match="Save it as xlsx"):
+        read(save(' table:number-rows-spanned="2"'))
 
 
 def parquet(path, **columns):

@@ -84,7 +84,8 @@ def _prepared(file: IO[bytes], name: str) -> tuple[IO[bytes], bool]:
         if ods and _MERGED_IN_ODS.search(book.read("content.xml")):
             raise InputError("merged cells cannot be read from ods. Save it as xlsx.", name)
         for part in book.namelist():
-            if part.startswith("xl/worksheets/") and b"<f" in (xml := book.read(part)):
+            xml = book.read(part) if part.startswith("xl/worksheets/") else b""
+            if b"<f" in xml and _UNSAVED_FORMULA.search(xml):
                 changed[part] = _UNSAVED_FORMULA.sub(_AS_ERROR, xml)
         if changed:
             with ZipFile(copy := io.BytesIO(), "w") as written:
