@@ -47,7 +47,7 @@ class Layout:
     taxonomy_format: str | None = _option("The format of the hierarchy and names files.")
     taxonomy_columns: str | None = _option(
         "What each column of the hierarchy or names file holds, such as 'id,-,parent,name'. "
-        "Roles: id, child, parent, name, path, level, synonyms, description, and - to skip."
+        "Roles: id, child, parent, name, path, level, level id, synonyms, description, - to skip."
     )
     code_scheme: str | None = _option(
         "How codes show their parents: prefix (11, 111), parts (1.2, 1.2.10), padded (1000, 1100) "

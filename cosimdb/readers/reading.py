@@ -1,7 +1,6 @@
 """What a reader understood of one source, for the user to check and for the store to remember."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from cosimdb.readers.cells import PATH_SEPARATOR, listed, shown
 from cosimdb.records import Category, Document
@@ -18,7 +17,6 @@ class Reading:
     file: str = ""
     form: list[str] = field(default_factory=list)  # the format, the encoding, the header's line
     columns: dict[str, str] = field(default_factory=dict)  # each column's role
-    implied: dict[str, Any] = field(default_factory=dict)  # options that a known export implies
     absent_fields: tuple[str, ...] = ()  # field columns for which no row had a value
     notes: list[str] = field(default_factory=list)
     documents: list[Document] = field(default_factory=list)  # the first few
@@ -27,17 +25,6 @@ class Reading:
 
     def named(self, role: str) -> tuple[str, ...]:
         return tuple(name for name, its in self.columns.items() if its == role)
-
-    def options(self) -> dict[str, Any]:
-        """The keywords of `Layout` that name the documents' columns as they were read.
-
-        >>> Reading(columns={"sku": "id", "title": "text", "price": "metadata"}).options()
-        {'id_column': 'sku', 'text_columns': ('title',)}
-        """
-        options: dict[str, Any] = {"id_column": next(iter(self.named("id")), None)}
-        roles = ("text", "label", "level", "field")
-        found = options | {f"{role}_columns": self.named(role) for role in roles} | self.implied
-        return {name: value for name, value in found.items() if value}
 
     def lines(self, more: bool = False) -> list[str]:
         """A few lines for a person, with every value escaped. `more` is for a dry run."""

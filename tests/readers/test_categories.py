@@ -147,6 +147,7 @@ def test_lshtc(tree, saved):
         ("a.json", '{"name": "a", "children": [' * 120 + "]}" * 120, "100 levels"),
         ("a.rdf", '<!DOCTYPE r [<!ENTITY a "x"><!ENTITY b "&a;&a;">]><r/>', "entities"),
         ("a.csv", "```csv\nid,name\n1,a\n```\n", "Markdown"),
+        ("a.json", '{"Men:": ["Shoes"]}', "ends in a colon"),
         ("a.ttl", "<a> <b> .", "line 1: this is not valid Turtle"),
     ],
 )

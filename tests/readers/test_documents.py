@@ -152,6 +152,15 @@ def test_tables_in_memory(read):
         assert read(texts, labelled=False) == [(None, "a", ())]
 
 
+def test_a_generator_may_reuse_one_dict(read):
+    def rows(row):
+        for record in RECORDS:
+            row.update(record)
+            yield row
+
+    assert read(rows({})) == ROWS
+
+
 def test_python_values_become_json():
     record = {"text": "a\0b", "when": datetime.date(2020, 1, 2), "n": float("nan"), "s": {1}}
     (document,) = read_documents([record], Layout(), labelled=False)

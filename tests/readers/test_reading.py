@@ -1,17 +1,14 @@
 from cosimdb.readers import Layout, Reading, read_documents, read_hierarchy
 
 
-def test_documents_are_shown_and_can_be_read_again_by_their_options(saved):
+def test_documents_are_shown(saved):
     path, reading = saved("a.csv", "Shop\nsku;name;code;price\n1;a\x1b;x;5\n"), Reading()
-    documents = list(read_documents(path, Layout(), labelled=True, reading=reading))
+    list(read_documents(path, Layout(), labelled=True, reading=reading))
     assert reading.lines() == [
         f"Read {path} as csv, utf-8, parted by ';', header on line 2.",
         "  Columns. id: 'sku'; text: 'name'; label: 'code'; metadata: 'price'.",
         "  Line 3: id '1'; text 'a\\x1b'; labels 'x'",
     ]
-    options = reading.options()
-    assert options == {"id_column": "sku", "text_columns": ("name",), "label_columns": ("code",)}
-    assert list(read_documents(path, Layout(**options), labelled=True)) == documents
 
 
 def test_a_taxonomy_is_shown(saved):

@@ -10,10 +10,10 @@ from cosimdb.errors import InputError
 from cosimdb.readers import cells
 from cosimdb.readers.bad_rows import RowError
 from cosimdb.readers.documents.rows import RowReader
-from cosimdb.readers.fields import as_record, key
-from cosimdb.readers.files.tables import Sample, Table
+from cosimdb.readers.fields import as_record
+from cosimdb.readers.files.tables import Sample, Table, located
 from cosimdb.readers.guessing.checks import LabelCheck
-from cosimdb.readers.guessing.document_columns import named_columns
+from cosimdb.readers.guessing.document_columns import check_named
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.reading import Reading
 from cosimdb.records import Document
@@ -22,6 +22,7 @@ Batch = list[Document | RowError]
 Items = list[tuple[int, Any]]
 
 _SAMPLE, _MOST_ROWS, _CHARACTERS, _MOST_SHAPES = 200, 512, 1 << 20, 1000
+_NO_COLUMNS: Any = {"id_column": None, "text_columns": (), "label_columns": (), "level_columns": ()}
 
 
 class Batches:
@@ -41,10 +42,9 @@ class Batches:
         try:
             reader = RowReader(table.header, sample, self.layout, self.check)
         except RowError as error:
-            hint = " With no header, give --column-names, as in label,text." * (
-                not table.recognised
-            )
-            raise InputError(error.cause + hint, table.name, table.line) from None
+            hint = " With no header, give --column-names, as in label,text."
+            cause = error.cause if table.recognised else error.cause + hint
+            raise InputError(cause, table.name, table.line) from None
         self._note(reader)
         # A frame that is classified gets an answer for each of its rows.
         if reader.roles.export and (self.check or table.line):
@@ -76,24 +76,16 @@ class Batches:
         # Texts to classify may trickle in, and the first should not wait for the rest.
         first = _SAMPLE if self.check else 1
         yield from _in_batches(iter(records), lambda items: self.records(items, file), first)
-        for reader in islice((r for shape, r in self._readers.items() if not shape[0]), 1):
-            layout, found = reader.layout, list(self.reading.columns)
-            wanted = {"text": layout.text_columns, "label": layout.label_columns * bool(self.check)}
-            wanted["level"] = layout.level_columns * bool(self.check)
-            wanted["id"] = () if layout.id_column in (None, "none") else (str(layout.id_column),)
-            for role, names in wanted.items():
-                for name in (name for name in names if key(name) not in map(key, found)):
-                    try:
-                        named_columns(found, [name], f"--{role}-column")
-                    except RowError as error:
-                        raise InputError(error.cause, file) from None
+        # A record may lack a key that an option names, but a key that none has is a slip.
+        for layout in [r.layout for (ready, *_), r in self._readers.items() if not ready][:1]:
+            with located(file):
+                check_named(list(self.reading.columns), layout, bool(self.check))
 
     def records(self, items: Items, file: str) -> Batch:
         lines, values = zip(*items, strict=True)
         if set(map(type, values)) == {dict} and len(keys := set(map(tuple, values))) == 1:
-            return self._alike(
-                False, file, keys.pop(), list(map(tuple, map(dict.values, values))), lines
-            )
+            rows = tuple(map(tuple, map(dict.values, values)))
+            return self._alike(False, file, keys.pop(), rows, lines)
         found: list[Any] = [None] * len(items)
         # Records with the same keys are rows of one table.
         shapes: dict[Any, list[Any]] = defaultdict(list)
@@ -125,11 +117,7 @@ class Batches:
     def _reader(self, ready: bool, names: Sequence[Any], rows: Sample) -> RowReader:
         """Documents and bare texts are `ready`: the options that name columns are not for them."""
         if (shape := (ready, *names)) not in self._readers:
-            layout = self.layout
-            if ready:
-                layout = replace(
-                    layout, id_column=None, text_columns=(), label_columns=(), level_columns=()
-                )
+            layout = replace(self.layout, **_NO_COLUMNS) if ready else self.layout
             reader = RowReader(names, rows, layout, self.check, ragged=True)
             if len(self._readers) > _MOST_SHAPES:
                 self._readers.popitem()
@@ -143,9 +131,6 @@ class Batches:
         for name, role in reader.column_roles().items():
             if columns.get(name, "metadata") == "metadata" and len(columns) < 10 * _MOST_SHAPES:
                 columns[name] = role
-        if (export := reader.roles.export) and not reader.layout.label_separator:
-            labels = {key(reader.names[i]) for i in reader.roles.labels}
-            self.reading.implied = {"label_separator": "," * bool(labels & set(export.lists))}
 
 
 def _as_mapping(record: Any, file: str, line: int) -> Mapping[Any, Any]:

@@ -89,7 +89,9 @@ def _values(source: Any) -> Iterable[Any]:
         return [source]
     if not isinstance(source, Iterable) or isinstance(source, bytes):
         raise InputError(f"{shown(source)} is not a path, a table or an iterable of documents.")
-    return source.to_pylist() if hasattr(source, "to_pylist") else source
+    values = source.to_pylist() if hasattr(source, "to_pylist") else source
+    # Rows wait for their batch, and a generator may fill one dict again and again.
+    return (dict(value) if isinstance(value, dict) else value for value in values)
 
 
 def _named(table: Table, layout: Layout) -> Table:

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
+from cosimdb.errors import InputError
 from cosimdb.readers.bad_rows import RowError
 
 Row = tuple[int, Sequence[Any]]
@@ -60,6 +62,15 @@ class Table(NamedTuple):
         title = re.compile(r"^#|\S[ =]\S")
         kept = [(n, row) for n, row in self.titles if not (row and title.search(str(row[0])))]
         return self._replace(titles=kept)
+
+
+@contextmanager
+def located(file: str, line: int = 0) -> Iterator[None]:
+    """Give a place to errors that were raised without one."""
+    try:
+        yield
+    except RowError as error:
+        raise InputError(error.cause, error.file or file, error.line or line) from None
 
 
 def filled(cells: Sequence[Any]) -> int:

@@ -14,8 +14,8 @@ from cosimdb.readers.files.tables import Row
 
 # Only a formula whose type is "str" may have an empty value.
 _UNSAVED_FORMULA = re.compile(
-    rb'<c\b(?:(?=[^>]*\bt="str")|(?P<typed>))(?=[^>]*?(?P<place> r="\w+")|)[^>]*+>\s*+'
-    rb"<f\b[^>]*+(?:(?<=/)>|>[^<]*+</f>)\s*+(?(typed)(?:<v\s*/>|<v></v>)?)\s*+</c>"
+    rb'<c\b(?:(?=[^>]* t="str")(?P<text>))?+(?=[^>]*?(?P<place> r="\w+")|)[^>]*+>\s*+'
+    rb"<f\b[^>]*+(?:(?<=/)>|>[^<]*+</f>)\s*+(?(text)|(?:<v\s*/>|<v></v>)?)\s*+</c>"
 )
 _AS_ERROR = rb'<c\g<place> t="e"><v>#N/A</v></c>'
 _MERGED_IN_ODS = re.compile(rb'table:number-rows-spanned="(?!1")')

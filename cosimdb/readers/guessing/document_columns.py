@@ -108,14 +108,14 @@ def find_roles(
     """
     keys = [key(name) for name in names]
     export = next((e for e in _EXPORTS if set(e.signature) <= set(keys)), None)
-    given_id = [] if layout.id_column in (None, "none") else [str(layout.id_column)]
     needs_labels = labelled and not layout.label_marker
-    ids = named_columns(names, given_id, "--id-column", not ragged)
-    texts = named_columns(names, layout.text_columns, "--text-column", not ragged)
+    if not ragged:
+        check_named(names, layout, needs_labels)
+    ids = named_columns(names, _given_id(layout), "--id-column", needed=False)
+    texts = named_columns(names, layout.text_columns, "--text-column", needed=False)
     texts = texts or named_columns(names, layout.text_columns, "--text-column")
-    strict = needs_labels and not ragged
-    labels = named_columns(names, layout.label_columns, "--label-column", strict)
-    levels = named_columns(names, layout.level_columns, "--level-column", strict)
+    labels = named_columns(names, layout.label_columns, "--label-column", needed=False)
+    levels = named_columns(names, layout.level_columns, "--level-column", needed=False)
     fields = {
         name: i
         for name in layout.field_columns
@@ -146,6 +146,20 @@ def find_roles(
     one_hot = len(labels) > 1 and all(_holds_flags(sample, i) for i in labels)
     one_hot &= layout.label_separator != "none"
     return Roles(ids[0] if ids else None, texts, labels, levels, fields, one_hot, export)
+
+
+def check_named(names: Sequence[str], layout: Layout, labelled: bool) -> None:
+    """Raise a RowError if an option names a column that is not among these."""
+    options = {"id": _given_id(layout), "text": layout.text_columns}
+    if labelled:
+        options |= {"label": layout.label_columns, "level": layout.level_columns}
+    keys = set(map(key, names))
+    for role, wanted in options.items():
+        named_columns(names, [name for name in wanted if key(name) not in keys], f"--{role}-column")
+
+
+def _given_id(layout: Layout) -> tuple[str, ...]:
+    return () if layout.id_column is None or layout.id_column == "none" else (layout.id_column,)
 
 
 def _check_texts(names: Sequence[str], texts: list[int], sample: Sample, layout: Layout) -> None:

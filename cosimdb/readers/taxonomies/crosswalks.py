@@ -7,14 +7,13 @@ from cosimdb.errors import InputError
 from cosimdb.readers import cells
 from cosimdb.readers.bad_rows import RowError
 from cosimdb.readers.files.json_values import json_records
-from cosimdb.readers.files.tables import Row, Table
+from cosimdb.readers.files.tables import Row, Table, located
 from cosimdb.readers.guessing.checks import fault_of
 from cosimdb.readers.guessing.crosswalk_columns import is_crosswalk_column, names_both, old_and_new
 from cosimdb.readers.guessing.headers import has_header
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.reading import Reading
 from cosimdb.readers.sources import file_table, opened
-from cosimdb.readers.taxonomies.lists import located
 
 
 def read_crosswalk(

@@ -5,10 +5,11 @@ import re
 from cosimdb.readers.bad_rows import RowError
 from cosimdb.readers.cells import PATH_SEPARATOR, checked, split_path
 from cosimdb.readers.files.streams import Stream
+from cosimdb.readers.files.tables import located
 from cosimdb.readers.guessing.lines import find_shape
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.reading import Reading
-from cosimdb.readers.taxonomies.lists import CategoryList, located
+from cosimdb.readers.taxonomies.lists import CategoryList
 from cosimdb.records import Category
 
 _BULLET = re.compile(r"^(\s*)[-*+•] ")

@@ -1,25 +1,14 @@
 """Gathers what the rows of a taxonomy file say into one record for each category."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
-from cosimdb.errors import InputError
 from cosimdb.readers.bad_rows import RowError
 from cosimdb.readers.cells import PATH_SEPARATOR
 from cosimdb.records import Category
 from cosimdb.taxonomy import MAX_DEPTH
 
 TOO_DEEP = f"the hierarchy is over {MAX_DEPTH} levels deep here."
-
-
-@contextmanager
-def located(file: str, line: int = 0) -> Iterator[None]:
-    """Give a place to errors that were raised without one."""
-    try:
-        yield
-    except RowError as error:
-        raise InputError(error.cause, error.file or file, error.line or line) from None
 
 
 class CategoryList:

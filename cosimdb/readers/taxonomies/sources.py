@@ -1,6 +1,7 @@
 """One list of categories behind every taxonomy format."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 from cosimdb.errors import InputError
@@ -9,6 +10,7 @@ from cosimdb.readers.cells import shown
 from cosimdb.readers.documents.tagged_lines import line_documents
 from cosimdb.readers.files.json_values import json_records
 from cosimdb.readers.files.streams import Stream
+from cosimdb.readers.files.tables import Table
 from cosimdb.readers.guessing.category_columns import is_category_column
 from cosimdb.readers.guessing.category_contents import HOW_TO_NAME
 from cosimdb.readers.guessing.checks import check_categories, check_flat
@@ -21,7 +23,7 @@ from cosimdb.readers.sources import file_table, opened
 from cosimdb.readers.taxonomies.lines import line_categories
 from cosimdb.readers.taxonomies.skos import skos_categories
 from cosimdb.readers.taxonomies.tables import table_categories
-from cosimdb.readers.taxonomies.trees import record_categories
+from cosimdb.readers.taxonomies.trees import EXPORTED, record_categories
 from cosimdb.records import FEATURES, Category
 
 
@@ -57,10 +59,8 @@ def read_names(source: Any, layout: Layout, reading: Reading | None = None) -> l
 
 def _read(source: Any, layout: Layout, hierarchy: bool, reading: Reading) -> list[Category]:
     """Leaves `reading.parents` empty if the source has no place for parents."""
-    with opened(source, layout.taxonomy_format, layout, reading, "taxonomy.jsonl") as (
-        kind,
-        content,
-    ):
+    format = layout.taxonomy_format
+    with opened(source, format, layout, reading, "taxonomy.jsonl") as (kind, content):
         if kind in RDF:
             reading.parents = "skos:broader and skos:narrower"
             return skos_categories(content, kind, layout.language)
@@ -68,30 +68,27 @@ def _read(source: Any, layout: Layout, hierarchy: bool, reading: Reading) -> lis
             return _described(content, kind)
         if kind == "folder":
             raise InputError("it is a folder. Give the taxonomy's own file.", reading.file)
-        if kind in ("json", "jsonl", "values"):
-            records = _values(content) if kind == "values" else json_records(content)
-            return record_categories(records, layout, hierarchy, reading)
-        table = content if kind == "table" else None
-        if kind == "csv" and not layout.taxonomy_format and are_unquoted_paths(content.sample):
-            kind = "lines"
-        if not table and (
-            kind != "lines" or not (layout.taxonomy_format or is_outline(content.sample))
-        ):
-            table = file_table(
-                content,
-                "csv" if kind == "lines" and layout.taxonomy_columns else kind,
-                layout.taxonomy_sheet,
-                "--taxonomy-sheet",
-                lambda name: is_category_column(name, layout),
-                reading,
-            )
-        if table:
+        if kind == "values":
+            return record_categories(_values(content), layout, hierarchy, reading)
+        if kind in ("json", "jsonl"):
+            found = record_categories(json_records(content), layout, hierarchy, reading)
+        elif table := content if kind == "table" else _table(content, kind, layout, reading):
             found = table_categories(table, layout, hierarchy, reading)
         else:
             found = line_categories(content, layout, hierarchy, reading)
-    if not layout.taxonomy_columns:
+    if not layout.taxonomy_columns and reading.parents != EXPORTED:
         check_categories(found, reading.file, f"Save it with a column for each part. {HOW_TO_NAME}")
     return found
+
+
+def _table(stream: Stream, kind: str, layout: Layout, reading: Reading) -> Table | None:
+    if kind == "csv" and not layout.taxonomy_format and are_unquoted_paths(stream.sample):
+        kind = "lines"
+    if kind == "lines" and (layout.taxonomy_format or is_outline(stream.sample)):
+        return None
+    kind = "csv" if kind == "lines" and layout.taxonomy_columns else kind
+    is_column = partial(is_category_column, layout=layout)
+    return file_table(stream, kind, layout.taxonomy_sheet, "--taxonomy-sheet", is_column, reading)
 
 
 def _values(source: Any) -> Iterable[tuple[int, Any]]:

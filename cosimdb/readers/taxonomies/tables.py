@@ -9,12 +9,12 @@ from cosimdb.readers import cells
 from cosimdb.readers.bad_rows import RowError
 from cosimdb.readers.fields import distinct_names, key
 from cosimdb.readers.files.delimited import rejoined
-from cosimdb.readers.files.tables import Table
+from cosimdb.readers.files.tables import Table, located
 from cosimdb.readers.guessing.category_columns import Roles, find_roles, is_category_column
 from cosimdb.readers.guessing.headers import has_header
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.reading import Reading
-from cosimdb.readers.taxonomies.lists import CategoryList, located
+from cosimdb.readers.taxonomies.lists import CategoryList
 from cosimdb.records import Category
 
 _NO_PARENT = ("0", "-1", "-", "null", "none", "nan", "na", "n/a", "\\n")

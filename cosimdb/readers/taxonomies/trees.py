@@ -7,18 +7,19 @@ from typing import Any
 from cosimdb.readers import cells
 from cosimdb.readers.bad_rows import RowError
 from cosimdb.readers.fields import key
-from cosimdb.readers.files.tables import Table
+from cosimdb.readers.files.tables import Table, located
 from cosimdb.readers.guessing.category_columns import is_category_column, usual_names
 from cosimdb.readers.guessing.headers import are_codes
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.reading import Reading
-from cosimdb.readers.taxonomies.lists import TOO_DEEP, CategoryList, located
+from cosimdb.readers.taxonomies.lists import TOO_DEEP, CategoryList
 from cosimdb.readers.taxonomies.tables import table_categories, with_notes
 from cosimdb.records import Category
 from cosimdb.taxonomy import MAX_DEPTH
 
 Records = Iterable[tuple[int, Any]]
 
+EXPORTED = "the exported records"
 _WHOLE = set(Category._fields) - {"retired"}
 _CHILDREN = ("children", "sub categories", "subcategories", "narrower", "nodes", "items")
 _BELOW = (*_CHILDREN, "categories")
@@ -37,7 +38,7 @@ def record_categories(
             rows = ((line, [value.get(name) for name in names]) for line, value in records)
             table = Table(file, list(map(str, names)), rows)
             return table_categories(table, layout, hierarchy, reading)
-    reading.parents = "the records"
+    reading.parents = EXPORTED if all(map(_is_whole, values)) else "the records"
     tree = _Tree(layout, hierarchy)
     for line, value in records:
         with located(file, line):
@@ -47,6 +48,10 @@ def record_categories(
     with located(file):
         tree.check(found)
     return found
+
+
+def _is_whole(value: Any) -> bool:
+    return isinstance(value, Mapping) and set(value) - {"retired"} == _WHOLE
 
 
 def _is_flat(record: Mapping[Any, Any], layout: Layout) -> bool:
@@ -99,7 +104,7 @@ class _Tree:
     def add_record(self, value: Any) -> None:
         if isinstance(value, Category):
             self._add_whole(value._asdict())
-        elif isinstance(value, Mapping) and set(value) - {"retired"} == _WHOLE:
+        elif _is_whole(value):
             self._add_whole(value)
         elif isinstance(value, list | tuple) and not any(isinstance(v, Mapping) for v in value):
             self._add_row(value)
