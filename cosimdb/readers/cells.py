@@ -26,7 +26,7 @@ _LIST = re.compile(rf"\[\s*+(?:{_QUOTED}\s*+,?\s*+)*+\]")
 # 1,234 is left as text: it may be a thousand, or a little over one.
 _NUMBER = (
     r"[$€£¥]? ?(?!-?[1-9]\d{0,2},\d{3}\b(?![.,]))"
-    r"(-?(?:0|[1-9]\d{0,14}|[1-9]\d{0,2}(?:[%s]\d{3}){1,4}))(?:%s(\d+(?:[eE][-+]\d\d?)?))? ?[$€£¥]?"
+    r"(-?(?:0|[1-9]\d{0,14}|[1-9]\d{0,2}(?:[%s]\d{3}){1,4}))(?:%s(\d+))?([eE][-+]\d\d)? ?[$€£¥]?"
 )
 _NUMBERS = [re.compile(_NUMBER % marks, re.ASCII) for marks in ((", '", r"\."), (". ", ","))]
 _MISSING = re.compile(r"(?i)|nan|null|#?n/a|-?inf|#[a-z/0]+[!?]")
@@ -118,7 +118,8 @@ def as_field(value: Any) -> str | float | None:
     text = str(value).lower() if isinstance(value, bool) else as_code(value)
     for number in filter(None, (form.fullmatch(" ".join(text.split())) for form in _NUMBERS)):
         whole = re.sub(r"[,. ']", "", number[1])
-        return float(f"{whole}.{number[2]}") if number[2] else int(whole)
+        _, part, exponent = number.groups("")
+        return float(f"{whole}.{part}{exponent}") if part or exponent else int(whole)
     return None if _MISSING.fullmatch(text) else text
 
 

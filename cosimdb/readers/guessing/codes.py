@@ -97,10 +97,21 @@ def _by_prefix(codes: list[str]) -> Iterator[_Tree]:
         sum({step[side]: n for step, n in reversed(steps.most_common())}.values())
         for side in (0, 1)
     )
-    counted = _counted(codes)
-    cut = [code for code, up in parents.items() if code[len(up) - 1 : len(up) + 1].isdigit()]
-    counting = 2 * sum(code in counted for code in cut) > len(cut)
-    yield _Tree(parents, orphans, usual >= 0.8 * len(parents) and not counting)
+    yield _Tree(parents, orphans, usual >= 0.8 * len(parents) and not _by_chance(codes, parents))
+
+
+def _by_chance(codes: list[str], parents: dict[str, str]) -> bool:
+    """Whether codes start with others only because any number starts with a smaller one."""
+    cut = {c: c[len(up) :] for c, up in parents.items() if c[len(up) - 1 : len(up) + 1].isdigit()}
+    # 3237 below 3 shows nothing, but 3001 does.
+    leaps = {code for code, rest in cut.items() if re.fullmatch(r"[1-9][0-9]{2,}", rest)}
+    if 2 * len(leaps | (_counted(codes) & cut.keys())) > len(cut):
+        return True
+    # A database's keys start at 1 too, but in a scheme so do each parent's children.
+    keys = all(re.fullmatch(r"[1-9][0-9]*", code) for code in codes) and min(map(len, codes)) == 1
+    above = set(parents.values())
+    with_first = {parents[code] for code, rest in cut.items() if rest.strip("0") in ("", "1")}
+    return keys and len(above) > 2 and len(with_first) < 0.9 * len(above)
 
 
 def _counted(codes: list[str]) -> set[str]:
