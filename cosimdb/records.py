@@ -1,6 +1,6 @@
 """The records that flow through cosimdb: documents and categories in, answers out."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import blake2b
 from itertools import islice
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
@@ -130,4 +130,32 @@ class Answer(TypedDict):
     model: NotRequired[int]  # the retrain whose model gave it
     calibrated: NotRequired[bool]  # False where the probabilities could not be measured
     known: NotRequired[bool]  # the text is stored with these labels
+    unfamiliar: NotRequired[bool]  # with a precision: unlike the documents that were measured
     reason: NotRequired[str]  # why there is no label
+
+
+class Inputs(NamedTuple):
+    """What a model may know of some documents."""
+
+    texts: Sequence[str]
+    fields: Sequence[Mapping[str, str | float]] | None = None  # None if no document has any
+
+    @classmethod
+    def of(cls, documents: Sequence[Document]) -> "Inputs":
+        fields = [document.fields for document in documents]
+        return cls([document.text for document in documents], fields if any(fields) else None)
+
+    def take(self, rows: Sequence[int]) -> "Inputs":
+        fields = self.fields and [self.fields[row] for row in rows]
+        return Inputs([self.texts[row] for row in rows], fields or None)
+
+
+class Contents(NamedTuple):
+    """What a store holds, and how much of that differs from what was learnt."""
+
+    labelled: int
+    unlabelled: int
+    with_fields: int
+    categories: int
+    labelled_changes: int
+    changes: int

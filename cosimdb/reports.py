@@ -48,7 +48,9 @@ class RetrainReport(TypedDict):
     waiting: NotRequired[int]
     scored: NotRequired[int]
     batch_accuracy: NotRequired[float]
-    held_out_accuracy: NotRequired[float | None]
+    held_out_accuracy: NotRequired[float | None]  # on the gold sample, if there is one
+    measured: NotRequired[int]
+    measured_on: NotRequired[str]  # "gold" or "held_out"
     publish_seconds: NotRequired[float]
     seconds: float
     summary: str

@@ -16,7 +16,7 @@ METHODS = ("cosim", "paper")
 def _setting(
     default: Any, allowed: tuple, about: str, method: str = "", fitted: bool = True
 ) -> Any:
-    """`allowed` is the choices, or the lowest and highest number. `fitted`: a change rebuilds."""
+    """`allowed` is the choices (none for any text), or a range. `fitted`: a change rebuilds."""
     details = {"allowed": allowed, "about": about, "method": method, "fitted": fitted}
     return field(default=default, metadata=details)
 
@@ -44,6 +44,9 @@ class Settings:
     shortlist: int = _setting(20, (2, 100), "The candidates that get a close look.", "cosim")
     cost: float = _setting(3.0, (0, 100), "C of the cluster weights; 0 leaves them out.", "cosim")
     bridge_steps: int = _setting(2, (0, 8), "Steps of χ-Sim; 0 leaves the bridges out.", "cosim")
+    without: str = _setting(
+        "", (), "Signals or features to leave out, with commas between.", "cosim"
+    )
 
     routing_share: float = _setting(1.0, (0.01, 1), "The share of the score in W_C.", "paper")
     sample_size: int = _setting(800, (1, 5000), "The most documents a cluster keeps.", "paper")
@@ -60,6 +63,14 @@ class Settings:
     def changed(self, values: Mapping[str, Any]) -> "Settings":
         """A copy with other values, which may be given as text."""
         return replace(self, **{name: _checked(name, value) for name, value in values.items()})
+
+    def leaves_out(self, name: str) -> bool:
+        """Whether `without` names a signal, such as "fields", or a feature: "words.siblings"."""
+        return name in self.without.replace(",", " ").split()
+
+    def alike(self, other: "Settings") -> bool:
+        """Whether the same documents would give the same answers."""
+        return replace(self, drift=other.drift) == other
 
     def needs_rebuild(self, earlier: "Settings") -> list[str]:
         """The settings that differ, and that the model depends on."""
@@ -106,7 +117,7 @@ def _checked(name: str, value: Any) -> Any:
     kind: Any = type(settings[name].default)
     allowed = settings[name].metadata["allowed"]
     if kind is str:
-        if value in allowed:
+        if value in allowed or (not allowed and isinstance(value, str)):
             return value
         raise CosimError(f"{name} cannot be {value!r}. Choose from: {', '.join(allowed)}.")
     try:

@@ -1,18 +1,17 @@
-"""The categories and their hierarchy: a tree, a DAG, or no edges at all."""
+"""The categories as a user gives them: ids, names and parents."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property
-from graphlib import CycleError, TopologicalSorter
+from graphlib import CycleError
 
 from cosimdb.errors import InputError
+from cosimdb.hierarchy import Hierarchy
 from cosimdb.records import Category
 
 MAX_DEPTH = 100
 _BLANK = Category("", None, (), (), None)
 
 
-class Taxonomy:
+class Taxonomy(Hierarchy[str]):
     """An immutable, checked set of categories.
 
     >>> shop = Taxonomy([Category("k", "Kayaks", ("b",)), Category("b", "Boats")])
@@ -35,24 +34,21 @@ class Taxonomy:
             for parent in parents or ():
                 if parent not in self._categories:
                     self._categories[parent] = _BLANK._replace(id=parent)
-        self.top_down = self._sort()
+        super().__init__({id: it.parents or () for id, it in self._categories.items()})
+        self._check()
 
-    def _sort(self) -> list[str]:
-        """Leaves are most of a taxonomy, and in no cycle, so only the others need sorting."""
-        graph = {id: category.parents or () for id, category in self._categories.items()}
-        inner = {id: graph[id] for id in sorted(set().union(*graph.values()))}
+    def _check(self) -> None:
         try:
-            order = list(TopologicalSorter(inner).static_order())
+            order = self.inner
         except CycleError as error:
             cycle = " > ".join(error.args[1])
             raise InputError(f"the hierarchy has a cycle: {cycle}. Remove one edge.") from None
         depth: dict[str, int] = {}
         for category in order:
-            depth[category] = 1 + max((depth[parent] for parent in graph[category]), default=0)
+            depth[category] = 1 + max(map(depth.__getitem__, self.parents(category)), default=0)
             if depth[category] == MAX_DEPTH:
                 deepest = self.children(category)[0]
                 raise InputError(f"{deepest!r} lies more than {MAX_DEPTH} levels deep.")
-        return order + sorted(graph.keys() - inner.keys())
 
     def __contains__(self, category: object) -> bool:
         return category in self._categories
@@ -74,38 +70,5 @@ class Taxonomy:
         """The category's name, or its id if it has none."""
         return self._categories[category].name or category
 
-    def parents(self, category: str) -> tuple[str, ...]:
-        return self._categories[category].parents or ()
-
-    def children(self, category: str) -> list[str]:
-        return self._children.get(category, [])
-
-    def lineage(self, category: str) -> frozenset[str]:
-        """The category and all its ancestors."""
-        return self._lineages[category]
-
-    def path(self, category: str) -> list[str]:
-        """Ids from the top level down to the category, by way of each first parent."""
-        path = [category]
-        while parents := self.parents(path[-1]):
-            path.append(parents[0])
-        return path[::-1]
-
     def named_path(self, category: str) -> list[str]:
         return [self.name(step) for step in self.path(category)]
-
-    @cached_property
-    def _children(self) -> dict[str, list[str]]:
-        children = defaultdict(list)
-        for category in sorted(self._categories):
-            for parent in self.parents(category):
-                children[parent].append(category)
-        return children
-
-    @cached_property
-    def _lineages(self) -> dict[str, frozenset[str]]:
-        lineages: dict[str, frozenset[str]] = {}
-        for category in self.top_down:
-            above = (lineages[parent] for parent in self.parents(category))
-            lineages[category] = frozenset({category}).union(*above)
-        return lineages

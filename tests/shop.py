@@ -5,7 +5,7 @@ import random
 import pytest
 
 import cosimdb
-from cosimdb.methods.model import Model
+from cosimdb.saving import load_model, open_segments
 from cosimdb.settings import METHODS
 from cosimdb.store.generations import Folder
 
@@ -69,7 +69,8 @@ def trained(folder, rows, method="cosim", threads=1, **settings):
 
 
 def model_of(store):
-    return Model.load(Folder(store.path).current())
+    generation = Folder(store.path).current()
+    return load_model(generation, open_segments(generation, for_training=True))
 
 
 def candidates(store, text):

@@ -10,7 +10,7 @@ from unittest.mock import patch
 
 import cosimdb
 from cosimdb.kernels.evidence import EVIDENCE
-from cosimdb.methods.cosim import ranking
+from cosimdb.cosim import ranking
 from cosimdb.settings import Settings
 from tools.corpora import find_corpora
 from tools.markdown import percent, publish, table

@@ -165,10 +165,10 @@ class Access:
 
     def _load(self, generation: Generation) -> Classifier:
         from cosimdb.classify.classifier import Classifier
-        from cosimdb.methods.model import Model
+        from cosimdb.saving import load_model
 
         self.require_model(generation)
-        return Classifier(Model.load(generation))
+        return Classifier(load_model(generation))
 
     def _reported(self, error: OSError) -> CosimError:
         return CosimError(f"{error.filename or self.folder.path}: {error.strerror or error}.")

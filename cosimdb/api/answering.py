@@ -1,5 +1,6 @@
 """Classify streams of documents in bounded memory, and evaluate the answers."""
 
+import logging
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
@@ -8,27 +9,30 @@ from typing import Any
 from cosimdb.api.access import Access
 from cosimdb.classify.classifier import Classifier, Request
 from cosimdb.errors import CosimError
-from cosimdb.records import Answer, Document, batches, text_id
+from cosimdb.records import Answer, Document, Inputs, batches, text_id
 
+log = logging.getLogger("cosimdb")
 FIRST_BATCH, BATCH, EXPLAINED_BATCH, BATCH_CHARACTERS = 1000, 8000, 1000, 4_000_000
+MANY_UNFAMILIAR, FEWEST_UNFAMILIAR = 0.15, 10
+"""Of texts like the measured ones, a twentieth is marked."""
 
 
-def checked_request(top: int, precision: float | None) -> Request:
+def checked_request(top: int, precision: float | None, level: int | None) -> Request:
     if top < 1:
         raise CosimError(f"--top must be at least 1, not {top}.")
     if precision is not None and not 0 < precision < 1:
         raise CosimError(f"the precision lies between 0 and 1, such as 0.95, not {precision}.")
-    return Request(top, precision)
+    if level is not None and level < 1:
+        raise CosimError(f"--level counts from 1, the top of the hierarchy, and cannot be {level}.")
+    return Request(top, precision, level)
 
 
-def answer_texts(
-    access: Access, ids: Sequence[str], texts: Sequence[str], request: Request, explained: bool
-) -> list[Answer]:
-    classifier = access.classifier()
-    answers = classifier.answer(ids, texts, request)
+def answer_one(access: Access, document: Document, request: Request, explained: bool) -> Answer:
+    classifier, (ids, inputs) = access.classifier(), _job([document])
+    answers = classifier.answer(ids, inputs, request)
     if explained:
-        _explain(access, classifier, texts, answers)
-    return answers
+        _explain(access, classifier, inputs, answers, request)
+    return answers[0]
 
 
 def answer_stream(
@@ -42,37 +46,52 @@ def answer_stream(
     under_way: deque[list[Document]] = deque()
     sizes = (FIRST_BATCH, EXPLAINED_BATCH if explained else BATCH, BATCH_CHARACTERS)
 
-    def jobs() -> Iterator[tuple[list[str], list[str], Request]]:
+    def jobs() -> Iterator[tuple[list[str], Inputs, Request]]:
         for batch in batches(documents, *sizes):
             under_way.append(batch)
-            texts = [document.text for document in batch]
-            yield [document.id or text_id(document.text) for document in batch], texts, request
+            yield *_job(batch), request
 
     if request.precision:
-        classifier.policy(request.precision)
-    shared = Classifier(classifier.model.detached()) if access.workers.client else classifier
-    done = 0
-    for answers in access.workers.spread(_answer, shared, jobs(), tuple):
+        classifier.policy(request)
+    done = unfamiliar = 0
+    for answers in access.workers.spread(_answer, classifier, jobs(), tuple):
         batch = under_way.popleft()
         if explained:
-            _explain(access, classifier, [document.text for document in batch], answers)
+            _explain(access, classifier, Inputs.of(batch), answers, request)
         done += len(batch)
+        unfamiliar += sum("unfamiliar" in answer for answer in answers) if request.precision else 0
         access.workers.progress("Classifying", done, None)
         yield from zip(batch, answers, strict=True)
+    if unfamiliar > max(MANY_UNFAMILIAR * done, FEWEST_UNFAMILIAR):
+        log.warning(
+            "%.0f%% of these texts are unlike the documents that the model was measured on, so the "
+            "precision may not hold. A sample of them, given to `ingest --gold`, would measure it.",
+            100 * unfamiliar / done,
+        )
 
 
-def read_all(sources: Sequence[Any], layout: Any, labelled: bool) -> Iterator[Document]:
+def read_all(
+    sources: Sequence[Any], layout: Any, labelled: bool, **options: Any
+) -> Iterator[Document]:
     from cosimdb.readers import read_documents
 
-    return chain.from_iterable(read_documents(it, layout, labelled=labelled) for it in sources)
+    return chain.from_iterable(
+        read_documents(it, layout, labelled=labelled, **options) for it in sources
+    )
+
+
+def _job(documents: list[Document]) -> tuple[list[str], Inputs]:
+    return [it.id or text_id(it.text, it.fields) for it in documents], Inputs.of(documents)
 
 
 def _answer(classifier: Classifier, job: Any) -> list[Answer]:
     return classifier.answer(*job)
 
 
-def _explain(access: Access, classifier: Classifier, texts: Sequence[str], answers: list) -> None:
+def _explain(
+    access: Access, classifier: Classifier, inputs: Inputs, answers: list, request: Request
+) -> None:
     from cosimdb.classify.explaining import explain
 
     with access.reading() as (_, database):
-        explain(classifier.model, database, texts, answers)
+        explain(classifier.model, database, inputs, answers, classifier.level(request.level))

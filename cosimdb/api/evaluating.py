@@ -1,53 +1,68 @@
-"""Measure a store's model on labelled files, or on its own held-out documents."""
+"""Measure a store's model on labelled files, on its gold sample, or on its held-out documents."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from cosimdb.api.access import Access
 from cosimdb.api.answering import answer_stream, read_all
-from cosimdb.classify.classifier import Classifier, Request, to_ranked
+from cosimdb.classify.classifier import Classifier, Request
 from cosimdb.errors import CosimError
 from cosimdb.evaluate import Outcome, summarise
 from cosimdb.kernels import ragged
 from cosimdb.readers import Layout, Resolver
 from cosimdb.records import Answer, Document
+from cosimdb.store.versions import parse_fields
 from cosimdb.taxonomy import Taxonomy
 
 EVERY_CANDIDATE, KEPT_CANDIDATES, EXCERPT = 1000, 10, 400
 
+Pairs = Iterable[tuple[Document, Answer]]
+
 
 def evaluate(
-    access: Access,
-    sources: Sequence[Any],
-    layout: Layout,
-    precision: float | None,
-    report: Path | None,
+    access: Access, sources: Sequence[Any], layout: Layout, request: Request, report: Path | None
 ) -> dict[str, Any]:
-    classifier, request = access.classifier(), Request(EVERY_CANDIDATE, precision)
-    basis = classifier.model.basis
-    taxonomy = basis.catalogue.taxonomy()
-    if sources:
-        documents = read_all(sources, layout, labelled=True)
-        pairs = answer_stream(access, classifier, documents, request, explained=False)
-    else:
-        pairs = _held_out(access, classifier, request)
-    outcomes = judged(pairs, taxonomy)
-    sizes = dict(zip(basis.catalogue.ids, basis.category_documents.tolist(), strict=True))
-    summary = summarise(outcomes, taxonomy, sizes, precision)
+    classifier, request = access.classifier(), request._replace(top=EVERY_CANDIDATE)
+    categories = classifier.model.collection.categories
+    taxonomy = categories.taxonomy()
+    answering: Callable[[Request], Pairs] = partial(_held_out, access, classifier)
+    tested = "the store's held-out documents"
+    if sources or classifier.model.measures.gold_documents:
+        documents: Iterable[Document] = (
+            read_all(sources, layout, labelled=True, known=taxonomy) if sources else _gold(access)
+        )
+        documents = list(documents) if report else documents
+        answering = partial(answer_stream, access, classifier, documents, explained=False)
+        files = (
+            Path(it).name if isinstance(it, str | Path) else "the given rows" for it in sources
+        )
+        tested = ", ".join(files) or "the store's gold sample"
+    outcomes = judged(answering(request), taxonomy, request.level)
+    counts = categories.documents_below if request.level else categories.documents
+    sizes = dict(zip(categories.ids, counts.tolist(), strict=True))
+    summary = summarise(outcomes, taxonomy, sizes, request.precision)
     if report:
-        from cosimdb.report import render_report
+        from cosimdb.report import AUTOMATED, render_report
 
-        page = render_report(outcomes, taxonomy, sizes, summary, access.folder.path.name)
+        asked = (request._replace(top=1, precision=precision) for precision in AUTOMATED)
+        trials = {it.precision or 0: judged(answering(it), taxonomy, it.level) for it in asked}
+        page = render_report(
+            outcomes, taxonomy, sizes, summary, access.folder.path.name, tested, trials
+        )
         report.write_text(page, encoding="utf-8")
     return summary
 
 
-def judged(pairs: Iterable[tuple[Document, Answer]], taxonomy: Taxonomy) -> list[Outcome]:
+def judged(pairs: Pairs, taxonomy: Taxonomy, level: int | None = None) -> list[Outcome]:
     """Each answer beside its true labels, with no more kept than the measures need."""
     resolver, outcomes = Resolver(taxonomy, add_categories=True), []
     for document, answer in pairs:
         truth, candidates = resolver.resolve(document), answer["candidates"]
+        if level:
+            lifted = (taxonomy.path(it)[:level][-1] if it in taxonomy else it for it in truth)
+            truth = tuple(dict.fromkeys(lifted))
         reached = any(candidate["category"] in truth for candidate in candidates)
         del candidates[KEPT_CANDIDATES:]
         excerpt = Document(answer["id"], document.text[:EXCERPT], truth)
@@ -55,19 +70,28 @@ def judged(pairs: Iterable[tuple[Document, Answer]], taxonomy: Taxonomy) -> list
     return outcomes
 
 
+def _gold(access: Access) -> list[Document]:
+    with access.reading() as (_, database):
+        rows = database.rows("learn/read_gold", most=None)
+    return [
+        Document(id, text, tuple(labels), fields=parse_fields(fields))
+        for id, text, labels, fields, _ in rows
+    ]
+
+
 def _held_out(
     access: Access, classifier: Classifier, request: Request
 ) -> Iterator[tuple[Document, Answer]]:
-    held_out, ids = classifier.model.calibration.held_out, classifier.model.basis.catalogue.ids
-    if not len(held_out.keys):
+    sample, ids = classifier.model.measures.held_out, classifier.model.collection.categories.ids
+    if not len(sample.keys):
         raise CosimError("the store is too small to hold documents out. Give a labelled file.")
     with access.reading() as (_, database):
-        rows = database.rows("inspect/read_documents", wanted={"key": held_out.keys})
+        rows = database.rows("inspect/read_documents", wanted={"key": sample.keys})
     stored = {key: (id, text) for key, id, text in rows}
-    rankings = to_ranked(held_out.categories, held_out.probabilities, held_out.wanted)
-    labels = ragged.as_lists(held_out.labels)
-    for key, ranked, numbers in zip(held_out.keys.tolist(), rankings, labels, strict=True):
+    answers, _ = classifier.decide([""] * len(sample.keys), sample.ranking, request)
+    for key, answer, labels in zip(
+        sample.keys.tolist(), answers, ragged.as_lists(sample.labels), strict=True
+    ):
         if key in stored:
-            id, text = stored[key]
-            document = Document(id, text, tuple(ids[number] for number in numbers))
-            yield document, classifier.decide(id, ranked, request)
+            answer["id"], text = stored[key]
+            yield Document(answer["id"], text, tuple(ids[number] for number in labels)), answer

@@ -1,101 +1,114 @@
 """Retrain a store and publish the new model."""
 
+from __future__ import annotations
+
 import time
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cosimdb.api.access import Access, Draft
 from cosimdb.errors import CosimError
+from cosimdb.review import folding
 from cosimdb.settings import Settings
-from cosimdb.store.generations import RETRAINS_KEPT, Generation
+from cosimdb.store.generations import RETRAINS_KEPT, DamagedError, Generation
 from cosimdb.workers import one_blas_thread
 
 if TYPE_CHECKING:
-    from cosimdb.methods.model import Model
+    from cosimdb.model.model import Model
+    from cosimdb.store.segments import Reader
+    from cosimdb.training.retrain import Plan
 
 
-def retrain(
-    access: Access, full: bool, values: Mapping[str, Any], tolerance: float, dry_run: bool
-) -> dict[str, Any]:
-    if not 0 <= tolerance <= 1:
-        raise CosimError(f"the tolerance is a share from 0 to 1, such as 0.05, not {tolerance}.")
+class Options(NamedTuple):
+    full: bool
+    force: bool
+    tolerance: float
+    dry_run: bool
+
+
+def retrain(access: Access, values: Mapping[str, Any], options: Options) -> dict[str, Any]:
+    if not 0 <= options.tolerance <= 1:
+        raise CosimError(
+            f"the tolerance is a share from 0 to 1, such as 0.05, not {options.tolerance}."
+        )
     started = time.perf_counter()
-    with access.locked() as base:
+    with access.locked(repair=options.full) as base:
         assert base
         manifest, earlier = base.manifest, Settings(**base.manifest.settings)
         settings = earlier.changed(values)
-        due = manifest.longest_wait > 0 and manifest.longest_wait >= tolerance
+        due = manifest.longest_wait > 0 and manifest.longest_wait >= options.tolerance
+        asked = options.full or settings != earlier or not manifest.retrains
         report = _report(manifest.clusters, {}, "Nothing has changed.")
-        if full or manifest.behind or due or settings != earlier or not manifest.retrains:
+        if (
+            asked
+            or due
+            or manifest.behind
+            or folding.is_waiting(access.folder.path, lambda: access.database(base))
+        ):
             with access.drafting(base) as draft, one_blas_thread():
-                report = _retrain(access, base, draft, settings, full, tolerance, dry_run)
-                trained = time.perf_counter()
-            report["publish_seconds"] = round(
-                time.perf_counter() - trained + report.pop("saving"), 3
-            )
+                report, trained = _retrain(access, base, draft, settings, options)
+            report["publish_seconds"] = round(time.perf_counter() - trained, 3)
+        elif not options.dry_run:
+            access.erase_removed(base)
     return report | {"seconds": round(time.perf_counter() - started, 3)}
 
 
+def previous_model(base: Generation, optional: bool) -> tuple[Model, Reader] | tuple[None, None]:
+    """One that cannot be read is never touched. A full build needs the database alone."""
+    from cosimdb.saving import OutdatedError, load_model, open_segments
+
+    try:
+        if base.manifest.retrains and base.manifest.model_files:
+            reader = open_segments(base, for_training=True)
+            return load_model(base, reader), reader
+    except OutdatedError:
+        pass
+    except DamagedError:
+        if not optional:
+            raise
+    return None, None
+
+
 def _retrain(
-    access: Access,
-    base: Generation,
-    draft: Draft,
-    settings: Settings,
-    full: bool,
-    tolerance: float,
-    dry_run: bool,
-) -> dict[str, Any]:
-    from cosimdb.methods import grouping, tables, training
+    access: Access, base: Generation, draft: Draft, settings: Settings, options: Options
+) -> tuple[dict[str, Any], float]:
+    """Gives the report, and the time at which only saving was left to do."""
+    from cosimdb.saving import save_model
+    from cosimdb.training import grouping, retrain, tables
 
     database, manifest, workers = draft.database, draft.generation.manifest, access.workers
-    old = _previous_model(base, full)
-    why = training.reason_for_full_build(database, manifest, old, settings)
-    why = why or ("it was asked for" if full else None)
-    figures = training.try_on_arrivals(database, manifest, old, workers) if old else {}
-    lesson, reasons = training.plan(
-        database, manifest, None if why else old, settings, tolerance, workers
-    )
-    clusters, change = lesson.basis.clusters, lesson.change
-    waiting = int((clusters.waiting > 0).sum())
-    summary = _summary(
-        why,
-        len(change.arrived.keys),
-        len(change.departed.keys),
-        reasons,
-        len(clusters.live),
-        waiting,
-    )
-    report = _report(len(clusters.live), reasons, summary) | {"full": bool(why), "waiting": waiting}
-    if dry_run:
-        return report | figures | {"saving": 0}
+    folded = folding.fold(access.folder.path, database, manifest)
+    old, reader = previous_model(base, options.full)
+    plan = retrain.plan(database, manifest, old, settings, workers, options.full, options.tolerance)
+    clusters, figures = plan.collection.clusters, dict[str, Any](plan.trial.figures)
+    summary = " ".join(filter(None, (_summary(plan), str(folded))))
+    report = _report(len(clusters.live), plan.reasons, summary)
+    report |= {"full": bool(plan.why_full), "waiting": int((clusters.waiting > 0).sum())}
+    if options.dry_run:
+        return report | figures, time.perf_counter()
 
-    model, learnt = training.fit(lesson, list(reasons))
-    tables.record_words(database, lesson, manifest.taxonomy_changed)
-    figures["held_out_accuracy"] = model.calibration.accuracy
-    tables.record_clusters(database, lesson, learnt)
-    saving = time.perf_counter()
-    tables.save_model(draft.generation.model, database, lesson, model, learnt)
+    gated = not options.force and settings.alike(Settings(**base.manifest.settings))
+    model, verdicts = retrain.fit(plan, old, manifest.number, workers, gated)
+    tables.record(database, plan, model, verdicts, workers)
+    trained, measures = time.perf_counter(), model.measures
+    # A new base holds nothing of a text that was removed.
+    save_model(model, draft.generation, None if plan.why_full or manifest.text_removed else reader)
 
     draft.compact = manifest.text_removed
     manifest.documents_changed = manifest.taxonomy_changed = manifest.text_removed = False
     manifest.learnt_key, manifest.settings = manifest.last_key, asdict(settings)
-    manifest.clusters, manifest.longest_wait = len(clusters.live), grouping.longest_wait(lesson)
+    manifest.clusters, manifest.longest_wait = (
+        len(clusters.live),
+        grouping.longest_wait(model.collection),
+    )
     manifest.retrains = [*manifest.retrains, draft.generation.path.name][-RETRAINS_KEPT:]
-    draft.finish("retrain", summary, len(change.arrived.keys), **figures)
-    return report | figures | {"saving": time.perf_counter() - saving}
-
-
-def _previous_model(base: Generation, full: bool) -> "Model | None":
-    from cosimdb.methods.model import Model
-
-    try:
-        return Model.load(base) if base.manifest.retrains else None
-    except OSError as error:
-        if full:  # it needs the database alone
-            return None
-        raise CosimError(f"{base.model} cannot be read. Give --full. {error}") from error
+    figures["held_out_accuracy"] = measures.accuracy
+    draft.finish("retrain", summary, len(plan.change.arrived), **figures)
+    figures["measured"] = measures.gold_documents or len(measures.held_out.keys)
+    figures["measured_on"] = "gold" if measures.gold_documents else "held_out"
+    return report | figures, trained
 
 
 def _report(clusters: int, reasons: Mapping[int, str], summary: str) -> dict[str, Any]:
@@ -108,19 +121,14 @@ def _report(clusters: int, reasons: Mapping[int, str], summary: str) -> dict[str
     }
 
 
-def _summary(
-    why_full: str | None,
-    learnt: int,
-    forgot: int,
-    reasons: Mapping[int, str],
-    total: int,
-    waiting: int,
-) -> str:
-    if why_full:
-        return f"Full build, because {why_full}. Documents: {learnt:,}. Clusters: {total:,}."
+def _summary(plan: Plan) -> str:
+    clusters, learnt, reasons = plan.collection.clusters, len(plan.change.arrived), plan.reasons
+    total, waiting = len(clusters.live), int((clusters.waiting > 0).sum())
+    if plan.why_full:
+        return f"Full build, because {plan.why_full}. Documents: {learnt:,}. Clusters: {total:,}."
     causes = "; ".join(f"{count} {why}" for why, count in Counter(reasons.values()).most_common())
     return (
-        f"Documents: {learnt:,} learnt, {forgot:,} forgotten. "
+        f"Documents: {learnt:,} learnt, {len(plan.change.departed):,} forgotten. "
         f"Clusters: {len(reasons):,} of {total:,} refitted{f' ({causes})' if causes else ''}"
         f"{f', {waiting:,} waiting' if waiting else ''}."
     )

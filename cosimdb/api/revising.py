@@ -1,7 +1,6 @@
 """Revise the taxonomy by a crosswalk, and suggest a place for the documents that lose theirs."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any
 
 from cosimdb.api.access import Access, Draft
@@ -12,18 +11,14 @@ from cosimdb.api.layouts import recall_for_taxonomy
 from cosimdb.api.refiling import Refiled, refile
 from cosimdb.api.taxonomy_edit import TaxonomyEdit
 from cosimdb.errors import CosimError
-from cosimdb.methods import training
-from cosimdb.methods.cosim.ranking import choose_among
-from cosimdb.methods.model import Model
 from cosimdb.readers import Layout, Reading, read_crosswalk
 from cosimdb.records import Category
 from cosimdb.reports import ReviseReport
 from cosimdb.review import folding
-from cosimdb.settings import Settings
 from cosimdb.store.editing import Unfiled, write_unfiled
+from cosimdb.store.generations import Generation
 from cosimdb.workers import Workers
 
-BATCH = 5000
 APPLIED = "applied_moves"
 """In `Manifest.remembered`: the rows of earlier crosswalks whose old ids are still in use."""
 
@@ -70,7 +65,7 @@ def revise(
         if categories.headings.issuperset(it.id for it in categories.taxonomy):
             raise CosimError("the crosswalk retires every category. Check its column of new ids.")
         changed, lost = categories.save(), refiled.lost
-        suggested = _with_suggestions(_model_of(draft, access.workers), lost) if lost else []
+        suggested = _with_suggestions(base, draft, lost, access.workers) if base and lost else []
         write_unfiled(database, refiled.waiting + suggested)
         manifest.remembered[APPLIED] = _noted(applied, crosswalk, categories)
         unfiled = Findings(database, "audit/unfiled", top=None)
@@ -116,26 +111,18 @@ def _take_new_edition(categories: TaxonomyEdit, given: list[Category]) -> None:
     categories.update(given)
 
 
-def _model_of(draft: Draft, workers: Workers) -> Model:
-    """A throwaway model of the revised store, which knows the new categories' names."""
-    manifest = draft.generation.manifest
-    settings = replace(Settings(**manifest.settings), method="cosim")
-    lesson, clusters = training.plan(draft.database, manifest, None, settings, 0, workers)
-    return training.fit(lesson, list(clusters))[0]
+def _with_suggestions(
+    base: Generation, draft: Draft, lost: Mapping[Unfiled, str], workers: Workers
+) -> list[Unfiled]:
+    from cosimdb.api.retraining import previous_model
+    from cosimdb.training.suggesting import revised_words, suggest
 
-
-def _with_suggestions(model: Model, lost: Mapping[Unfiled, str]) -> list[Unfiled]:
-    ids, texts = model.basis.catalogue.ids, list(lost.values())
-    numbers = {id: number for number, id in enumerate(ids)}
-    options = [[numbers[option] for option in unfiled.options] for unfiled in lost]
-    chosen: list[int] = []
-    for start in range(0, len(texts), BATCH):
-        part = slice(start, start + BATCH)
-        chosen += choose_among(model, model.basis.lexicon.read(texts[part]), options[part])
-    return [
-        unfiled._replace(suggestion=ids[number] if number >= 0 else None)
-        for unfiled, number in zip(lost, chosen, strict=True)
-    ]
+    old, _ = previous_model(base, optional=True)
+    words = revised_words(
+        draft.database, draft.generation.manifest, old.collection if old else None, workers
+    )
+    chosen = suggest(words, list(lost.values()), [unfiled.options for unfiled in lost])
+    return [it._replace(suggestion=id) for it, id in zip(lost, chosen, strict=True)]
 
 
 def _report(

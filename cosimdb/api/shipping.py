@@ -6,12 +6,13 @@ from typing import Any
 
 from cosimdb.api.access import Access
 from cosimdb.errors import CosimError
-from cosimdb.store import files, schema
+from cosimdb.saving import strip
+from cosimdb.store import schema
 from cosimdb.store.generations import Folder, Generation, Manifest
 
 TABLES = {
     *("categories", "edges", "retired", "runs"),
-    *("settings", "lineage", "clusters", "cluster_categories"),
+    *("settings", "lineage", "learnt_categories", "clusters", "cluster_categories"),
 }
 """Any other table stays empty, so a new one cannot leak."""
 
@@ -34,7 +35,7 @@ def _write(access: Access, source: Generation, target: Folder) -> None:
             raise CosimError(f"{target.path} is a store with documents. Give another folder.")
         draft = target.draft(Generation(source.path, _shipped(source.manifest)))
         draft.manifest.schema = schema.version()
-        draft.manifest.model_files = _copy_model(source, draft.path)
+        draft.manifest.model_files = strip(source, draft.path)
         with access.database(draft, writable=True) as database:
             database.take_tables(source.database, TABLES)
         target.complete(draft, None)
@@ -47,9 +48,3 @@ def _shipped(manifest: Manifest) -> Manifest:
     shipped.model_only, shipped.undo = True, []
     shipped.documents_changed = shipped.taxonomy_changed = shipped.text_removed = False
     return shipped
-
-
-def _copy_model(source: Generation, folder: Path) -> list[str]:
-    for name in source.manifest.model_files:
-        files.copy(source.file(name), folder / name)
-    return source.manifest.model_files

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, cast, overload
 
 from cosimdb.api.access import Access
 from cosimdb.errors import CosimError, needs_extra
-from cosimdb.records import Answer, Document, text_id
+from cosimdb.records import Answer, Document
 from cosimdb.reports import (
     DeleteReport,
     Evaluation,
@@ -168,6 +168,7 @@ class Store:
         method: str | None = None,
         tolerance: float = 0,
         settings: Mapping[str, Any] | Place | None = None,
+        force: bool = False,
         dry_run: bool = False,
     ) -> RetrainReport:
         """Learn what has changed. The method and the settings (or a TOML file's) are kept."""
@@ -176,7 +177,9 @@ class Store:
         if isinstance(settings, str | os.PathLike):
             settings = read_settings(Path(settings), [])
         values = {**(settings or {}), **({"method": method} if method else {})}
-        report = retraining.retrain(self._access, full, values, tolerance, dry_run)
+        report = retraining.retrain(
+            self._access, values, retraining.Options(full, force, tolerance, dry_run)
+        )
         return cast(RetrainReport, report)
 
     def rollback(self, *, dry_run: bool = False, force: bool = False) -> RollbackReport:
@@ -212,13 +215,17 @@ class Store:
         *sources: Any,
         top: int = 5,
         precision: float | None = None,
+        level: int | None = None,
         explain: bool = False,
         **layout: Any,
     ) -> Iterator[tuple[Document, Answer]]:
         """As `classify`, with each input row beside its answer."""
         from cosimdb.api import answering
 
-        request, classifier = answering.checked_request(top, precision), self._access.classifier()
+        request, classifier = (
+            answering.checked_request(top, precision, level),
+            self._access.classifier(),
+        )
         documents = answering.read_all(sources, self._layout(layout), labelled=False)
         return answering.answer_stream(self._access, classifier, documents, request, explain)
 
@@ -237,19 +244,23 @@ class Store:
         fields: Mapping[str, Any] | None = None,
         top: int = 5,
         precision: float | None = None,
+        level: int | None = None,
         explain: bool = False,
     ) -> Answer:
         """The answer for one text, with the least delay. A missing text abstains."""
         from cosimdb.api import answering
 
-        request, document = answering.checked_request(top, precision), _document(text, fields)
-        id = text_id(document.text, document.fields)
-        return answering.answer_texts(self._access, [id], [document.text], request, explain)[0]
+        request, document = (
+            answering.checked_request(top, precision, level),
+            _document(text, fields),
+        )
+        return answering.answer_one(self._access, document, request, explain)
 
     def evaluate(
         self,
         *sources: Any,
         precision: float | None = None,
+        level: int | None = None,
         report: Place | None = None,
         **layout: Any,
     ) -> Evaluation:
@@ -257,12 +268,12 @@ class Store:
         from cosimdb.api import answering, evaluating
         from cosimdb.writers.outputs import staged
 
-        answering.checked_request(1, precision)
+        request = answering.checked_request(1, precision, level)
         self._check_output(report, "table", sources)
         with ExitStack() as stack:
             page = None if report is None else stack.enter_context(staged(Path(report)))
             figures = evaluating.evaluate(
-                self._access, sources, self._layout(layout), precision, page
+                self._access, sources, self._layout(layout), request, page
             )
         return cast(Evaluation, figures)
 

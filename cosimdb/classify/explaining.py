@@ -1,19 +1,18 @@
 """Why a candidate was given. A word's effect is measured by classifying the text without it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 
 import numpy as np
 
+from cosimdb.classify.classifier import Level
 from cosimdb.classify.neighbours import nearest_documents
 from cosimdb.kernels import ragged
-from cosimdb.kernels.counts import WORD
-from cosimdb.methods.calibration import Ranking
-from cosimdb.methods.cosim.ranking import rank_among
-from cosimdb.methods.model import Batch, Model, method
-from cosimdb.records import FEATURES, Answer, Bridge, Explanation, WordEffect
+from cosimdb.kernels.counts import HOLDERS_SHIFT, NAMED, STEPS
+from cosimdb.model.model import Model
+from cosimdb.records import FEATURES, Answer, Bridge, Explanation, Inputs, WordEffect
+from cosimdb.signals.counts import cells_of
 from cosimdb.store.database import Database
-from cosimdb.text.terms import find_terms
+from cosimdb.text.terms import WORD, find_terms
 from cosimdb.text.words import split
 
 SHOWN, SLIGHT = 8, 0.02
@@ -23,24 +22,28 @@ COMMON_SHARE, COMMON_CATEGORIES, COMMON_DOCUMENTS = 0.02, 3, 20
 """A common word is in more than this share, average categories' worth and number of documents."""
 
 
-def explain(model: Model, database: Database, texts: Sequence[str], answers: list[Answer]) -> None:
+def explain(
+    model: Model, database: Database, inputs: Inputs, answers: list[Answer], level: Level
+) -> None:
     """Add an explanation to every candidate."""
-    numbers = {id: number for number, id in enumerate(model.basis.catalogue.ids)}
+    collection, texts = model.collection, inputs.texts
+    numbers = collection.categories.numbers
     asked = defaultdict(list)
     for row, answer in enumerate(answers):
         for candidate in answer["candidates"]:
             asked[numbers[candidate["category"]]].append(row)
     if not asked:
         return
-    neighbours = nearest_documents(model, database, texts, asked)
+    neighbours = nearest_documents(collection, database, texts, asked)
     for row, (text, answer) in enumerate(zip(texts, answers, strict=True)):
         categories = [numbers[candidate["category"]] for candidate in answer["candidates"]]
         if not categories:
             continue
         terms = _whole_words(model, text)
-        effects, telling = _effects(model, text, terms, categories), _telling(model, terms)
+        effects = _effects(model, inputs.take([row]), terms, categories, level)
+        telling = _telling(model, terms)
         for candidate, category in zip(answer["candidates"], categories, strict=True):
-            named = set(ragged.row(model.basis.names, category)[0].tolist())
+            named = set(ragged.row(collection.signals.words.names, category)[0].tolist())
             ordered = sorted(effects[category], key=lambda found: -abs(found["effect"]))
             candidate["explanation"] = Explanation(
                 words_for=[found for found in ordered if found["effect"] > SLIGHT][:SHOWN],
@@ -53,7 +56,7 @@ def explain(model: Model, database: Database, texts: Sequence[str], answers: lis
 
 def _whole_words(model: Model, text: str) -> dict[str, int]:
     """The text's distinct words, the heaviest first, each with its term number or -1."""
-    lexicon, words = model.basis.lexicon, split([text])
+    lexicon, words = model.collection.signals.words.lexicon, split([text])
     found = find_terms(words, lexicon.analyser)
     whole = np.flatnonzero(found.hashes & 3 == WORD)
     terms = lexicon.vocabulary.look_up(found).columns[whole]
@@ -65,11 +68,19 @@ def _whole_words(model: Model, text: str) -> dict[str, int]:
 
 
 def _effects(
-    model: Model, text: str, terms: dict[str, int], categories: list[int]
+    model: Model, document: Inputs, terms: dict[str, int], categories: list[int], level: Level
 ) -> dict[int, list[WordEffect]]:
+    """All variants keep the text's shortlist: off it, a candidate would have no odds to compare."""
+    (text,), signals = document.texts, model.collection.signals
     tried = list(terms)[: min(MOST_WORDS, MOST_CHARACTERS // (len(text) + 1) + 1)]
-    ranking = _rank_variants(model, model.basis.lexicon.read([text, *_without_each(text, tried)]))
-    probabilities = model.calibration.probabilities(ranking).astype(np.float64)
+    variants = [text, *_without_each(text, tried)]
+    fields = document.fields and [*document.fields] * len(variants)
+    ranking = model.rank(signals.encode(Inputs(variants, fields)), alike=True)
+    if level.ancestors is not None:
+        ranking = model.measures.calibration.pooled(ranking, level.ancestors)
+    probabilities = (
+        level.calibration.probabilities(ranking).astype(np.float64) / level.calibration.most
+    )
     effects = {}
     for category in categories:
         chances = (
@@ -81,19 +92,12 @@ def _effects(
     return effects
 
 
-def _rank_variants(model: Model, batch: Batch) -> Ranking:
-    """All keep the first text's shortlist: off it, a candidate would have no odds to compare."""
-    if model.settings.method != "cosim":
-        return model.rank(batch)
-    shortlist = model.rank(batch.take(np.arange(1))).categories
-    return rank_among(model, batch, shortlist.repeat(len(batch.keys), axis=0))
-
-
 def _common(model: Model, terms: np.ndarray) -> np.ndarray:
     """Which terms, like "and", are spread too widely to be a reason. It holds in any language."""
-    basis = model.basis
-    share = max(COMMON_SHARE, COMMON_CATEGORIES / basis.catalogue.answerable.sum())
-    return basis.tally.support[terms] > max(share * basis.census.documents, COMMON_DOCUMENTS)
+    collection = model.collection
+    share = max(COMMON_SHARE, COMMON_CATEGORIES / collection.categories.answerable.sum())
+    support = collection.signals.words.counts.support[terms]
+    return support > max(share * collection.documents.labelled, COMMON_DOCUMENTS)
 
 
 def _telling(model: Model, terms: dict[str, int]) -> dict[str, int]:
@@ -116,16 +120,16 @@ def _without_each(text: str, removed: list[str]) -> list[str]:
 
 def _bridges(model: Model, category: int, terms: dict[str, int]) -> list[Bridge]:
     """Words that the category never had, each with the one of its own that SC links it to."""
-    members, counts = model.basis.clusters.members, model.basis.tally.counts
-    own, holders, weights, _ = ragged.row(counts, category)
-    weights = np.where(_common(model, own), 0, weights)
+    collection, similarities = model.collection, model.method.similarities
+    _, own, cells = cells_of(collection.signals.words.counts, np.array([category]))
+    holders = (cells >> HOLDERS_SHIFT) - (cells & NAMED > 0)
+    weights = np.where(_common(model, own), 0, holders * (cells & STEPS) ** 2.0)
     weight_of = dict(zip(own[holders > 0].tolist(), weights[holders > 0].tolist(), strict=True))
     new = {term: word for word, term in terms.items() if term not in weight_of}
-    used = method(model.settings.method).bridged(model, category, np.array(list(new), np.int32))
+    used = model.method.bridged(collection, category, np.array(list(new), np.int32))
     strengths: Counter[tuple[str, str, float]] = Counter()
-    for cluster in ragged.owners(members)[members.items == category].tolist() if len(used) else ():
-        assert model.file
-        (words, sc), spelled = model.similarities(cluster), model.file.words(cluster)
+    for cluster in collection.clusters.of(category) if len(used) else ():
+        (words, sc), spelled = similarities[cluster], similarities.words(cluster)
         links = np.flatnonzero(np.isin(words[sc.columns], used))
         sources = ragged.owners(sc)[links].tolist()
         for source, target, value in zip(sources, sc.columns[links], sc.values[links], strict=True):

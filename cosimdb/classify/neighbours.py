@@ -6,7 +6,7 @@ import numpy as np
 
 from cosimdb.kernels import ragged
 from cosimdb.kernels.sparse import product, renumber, transpose
-from cosimdb.methods.model import Model
+from cosimdb.model.collection import Collection
 from cosimdb.records import Neighbour
 from cosimdb.store.database import Database
 from cosimdb.store.versions import positions
@@ -15,15 +15,16 @@ NEAREST, EXCERPT = 3, 300
 
 
 def nearest_documents(
-    model: Model, database: Database, texts: Sequence[str], asked: Mapping[int, list[int]]
+    collection: Collection, database: Database, texts: Sequence[str], asked: Mapping[int, list[int]]
 ) -> dict[tuple[int, int], list[Neighbour]]:
     """By (category, row), for the rows of the texts that each category is asked about."""
-    lexicon, categories = model.basis.lexicon, np.array(list(asked), np.int64)
-    members = model.basis.members(categories)
+    lexicon, categories = collection.signals.words.lexicon, np.array(list(asked), np.int64)
+    members = collection.documents.members(categories, len(collection.categories))
+    members = members._replace(items=collection.documents.keys[members.items])
     keys, ids, stored = database.columns("inspect/read_documents", wanted={"key": members.items})
     members = ragged.keep(members, np.isin(members.items, keys))  # some may have been deleted
     places = positions(keys, members.items)
-    queries, pool = lexicon.read(texts).vectors, lexicon.read(stored.tolist()).vectors
+    queries, pool = lexicon.encode(texts).vectors, lexicon.encode(stored.tolist()).vectors
     found = {}
     for number, (category, rows) in enumerate(asked.items()):
         documents = places[members.starts[number] : members.starts[number + 1]]

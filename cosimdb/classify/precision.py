@@ -1,4 +1,4 @@
-"""Thresholds that keep answers to a chosen precision, found on the held-out documents."""
+"""Thresholds that keep answers to a chosen precision, found on the measured documents."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -7,33 +7,41 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cosimdb.categories import Categories
 from cosimdb.kernels import ragged
-from cosimdb.methods.calibration import Calibration, hits
-from cosimdb.methods.catalogue import Catalogue
+from cosimdb.model.calibration import FEWEST_MEASURED, Calibration
 
 EXPECTED_ERRORS = 3
-"""To promise a precision, the held-out documents must be enough to show this many errors."""
-STANDARD_ERRORS = 1.0
+"""To promise a precision, the measured documents must be enough to show this many errors."""
+CONFIDENCE_Z = 1.2816  # one-sided, 90%
+WORST_RISK = 3
+"""No answer may be likelier to be wrong than so many times what the precision allows."""
+UNLIKE = 0.05
+"""A text is unlike the measured ones if only this share of them is as far from what was learnt."""
 NEGLIGIBLE = 0.002
 
 
 class Policy(NamedTuple):
+    precision: float
     answer_from: float  # the lowest probability at which the first candidate is the answer
     back_off_from: float  # the lowest at which an ancestor is
     promised: bool
     reason: str  # for abstaining
 
+    def thresholds(self, unlike: bool) -> tuple[float, float]:
+        """Nothing was measured of an unlike text, so it may not lean on easier answers."""
+        if unlike:
+            return max(self.answer_from, self.precision), max(
+                self.back_off_from, (1 + self.precision) / 2
+            )
+        return self.answer_from, self.back_off_from
 
-class Ancestry:
-    def __init__(self, catalogue: Catalogue) -> None:
-        self._catalogue = catalogue
-        self._lineages: dict[int, frozenset[int]] = {}
 
-    def lineage(self, category: int) -> frozenset[int]:
-        if category not in self._lineages:
-            above = map(self.lineage, ragged.row(self._catalogue.parents, category)[0].tolist())
-            self._lineages[category] = frozenset({category}).union(*above)
-        return self._lineages[category]
+class BackOff:
+    """Finds the deepest ancestor of some candidates that is likely enough."""
+
+    def __init__(self, categories: Categories) -> None:
+        self._categories = categories
 
     def masses(
         self, categories: Sequence[int], probabilities: Sequence[float], one_label: bool
@@ -50,52 +58,81 @@ class Ancestry:
         safe = ((len(self.lineage(c)), mass, c) for c, mass in masses.items() if mass >= floor)
         return max(safe, default=(None,))[-1]
 
+    def lineage(self, category: int) -> frozenset[int]:
+        return self._categories.hierarchy.lineage(category)
+
     @cached_property
     def _informative(self) -> set[int]:
         """The inner categories, but for a root that holds everything: that is no answer."""
-        answers = np.flatnonzero(self._catalogue.answerable).tolist()
+        answers = np.flatnonzero(self._categories.answerable).tolist()
         universal = set(self.lineage(answers[0]))
         for category in answers:
             universal &= self.lineage(category)
             if not universal:
                 break
-        return set(self._catalogue.parents.items.tolist()) - universal
+        return set(self._categories.parents.items.tolist()) - universal
 
 
-def choose_policy(calibration: Calibration, ancestry: Ancestry, precision: float) -> Policy:
-    held_out, wanted = calibration.held_out, f"a precision of {precision:g}"
-    needed = ceil(round(EXPECTED_ERRORS / (1 - precision), 6))
-    if len(held_out.keys) < needed:
-        few = f"too few held-out documents to promise {wanted}"
-        return Policy(inf, inf, False, f"{few} ({len(held_out.keys)} of the {needed} needed)")
-    first = held_out.probabilities[:, 0]
-    right = hits(held_out.categories, held_out.labels)[:, 0]
+def choose_policy(
+    calibration: Calibration, back_off: BackOff, precision: float, source: str
+) -> Policy:
+    sample, wanted = calibration.sample, f"a precision of {precision:g}"
+    needed = max(ceil(round(EXPECTED_ERRORS / (1 - precision), 6)), FEWEST_MEASURED)
+    if len(sample.keys) < needed:
+        few = f"too few {source} documents to promise {wanted}"
+        return Policy(
+            precision, inf, inf, False, f"{few} ({len(sample.keys)} of the {needed} needed)"
+        )
+    first = calibration.sample_probabilities[:, 0]
     order = np.argsort(-first, kind="stable")
-    # The probabilities steady what the outcomes of a small sample alone would say.
-    answered = np.arange(1, len(order) + 1)
-    delivered = np.cumsum((right[order] + first[order]) / 2) / answered
-    # Without a margin for the sample's luck, every other store would fall short.
-    margin = STANDARD_ERRORS * np.sqrt(precision * (1 - precision) / answered)
-    safe = np.flatnonzero(delivered - margin >= precision)
-    answer_from = float(first[order[safe[-1]]]) if len(safe) else inf
+    answered, floor = (
+        np.arange(1, len(order) + 1),
+        max(1 - WORST_RISK * (1 - precision), precision / 2),
+    )
+    # The probabilities must agree with the outcomes, which a small sample can have by luck.
+    safe = lower_bound(np.cumsum(sample.right[order]), answered) >= precision
+    safe &= np.cumsum(first[order]) >= precision * answered
+    # A threshold answers all the documents that reach it.
+    safe &= np.append(np.diff(first[order]) < 0, True)
+    answer_from = max(float(first[order[safe.nonzero()[0][-1]]]), floor) if safe.any() else inf
     rest = np.flatnonzero(first < answer_from)
-    back_off_from = _back_off_threshold(calibration, ancestry, rest, precision)
-    return Policy(answer_from, back_off_from, True, f"no category is safe at {wanted}")
+    back_off_from = _back_off_threshold(calibration, back_off, rest, precision)
+    return Policy(precision, answer_from, back_off_from, True, f"no category is safe at {wanted}")
+
+
+def lower_bound(right: np.ndarray | int, count: np.ndarray | int) -> np.ndarray:
+    """The least precision that so many right answers are likely to come from (Wilson's bound)."""
+    square = CONFIDENCE_Z**2
+    spread = CONFIDENCE_Z * np.sqrt(right * (count - right) / count + square / 4)
+    return (right + square / 2 - spread) / (count + square)
+
+
+def familiar_range(calibration: Calibration) -> np.ndarray:
+    """For each signal, the closeness below which a text is unlike the measured ones."""
+    closeness = calibration.sample.ranking.closeness
+    return (
+        np.quantile(closeness, UNLIKE / closeness.shape[1], axis=0)
+        if len(closeness)
+        else closeness.sum(axis=0)
+    )
 
 
 def _back_off_threshold(
-    calibration: Calibration, ancestry: Ancestry, rows: np.ndarray, precision: float
+    calibration: Calibration, back_off: BackOff, rows: np.ndarray, precision: float
 ) -> float:
     """The lowest probability, from the precision up, at which backing off kept to it."""
-    held_out, cases = calibration.held_out, []
+    sample, cases = calibration.sample, []
     for row in rows.tolist():
-        candidates = held_out.categories[row].tolist(), held_out.probabilities[row].tolist()
-        labels = ragged.row(held_out.labels, row)[0].tolist()
-        truth = frozenset().union(*map(ancestry.lineage, labels))
-        cases.append((ancestry.masses(*candidates, calibration.one_label), truth))
+        candidates = (
+            sample.ranking.categories[row].tolist(),
+            calibration.sample_probabilities[row].tolist(),
+        )
+        labels = ragged.row(sample.labels, row)[0].tolist()
+        if masses := back_off.masses(*candidates, calibration.one_label):
+            cases.append((masses, frozenset().union(*map(back_off.lineage, labels))))
     for floor in 1 - (1 - precision) * np.array([1, 0.7, 0.5, 0.3, 0.15]):
-        chosen = [(ancestry.deepest(masses, floor), truth) for masses, truth in cases]
+        chosen = [(back_off.deepest(masses, floor), truth) for masses, truth in cases]
         outcomes = [ancestor in truth for ancestor, truth in chosen if ancestor is not None]
-        if sum(outcomes) >= precision * len(outcomes):
+        if outcomes and lower_bound(sum(outcomes), len(outcomes)) >= precision:
             return float(floor)
     return inf

@@ -14,6 +14,8 @@ from cosimdb.errors import CosimError
 if TYPE_CHECKING:
     from cosimdb.api.store import Store
 
+Level = Annotated[int | None, Option(help="Answer at this depth of the hierarchy. The top is 1.")]
+
 
 @command("threads", "scheduler", reads=True)
 def classify(
@@ -22,6 +24,7 @@ def classify(
     text: Annotated[list[str] | None, Option(help="A text to classify. May be repeated.")] = None,
     top: Annotated[int, Option(help="How many candidates to show.")] = 5,
     precision: Precision = None,
+    level: Level = None,
     explain: Annotated[bool, Option("--explain", help="Give each candidate's reasons.")] = False,
     format: Format = None,
     output: Output = None,
@@ -32,7 +35,7 @@ def classify(
         raise CosimError("there is nothing to classify. Give a file, or --text.")
     if output is None and sys.stdout.isatty():
         no_progress_bars()
-    options = {"top": top, "precision": precision, "explain": explain, **layout}
+    options = {"top": top, "precision": precision, "level": level, "explain": explain, **layout}
     sources = files or ([] if text else ["-"])
     store.classify(*sources, texts=text or (), output=output or "-", format=format, **options)
 
@@ -42,6 +45,7 @@ def evaluate(
     store: "Store",
     files: Files = None,
     precision: Precision = None,
+    level: Level = None,
     report: Annotated[Path | None, Option(help="Also write a page of HTML here.")] = None,
     as_json: Json = False,
     **layout: Any,
@@ -49,7 +53,9 @@ def evaluate(
     """Measure the model on labelled files; with none, on held-out documents."""
     from cosimdb.evaluate import for_people
 
-    summary = store.evaluate(*files or (), precision=precision, report=report, **layout)
+    summary = store.evaluate(
+        *files or (), precision=precision, level=level, report=report, **layout
+    )
     return print_json(summary) if as_json else print_figures(for_people(summary))
 
 

@@ -85,6 +85,7 @@ def retrain(
         list[str] | None, Option("--set", metavar="NAME=VALUE", help="Change a setting.")
     ] = None,
     settings: Annotated[Path | None, Option(help="A TOML file of settings.")] = None,
+    force: Annotated[bool, Option("--force", help="Publish even a clearly worse model.")] = False,
     dry_run: DryRun = False,
     as_json: Json = False,
 ) -> None:
@@ -93,7 +94,7 @@ def retrain(
 
     values = read_settings(settings, assignments or [])
     report = store.retrain(
-        full=full, method=method, tolerance=tolerance, settings=values, dry_run=dry_run
+        full=full, method=method, tolerance=tolerance, settings=values, force=force, dry_run=dry_run
     )
     with _reporting():
         if dry_run and not as_json and not report["full"]:
@@ -103,8 +104,8 @@ def retrain(
         if not as_json and report.get("scored"):
             accuracy = report["batch_accuracy"]
             say(f"Accuracy on the new documents, before learning them: {accuracy:.1%}.")
-        if not as_json and report.get("held_out_accuracy") is not None:
-            say(f"Accuracy on held-out documents: {report['held_out_accuracy']:.1%}.")
+        if not as_json and "held_out_accuracy" in report and not dry_run:
+            say(_measured(report))
 
 
 @command("wait")
@@ -179,3 +180,12 @@ def _reporting() -> Iterator[None]:
             say(f"error: the work is done, but its report cannot be written: {error.strerror}.")
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the exit fails too
         sys.exit(UNREPORTED)
+
+
+def _measured(report: Any) -> str:
+    if report["held_out_accuracy"] is None:
+        return "The store is too small to measure, so its probabilities are only estimates."
+    which = "gold" if report["measured_on"] == "gold" else "held-out"
+    return (
+        f"Accuracy on {report['measured']:,} {which} documents: {report['held_out_accuracy']:.1%}."
+    )

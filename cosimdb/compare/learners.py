@@ -5,21 +5,22 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy.sparse import csr_array
 
+from cosimdb.categories import wording
 from cosimdb.classify.classifier import Classifier, Request
 from cosimdb.compare.contenders import Contender
 from cosimdb.kernels import ragged
 from cosimdb.kernels.ragged import Lists, Rows
-from cosimdb.methods import training
-from cosimdb.methods.catalogue import describe_categories, number_categories, wording
-from cosimdb.methods.model import Model
+from cosimdb.model.model import Model
+from cosimdb.records import Inputs
 from cosimdb.settings import Settings
 from cosimdb.store.database import Database
 from cosimdb.store.editing import read_taxonomy
 from cosimdb.store.generations import Manifest
-from cosimdb.store.versions import pending_keys, read_versions
 from cosimdb.text.terms import Analyser, find_terms
 from cosimdb.text.vocabulary import GrowingVocabulary
 from cosimdb.text.words import split
+from cosimdb.training import retrain
+from cosimdb.training.changes import read_pending
 from cosimdb.workers import Workers
 
 Labeller = Callable[[Sequence[str]], list[list[str]]]
@@ -36,16 +37,16 @@ def learn(contender: Contender, database: Database, workers: Workers) -> Labelle
 
 
 def build_model(database: Database, settings: Settings, workers: Workers) -> Model:
-    """A full build that writes nothing."""
-    lesson, clusters = training.plan(database, Manifest(), None, settings, 0, workers)
-    return training.fit(lesson, list(clusters))[0]
+    """A full build that saves nothing. It fills the word scores, so the database is a copy."""
+    plan = retrain.plan(database, Manifest(), None, settings, workers)
+    return retrain.fit(plan._replace(turns=[]), None, 0, workers)[0]
 
 
 def _model_labeller(model: Model, workers: Workers) -> Labeller:
     classifier, request = Classifier(model), Request(top=1, known=False)
 
     def label(texts: Sequence[str]) -> list[list[str]]:
-        answers = classifier.answer([""] * len(texts), texts, request)
+        answers = classifier.answer([""] * len(texts), Inputs(texts), request)
         # As in `evaluate`, the best guess stands in where the model holds back.
         return [it["labels"] or [best["category"] for best in it["candidates"]] for it in answers]
 
@@ -56,16 +57,19 @@ def _system_labeller(name: str, database: Database) -> Labeller:
     from cosimdb.compare.systems import SYSTEMS, Corpus
 
     taxonomy = read_taxonomy(database)
-    ids = number_categories(taxonomy, None)
-    _, texts, _, labels = read_versions(database, pending_keys(database, 0)[0], ids)
-    used = {ids[number] for number in np.unique(labels.items)}
-    answers = np.flatnonzero(describe_categories(taxonomy, ids, used).answerable)
+    change = read_pending(database, Manifest(), None).change
+    labelled = np.flatnonzero(ragged.lengths(change.labels))
+    texts, labels = (
+        change.arrivals.take(labelled.tolist()).texts,
+        ragged.take(change.labels, labelled),
+    )
+    ids, answers = change.categories.ids, np.flatnonzero(change.categories.answerable)
     # A category's name or description is one more example of it.
     described = {n: words for n in answers.tolist() if (words := wording(taxonomy[ids[n]]))}
     labels = ragged.stack([labels, ragged.lists([[number] for number in described])])
     growing, examples = GrowingVocabulary(), [*texts, *described.values()]
-    batches = map(split, _batches(examples))
-    counts = ragged.stack([growing.add(words, find_terms(words, RAW_WORDS)) for words in batches])
+    found = (find_terms(split(batch), RAW_WORDS) for batch in _batches(examples))
+    counts = ragged.stack(Rows(it.starts, growing.add(it.hashes), it.strengths) for it in found)
     vocabulary, width = growing.finished(), len(growing) + 1
     filed = _marks(Lists(labels.starts, np.searchsorted(answers, labels.items)), len(answers))
     categories = [ids[number] for number in answers]

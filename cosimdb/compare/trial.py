@@ -56,11 +56,13 @@ def run(contender: Contender, course: Course) -> Result:
 
     workers, limits = Workers(course.threads), Limits(course.threads, course.memory)
     with one_blas_thread():
-        with Database.open(Path(course.rehearsal), limits) as database:
+        with Database.open(Path(course.rehearsal), limits, writable=True) as database:
             learn(contender, database, workers)(["w0 w1", *course.texts[:10]])
+            database.abandon()
         started = time.perf_counter()
-        with Database.open(Path(course.database), limits) as database:
+        with Database.open(Path(course.database), limits, writable=True) as database:
             label = learn(contender, database, workers)
+            database.abandon()
         trained = time.perf_counter()
         labels = label(course.texts)
     seconds = round(trained - started, 3), round(time.perf_counter() - trained, 3)

@@ -1,105 +1,128 @@
-"""What each category's documents and name say about each term. Counts add and subtract exactly."""
+"""What each category's documents and name say about each term.
+
+A cell is one 32-bit number for a category and a term: how many of the category's documents have
+the term, whether its name does, and the term's mean weight in them. A name counts as a document.
+The number of documents is exact, and the mean weight is rounded.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from cosimdb.kernels import kernel
-from cosimdb.kernels.ragged import Rows
+from cosimdb.kernels import kernel, tight
+from cosimdb.kernels.ragged import Lists, Rows
 from cosimdb.kernels.sparse import entries
 
-WORD, PAIR, PIECE, FORGOTTEN = range(4)
-"""The kinds of terms."""
-
-UNIT = 1 << 14
-"""A term's weight in a document is a whole multiple of 1 / UNIT, so sums have no rounding."""
+STEPS, NAMED, HOLDERS_SHIFT = 1023, 1 << 10, 11
+MOST_HOLDERS = (1 << 20) - 1
+MOST_ROWS = 1 << 15
+"""The categories whose occurrences can be sorted together."""
+_UNIT = 65535
 
 
 class Counts(NamedTuple):
-    """A row for each category, sorted by term."""
+    """A row of cells for each category, sorted by term."""
 
-    starts: np.ndarray
-    terms: np.ndarray  # int32
-    documents: np.ndarray  # int32: how many of the category's documents have the term
-    weights: np.ndarray  # int64: the sum of its weights in them, in units
-    names: np.ndarray  # int16: its weight in the category's name, in units
-
-
-class Tally(NamedTuple):
-    """The counts, and the totals that turn them into evidence. A name counts as one document."""
-
-    counts: Counts
+    base: Rows
+    changes: Rows  # these cells replace those of the base; 0 takes one away
     support: np.ndarray  # float32, for each term: the documents and names that have it
     sizes: np.ndarray  # float32, for each category: its documents and its name
     squares: np.ndarray  # float64, for each category: the squared length of its centroid
-    parents: np.ndarray  # int32, for each category: its first parent, or -1
 
 
-def negative(counts: Counts) -> Counts:
-    return counts._replace(documents=-counts.documents, weights=-counts.weights)
+@tight
+def holders(cell: np.int32) -> np.float32:
+    return np.float32(cell >> np.int32(HOLDERS_SHIFT))
 
 
-@kernel
-def add(left: Counts, right: Counts) -> Counts:
-    """The sum, without the terms of which nothing is left."""
-    room = len(left.terms) + len(right.terms) + 1
-    starts, terms = np.zeros(len(left.starts), np.int64), np.empty(room, np.int32)
-    documents, weights = np.empty(room, np.int32), np.empty(room, np.int64)
-    names, size = np.empty(room, np.int16), 0
-    for row in range(len(starts) - 1):
-        a, b = left.starts[row], right.starts[row]
-        while a < left.starts[row + 1] or b < right.starts[row + 1]:
-            next_left = left.terms[a] if a < left.starts[row + 1] else 1 << 31
-            next_right = right.terms[b] if b < right.starts[row + 1] else 1 << 31
-            count, weight, name = 0, 0, 0
-            if next_left <= next_right:
-                count, weight, name = left.documents[a], left.weights[a], left.names[a]
-                a += 1
-            if next_right <= next_left:
-                count += right.documents[b]
-                weight += right.weights[b]
-                name += right.names[b]
-                b += 1
-            terms[size], documents[size] = min(next_left, next_right), count
-            weights[size], names[size] = weight, name
-            size += count != 0 or weight != 0 or name != 0
-        starts[row + 1] = size
-    return Counts(starts, terms[:size], documents[:size], weights[:size], names[:size])
+@tight
+def weight(cell: np.int32) -> np.float32:
+    """The term's entry in the category's centroid: the sum of its weights."""
+    root = np.float32(cell & np.int32(STEPS)) * np.float32(1 / STEPS)
+    return holders(cell) * root * root
 
 
 @kernel
-def squared_lengths(counts: Counts) -> np.ndarray:
-    """The squared length of each centroid."""
-    squares = np.zeros(len(counts.starts) - 1)
-    for row in range(len(squares)):
-        for entry in entries(counts.starts, row):
-            squares[row] += ((counts.weights[entry] + counts.names[entry]) / UNIT) ** 2
-    return squares
+def occurrences(vectors: Rows, members: Lists) -> np.ndarray:
+    """A number for each term of each category's documents, which sorts by category and term."""
+    size = 0
+    for document in members.items:
+        size += vectors.starts[document + 1] - vectors.starts[document]
+    found, size = np.empty(size, np.int64), 0
+    for row in range(len(members.starts) - 1):
+        for member in entries(members.starts, row):
+            for entry in entries(vectors.starts, members.items[member]):
+                units = np.int64(min(vectors.values[entry], 1) * _UNIT + 0.5)
+                found[np.uint64(size)] = row << 48 | np.int64(vectors.columns[entry]) << 16 | units
+                size += 1
+    return found
 
 
 @kernel
-def shift(counts: Counts, part: Counts, sign: int) -> None:
-    """Add or subtract, in place, a part of the counts. Its terms keep their entries."""
-    for row in range(len(part.starts) - 1):
-        place = counts.starts[row]
-        for entry in entries(part.starts, row):
-            while counts.terms[place] != part.terms[entry]:
+def recount(
+    counts: Counts, first: int, stop: int, ordered: np.ndarray, sign: int, named: bool
+) -> Rows:
+    """The cells that change when sorted occurrences are added (+1) or taken away (−1).
+
+    The rows are the categories from `first` to `stop`, whose `squares` are updated in place.
+    """
+    starts, size, place = np.zeros(stop - first + 1, np.int64), 0, 0
+    terms, cells = np.empty(len(ordered), np.int32), np.empty(len(ordered), np.int32)
+    base, changes = counts.base, counts.changes
+    for category in range(first, stop):
+        low, high, square = base.starts[category], changes.starts[category], 0.0
+        while place < len(ordered) and ordered[np.uint64(place)] >> 48 == category - first:
+            run, number, units = ordered[np.uint64(place)] >> 16, 0, 0
+            while place < len(ordered) and ordered[np.uint64(place)] >> 16 == run:
+                number, units = number + 1, units + (ordered[np.uint64(place)] & _UNIT)
                 place += 1
-            counts.documents[place] += sign * part.documents[entry]
-            counts.weights[place] += sign * part.weights[entry]
+            term = np.int32(run & 0xFFFFFFFF)
+            low, old = _seek(base, low, base.starts[category + 1], term, np.int32(0))
+            high, old = _seek(changes, high, changes.starts[category + 1], term, old)
+            number = min((old >> HOLDERS_SHIFT) + sign * number, MOST_HOLDERS)
+            new = np.int32(0)
+            if number > 0:
+                mean = min(max((weight(old) + sign * units / _UNIT) / number, 1e-6), 1.0)
+                mark = NAMED * (sign > 0) if named else old & NAMED
+                new = np.int32(number << HOLDERS_SHIFT | mark | int(np.sqrt(mean) * STEPS + 0.5))
+            square += np.float64(weight(new)) ** 2 - np.float64(weight(old)) ** 2
+            terms[np.uint64(size)], cells[np.uint64(size)] = term, new
+            size += 1
+        counts.squares[category] += square
+        starts[category - first + 1] = size
+    return Rows(starts, terms[:size], cells[:size])
+
+
+@tight
+def _seek(rows: Rows, place: int, stop: int, term: int, missing: np.int32) -> tuple[int, np.int32]:
+    """Move along a row to a term. Gives the new place, and the term's cell or else `missing`."""
+    while place + 16 < stop and rows.columns[np.uint64(place + 16)] <= term:
+        place += 16
+    while place < stop and rows.columns[np.uint64(place)] < term:
+        place += 1
+    if place < stop and rows.columns[np.uint64(place)] == term:
+        return place, rows.values[np.uint64(place)]
+    return place, missing
 
 
 @kernel
-def word_counts(counts: Counts, kinds: np.ndarray, fewest: np.ndarray) -> Rows:
-    """How many of each category's documents have each whole word, if they are at least `fewest`."""
-    starts, size = np.zeros(len(counts.starts), np.int64), 0
-    words, documents = (
-        np.empty(len(counts.terms) + 1, np.int32),
-        np.empty(len(counts.terms) + 1, np.int32),
-    )
+def overlay(below: Rows, above: Rows, keep_zeros: bool) -> Rows:
+    """Sorted rows in which the entries of one matrix replace those of another."""
+    room = len(below.columns) + len(above.columns) + 1
+    starts, size = np.zeros(len(below.starts), np.int64), np.uint64(0)
+    columns, values = np.empty(room, np.int32), np.empty(room, np.int32)
+    one = np.uint64(1)
     for row in range(len(starts) - 1):
-        for entry in entries(counts.starts, row):
-            words[size], documents[size] = counts.terms[entry], counts.documents[entry]
-            size += (documents[size] >= fewest[row]) & (kinds[np.uint32(words[size])] == WORD)
+        low, stop = np.uint64(below.starts[row]), np.uint64(below.starts[row + 1])
+        for high in entries(above.starts, row):
+            while low < stop and below.columns[low] < above.columns[high]:
+                columns[size], values[size] = below.columns[low], below.values[low]
+                low, size = low + one, size + one
+            low += np.uint64(low < stop and below.columns[low] == above.columns[high])
+            columns[size], values[size] = above.columns[high], above.values[high]
+            size += np.uint64(keep_zeros or above.values[high] != 0)
+        for rest in range(low, stop):
+            columns[size], values[size] = below.columns[rest], below.values[rest]
+            size += one
         starts[row + 1] = size
-    return Rows(starts, words[:size], documents[:size])
+    return Rows(starts, columns[:size], values[:size])

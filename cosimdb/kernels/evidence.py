@@ -5,165 +5,163 @@ from typing import NamedTuple
 import numpy as np
 
 from cosimdb.kernels import kernel, tight
-from cosimdb.kernels.counts import PAIR, UNIT, WORD, Tally
-from cosimdb.kernels.matching import Matcher, end_of_run, found_at, match, new_matcher, open_row
-from cosimdb.kernels.ragged import Lists, Rows
+from cosimdb.kernels.counts import NAMED, Counts, holders, weight
+from cosimdb.kernels.matching import (
+    end_of_run,
+    enter,
+    fetch,
+    longest_row,
+    search_cells,
+    table_size,
+    worth_entering,
+)
+from cosimdb.kernels.ragged import Rows
 from cosimdb.kernels.sparse import entries
 
-MATCHES = (
+FEATURES = (
+    "closeness",  # the best cosine of any candidate, unknown terms included
     "cosine",  # with the centroid
-    "word_cosine",  # the part of it that whole words give
     "name_cosine",
     "precision",  # Σ x² P(category | term)
-    "pair_precision",  # the part of it that word pairs give
     "recall",  # Σ x² √P(term | category)
     "cp",  # Σ x² √CP
-    "seen",  # Σ x² n / (n + 1)
+    "seen",  # Σ x² n / (n + 1), where n of the category's documents have the term
     "best_precision",  # the largest P(category | term)
     "siblings",  # the cosines of the other shortlisted categories with the same parent
+    "size",
+    "length",
+    "known_share",
 )
-EVIDENCE = (*MATCHES, *(f"{name}_gap" for name in MATCHES), "size", "length", "known_share")
-COMPARED, WIDTH = len(MATCHES), len(EVIDENCE)
-COSINE, SIBLINGS, SIZE, LENGTH, KNOWN = map(
-    EVIDENCE.index, ("cosine", "siblings", "size", "length", "known_share")
+CLOSENESS, COSINE, PRECISION, BEST, SIBLINGS, SIZE, LENGTH, KNOWN = map(
+    FEATURES.index,
+    (
+        "closeness",
+        "cosine",
+        "precision",
+        "best_precision",
+        "siblings",
+        "size",
+        "length",
+        "known_share",
+    ),
 )
-# Matches up to the first place grow with the weights, and up to the second with their squares.
-LINEAR, SQUARED = MATCHES.index("precision"), MATCHES.index("best_precision")
-ZERO, ONE, PER_UNIT = np.float32(0), np.float32(1), np.float32(1 / UNIT)
+WIDTH = len(FEATURES)
+ZERO, ONE, FINE = np.float32(0), np.float32(1), np.float32(1 << 14)
 
 
-class Terms(NamedTuple):
-    """For each entry of a batch's vectors: what need not be looked up again for each candidate."""
-
-    weights: np.ndarray
-    rarities: np.ndarray  # 1 / (the other documents that have the term + 1)
-    kinds: np.ndarray
+class Scratch(NamedTuple):
+    table: np.ndarray
+    places: np.ndarray
+    cells: np.ndarray
+    rarities: np.ndarray  # for each entry of the batch: 1 / √(the term's support + 1)
 
 
 @kernel
 def gather_evidence(
-    documents: Rows, own: Lists, pairs: np.ndarray, tally: Tally, kinds: np.ndarray, out: np.ndarray
+    documents: Rows, pairs: np.ndarray, counts: Counts, name_starts: np.ndarray, out: np.ndarray
 ) -> None:
-    """Fill in the matches and the size. A document with `own` categories is left out first."""
-    matcher = new_matcher(documents, len(tally.support))
-    matched = np.empty((3, len(matcher.places)), np.float32)
-    _gather(
-        documents, own, pairs, tally, _look_up(documents, own, tally, kinds), matcher, matched, out
-    )
+    """Fill in the features that compare one document with one category."""
+    longest, rarities = longest_row(documents), np.empty(len(documents.columns), np.float32)
+    for entry in range(len(rarities)):
+        rarities[entry] = ONE / np.sqrt(counts.support[np.uint32(documents.columns[entry])] + ONE)
+    table = np.zeros(table_size(documents, len(counts.support)), np.int32)
+    scratch = Scratch(table, np.empty(longest, np.uint32), np.empty(longest, np.int32), rarities)
+    _gather(documents, pairs, counts, name_starts, scratch, out)
 
 
 @tight
 def _gather(
     documents: Rows,
-    own: Lists,
     pairs: np.ndarray,
-    tally: Tally,
-    terms: Terms,
-    matcher: Matcher,
-    matched: np.ndarray,
+    counts: Counts,
+    name_starts: np.ndarray,
+    scratch: Scratch,
     out: np.ndarray,
 ) -> None:
-    counts, length, first = tally.counts, out.shape[1], 0
+    first, (table, places, cells, rarities) = 0, scratch
     while first < len(pairs):
         category, stop = pairs[first] >> 32, end_of_run(pairs, first)
-        begin, end = counts.starts[category], counts.starts[category + 1]
-        opened = open_row(matcher, counts.terms, begin, end, (stop - first) * matcher.mean_length)
-        for pair in range(first, stop if end > begin else first):
-            document, rank = divmod(np.uint32(pairs[pair]), np.uint32(length))
-            mine = ZERO
-            for label in entries(own.starts, document):
-                mine += np.float32(own.items[label] == category)
+        length = 0
+        for rows in (counts.base, counts.changes):
+            length += rows.starts[category + 1] - rows.starts[category]
+        entered = worth_entering(table, documents, stop - first, length)
+        for rows in (counts.base, counts.changes):
+            enter(table, rows, rows.starts[category], rows.starts[category + 1] * entered, 1)
+        size, per_name = (
+            max(counts.sizes[category], ONE),
+            ONE / max(np.float32(name_starts[category + 1] - name_starts[category]), ONE),
+        )
+        per_length = np.float32(1 / np.sqrt(max(counts.squares[category], 0.25)))
+        per_size, log_size = ONE / np.sqrt(size), np.log(size)
+        for pair in range(first, stop):
+            document, rank = divmod(np.uint32(pairs[pair]), np.uint32(out.shape[1]))
             row = slice(documents.starts[document], documents.starts[document + 1])
-            match(matcher, counts.terms, begin, end, opened, documents.columns[row])
-            for term in range(row.stop - row.start):
-                place, hit = found_at(matcher, term, begin)
-                matched[0, term] = hit * np.float32(counts.documents[place])
-                matched[1, term] = hit * np.float32(counts.weights[place])
-                matched[2, term] = hit * np.float32(counts.names[place])
-            size = max(tally.sizes[category] - mine, ONE)
-            own_terms = Terms(terms.weights[row], terms.rarities[row], terms.kinds[row])
-            found = _sum_matches(own_terms, matched, mine, size, tally.squares[category])
+            if entered:
+                fetch(table, documents.columns[row], cells)
+            else:
+                search_cells(counts, category, documents.columns[row], places, cells)
+            sums = _sums(documents.values[row], rarities[row], cells)
+            dot, in_name, of_name, precision, recall, cp, seen, best = sums
+            cosine, name_cosine = dot * per_length, np.sqrt(in_name * of_name * per_name)
+            found = cosine, name_cosine, precision, recall * per_size, cp * per_size, seen, best
             for place in range(len(found)):
-                out[document, rank, place] = found[place]
-            out[document, rank, SIZE] = np.log(size)
+                out[document, rank, COSINE + place] = found[place]
+            out[document, rank, SIZE] = log_size
+        for rows in (counts.base, counts.changes):
+            enter(table, rows, rows.starts[category], rows.starts[category + 1] * entered, 0)
         first = stop
 
 
-@kernel
-def _look_up(documents: Rows, own: Lists, tally: Tally, kinds: np.ndarray) -> Terms:
-    rarities, kind = np.empty_like(documents.values), np.empty(len(documents.values), np.uint8)
-    for document in range(len(own.starts) - 1):
-        stored = np.float32(own.starts[document + 1] > own.starts[document])
-        for entry in entries(documents.starts, document):
-            term = np.uint32(documents.columns[entry])
-            rarities[entry], kind[entry] = ONE / (tally.support[term] - stored + ONE), kinds[term]
-    return Terms(documents.values, rarities, kind)
-
-
 @tight
-def _sum_matches(
-    terms: Terms, matched: np.ndarray, mine: float, size: float, square: float
-) -> tuple:
-    """The first MATCHES. `matched` has the counts for each term, side by side for SIMD."""
-    dot = word_dot = name_dot = precision = pair_precision = recall = cp = seen = own = ZERO
+def _sums(values: np.ndarray, rarities: np.ndarray, cells: np.ndarray) -> tuple:
+    dot = in_name = of_name = precision = recall = cp = seen = ZERO
     best = np.int32(0)
-    for term in range(len(terms.weights)):
-        x, kind, name = terms.weights[term], terms.kinds[term], matched[2, term] * PER_UNIT
-        n = matched[0, term] + np.float32(name > ZERO) - mine
-        part, share = x * (matched[1, term] * PER_UNIT + name - mine * x), n * terms.rarities[term]
-        dot += part
-        word_dot += part * np.float32(kind == WORD)
-        name_dot += x * name
+    for term in range(len(values)):
+        x, n = values[term], holders(cells[term])
+        named, root_share = np.float32(cells[term] & np.int32(NAMED) != 0), n * rarities[term]
+        share = root_share * rarities[term]
+        dot += x * weight(cells[term])
+        in_name += x * x * named
+        of_name += named
         precision += x * x * share
-        pair_precision += x * x * share * np.float32(kind == PAIR)
         recall += x * x * np.sqrt(n)
-        cp += x * x * np.sqrt(n * share)
+        cp += x * x * root_share
         seen += x * x * n / (n + ONE)
-        own += x * x
-        best = max(best, np.int32(share * np.float32(UNIT)))
-    scale = np.float32(1 / np.sqrt(max(square - mine * (2 * dot + own), 0.25)))
-    cosines, per_size = (dot * scale, word_dot * scale, name_dot), ONE / np.sqrt(size)
-    sums = precision, pair_precision, recall * per_size, cp * per_size, seen
-    return cosines + sums + (np.float32(best) * PER_UNIT,)
+        best = max(best, np.int32(share * FINE))
+    return dot, in_name, of_name, precision, recall, cp, seen, np.float32(best) / FINE
 
 
 @kernel
 def add_context(
-    documents: Rows, own: Lists, shortlist: np.ndarray, tally: Tally, out: np.ndarray
+    documents: Rows, shortlist: np.ndarray, counts: Counts, parents: np.ndarray, out: np.ndarray
 ) -> None:
     """Fill in what depends on the whole document and on the other candidates.
 
     Matches are scaled as if the document had only its known terms. Their square roots are kept,
     which spread the many small values apart.
     """
-    length = shortlist.shape[1]
-    scales, best = np.ones(COMPARED, np.float32), np.empty(COMPARED, np.float32)
-    parents, powers = np.empty(length, np.int32), np.empty(length, np.float32)
+    length, scales = shortlist.shape[1], np.ones(SIBLINGS, np.float32)
+    families, powers = np.empty(length, np.int32), np.empty(length, np.float32)
     for document in range(len(out)):
-        stored, known, terms = own.starts[document + 1] > own.starts[document], 1e-6, 1
+        known, terms, best = np.float32(1e-6), 1, ZERO
         for entry in entries(documents.starts, document):
-            is_known = tally.support[np.uint32(documents.columns[entry])] > stored
-            known += is_known * documents.values[entry] ** 2
+            is_known = counts.support[np.uint32(documents.columns[entry])] > 0
+            known += np.float32(is_known) * documents.values[entry] ** 2
             terms += is_known
-        scales[:LINEAR], scales[LINEAR:SQUARED], best[:] = 1 / np.sqrt(known), 1 / known, 0
-        rows = out[document]
+        for place in range(BEST):
+            scales[place] = 1 / np.sqrt(known) if place < PRECISION else 1 / known
         for rank in range(length):
-            for place in range(COMPARED):
-                rows[rank, place] = np.sqrt(max(rows[rank, place] * scales[place], ZERO))
+            best = max(best, out[document, rank, COSINE])
+            for place in range(SIBLINGS):
+                out[document, rank, place] = np.sqrt(out[document, rank, place] * scales[place])
             category = shortlist[document, rank]
-            parents[rank] = tally.parents[category] if category >= 0 else -1
-            powers[rank] = rows[rank, COSINE] ** 4 if parents[rank] >= 0 else 0
+            families[rank] = parents[category] if category >= 0 else -1
+            powers[rank] = out[document, rank, COSINE] ** 4 if families[rank] >= 0 else 0
+        closeness, log_length = np.sqrt(best), np.log(np.float32(terms))
         for rank in range(length):
-            siblings = ZERO
+            siblings, powers[rank], own = ZERO, 0, powers[rank]
             for other in range(length):
-                siblings += powers[other] * np.float32(
-                    (other != rank) & (parents[other] == parents[rank])
-                )
-            rows[rank, SIBLINGS] = np.sqrt(np.sqrt(siblings))
-            for place in range(COMPARED):
-                best[place] = max(best[place], rows[rank, place])
-        log_length = np.log(terms)
-        for rank in range(length):
-            for place in range(COMPARED):
-                rows[rank, COMPARED + place] = rows[rank, place] - best[place]
-            rows[rank, LENGTH], rows[rank, KNOWN] = log_length, known
+                siblings += powers[other] * np.float32(families[other] == families[rank])
+            powers[rank], out[document, rank, SIBLINGS] = own, np.sqrt(np.sqrt(siblings))
+            out[document, rank, CLOSENESS], out[document, rank, KNOWN] = closeness, known
+            out[document, rank, LENGTH] = log_length

@@ -9,6 +9,8 @@ from cosimdb.kernels.ragged import Rows
 from cosimdb.kernels.sparse import add_row, dot_row
 
 NEGLIGIBLE_STEP = 2e-3
+PER_UNIT = 12
+"""A weight is kept in one byte, as a whole multiple of 1 / PER_UNIT."""
 
 
 class Examples(NamedTuple):
@@ -18,59 +20,66 @@ class Examples(NamedTuple):
     documents: np.ndarray  # int32
     offsets: np.ndarray  # float32: the log-odds that the ranker gave, with the document left out
     positive: np.ndarray  # bool
+    held_out: np.ndarray  # bool
+
+
+class Solver(NamedTuple):
+    cost: float
+    passes: int
+    smallest: float  # a weight that is smaller is dropped
 
 
 @kernel
 def fit_weights(
-    documents: Rows,
-    examples: Examples,
-    bridges: Rows,
-    terms: int,
-    cost: float,
-    passes: int,
-    smallest: float,
+    documents: Rows, examples: Examples, bridges: Rows, terms: int, solver: Solver
 ) -> Rows:
-    """A sorted row for each category: its weights plus its bridges, without the slight ones."""
-    starts, size = np.zeros(len(examples.starts), np.int64), 0
-    columns, values = np.empty(0, np.int32), np.empty(0, np.float32)
+    """Two sorted rows for each category: its weights plus its bridges, without the slight ones.
+
+    The first is fitted without the held-out examples. One more pass over all gives the second.
+    """
+    categories, size = len(examples.starts) - 1, 0
+    starts, duals = np.zeros(2 * categories + 1, np.int64), np.zeros(len(examples.documents))
+    columns, values = np.empty(terms, np.int32), np.empty(terms, np.int8)
     weights = np.empty(terms, np.float32)
-    for category in range(len(starts) - 1):
-        regress(documents, examples, category, cost, passes, weights)
-        add_row(bridges, category, np.float32(1), weights)
-        if size + terms > len(columns):
-            columns = np.concatenate((columns, np.empty(size + terms, np.int32)))
-            values = np.concatenate((values, np.empty(size + terms, np.float32)))
-        for term in range(terms):
-            columns[np.uint64(size)], values[np.uint64(size)] = term, weights[term]
-            size += abs(weights[term]) > smallest
-        starts[category + 1] = size
-    return Rows(starts, columns[:size].copy(), values[:size].copy())
+    for category in range(categories):
+        weights.fill(0)
+        for sweep in range(solver.passes + 1):
+            last = sweep == solver.passes
+            _sweep(documents, examples, category, solver.cost, sweep, last, duals, weights)
+            if sweep + 1 < solver.passes:
+                continue
+            if size + terms > len(columns):
+                columns, values = _doubled(columns), _doubled(values)
+            add_row(bridges, category, np.float32(1), weights)
+            size = _append(weights, solver.smallest, columns, values, size)
+            add_row(bridges, category, np.float32(-1), weights)
+            starts[2 * category + 1 + last] = size
+    return Rows(starts, columns[:size], values[:size])
 
 
-@kernel
-def regress(
+@tight
+def _sweep(
     documents: Rows,
     examples: Examples,
     category: int,
     cost: float,
-    passes: int,
+    sweep: int,
+    held_out: bool,
+    duals: np.ndarray,
     weights: np.ndarray,
 ) -> None:
-    """Minimise ½‖w‖² + cost × Σ ln(1 + exp(∓(offset + w·x))) for documents of length 1."""
-    first, count = examples.starts[category], examples.starts[category + 1]
-    count -= first
-    duals = np.zeros(count)
-    weights[:] = 0
-    for sweep in range(passes):
-        for turn in range(count):
-            # A prime stride mixes the examples without a random state.
-            visit = (turn + 1) * (2147483647 if sweep % 2 else 1000000007) % count
-            example = first + visit
+    """A step towards the least ½‖w‖² + cost × Σ ln(1 + exp(∓(offset + w·x))), where ‖x‖ is 1."""
+    first = examples.starts[category]
+    count = examples.starts[category + 1] - first
+    for turn in range(count):
+        # A prime stride mixes the examples without a random state.
+        example = first + (turn + 1) * (2147483647 if sweep % 2 else 1000000007) % count
+        if held_out or not examples.held_out[example]:
             document, sign = examples.documents[example], 2.0 * examples.positive[example] - 1
             margin = sign * (examples.offsets[example] + dot_row(documents, document, weights))
-            step = _best_dual(margin - duals[visit], cost) - duals[visit]
+            step = _best_dual(margin - duals[example], cost) - duals[example]
             if abs(step) > NEGLIGIBLE_STEP:
-                duals[visit] += step
+                duals[example] += step
                 add_row(documents, document, np.float32(sign * step), weights)
 
 
@@ -85,3 +94,25 @@ def _best_dual(margin: float, cost: float) -> float:
         if abs(step) < 0.05:
             break
     return dual
+
+
+@tight
+def _append(
+    weights: np.ndarray, smallest: float, columns: np.ndarray, values: np.ndarray, size: int
+) -> int:
+    first, floor = size, np.float32(smallest)
+    for term in range(len(weights)):
+        columns[np.uint64(size)] = term
+        size += abs(weights[term]) > floor
+    for entry in range(np.uint64(first), np.uint64(size)):
+        units = np.rint(weights[np.uint32(columns[entry])] * np.float32(PER_UNIT))
+        values[entry] = min(max(units, -127), 127)
+    return size
+
+
+@kernel
+def _doubled(array: np.ndarray) -> np.ndarray:
+    larger = np.empty(2 * len(array), array.dtype)
+    for place in range(len(array)):
+        larger[place] = array[place]
+    return larger

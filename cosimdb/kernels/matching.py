@@ -1,43 +1,53 @@
-"""Find the terms that documents share with their shortlisted categories.
+"""Find the values that a category's sorted row has for a document's terms.
 
-The work goes category by category, so that a category's row is read once for a whole batch.
+The work goes category by category. A row that many documents ask about is entered in a table with
+a place for every term, and any other is searched.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
 from cosimdb.kernels import kernel, tight
+from cosimdb.kernels.counts import Counts
+from cosimdb.kernels.layers import Layers, locate
 from cosimdb.kernels.ragged import Rows
 
-SEARCH_COST = 16
-"""A binary search costs about as much as entering this many terms in a lookup table."""
-
-
-class Matcher(NamedTuple):
-    slots: np.ndarray  # for each term: 1 + its place in the latest opened row to have it
-    places: np.ndarray  # the same for each term of one document; a miss lies before the row
-    mean_length: float  # of the documents
-
-
-def by_category(shortlist: np.ndarray) -> np.ndarray:
-    """(category << 32) + cell, for each filled cell of a shortlist, in order."""
-    pairs = (shortlist.ravel().astype(np.int64) << 32) + np.arange(shortlist.size)
-    pairs.sort()
-    return pairs[pairs.searchsorted(0) :]
+SEARCH_COST = 10
+"""A binary search costs about as much as entering so many terms in the table, and clearing them."""
 
 
 @kernel
-def new_matcher(documents: Rows, terms: int) -> Matcher:
+def by_category(shortlist: np.ndarray, categories: int) -> np.ndarray:
+    """(category << 32) + cell, for each filled cell of a shortlist, grouped by category."""
+    places, order, size = np.zeros(categories, np.int32), np.empty(shortlist.size, np.int32), 0
+    cells = shortlist.reshape(-1)
+    for category in cells:
+        if category >= 0:
+            order[size] = category
+            size += places[category] == 0
+            places[category] += 1
+    total = 0
+    for category in order[:size]:
+        places[category], total = total, total + places[category]
+    pairs = np.empty(total, np.int64)
+    for cell in range(len(cells)):
+        if cells[cell] >= 0:
+            pairs[places[cells[cell]]] = np.int64(cells[cell]) << 32 | cell
+            places[cells[cell]] += 1
+    return pairs
+
+
+@tight
+def longest_row(documents: Rows) -> int:
     longest = 0
     for document in range(len(documents.starts) - 1):
         longest = max(longest, documents.starts[document + 1] - documents.starts[document])
-    worth_a_table = len(documents.columns) * 200 > terms
-    return Matcher(
-        np.zeros(terms if worth_a_table else 0, np.uint32),
-        np.empty(longest + 1, np.uint32),
-        len(documents.columns) / len(documents.starts),
-    )
+    return longest
+
+
+@tight
+def table_size(documents: Rows, terms: int) -> int:
+    """A few documents do not pay for a table."""
+    return terms if len(documents.columns) * 200 > terms and len(documents.starts) > 2 else 0
 
 
 @tight
@@ -49,76 +59,94 @@ def end_of_run(pairs: np.ndarray, first: int) -> int:
 
 
 @tight
-def open_row(matcher: Matcher, terms: np.ndarray, first: int, stop: int, searches: float) -> bool:
-    """Enter a row in the lookup table, if that beats searching. Later rows lie further on, so
-    what earlier ones left in the table need not be cleared."""
-    if len(matcher.slots) == 0 or searches * SEARCH_COST < stop - first:
-        return False
-    for place in range(np.uint64(first), np.uint64(stop)):
-        matcher.slots[np.uint32(terms[place])] = place + np.uint64(1)
-    return True
+def worth_entering(table: np.ndarray, documents: Rows, asked: int, length: int) -> bool:
+    searches = asked * len(documents.columns) / len(documents.starts)
+    return len(table) > 0 and searches * SEARCH_COST > length
 
 
 @tight
-def match(
-    matcher: Matcher, terms: np.ndarray, first: int, stop: int, opened: bool, wanted: np.ndarray
-) -> None:
-    """Fill `places` for the wanted terms. No branch and no address written depends on the data,
-    so the processor can wait for many cache misses at once."""
-    places = matcher.places
-    if opened:
-        for term in range(len(wanted)):
-            places[term] = matcher.slots[np.uint32(wanted[term])]
-        return
-    size = stop - first
+def enter(table: np.ndarray, rows: Rows, begin: int, end: int, factor: int) -> None:
+    """Put a row in the table, or with a factor of 0, take it out."""
+    for place in range(np.uint64(begin), np.uint64(end)):
+        table[np.uint32(rows.columns[place])] = rows.values[place] * factor
+
+
+@tight
+def fetch(table: np.ndarray, wanted: np.ndarray, found: np.ndarray) -> None:
     for term in range(len(wanted)):
-        places[term] = first
+        found[term] = table[np.uint32(wanted[term])]
+
+
+@tight
+def search(
+    rows: Rows, begin: int, end: int, wanted: np.ndarray, places: np.ndarray, found: np.ndarray
+) -> None:
+    """Overwrite `found` where the row has a wanted term. No branch depends on the data, so the
+    processor can wait for many cache misses at once."""
+    size = end - begin
+    for term in range(len(wanted)):
+        places[term] = begin
     while size > 1:
         half = np.uint32(size >> 1)
         for term in range(len(wanted)):
-            places[term] += half * np.uint32(terms[places[term] + half] <= wanted[term])
+            places[term] += half * np.uint32(rows.columns[places[term] + half] <= wanted[term])
         size -= np.int64(half)
-    for term in range(len(wanted)):
-        places[term] = (places[term] + 1) * (terms[places[term]] == wanted[term])
+    for term in range(len(wanted) * size):
+        value, hit = rows.values[places[term]], rows.columns[places[term]] == wanted[term]
+        found[term] = value if hit else found[term]
 
 
 @tight
-def found_at(matcher: Matcher, term: int, first: int) -> tuple[np.uint32, np.float32]:
-    """A term's place in the row and 1, or for a miss, the row's first place and 0."""
-    slot, floor = matcher.places[term], np.uint32(first)
-    return np.uint32(max(slot, np.uint32(floor + 1)) - 1), np.float32(slot > floor)
+def search_cells(
+    counts: Counts, category: int, wanted: np.ndarray, places: np.ndarray, found: np.ndarray
+) -> None:
+    """A category's cell for each wanted term."""
+    for term in range(len(wanted)):
+        found[term] = 0
+    for rows in (counts.base, counts.changes):
+        if rows.starts[category + 1] > rows.starts[category]:
+            search(rows, rows.starts[category], rows.starts[category + 1], wanted, places, found)
 
 
 @kernel
-def dots(documents: Rows, pairs: np.ndarray, length: int, rows: Rows, terms: int) -> np.ndarray:
-    """Each document's dot products with its candidates' rows."""
-    products = np.zeros((len(documents.starts) - 1) * length, np.float32)
-    _fill_dots(documents, pairs, length, rows, new_matcher(documents, terms), products)
-    return products.reshape((len(documents.starts) - 1, length))
+def dots(
+    documents: Rows, pairs: np.ndarray, weights: Layers, terms: int, unit: float, out: np.ndarray
+) -> None:
+    """Add each document's dot products with its candidates' rows of multiples of a unit."""
+    longest = longest_row(documents)
+    table, found = np.zeros(table_size(documents, terms), np.int8), np.empty(longest, np.int8)
+    _fill_dots(documents, pairs, weights, table, np.empty(longest, np.uint32), found, unit, out)
 
 
 @tight
 def _fill_dots(
     documents: Rows,
     pairs: np.ndarray,
-    length: int,
-    rows: Rows,
-    matcher: Matcher,
-    products: np.ndarray,
+    weights: Layers,
+    table: np.ndarray,
+    places: np.ndarray,
+    found: np.ndarray,
+    unit: float,
+    out: np.ndarray,
 ) -> None:
     first = 0
     while first < len(pairs):
-        category, stop = pairs[first] >> 32, end_of_run(pairs, first)
-        begin, end = rows.starts[category], rows.starts[category + 1]
-        opened = open_row(matcher, rows.columns, begin, end, (stop - first) * matcher.mean_length)
+        stop = end_of_run(pairs, first)
+        rows, begin, end = locate(weights, pairs[first] >> 32)
+        entered = worth_entering(table, documents, stop - first, end - begin)
+        enter(table, rows, begin, end * entered, 1)
         for pair in range(first, stop if end > begin else first):
-            cell, total = np.uint32(pairs[pair]), np.float32(0)
-            document = cell // np.uint32(length)
+            document, rank = divmod(np.uint32(pairs[pair]), np.uint32(out.shape[1]))
             row = slice(documents.starts[document], documents.starts[document + 1])
-            match(matcher, rows.columns, begin, end, opened, documents.columns[row])
-            weights = documents.values[row]
-            for term in range(len(weights)):
-                place, hit = found_at(matcher, term, begin)
-                total += hit * weights[term] * rows.values[place]
-            products[cell] = total
+            wanted, values, total = documents.columns[row], documents.values[row], np.float32(0)
+            if entered:
+                fetch(table, wanted, found)
+            else:
+                for term in range(len(wanted)):
+                    found[term] = 0
+                search(rows, begin, end, wanted, places, found)
+            for term in range(len(wanted)):
+                total += values[term] * np.float32(found[term])
+            out[document, rank] += unit * total
+        enter(table, rows, begin, end * entered, 0)
         first = stop

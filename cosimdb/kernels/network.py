@@ -5,88 +5,91 @@ from typing import NamedTuple
 import numpy as np
 
 from cosimdb.kernels import kernel
-from cosimdb.kernels.evidence import COSINE, KNOWN, LENGTH, WIDTH
 
-UNITS = 16
 ABSENT = -1e4
 """The score of a place in a ranking that holds no candidate."""
 REACHED = 0.95  # about so often, the shortlist holds a right answer
-DISTRUST = 0.8
+BLOCK = 16  # documents, whose candidates lie side by side for SIMD
 
 
-class Ranker(NamedTuple):
+class Network(NamedTuple):
     """One layer of rectified units, of which the first is left linear."""
 
-    low: np.ndarray  # evidence is clipped to the range that training saw
+    low: np.ndarray  # each feature is clipped to the range that training saw
     high: np.ndarray
-    inner: np.ndarray  # units × evidence
+    inner: np.ndarray  # units × features
+    context: np.ndarray  # the same, for each feature's best value on the shortlist
     bias: np.ndarray
     outer: np.ndarray
-    prior: np.ndarray  # plain weights for the evidence, which the units correct
-    lengths: np.ndarray  # the mean and the spread of the log length of documents
+    prior: np.ndarray  # plain weights for the features, which the units correct
 
 
 @kernel
-def chances(ranker: Ranker, evidence: np.ndarray, shortlist: np.ndarray) -> np.ndarray:
-    """The probability of each candidate: a softmax of the network's scores."""
-    found, length = np.zeros(shortlist.shape, np.float32), shortlist.shape[1]
-    clipped = np.empty((length, WIDTH), np.float32)
-    scores = np.empty(length, np.float32)
-    for document in range(len(found)):
-        for rank in range(length):
-            scores[rank] = 0 if shortlist[document, rank] >= 0 else ABSENT
-            for place in range(WIDTH):
-                value = evidence[document, rank, place]
-                clipped[rank, place] = min(max(value, ranker.low[place]), ranker.high[place])
-                scores[rank] += value * ranker.prior[place]
-        best = np.float32(ABSENT)
-        for rank in range(length):
-            for unit in range(UNITS):
-                total = ranker.bias[unit]
-                for place in range(WIDTH):
-                    total += clipped[rank, place] * ranker.inner[unit, place]
-                scores[rank] += ranker.outer[unit] * (max(total, np.float32(0)) if unit else total)
-            best = max(best, scores[rank])
-        total = np.float32(0)
-        for rank in range(length):
-            scores[rank] = np.exp(scores[rank] - best)
-            total += scores[rank]
-        for rank in range(length):
-            found[document, rank] = (
-                REACHED * scores[rank] / total * (shortlist[document, rank] >= 0)
-            )
+def log_odds(network: Network, evidence: np.ndarray, shortlist: np.ndarray) -> np.ndarray:
+    """Of each candidate's share in a softmax of the network's scores, or else ABSENT."""
+    documents, length, width = evidence.shape
+    found, room = np.empty(shortlist.shape, np.float32), min(documents, BLOCK)
+    clipped, best = (
+        np.empty((width, room * length), np.float32),
+        np.empty((room, width), np.float32),
+    )
+    scores, active = np.empty(room * length, np.float32), np.empty(room * length, np.float32)
+    for first in range(0, documents, BLOCK):
+        count = min(BLOCK, documents - first)
+        for row in range(count):
+            for place in range(width):
+                best[row, place] = network.low[place]
+            for rank in range(length):
+                score, present = np.float32(0), shortlist[first + row, rank] >= 0
+                for place in range(width):
+                    value = evidence[first + row, rank, place]
+                    score += value * network.prior[place]
+                    value = min(max(value, network.low[place]), network.high[place])
+                    clipped[place, row * length + rank] = value
+                    best[row, place] = max(best[row, place], value if present else best[row, place])
+                scores[row * length + rank] = score if present else ABSENT
+        for unit in range(len(network.bias)):
+            for row in range(count):
+                bias = network.bias[unit]
+                for place in range(width):
+                    bias += network.context[unit, place] * best[row, place]
+                for rank in range(length):
+                    active[row * length + rank] = bias
+            for place in range(width):
+                factor = network.inner[unit, place]
+                for cell in range(count * length):
+                    active[cell] += factor * clipped[place, cell]
+            floor, factor = np.float32(0 if unit else ABSENT), network.outer[unit]
+            for cell in range(count * length):
+                scores[cell] += factor * max(active[cell], floor)
+        for row in range(count):
+            top, total = np.float32(ABSENT), np.float32(0)
+            for rank in range(length):
+                top = max(top, scores[row * length + rank])
+            for rank in range(length):
+                active[rank] = np.exp(max(scores[row * length + rank] - top, np.float32(-20)))
+                total += active[rank]
+            for rank in range(length):
+                odds = np.log(active[rank] / (total / np.float32(REACHED) - active[rank]))
+                found[first + row, rank] = odds if shortlist[first + row, rank] >= 0 else ABSENT
     return found
 
 
 @kernel
-def final_ranking(
-    ranker: Ranker, evidence: np.ndarray, shortlist: np.ndarray, dots: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The candidates and their scores, best first, and each document's closeness.
-
-    A score is the ranker's log-odds plus the dot product with the category's weights. What was
-    learnt from titles misleads on whole pages, so an unusually long text leans on the prior.
-    """
-    likely = chances(ranker, evidence, shortlist)
-    categories, scores = np.full_like(shortlist, -1), np.full_like(dots, ABSENT)
-    closeness = np.zeros(len(shortlist), np.float32)
+def best_first(shortlist: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each document's candidates and their scores, in falling order."""
+    categories = np.full(shortlist.shape, -1, np.int32)
+    ordered = np.full(shortlist.shape, ABSENT, np.float32)
     for document in range(len(shortlist)):
-        deviations = (evidence[document, 0, LENGTH] - ranker.lengths[0]) / ranker.lengths[1]
-        distrust = DISTRUST * min(max(deviations / 2 - 0.75, 0.0), 1.0)
+        size = 0
         for rank in range(shortlist.shape[1]):
-            if shortlist[document, rank] < 0:
-                break
-            chance, prior = likely[document, rank], 0.0
-            for place in range(WIDTH if distrust else 0):
-                prior += evidence[document, rank, place] * ranker.prior[place]
-            score = np.log(chance / (1 - chance) + 1e-9) + dots[document, rank]
-            score += distrust * (prior - score)
-            place = rank
-            while place and scores[document, place - 1] < score:
-                scores[document, place] = scores[document, place - 1]
-                categories[document, place] = categories[document, place - 1]
-                place -= 1
-            scores[document, place], categories[document, place] = score, shortlist[document, rank]
-            closeness[document] = max(closeness[document], evidence[document, rank, COSINE])
-        closeness[document] *= evidence[document, 0, KNOWN] ** 0.25
-    return categories, scores, closeness
+            if shortlist[document, rank] >= 0:
+                place, score = size, scores[document, rank]
+                while place and ordered[document, place - 1] < score:
+                    ordered[document, place] = ordered[document, place - 1]
+                    categories[document, place] = categories[document, place - 1]
+                    place -= 1
+                ordered[document, place] = score
+                categories[document, place] = shortlist[document, rank]
+                size += 1
+    return categories, ordered

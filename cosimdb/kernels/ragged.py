@@ -54,10 +54,23 @@ def as_lists(table: Lists) -> list[list[int]]:
     return [items[first:stop] for first, stop in pairwise(table.starts.tolist())]
 
 
+def singles(items: np.ndarray) -> Lists:
+    return Lists(np.arange(len(items) + 1), items.astype(np.int32))
+
+
+def no_lists(rows: int) -> Lists:
+    return Lists(np.zeros(rows + 1, np.int64), np.empty(0, np.int32))
+
+
+def firsts(table: Lists) -> np.ndarray:
+    """Each row's first item, or -1."""
+    return np.where(lengths(table) > 0, np.append(table.items, np.int32(-1))[table.starts[:-1]], -1)
+
+
 def invert(table: Lists, count: int) -> Lists:
     """For each of `count` items, the rows that list it."""
-    order = np.argsort(table.items, kind="stable")
-    return Lists(grouped(table.items[order], count), owners(table)[order])
+    pairs = np.sort(table.items.astype(np.int64) << 32 | owners(table))
+    return Lists(grouped(pairs >> 32, count), pairs.astype(np.int32))
 
 
 def empty(rows: int, dtype: Any = np.float32) -> Rows:
@@ -76,7 +89,7 @@ def row(table: tuple[Any, ...], number: int) -> list[np.ndarray]:
 def between(table: Table, first: int, stop: int) -> Table:
     """Consecutive rows, without a copy."""
     starts = table[0][first : stop + 1]
-    return _like(table, starts - starts[0], [field[starts[0] : starts[-1]] for field in table[1:]])
+    return like(table, starts - starts[0], [field[starts[0] : starts[-1]] for field in table[1:]])
 
 
 def take(table: Table, rows: np.ndarray) -> Table:
@@ -96,12 +109,21 @@ def stack(tables: Iterable[Table]) -> Table:
             size = len(field)
             field.resize((size + len(more), *more.shape[1:]), refcheck=False)  # moves no data
             field[size:] = more
-    return _like(first, starts_of(np.concatenate(sizes)), fields)
+    return like(first, starts_of(np.concatenate(sizes)), fields)
 
 
 def pad(table: Table, rows: int) -> Table:
     """The table with empty rows added, up to the given number."""
-    return _like(table, np.pad(table[0], (0, rows - height(table)), "edge"), table[1:])
+    if rows == height(table):
+        return table
+    return like(table, np.append(table[0], np.full(rows - height(table), table[0][-1])), table[1:])
+
+
+def widen(array: np.ndarray, size: int) -> np.ndarray:
+    """A copy of a plain array, with zeros added up to the given size."""
+    wider = np.zeros(size, array.dtype)
+    wider[: len(array)] = array
+    return wider
 
 
 def replace(table: Table, rows: np.ndarray, new: Table) -> Table:
@@ -112,7 +134,7 @@ def replace(table: Table, rows: np.ndarray, new: Table) -> Table:
 
 def keep(table: Table, wanted: np.ndarray) -> Table:
     """The table with only the entries that a mask marks."""
-    return _like(table, _count_before(table[0], wanted), [field[wanted] for field in table[1:]])
+    return like(table, _count_before(table[0], wanted), [field[wanted] for field in table[1:]])
 
 
 def head(table: Table, most: int) -> Table:
@@ -139,7 +161,7 @@ def assemble(rows: int, parts: Sequence[tuple[Table, np.ndarray, np.ndarray]]) -
         places = starts[targets] + taken
         for old, new in zip(table[1:], fields, strict=True):
             _copy(_bytes(old), first, length, _bytes(new), places, new[:1].nbytes)
-    return _like(parts[0][0], starts, fields)
+    return like(parts[0][0], starts, fields)
 
 
 def grouped(rows: np.ndarray, count: int) -> np.ndarray:
@@ -155,7 +177,13 @@ def spans(table: tuple[Any, ...], entries: int) -> list[tuple[int, int]]:
     return list(pairwise(edges))
 
 
-def _like(table: Table, starts: np.ndarray, fields: Sequence[np.ndarray]) -> Table:
+def group_spans(rows: tuple[Any, ...], groups: Lists, entries: int) -> list[tuple[int, int]]:
+    """Cut groups of rows into runs of about so many entries. A group counts as 16 entries more."""
+    before = starts_of(lengths(rows)[groups.items])[groups.starts]
+    return spans((before + 16 * np.arange(len(before)),), entries)
+
+
+def like(table: Table, starts: np.ndarray, fields: Sequence[np.ndarray]) -> Table:
     kind: Any = type(table)
     return kind(starts, *fields)
 

@@ -1,72 +1,115 @@
-"""The first pass: an inverted index finds the few categories that are worth a closer look."""
+"""The first pass: an inverted index finds the few categories that are worth a closer look.
+
+A posting is one 32-bit number: a category, and in the lowest byte how strongly the term speaks
+for it, as a place in STRENGTHS.
+"""
 
 import numpy as np
 
 from cosimdb.kernels import kernel, tight
-from cosimdb.kernels.counts import UNIT, Counts, Tally
+from cosimdb.kernels.counts import Counts, weight
+from cosimdb.kernels.layers import Layers, locate
+from cosimdb.kernels.matching import longest_row, search_cells
 from cosimdb.kernels.ragged import Lists, Rows
 from cosimdb.kernels.sparse import entries, largest
 
 SHARE_WEIGHT = 0.5  # of the category's share of each term, beside the cosine
+PER_OCTAVE, UNITY = 16, 239
+STRENGTHS = (2 ** ((np.arange(256) - UNITY) / PER_OCTAVE)).astype(np.float32)
+MOST_CATEGORIES = 1 << 23
 
 
 @tight
-def posting_scale(square: float, support: float) -> float:
-    """Turns a centroid's entry into its part of the cosine, plus the category's share of a term."""
-    return 1 / np.sqrt(max(square, 1.0)) + SHARE_WEIGHT / (support + 1)
+def strength(counts: Counts, category: int, term: int, cell: np.int32) -> np.float32:
+    """A term's part of the cosine with a category, plus the category's share of the term."""
+    per_length = 1 / np.sqrt(np.float32(max(counts.squares[category], 1.0)))
+    return weight(cell) * (per_length + SHARE_WEIGHT / (counts.support[term] + 1))
 
 
 @kernel
-def postings_between(tally: Tally, categories: np.ndarray, low: int, high: int) -> Rows:
-    """For each of the categories, its postings for a range of terms, which is numbered from 0."""
-    counts, starts = tally.counts, np.zeros(len(categories) + 1, np.int64)
-    firsts = np.empty(len(categories), np.int64)
-    for row, category in enumerate(categories):
-        firsts[row] = _first_from(counts, category, low)
-        starts[row + 1] = starts[row] + _first_from(counts, category, high) - firsts[row]
-    terms, values = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
-    for row, category in enumerate(categories):
-        for place in range(starts[row], starts[row + 1]):
-            entry = np.uint64(firsts[row] + place - starts[row])
-            term, centroid = counts.terms[entry], counts.weights[entry] + counts.names[entry]
-            scale = posting_scale(tally.squares[category], tally.support[term])
-            terms[place], values[place] = term - low, centroid * scale / UNIT
-    return Rows(starts, terms, values)
+def strengths_between(counts: Counts, cells: Rows, terms: np.ndarray, low: int, high: int) -> Rows:
+    """The strengths of some columns of `cells`, numbered from 0. Its columns stand for `terms`."""
+    categories = len(cells.starts) - 1
+    starts, firsts = np.zeros(categories + 1, np.int64), np.empty(categories, np.int64)
+    for category in range(categories):
+        firsts[category] = _first_from(cells, category, low)
+        starts[category + 1] = (
+            starts[category] + _first_from(cells, category, high) - firsts[category]
+        )
+    columns, values = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
+    for category in range(categories):
+        for place in range(starts[category], starts[category + 1]):
+            entry = np.uint64(firsts[category] + place - starts[category])
+            column = cells.columns[entry]
+            columns[place] = column - low
+            values[place] = strength(counts, category, terms[column], cells.values[entry])
+    return Rows(starts, columns, values)
 
 
 @tight
-def _first_from(counts: Counts, category: int, term: int) -> int:
-    low, high = counts.starts[category], counts.starts[category + 1]
+def _first_from(rows: Rows, row: int, column: int) -> int:
+    low, high = rows.starts[row], rows.starts[row + 1]
     while low < high:
         middle = (low + high) // 2
-        low, high = (middle + 1, high) if counts.terms[middle] < term else (low, middle)
+        low, high = (middle + 1, high) if rows.columns[middle] < column else (low, middle)
     return low
 
 
 @kernel
-def shortlist(documents: Rows, own: Lists, index: Rows, tally: Tally, length: int) -> np.ndarray:
+def repost(old: Lists, new: Rows, categories: int, limit: int) -> Lists:
+    """Each term's best postings, after some of its categories got new strengths, perhaps of 0."""
+    starts, size = np.zeros(len(old.starts), np.int64), 0
+    postings = np.empty(len(old.items) + len(new.columns), np.int32)
+    owners, values = np.empty(categories, np.int32), np.empty(categories, np.float32)
+    places, best = np.empty(limit, np.int32), np.empty(limit, np.float32)
+    renewed = np.zeros(categories, np.int32)
+    for term in range(len(starts) - 1):
+        count = 0
+        for entry in entries(new.starts, term):
+            renewed[new.columns[entry]] = term + 1
+            if new.values[entry] > 0:
+                owners[count], values[count] = new.columns[entry], new.values[entry]
+                count += 1
+        for entry in entries(old.starts, term):
+            if renewed[old.items[entry] >> 8] != term + 1:
+                owners[count] = old.items[entry] >> 8
+                values[count] = STRENGTHS[old.items[entry] & 255]
+                count += 1
+        crowded = count > limit
+        for rank in range(largest(values[:count], places, best) if crowded else count):
+            place = places[rank] if crowded else rank
+            step = min(max(PER_OCTAVE * np.log2(values[place]) + UNITY + 0.5, 0), 255)
+            postings[size] = owners[place] << 8 | int(step)
+            size += 1
+        starts[term + 1] = size
+    return Lists(starts, postings[:size])
+
+
+@kernel
+def shortlist(
+    documents: Rows, own: Lists, index: Layers, counts: Counts, length: int
+) -> np.ndarray:
     """The best categories for each document, padded with -1.
 
-    A stored document comes with its `own` categories, and is taken out of them first.
+    A stored document that was taken out of the counts is still in the index. It comes with its
+    `own` categories, whose strengths are then taken from the counts.
     """
-    count, categories = len(documents.starts) - 1, len(tally.sizes)
-    found = np.full((count, length), -1, np.int32)
+    count, categories = len(documents.starts) - 1, len(counts.sizes)
+    found, longest = np.full((count, length), -1, np.int32), longest_row(documents)
     scores, gathered = np.zeros(categories, np.float32), np.empty(categories + 1, np.float32)
     seen, best = np.empty(categories + 1, np.int32), np.empty(length, np.float32)
+    places, cells = np.empty(longest, np.uint32), np.empty(longest, np.int32)
     for document in range(count):
-        postings = 0
-        for entry in entries(documents.starts, document):
-            term, weight = documents.columns[entry], documents.values[entry]
-            for posting in entries(index.starts, term):
-                scores[np.uint32(index.columns[posting])] += weight * index.values[posting]
-            postings += index.starts[term + 1] - index.starts[term]
+        postings = _accumulate(documents, document, index, scores)
         for label in entries(own.starts, document):
-            scores[own.items[label]] = _left_out(
-                documents, document, own.items[label], index, tally
-            )
+            category = own.items[label]
+            if scores[category] > 0:
+                scores[category] = _recounted(
+                    documents, document, category, index, counts, places, cells
+                )
         if categories < 4 * postings:
             largest(scores, found[document], best)
-            scores[:] = 0
+            scores.fill(0)
         else:
             size = _gather(documents, document, index, scores, seen, gathered)
             for rank in range(largest(gathered[:size], found[document], best)):
@@ -75,26 +118,45 @@ def shortlist(documents: Rows, own: Lists, index: Rows, tally: Tally, length: in
 
 
 @tight
-def _left_out(documents: Rows, document: int, category: int, index: Rows, tally: Tally) -> float:
-    """The score that a category would have without this document of its own."""
-    square, dot, shares = tally.squares[category], 0.0, 0.0
+def _accumulate(documents: Rows, document: int, index: Layers, scores: np.ndarray) -> int:
+    total = 0
     for entry in entries(documents.starts, document):
-        term, weight = documents.columns[entry], documents.values[entry]
-        value = np.float32(0)
-        for posting in entries(index.starts, term):
-            value += index.values[posting] * np.float32(index.columns[posting] == category)
-        rest = value / posting_scale(square, tally.support[term]) - weight
-        if rest > 0.01 * weight:
-            dot += weight * rest
-            shares += weight * rest * SHARE_WEIGHT / tally.support[term]
-    return dot / np.sqrt(max(square - 1 - 2 * dot, 1.0)) + shares
+        postings, begin, end = locate(index, documents.columns[entry])
+        x = documents.values[entry]
+        for place in range(np.uint64(begin), np.uint64(end)):
+            posting = np.uint32(postings.items[place])
+            scores[posting >> np.uint32(8)] += x * STRENGTHS[posting & np.uint32(255)]
+        total += end - begin
+    return total
+
+
+@tight
+def _recounted(
+    documents: Rows,
+    document: int,
+    category: int,
+    index: Layers,
+    counts: Counts,
+    places: np.ndarray,
+    cells: np.ndarray,
+) -> float:
+    row, score = slice(documents.starts[document], documents.starts[document + 1]), 0.0
+    terms, values = documents.columns[row], documents.values[row]
+    search_cells(counts, category, terms, places, cells)
+    for term in range(len(terms)):
+        if cells[term]:
+            (postings, begin, end), posted = locate(index, terms[term]), False
+            for place in range(np.uint64(begin), np.uint64(end)):
+                posted |= np.int32(postings.items[place] >> 8) == np.int32(category)
+            score += posted * values[term] * strength(counts, category, terms[term], cells[term])
+    return score
 
 
 @tight
 def _gather(
     documents: Rows,
     document: int,
-    index: Rows,
+    index: Layers,
     scores: np.ndarray,
     seen: np.ndarray,
     gathered: np.ndarray,
@@ -102,9 +164,26 @@ def _gather(
     """Collect and clear the scores by way of the postings: cheaper when categories abound."""
     size = 0
     for entry in entries(documents.starts, document):
-        for posting in entries(index.starts, documents.columns[entry]):
-            category = np.uint32(index.columns[posting])
+        postings, begin, end = locate(index, documents.columns[entry])
+        for place in range(np.uint64(begin), np.uint64(end)):
+            category = np.uint32(postings.items[place] >> 8)
             seen[size], gathered[size] = category, scores[category]
             size += scores[category] > 0
             scores[category] = 0
     return size
+
+
+@kernel
+def unite(proposals: np.ndarray) -> np.ndarray:
+    """Each row without its repeats, and with its padding at the end."""
+    united = np.full(proposals.shape, -1, np.int32)
+    for document in range(len(proposals)):
+        size = 0
+        for category in proposals[document]:
+            new = category >= 0
+            for rank in range(size):
+                new &= united[document, rank] != category
+            if new:
+                united[document, size] = category
+                size += 1
+    return united

@@ -5,7 +5,6 @@ import os
 import time
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -89,11 +88,6 @@ class Database:
                 connection.execute("COMMIT")
                 connection.execute("CHECKPOINT cosimdb")
                 ((database.wasteful,),) = database.rows("store/is_wasteful")
-
-    @classmethod
-    def scratch(cls) -> Self:
-        """A connection with the macros and no tables. It works on the calling thread alone."""
-        return cls(_scratch().cursor())
 
     def run(self, name: str, **arguments: Any) -> int:
         """Returns the number of rows that the statement wrote."""
@@ -227,13 +221,6 @@ class Database:
             for key in tables:
                 self._connection.unregister(key)
         log.debug("%s: %.3f s", name, time.perf_counter() - start)
-
-
-@cache
-def _scratch() -> duckdb.DuckDBPyConnection:
-    connection = duckdb.connect(":memory:", config={**_CONFIG, "threads": 1})
-    connection.execute(statement("schema/01_macros"))
-    return connection
 
 
 def _attach(connection: duckdb.DuckDBPyConnection, path: Path, alias: str) -> None:

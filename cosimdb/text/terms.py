@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cosimdb.kernels import kernel, tight
-from cosimdb.kernels.counts import PAIR, PIECE, WORD
 from cosimdb.text.words import PRIME, SEED, Words
 
+WORD, PAIR, PIECE, FORGOTTEN = range(4)
+"""The kinds of terms."""
 LEAD, FADE = 1.0, 12.0
 """The first word counts double. The gain is halved at so many words into the text."""
 PIECE_LENGTH, PIECE_WEIGHT = 4, 0.75
@@ -32,10 +33,10 @@ class Terms(NamedTuple):
 
 @kernel
 def find_terms(words: Words, analyser: Analyser) -> Terms:
-    texts, most = len(words.prose), 0
+    texts, most, room = len(words.prose), 0, 0
     for text in range(texts):
-        most = max(most, _most_terms(words, text, analyser))
-    room = 2 * len(words.hashes) + texts + analyser.pieces * len(words.codes)
+        count = _most_terms(words, text, analyser)
+        most, room = max(most, count), room + count
     starts, hashes = np.zeros(texts + 1, np.int64), np.empty(room, np.uint64)
     strengths, origins = np.empty(room, np.float32), np.empty(room, np.int32)
     raw, sources = np.empty(most, np.uint64), np.empty(most, np.int32)
@@ -62,6 +63,15 @@ def find_terms(words: Words, analyser: Analyser) -> Terms:
                 position = origins[entry] - words.starts[text] if words.prose[text] else 1 << 30
                 strengths[entry] = _strength(strengths[entry], position, hashes[entry])
     return Terms(starts, hashes[:size], strengths[:size], origins[:size])
+
+
+@kernel
+def word_terms(hashes: np.ndarray) -> np.ndarray:
+    """The term that stands for each whole word."""
+    terms = np.empty_like(hashes)
+    for word in range(len(hashes)):
+        terms[word] = _finish(hashes[word], WORD)
+    return terms
 
 
 @tight
@@ -109,9 +119,10 @@ def _finish(state: np.uint64, kind: int) -> np.uint64:
 @tight
 def _most_terms(words: Words, text: int, analyser: Analyser) -> int:
     first, stop = words.starts[text], words.starts[text + 1]
-    if first == stop or not analyser.pieces:
-        return 2 * (stop - first) + 1
-    return 2 * (stop - first) + 1 + np.int64(words.ends[stop - 1]) - np.int64(words.begins[first])
+    count = 2 * (stop - first) + 1
+    for word in range(first, stop if analyser.pieces else first):
+        count += np.int64(words.ends[word]) - np.int64(words.begins[word])
+    return count
 
 
 @tight

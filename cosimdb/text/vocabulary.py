@@ -4,69 +4,78 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cosimdb.kernels import kernel
-from cosimdb.kernels.counts import FORGOTTEN, UNIT, WORD
+from cosimdb.kernels import kernel, ragged
 from cosimdb.kernels.ragged import Rows
 from cosimdb.kernels.sparse import entries
-from cosimdb.text.terms import Terms
-from cosimdb.text.words import Words
+from cosimdb.text.terms import FORGOTTEN, WORD, Terms
 
+FULLEST, FRESH = 0.75, 0.6
+"""The share of its slots that a table may use, and that it uses when it is laid out for keeping."""
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Vocabulary(NamedTuple):
     hashes: np.ndarray  # uint64, for each term
-    slots: np.ndarray  # an open-addressing table of 1 + term; at most half full
+    slots: np.ndarray  # an open-addressing table of 1 + term
+
+    @classmethod
+    def of(cls, hashes: np.ndarray, room: int) -> "Vocabulary":
+        table = cls(ragged.widen(hashes, room), np.zeros(int(room / FRESH) + 8, np.int32))
+        _number(table, 0, hashes, np.empty(len(hashes), np.int32), True)
+        return table
 
     def look_up(self, terms: Terms) -> Rows:
         """Strengths by term number; an unknown term has the number -1."""
-        numbers = np.empty(len(terms.hashes), np.int32)
-        _number(self, len(self.hashes), terms.hashes, numbers, False)
-        return Rows(terms.starts, numbers, terms.strengths)
+        return Rows(terms.starts, self.numbers(terms.hashes), terms.strengths)
+
+    def numbers(self, hashes: np.ndarray) -> np.ndarray:
+        numbers = np.empty(len(hashes), np.int32)
+        _number(self, len(self.hashes), hashes, numbers, False)
+        return numbers
+
+    def are_words(self, terms: np.ndarray | slice) -> np.ndarray:
+        return self.hashes[terms] & np.uint64(3) == WORD
+
+    def without(self, terms: np.ndarray) -> "Vocabulary":
+        """With no trace of some terms. One that comes back gets a new number."""
+        if not len(terms):
+            return self
+        hashes = self.hashes.copy()
+        hashes[terms] = terms.astype(np.uint64) * _SPREAD << np.uint64(2) | FORGOTTEN
+        return self._replace(hashes=hashes)
+
+
+NO_TERMS = Vocabulary(np.empty(0, np.uint64), np.zeros(8, np.int32))
 
 
 class GrowingVocabulary:
-    """Gives new terms the next numbers, and notes how the new whole words are spelled."""
+    """Gives new terms the next numbers."""
 
-    def __init__(self, start: Vocabulary | None = None) -> None:
-        start = start or Vocabulary(np.empty(0, np.uint64), np.zeros(1024, np.int32))
-        self.spellings: dict[int, str] = {}
-        self._size = len(start.hashes)
-        self._table = Vocabulary(_widen(start.hashes, len(start.slots) // 2), start.slots.copy())
+    def __init__(self, start: Vocabulary = NO_TERMS) -> None:
+        self._size, self._slots = len(start.hashes), len(start.slots)
+        room = max(int(FULLEST * self._slots), self._size)
+        self._table = Vocabulary(ragged.widen(start.hashes, room), start.slots.copy())
 
     def __len__(self) -> int:
         return self._size
 
-    def add(self, words: Words, terms: Terms) -> Rows:
-        numbers, done, known = np.empty(len(terms.hashes), np.int32), 0, self._size
+    def add(self, hashes: np.ndarray) -> np.ndarray:
+        numbers, done = np.empty(len(hashes), np.int32), 0
         while done < len(numbers):
             if self._size == len(self._table.hashes):
-                self._grow()
-            rest = terms.hashes[done:], numbers[done:]
-            count, self._size = _number(self._table, self._size, *rest, True)
+                room = max(self._size * (4 if self._size < 1 << 18 else 2), 1 << 14)
+                self._table = Vocabulary.of(self._table.hashes, room)
+            count, self._size = _number(
+                self._table, self._size, hashes[done:], numbers[done:], True
+            )
             done += count
-        new = _first_words(terms.hashes, numbers, known)
-        spelled = words.spell(terms.origins[new]) if len(new) else []
-        self.spellings.update(zip(numbers[new].tolist(), spelled, strict=True))
-        return Rows(terms.starts, numbers, terms.strengths)
-
-    def forget(self, terms: np.ndarray) -> None:
-        """Leave no trace of terms. One that comes back gets a new number."""
-        self._table.hashes[terms] = terms.astype(np.uint64) * _SPREAD << np.uint64(2) | FORGOTTEN
+        return numbers
 
     def finished(self) -> Vocabulary:
-        return self._table._replace(hashes=self._table.hashes[: self._size])
-
-    def _grow(self) -> None:
-        old, room = self._table.hashes, self._size * (4 if self._size < 1 << 18 else 2)
-        self._table = Vocabulary(np.empty(room, np.uint64), np.zeros(2 * room, np.int32))
-        _number(self._table, 0, old, np.empty(len(old), np.int32), True)
-
-
-def _widen(array: np.ndarray, size: int) -> np.ndarray:
-    wider = np.empty(size, array.dtype)
-    wider[: len(array)] = array
-    return wider
+        hashes = self._table.hashes[: self._size]
+        if len(self._table.slots) == self._slots:
+            return self._table._replace(hashes=hashes)
+        return Vocabulary.of(hashes, self._size)
 
 
 @kernel
@@ -74,11 +83,11 @@ def _number(
     table: Vocabulary, size: int, hashes: np.ndarray, numbers: np.ndarray, adding: bool
 ) -> tuple[int, int]:
     """Number the hashes until the table is full. Returns how many are done, and the new size."""
-    mask = np.uint64(len(table.slots) - 1)
+    slots, half = np.uint64(len(table.slots)), np.uint64(32)
     for place in range(len(hashes)):
-        slot = (hashes[place] >> np.uint64(24)) & mask
+        slot = (hashes[place] >> half) * slots >> half
         while table.slots[slot] and table.hashes[table.slots[slot] - 1] != hashes[place]:
-            slot = (slot + np.uint64(1)) & mask
+            slot = slot + np.uint64(1) if slot + np.uint64(1) < slots else np.uint64(0)
         if adding and not table.slots[slot]:
             if size == len(table.hashes):
                 return place, size
@@ -87,18 +96,6 @@ def _number(
             table.slots[slot] = size
         numbers[place] = table.slots[slot] - 1
     return len(hashes), size
-
-
-@kernel
-def _first_words(hashes: np.ndarray, numbers: np.ndarray, known: int) -> np.ndarray:
-    """The entries at which new whole words first occur."""
-    places, count = np.empty(len(numbers), np.int64), 0
-    for place in range(len(numbers)):
-        if numbers[place] == known:
-            known += 1
-            places[count] = place
-            count += hashes[place] & np.uint64(3) == WORD
-    return places[:count]
 
 
 @kernel
@@ -111,10 +108,10 @@ def weigh(strengths: Rows, idf: np.ndarray, unseen_idf: float) -> Rows:
         for entry in entries(starts, row):
             values[entry] *= idf[columns[entry]] if columns[entry] >= 0 else unseen_idf
             square += np.float64(values[entry]) ** 2
-        scale = UNIT / np.sqrt(square)
+        scale = np.float32(1 / np.sqrt(square))
         for entry in entries(starts, row):
-            column, units = columns[entry], max(np.rint(values[entry] * scale), 1.0)
-            columns[size], values[size] = column, units / UNIT
+            column = columns[entry]
+            columns[size], values[size] = column, max(values[entry] * scale, np.float32(1e-9))
             size += column >= 0
         kept[row + 1] = size
     return Rows(kept, columns[:size], values[:size])

@@ -45,16 +45,12 @@ class Words(NamedTuple):
         return [text[begin:end] for begin, end in places]
 
 
-def words_of(text: str) -> list[str]:
+def split(texts: Sequence[str]) -> Words:
     """
-    >>> words_of("4K TV, C++ & Cafe\u0301: 红色")
+    >>> words = split(["4K TV, C++ & Cafe\u0301: 红色"])
+    >>> words.spell(np.arange(6))
     ['4k', 'tv', 'c++', 'café', '红', '色']
     """
-    words = split([text])
-    return words.spell(np.arange(len(words.hashes)))
-
-
-def split(texts: Sequence[str]) -> Words:
     normal = [normalise(text) for text in texts]
     prose, values = np.ones(len(texts), np.bool_), {}
     for number, text in enumerate(normal):
@@ -63,7 +59,7 @@ def split(texts: Sequence[str]) -> Words:
             normal[number], prose[number] = " ".join(parts[::2]), False
             values[number] = np.array(parts[1::2], np.float64).clip(0, 1e9)
     joined = "".join(normal)
-    codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32)
+    codes = np.frombuffer(bytearray(joined, "utf-32-le", "surrogatepass"), np.uint32)
     if not joined.isascii():
         foreign = codes[codes > 127]
         _classify(np.unique(foreign[_classes[foreign] == UNCLASSIFIED]).tolist())

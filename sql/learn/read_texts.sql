@@ -1,4 +1,2 @@
--- The texts of some versions. A document's lot is a hash of its id, between 0 and 1.
-SELECT key, text, md5_number_lower(id) / 18446744073709551616.0::DOUBLE AS lot
-FROM versions
-WHERE key IN (SELECT wanted.key FROM wanted);
+-- The texts that were stored after a key. A document's draw is a hash of its id, from 0 to 1.
+SELECT key, draw(id) AS draw, text FROM documents WHERE key > $key;

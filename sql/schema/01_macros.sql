@@ -32,3 +32,6 @@ sum(points(score)) OVER (
     PARTITION BY category ORDER BY points(score) DESC, word ASC
     ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING
 );
+
+-- A number from 0 to 1 that an id always draws, for repeatable samples.
+CREATE MACRO draw(id) AS md5_number_lower(id) / 18446744073709551616.0::double;

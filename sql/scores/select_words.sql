@@ -1,12 +1,32 @@
--- The best words of each category or cluster, up to a share of its total score.
-WITH scores AS (
+-- Select the best words of some categories, up to a share of each one's total score. A parent
+-- chooses among its own words and those that its children selected.
+INSERT INTO selected_words
+WITH counts AS (
+    SELECT number, term, sum(documents)::INTEGER AS documents
+    FROM (
+        SELECT word_counts.number, word_counts.term, word_counts.documents
+        FROM word_counts
+        INNER JOIN owners ON word_counts.number = owners.number
+        WHERE word_counts.documents >= owners.fewest
+        UNION ALL
+        SELECT families.parent AS number, selected_words.term, selected_words.documents
+        FROM selected_words
+        INNER JOIN families ON selected_words.number = families.child
+    )
+    GROUP BY number, term
+),
+
+scores AS (
     SELECT
-        owner, word, documents,
-        word_score($kind, documents, owner_documents, word_documents, $documents) AS score
-    FROM word_counts
+        counts.number, counts.term, words.word,
+        -- A sum over categories counts a document once for each of its labels.
+        least(counts.documents, words.documents, owners.documents) AS together,
+        word_score($kind, together, owners.documents, words.documents, $documents) AS score
+    FROM counts
+    INNER JOIN owners ON counts.number = owners.number
+    INNER JOIN words ON counts.term = words.term
 )
 
-SELECT owner, word, documents, score::FLOAT AS score
+SELECT number, term, together, score
 FROM scores
-QUALIFY within_share(score, owner, word, $share)
-ORDER BY owner, word;
+QUALIFY within_share(score, number, word, $share);

@@ -5,7 +5,7 @@ import pytest
 from cosimdb import CosimError
 from cosimdb.api import comparing
 from cosimdb.compare import trial
-from tests.methods.paper import shop
+from tests.paper import shop
 
 TEST = shop.documents(3, seed=1)
 

@@ -9,7 +9,7 @@ from scipy.special import expit, softmax
 from cosimdb.kernels import network, probabilities
 from cosimdb.kernels.evidence import COSINE, KNOWN, LENGTH, WIDTH
 from cosimdb.kernels.logistic import Examples, fit_weights
-from cosimdb.methods.cosim.ranker import train_ranker
+from cosimdb.cosim.ranker import train_ranker
 from tests.kernels.matrices import generators, random_matrix, to_dense, to_rows
 
 

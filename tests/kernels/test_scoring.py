@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from cosimdb.kernels import counts, evidence, matching, ragged
 from cosimdb.kernels.counts import PAIR, UNIT, WORD, Tally
 from cosimdb.kernels.shortlist import SHARE_WEIGHT, shortlist
-from cosimdb.methods.cosim.index import POSTINGS, update_index
+from cosimdb.cosim.index import POSTINGS, update_index
 from cosimdb.scores.counting import count_terms
 from cosimdb.workers import Workers
 from tests.kernels.matrices import generators, keep_largest, random_matrix, to_dense, to_rows

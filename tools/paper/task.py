@@ -9,8 +9,8 @@ import cosimdb
 from cosimdb.compare.learners import build_model
 from cosimdb.kernels import ragged
 from cosimdb.methods.model import Model
-from cosimdb.methods.paper.ranking import rank_within
-from cosimdb.methods.paper.router import route
+from cosimdb.paper.ranking import rank_within
+from cosimdb.paper.router import route
 from cosimdb.records import FEATURES
 from cosimdb.settings import Settings
 from cosimdb.store.database import Database, Limits

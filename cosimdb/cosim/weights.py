@@ -1,0 +1,48 @@
+"""Gather what each cluster needs, and fit the clusters side by side."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from cosimdb.cosim.cluster_fit import ClusterData, ClusterModel, fit_cluster
+from cosimdb.cosim.left_out import PER_LOG_ODDS
+from cosimdb.kernels import layers, ragged
+from cosimdb.kernels.layers import Layers
+from cosimdb.kernels.logistic import Examples
+from cosimdb.kernels.ragged import Lists, Rows
+from cosimdb.kernels.sparse import renumber, transpose
+from cosimdb.model.collection import Collection
+from cosimdb.workers import Workers
+
+
+def fit_clusters(
+    collection: Collection, members: Lists, examples: Layers, words: Lists, workers: Workers
+) -> Iterator[ClusterModel]:
+    """`examples` has a row for each document, and `members` and `words` one for each cluster."""
+    by_category = _by_category(examples, members.items, len(collection.categories))
+    documents, signals = collection.documents, collection.signals
+
+    def gather(number: int) -> ClusterData:
+        part = ragged.between(by_category, *members.starts[number : number + 2])
+        local, (categories,) = part.columns.copy(), ragged.row(members, number)
+        batch = collection.batch(renumber(local))
+        filed = ragged.owners(batch.labels).astype(np.int64) << 32 | batch.labels.items
+        asked = local.astype(np.int64) << 32 | categories[ragged.owners(part)]
+        positive = np.append(filed, -1)[filed.searchsorted(asked)] == asked
+        offsets, held_out = part.values / np.float32(PER_LOG_ODDS), documents.held_out[part.columns]
+        own = Examples(part.starts, local, offsets, positive, held_out)
+        return ClusterData(
+            signals.vectors(batch)[0], own, ragged.row(words, number)[0] * signals.stride
+        )
+
+    numbers = range(ragged.height(members))
+    return workers.spread(fit_cluster, collection.settings, numbers, gather, "Fitting clusters")
+
+
+def _by_category(examples: Layers, categories: np.ndarray, width: int) -> Rows:
+    """For each of the categories, its examples' rows and offsets."""
+    places = np.full(width, -1, np.int32)
+    places[categories] = np.arange(len(categories))
+    table = layers.merged(examples)
+    table = table._replace(columns=places[table.columns])
+    return transpose(ragged.keep(table, table.columns >= 0), len(categories))

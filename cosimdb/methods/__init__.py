@@ -1,1 +1,0 @@
-"""Training: what both methods share, and a subpackage for each."""

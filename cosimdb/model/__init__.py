@@ -1,0 +1,1 @@
+"""What a retrain leaves behind, whichever the method: documents, clusters and calibration."""

@@ -1,0 +1,76 @@
+"""The words that mark clusters and categories. A category's name counts as one more document."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cosimdb.kernels import ragged
+from cosimdb.kernels.ragged import Lists, Rows
+from cosimdb.kernels.sparse import transpose
+from cosimdb.kernels.voting import dense_product
+from cosimdb.model.collection import Collection, totals
+from cosimdb.scores import Selection, WordScores
+
+MOST_WORDS = 20_000
+"""In one cluster's W_S."""
+MOST_SIMILARITIES = 60_000_000
+"""In all the SC matrices together, at 8 bytes each."""
+
+
+class WordCounts(NamedTuple):
+    scores: WordScores
+    support: np.ndarray  # for each term: its documents and names
+
+    @classmethod
+    def of(cls, collection: Collection, scores: WordScores, without: np.ndarray) -> "WordCounts":
+        """The stored counts with the names, and without some documents."""
+        signal, gone = collection.signals.words, collection.batch(without)
+        members = ragged.invert(gone.labels, len(collection.categories))
+        lost = ragged.take(gone.words, members.items)
+        lost = Rows(
+            lost.starts[members.starts], lost.columns, np.full(len(lost.columns), -1, np.int32)
+        )
+        named = signal.names._replace(values=np.ones(len(signal.names.columns), np.int32))
+        extra = ragged.side_by_side([named, lost])
+        extra = ragged.keep(extra, signal.lexicon.vocabulary.are_words(extra.columns))
+        counts = signal.without(gone.words, gone.labels).counts
+        documents = scores.documents + np.count_nonzero(ragged.lengths(named)) - len(without)
+        return cls(
+            scores.adjusted(extra, counts.sizes.astype(np.int32), int(documents)), counts.support
+        )
+
+    def between(self, clusters: Lists, share: float) -> Selection:
+        return self.scores.between_clusters(clusters, self.support, share)
+
+    def within(self, clusters: Lists) -> Rows:
+        return self.scores.within_clusters(clusters, MOST_WORDS)
+
+    def totals(self, clusters: Lists) -> np.ndarray:
+        return totals(clusters, self.scores.sizes)
+
+
+def word_limit(collection: Collection) -> int:
+    """The most words that χ-Sim relates in a cluster: fewer, if the store would grow too large."""
+    settings = collection.settings
+    kept = (1 - settings.pruning) * len(collection.clusters.live)
+    return min(settings.cluster_words, int(np.sqrt(MOST_SIMILARITIES / max(kept, 1))))
+
+
+def select_sequentially(matrix: Rows, scores: np.ndarray, share: float) -> np.ndarray:
+    """A mask of the columns chosen one at a time, each lowering the scores of those like it.
+
+    A score falls by the word's largest squared cosine, over the documents, with a chosen word.
+    """
+    present = matrix._replace(values=np.ones(len(matrix.columns), np.float32))
+    by_word = transpose(present, len(scores))
+    holders = np.maximum(ragged.lengths(by_word), 1)
+    left, gains = scores * (ragged.lengths(by_word) > 0), np.zeros(len(scores))
+    while left.any():
+        best = int(left.argmax())
+        gains[best], left[best] = left[best], 0
+        (together,) = dense_product(ragged.between(by_word, best, best + 1), present, len(scores))
+        left = np.minimum(left, scores * (1 - together**2 / (holders * holders[best])))
+    order = np.argsort(-gains, kind="stable")
+    chosen = np.zeros(len(scores), bool)
+    chosen[order] = np.cumsum(gains[order]) - gains[order] < share * gains.sum()
+    return chosen & (gains > 0)

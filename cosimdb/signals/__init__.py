@@ -1,0 +1,1 @@
+"""Sources of evidence. Each is a class that follows `signal.Signal`."""

@@ -1,0 +1,178 @@
+"""The signal that every store has: the words of a text, their pairs and their pieces."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from cosimdb.kernels import evidence, ragged
+from cosimdb.kernels.counts import Counts
+from cosimdb.kernels.layers import Layers
+from cosimdb.kernels.matching import by_category
+from cosimdb.kernels.ragged import Lists, Rows
+from cosimdb.kernels.shortlist import shortlist
+from cosimdb.records import Contents, Inputs
+from cosimdb.settings import Settings
+from cosimdb.signals import counts as counting
+from cosimdb.signals.index import NO_INDEX, POSTINGS, reindexed
+from cosimdb.signals.lexicon import Encoded, Lexicon
+from cosimdb.signals.signal import ChangeSet
+from cosimdb.store.segments import Reader, Writer
+from cosimdb.text.terms import Analyser
+from cosimdb.text.words import split
+from cosimdb.workers import Workers
+
+SHORT_TEXT = 40
+OPENING, EVERY = 30, 1 << 30
+ANALYSERS = {
+    "words": Analyser(OPENING),  # the first words are often a title, and give pairs too
+    "pairs": Analyser(EVERY),
+    "pieces": Analyser(EVERY, pieces=True),
+}
+PRIOR = {"cosine": 15.0, "precision": 8.0, "siblings": 1.8}
+FAMILIAR = 0.25
+"""A text with no known word is recognised only if known pieces are this share of its weight."""
+
+
+class Arrivals(NamedTuple):
+    """What the latest change set brought, for as long as its retrain runs."""
+
+    first_row: int
+    documents: Encoded
+    names: Rows
+
+
+@dataclass(frozen=True)
+class WordSignal:
+    name: ClassVar[str] = "words"
+    version: ClassVar[int] = 1
+
+    lexicon: Lexicon
+    postings: int  # the most that the index keeps for a term; 0 for no index
+    counts: Counts = counting.NO_COUNTS
+    index: Layers = NO_INDEX
+    names: Rows = ragged.empty(0)  # noqa: RUF009  # the vector of each category's name
+    parents: np.ndarray = field(
+        default_factory=lambda: np.empty(0, np.int32)
+    )  # each category's first
+    arrivals: Arrivals | None = None
+
+    @property
+    def features(self) -> Mapping[str, float]:
+        return {name: PRIOR.get(name, 0.0) for name in evidence.FEATURES}
+
+    @classmethod
+    def applies(cls, settings: Settings, contents: Contents) -> bool:
+        return True
+
+    @classmethod
+    def start(cls, settings: Settings, inputs: Inputs, earlier: Self | None) -> Self:
+        if settings.method == "paper":
+            return cls(Lexicon(Analyser(raw=True)), 0)
+        terms = _suited_terms(inputs.texts) if settings.terms == "auto" else settings.terms
+        return cls(Lexicon(ANALYSERS[terms]), POSTINGS)
+
+    @classmethod
+    def load(cls, reader: Reader) -> Self:
+        return cls(
+            Lexicon.load(reader),
+            reader.value("postings"),
+            counting.load_counts(reader),
+            reader.layers("index", NO_INDEX.base),
+            reader.table("names", ragged.empty(0)),
+            reader.array("parents", np.int32),
+        )
+
+    def save(self, writer: Writer) -> None:
+        self.lexicon.save(writer)
+        writer.value("postings", self.postings)
+        counting.save_counts(self.counts, writer)
+        writer.layers("index", self.index)
+        writer.table("names", self.names)
+        writer.array("parents", self.parents)
+
+    def read(self, change: ChangeSet, workers: Workers) -> Self:
+        lexicon, documents, names = self.lexicon.extended(
+            change.arrivals.texts, change.wordings, workers
+        )
+        counts = counting.widened(self.counts, len(self.parents), len(lexicon.idf))
+        arrivals = Arrivals(len(self.lexicon.tokens.places), documents, names)
+        return replace(self, lexicon=lexicon, counts=counts, arrivals=arrivals)
+
+    def learn(self, change: ChangeSet, workers: Workers) -> Self:
+        assert self.arrivals
+        width, redefined = len(change.categories), change.redefined
+        names, departed = ragged.pad(self.names, width), self.lexicon.stored(change.departed)
+        old_names, new_names = ragged.take(names, redefined), self.arrivals.names
+        counts = counting.widened(self.counts, width, len(self.lexicon.idf))
+        cells, each = ragged.empty(width, np.int32), partial(workers.map, stage="Counting terms")
+        for step in (
+            (departed, change.departed_labels, -1, False),
+            (old_names, _named(old_names, redefined), -1, True),
+            (new_names, _named(new_names, redefined), 1, True),
+            (self.arrivals.documents.vectors, change.labels, 1, False),
+        ):
+            whole = cells is counts.changes or not len(counts.changes.columns)
+            counts, changed = counting.recounted(counts, *step, each)
+            cells = counts.changes if whole else counting.combined(cells, changed)
+        postings = self.postings and max(
+            self.postings, 2 * int(ragged.lengths(change.labels).max(initial=0))
+        )
+        return replace(
+            self,
+            lexicon=self.lexicon.without(
+                change.departed, np.append(departed.columns, old_names.columns)
+            ),
+            postings=postings,
+            counts=counts if len(self.parents) else counting.merged(counts),
+            index=reindexed(self.index, counts, cells, postings, workers)
+            if postings
+            else self.index,
+            names=ragged.replace(names, redefined, new_names),
+            parents=change.categories.first_parents,
+        )
+
+    def without(self, documents: Rows, labels: Lists) -> Self:
+        return replace(self, counts=counting.recounted(self.counts, documents, labels, -1)[0])
+
+    def encode(self, inputs: Inputs) -> Rows:
+        return self.lexicon.encode(inputs.texts).vectors
+
+    def stored(self, rows: np.ndarray) -> Rows:
+        if self.arrivals and len(rows) and rows.min() >= self.arrivals.first_row:
+            return ragged.take(self.arrivals.documents.vectors, rows - self.arrivals.first_row)
+        return self.lexicon.stored(rows)
+
+    def recognises(self, documents: Rows) -> np.ndarray:
+        rows, count = ragged.owners(documents), ragged.height(documents)
+        known = self.counts.support[documents.columns] > 0
+        words = np.bincount(
+            rows, known & self.lexicon.vocabulary.are_words(documents.columns), count
+        )
+        return (words > 0) | (np.bincount(rows, known * documents.values**2, count) >= FAMILIAR)
+
+    def propose(self, documents: Rows, labels: Lists, length: int) -> np.ndarray:
+        return shortlist(documents, labels, self.index, self.counts, length)
+
+    def evidence(self, documents: Rows, shortlist: np.ndarray) -> np.ndarray:
+        found = np.zeros((*shortlist.shape, evidence.WIDTH), np.float32)
+        pairs = by_category(shortlist, len(self.parents))
+        evidence.gather_evidence(documents, pairs, self.counts, self.names.starts, found)
+        evidence.add_context(documents, shortlist, self.counts, self.parents, found)
+        return found
+
+    def vectors(self, documents: Rows) -> tuple[Rows, int]:
+        return documents, len(self.lexicon.idf)
+
+
+def _suited_terms(texts: Sequence[str]) -> str:
+    """Short texts have too few words, so they also get pairs and pieces."""
+    lengths = ragged.lengths(split([text[:2000] for text in texts[:: len(texts) // 1000 + 1]]))
+    return "pieces" if not len(texts) or np.median(lengths) < SHORT_TEXT else "words"
+
+
+def _named(names: Rows, categories: np.ndarray) -> Lists:
+    """The label of each name that has a term."""
+    return ragged.keep(ragged.singles(categories), ragged.lengths(names) > 0)

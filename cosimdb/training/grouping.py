@@ -1,0 +1,83 @@
+"""Keep the clusters up to date, and decide which of them to fit again."""
+
+from collections.abc import Mapping
+from math import inf
+
+import numpy as np
+
+from cosimdb.categories import Categories
+from cosimdb.clusters.membership import build_clusters, update_clusters
+from cosimdb.kernels import ragged
+from cosimdb.kernels.ragged import Lists
+from cosimdb.model.collection import Clusters, Collection, totals
+from cosimdb.model.method import Method
+from cosimdb.scores import WordScores
+from cosimdb.signals.signal import ChangeSet
+
+Reasons = Mapping[int, str]
+"""The clusters to fit, each with why."""
+
+
+def first_clusters(
+    collection: Collection, method: type[Method], scores: WordScores
+) -> tuple[Clusters, Reasons]:
+    categories, sizes = (
+        collection.categories,
+        (method.max_clusters(collection), collection.settings.cluster_documents),
+    )
+    words = scores.selected(np.arange(len(categories)))
+    members = build_clusters(categories, words, *sizes, method.shared_custody)
+    clusters = Clusters(ragged.lists(members), np.zeros(len(members), np.int32))
+    return clusters, dict.fromkeys(clusters.live, "full build")
+
+
+def next_clusters(
+    collection: Collection,
+    method: type[Method],
+    scores: WordScores,
+    change: ChangeSet,
+    tolerance: float,
+) -> tuple[Clusters, Reasons]:
+    """A cluster is fitted when it changes. If it only gained a few documents, it may wait."""
+    old, documents = collection.clusters, collection.categories.documents
+    limit = inf if method.max_clusters(collection) else collection.settings.cluster_documents
+    members = _regroup(
+        collection.categories, old.members, scores, bool(len(change.redefined)), limit
+    )
+    before = ragged.pad(old.members, ragged.height(members))
+    marked = change.labels.items, change.departed_labels.items, change.redefined
+    gained, lost, redefined = (np.bincount(it, minlength=len(documents)) for it in marked)
+    waiting = ragged.widen(old.waiting, ragged.height(members)) + totals(members, gained)
+    causes = {
+        "gained documents": (waiting > 0) & (_shares(members, waiting, documents) >= tolerance),
+        "lost or relabelled a document": totals(before, lost) > 0,
+        "has a category's first documents": totals(members, (gained > 0) & (gained == documents))
+        > 0,
+        "its categories changed": (totals(members, redefined) > 0)
+        | (ragged.lengths(members) != ragged.lengths(before)),
+    }
+    live = ragged.lengths(members) > 0
+    reasons = {n: why for why, mask in causes.items() for n in np.flatnonzero(mask & live).tolist()}
+    waiting[list(reasons)] = 0
+    return Clusters(members, waiting * live), dict(sorted(reasons.items()))
+
+
+def longest_wait(collection: Collection) -> float:
+    return float(_shares(*collection.clusters, collection.categories.documents).max(initial=0))
+
+
+def _shares(members: Lists, waiting: np.ndarray, documents: np.ndarray) -> np.ndarray:
+    """How much of each cluster has arrived since it was fitted."""
+    return waiting / np.maximum(totals(members, documents), 1)
+
+
+def _regroup(
+    categories: Categories, members: Lists, scores: WordScores, redefined: bool, limit: float
+) -> Lists:
+    crowded = (totals(members, categories.documents) > 2 * limit) & (ragged.lengths(members) > 1)
+    if not redefined and not crowded.any():
+        return members
+    clusters = ragged.as_lists(members)
+    return ragged.lists(
+        update_clusters(categories, clusters, lambda it: scores.selected(np.array(it)), limit)
+    )

@@ -1,0 +1,84 @@
+"""Choose the documents that measure a model, and keep their copies out of it too."""
+
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+
+from cosimdb.kernels import ragged
+from cosimdb.kernels.copies import find_leaders
+from cosimdb.model.collection import Collection
+from cosimdb.model.documents import CHOSEN, FITTED, MEASURED, WITHHELD, Documents
+from cosimdb.model.folds import Strata
+from cosimdb.workers import Workers
+
+NEAR_COPY = 0.7
+"""From this cosine, two documents with the same first label are forms of one."""
+SHARE, MOST_MEASURED = 0.1, 5000
+FEWEST_GROUPS, ENOUGH_MEASURED = 100, 1000
+BATCH = 10_000
+
+
+class HeldOut(NamedTuple):
+    measured: np.ndarray  # rows: one of each group of near copies
+    withheld: np.ndarray  # all the rows of those groups
+
+    def applied(self, documents: Documents) -> Documents:
+        return documents.with_roles(self.withheld, WITHHELD).with_roles(self.measured, MEASURED)
+
+
+def group_copies(collection: Collection, rows: np.ndarray, workers: Workers) -> np.ndarray:
+    """For each of some labelled rows, the earliest of them that it is a copy or a near copy of."""
+    documents, words = collection.documents, collection.signals.words
+    strata = documents.labels.items[documents.labels.starts[rows]]
+    order = np.argsort(strata, kind="stable")
+    edges = np.append(np.flatnonzero(np.diff(strata[order], prepend=-1)), len(rows))
+
+    def lead(span: tuple[int, int]) -> np.ndarray:
+        part = order[edges[span[0]] : edges[span[1]]]
+        hashes = words.lexicon.vocabulary.hashes
+        return part[find_leaders(words.stored(rows[part]), hashes, strata[part], NEAR_COPY)]
+
+    leaders = np.empty(len(rows), np.int64)
+    leaders[order] = np.concatenate(list(workers.map(lead, ragged.spans((edges,), BATCH))))
+    # The same words under another label are a copy too. 32 bits alone would meet by chance.
+    bags = documents.fingerprints[rows] >> np.uint64(32) << np.uint64(32)
+    bags |= ragged.lengths(words.lexicon.tokens_of(rows)).astype(np.uint64)
+    _, firsts, bag = np.unique(bags, return_index=True, return_inverse=True)
+    leaders = np.minimum(leaders, firsts[bag])
+    while np.any(leaders != (further := leaders[leaders])):
+        leaders = further
+    return rows[leaders]
+
+
+def choose_held_out(collection: Collection, rows: np.ndarray, leaders: np.ndarray) -> list[HeldOut]:
+    """A tenth of each category. A small store gets several, which are held out in turn."""
+    fair = collection.documents.roles[leaders] != CHOSEN
+    strata = Strata.of(collection, rows[fair], leaders[fair])
+    if (groups := len(strata.places)) < FEWEST_GROUPS:
+        return []
+    share = min(SHARE, MOST_MEASURED / groups)
+    turns = range(min(ceil(ENOUGH_MEASURED / (share * groups)), round(1 / SHARE)))
+    masks = (strata.between(turn * share, (turn + 1) * share) for turn in turns)
+    return [HeldOut(strata.leaders(mask), strata.rows(mask)) for mask in masks]
+
+
+def keep_held_out(
+    collection: Collection,
+    old: Documents,
+    departed: np.ndarray,
+    arrived: np.ndarray,
+    workers: Workers,
+) -> tuple[Documents, np.ndarray]:
+    """Between full builds the same documents stay held out, also in new versions, and so do their
+    copies that arrive. Gives the documents with their roles, and each arrival's leader."""
+    documents = collection.documents
+    for role in (CHOSEN, MEASURED, WITHHELD):
+        same = np.isin(documents.draws[arrived], old.draws[departed[old.roles[departed] == role]])
+        documents = documents.with_roles(arrived[same], role)
+    held_out = np.setdiff1d(documents.rows(MEASURED, WITHHELD), arrived)
+    firsts = (documents.labels.items[documents.labels.starts[it]] for it in (held_out, arrived))
+    related = held_out[np.isin(*firsts)]
+    leaders = group_copies(collection, np.append(related, arrived), workers)[len(related) :]
+    copies = documents.held_out[leaders] & np.isin(documents.roles[arrived], (FITTED, CHOSEN))
+    return documents.with_roles(arrived[copies], WITHHELD), leaders

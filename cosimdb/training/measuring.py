@@ -1,0 +1,116 @@
+"""Rank documents that a method has not learnt, and calibrate on them."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from cosimdb.kernels import ragged
+from cosimdb.kernels.ragged import Lists
+from cosimdb.model.calibration import FEWEST_MEASURED, Calibration, Sample
+from cosimdb.model.collection import Collection
+from cosimdb.model.documents import FITTED, GONE, MEASURED
+from cosimdb.model.known import count_votes, fit_doubt, known_rows
+from cosimdb.model.method import Method, Ranking, hits, in_batches, rank_stored
+from cosimdb.model.model import Measures
+from cosimdb.records import Inputs
+from cosimdb.scores import WordScores
+from cosimdb.signals.combined import Batch
+from cosimdb.store.database import Database
+from cosimdb.store.versions import parse_fields, positions
+from cosimdb.training.holding_out import HeldOut
+from cosimdb.workers import Workers
+
+MOST_GOLD = 10_000
+SEVERAL_LABELS = 1.02
+"""Up to so many labels a document, on average, a store counts as having one each."""
+KEPT_CANDIDATES = 50
+
+
+class Gold(NamedTuple):
+    inputs: Inputs
+    labels: list[list[str]]
+    draws: np.ndarray
+
+
+def read_gold(database: Database) -> Gold:
+    rows = database.rows("learn/read_gold", most=MOST_GOLD)
+    _, texts, labels, fields, draws = zip(*rows, strict=True) if rows else [()] * 5
+    inputs = Inputs(texts, list(map(parse_fields, fields)) if any(fields) else None)
+    return Gold(inputs, list(labels), np.array(draws, float))
+
+
+def rank_gold(
+    collection: Collection, method: Method, gold: Gold, workers: Workers
+) -> tuple[Batch, Sample]:
+    numbers = collection.categories.numbers
+    labels = ragged.lists(
+        [sorted(numbers[id] for id in row if id in numbers) for row in gold.labels]
+    )
+    batch = collection.signals.encode(gold.inputs)
+    parts = in_batches(np.arange(len(batch.keys)))
+    ranking = Ranking.stack(workers.map(lambda it: method.rank(collection, batch.take(it)), parts))
+    return batch._replace(labels=labels), Sample(
+        batch.keys, gold.draws, labels, _shortened(ranking)
+    )
+
+
+def rank_held_out(collection: Collection, trial: Method, workers: Workers) -> Sample:
+    documents = collection.documents
+    rows, rest = documents.rows(MEASURED), collection.without(np.flatnonzero(documents.held_out))
+    ranking, labels = rank_stored(trial, rest, rows, workers), ragged.take(documents.labels, rows)
+    return Sample(documents.keys[rows], documents.draws[rows], labels, _shortened(ranking))
+
+
+def rank_in_turn(
+    collection: Collection,
+    method: Method,
+    turns: list[HeldOut],
+    scores: WordScores,
+    workers: Workers,
+) -> list[Sample]:
+    """Hold out other documents than the collection's own, and fit without each set."""
+    documents, samples = collection.documents, []
+    all_fitted = documents.with_roles(np.flatnonzero(documents.held_out), FITTED)
+    for turn in turns:
+        other = replace(collection, documents=turn.applied(all_fitted))
+        samples.append(rank_held_out(other, method.retried(other, scores, workers), workers))
+    return samples
+
+
+def still_true(sample: Sample, collection: Collection, remeasured: bool) -> Sample:
+    """An earlier sample without the documents that have gone, or that were ranked again."""
+    documents = collection.documents
+    roles = documents.roles[positions(documents.keys, sample.keys)]
+    return sample.take(np.flatnonzero((roles != GONE) & ~(remeasured & (roles == MEASURED))))
+
+
+def measure(collection: Collection, held_out: Sample, gold_batch: Batch, gold: Sample) -> Measures:
+    """A gold sample has the last word. Known texts get their probabilities another way."""
+    documents, counts = collection.documents, collection.documents.label_counts
+    one_label = bool(counts @ np.arange(len(counts)) <= SEVERAL_LABELS * documents.labelled)
+    measured = len(held_out.keys) >= FEWEST_MEASURED
+    calibration = Calibration.fit(held_out, one_label, None, measured)
+    accuracy, known = held_out.accuracy if measured else None, known_rows(documents, gold_batch)
+    new = gold.take(np.delete(np.arange(len(gold.keys)), known))
+    if len(gold.keys):
+        one_label &= len(gold.labels.items) <= SEVERAL_LABELS * len(gold.keys)
+        measured = len(new.keys) >= FEWEST_MEASURED
+        calibration = Calibration.fit(new, one_label, calibration.weights, measured)
+        right = new.right.sum() + _known_right(collection, gold_batch.take(known))
+        accuracy = round(float(right / len(gold.keys)), 4)
+    return Measures(
+        held_out, new, len(gold.keys), calibration, fit_doubt(documents, gold_batch), accuracy
+    )
+
+
+def _known_right(collection: Collection, batch: Batch) -> int:
+    places, votes = count_votes(collection.documents, batch.fingerprints)
+    labels: Lists = batch.labels
+    return int(hits(votes.categories[votes.starts[places], None], labels).sum())
+
+
+def _shortened(ranking: Ranking) -> Ranking:
+    """`paper` lists whole clusters, whose later members have next to no probability."""
+    likely = (ranking.scores > ranking.scores[:, :1] - 6).sum(axis=1).max(initial=1)
+    return ranking.at_width(min(ranking.categories.shape[1], max(KEPT_CANDIDATES, likely)))

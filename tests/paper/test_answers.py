@@ -1,0 +1,122 @@
+import numpy as np
+import pytest
+
+import cosimdb
+from cosimdb.compare.learners import build_model
+from cosimdb.kernels import ragged
+from cosimdb.kernels.chisim import to_dense
+from cosimdb.paper.ranking import bridged, rank_within
+from cosimdb.paper.router import route
+from cosimdb.settings import Settings
+from cosimdb.store.database import Database, Limits
+from cosimdb.workers import Workers
+from tests.paper import shop
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    odd = {"id": "odd", "text": "unheard word", "labels": ["kayak"]}
+    return shop.trained(tmp_path_factory.mktemp("shop"), [*shop.documents(), odd], word_share=1)
+
+
+def rebuilt(store, **settings):
+    with Database.open(store.path / "current/cosimdb.duckdb", Limits()) as database:
+        chosen = Settings(method="paper", max_clusters=3).changed(settings)
+        return build_model(database, chosen, Workers(1))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"iterations": 0, "routes": 20, "neighbours": 1},
+        {"sample_size": 6, "sampling": "medoids", "neighbours": 1},
+        {"cluster_words": 2},
+        {"selection": "sequential"},
+        {"routing": "chisim"},
+        {"max_clusters": 9, "levels": 4, "routing": "chisim"},
+        {"max_clusters": 1, "levels": 3},
+        {"word_score": "bns"},
+    ],
+    ids=str,
+)
+def test_new_documents_find_their_category(store, settings):
+    model, rows = rebuilt(store, **settings), shop.documents(4, seed=1)
+    firsts = model.rank(model.basis.lexicon.read([row["text"] for row in rows])).categories[:, 0]
+    right = [
+        [model.basis.catalogue.ids[n]] == r["labels"] for n, r in zip(firsts, rows, strict=True)
+    ]
+    assert np.mean(right) > 0.8
+
+
+def test_the_similarity_is_equation_3(store):
+    model = shop.model_of(store)
+    rows = [row for row in shop.documents() if row["labels"][0] in shop.DEPARTMENTS["music"]]
+    batch = model.basis.lexicon.read(["flute1 music2 any3 any3", *(row["text"] for row in rows)])
+    query, k = batch.take(np.array([0])), model.settings.pseudo_norm
+    words, sc = model.similarities(route(model.parts.router, query, model.settings).item())
+    m = np.zeros((len(batch.keys), len(model.basis.lexicon.idf)))
+    m[ragged.owners(batch.vectors), batch.vectors.columns] = batch.vectors.values
+    sim = (m[:, words] ** k @ to_dense(sc) @ (m[:, words] ** k).T) ** (1 / k)
+    nearest = (sim[0] / np.sqrt(sim[0, 0] * sim.diagonal()))[1:].max()
+    assert nearest < 1 and model.rank(query).closeness[0] == pytest.approx(nearest, rel=1e-4)
+
+
+def test_the_candidates_are_the_categories_of_the_routed_cluster(store):
+    first, *rest = shop.candidates(store, "melon")
+    assert first == "melon" and sorted(rest) == ["apple", "lemon"]
+
+
+def test_a_stored_document_is_left_out(store):
+    model = shop.model_of(store)
+    (key,) = store.sql("SELECT key FROM versions WHERE id = 'odd'")[0].values()
+    new, kayak = (
+        model.basis.lexicon.read(["unheard word"]),
+        model.basis.catalogue.ids.index("kayak"),
+    )
+    stored = new._replace(keys=np.array([key], np.int32), labels=ragged.lists([[kayak]]))
+    assert model.rank(new).categories[0, 0] == kayak
+    assert model.rank(stored).categories[0, 0] == -1
+    routes = route(model.parts.router, new, model.settings)
+    assert rank_within(model, stored, routes).closeness[0] == 0
+
+
+def test_a_batch_equals_one_at_a_time(store):
+    model, texts = shop.model_of(store), ["piano any1", "", "kayak boats0", "zzz", "any2"]
+    together = model.rank(model.basis.lexicon.read(texts))
+    apart = [model.rank(model.basis.lexicon.read(some)) for some in ([], *([t] for t in texts))]
+    for whole, parts in zip(together, zip(*apart, strict=True), strict=True):
+        np.testing.assert_array_equal(whole, np.concatenate(parts))
+    assert (together.categories[:, 0] >= 0).tolist() == [True, False, True, False, True]
+
+
+def test_the_number_of_labels_is_the_voters_median(tmp_path):
+    both = [{"text": f"punch bowl{n}", "labels": ["melon", "lemon"]} for n in range(9)]
+    store = shop.trained(tmp_path, shop.documents() + both, neighbours=3)
+    assert sorted(store.classify_text("punch")["labels"]) == ["lemon", "melon"]
+    assert store.classify_text("apple")["labels"] == ["apple"]
+
+
+def test_a_word_that_a_category_never_had_is_bridged(tmp_path):
+    texts = {"sea waves": "kayak", "ocean waves": "canoe", "keys": "piano", "pips": "apple"}
+    rows = [{"text": text, "labels": [label]} for text, label in texts.items()]
+    store = shop.trained(tmp_path, rows, word_share=1, pruning=0)
+    model, found = shop.model_of(store), store.classify_text("ocean", explain=True)["candidates"]
+    kayak = next(candidate for candidate in found if candidate["category"] == "kayak")
+    assert [bridge["word"] for bridge in kayak["explanation"]["bridges"]] == ["ocean"]
+    elsewhere = model.basis.lexicon.read(["keys sea"]).vectors.columns
+    assert not len(bridged(model, model.basis.catalogue.ids.index("kayak"), elsewhere))
+
+
+def test_the_audit_finds_a_wrong_label(tmp_path):
+    wrong = {"id": "wrong", "text": "cello cello1 music0", "labels": ["apple"]}
+    finding = shop.trained(tmp_path, [*shop.documents(), wrong]).audit()[0]
+    assert (finding["id"], finding["audit_suggestion"]) == ("wrong", "cello")
+
+
+@pytest.mark.parametrize(("edges", "expected"), [(shop.EDGES, ["yacht"]), ([("1", "2")], [])])
+def test_names_alone_make_a_model(tmp_path, edges, expected):
+    store = cosimdb.open(tmp_path / "store")
+    store.ingest(hierarchy=shop.write_pairs(tmp_path / "edges.tsv", edges))
+    store.retrain(method="paper", settings={"levels": 3, "routing": "chisim"})
+    assert shop.candidates(store, "a yacht")[:1] == expected
