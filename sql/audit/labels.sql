@@ -11,7 +11,7 @@ WITH findings AS (
         coalesce(usual, disputed.suggestion) AS suggestion,
         if(coalesce(usual = disputed.suggestion, TRUE), disputed.probability, NULL) AS probability,
         greatest(disputed.doubt, CASE WHEN odd.id IS NOT NULL THEN 0.5 END) AS doubt
-    FROM (SELECT * FROM disputed_labels WHERE doubt >= 0.4) AS disputed
+    FROM (SELECT * FROM disputed_labels WHERE doubt >= 0.3) AS disputed
     FULL JOIN conflicting_labels AS odd ON disputed.id = odd.id
 )
 

@@ -68,3 +68,13 @@ def test_a_removed_category_is_not_suggested_and_a_renamed_one_is(tmp_path):
     store = shop.trained(tmp_path, rows)
     store.revise(shop.write_pairs(tmp_path / "moves.tsv", [("kayak", ""), ("canoe", "open")]))
     assert [it["audit_suggestion"] for it in store.audit()] == ["open"]
+
+
+def test_the_next_documents_are_the_doubtful_ones_and_then_the_latest(store):
+    texts = {"plain": "kayak kayak1 boats1", "torn": "piano melon"}
+    store.ingest([{"id": id, "text": text} for id, text in texts.items()], unlabelled=True)
+    store.retrain()
+    store.ingest([{"id": "late", "text": "flute lemon"}], unlabelled=True)
+    listed = [(it["id"], it["audit_suggestion"]) for it in store.audit("next")]
+    assert listed[0][0] == "torn"
+    assert listed[1:] == [("plain", "kayak"), ("late", None)]

@@ -24,6 +24,12 @@ def test_fields_reach_the_store_alike_by_both_routes(client, shop):
     assert client.post("/classify-batch", json={"documents": [document]}).json() == [expected]
 
 
+def test_a_level_is_passed_on(client):
+    single = client.post("/classify", json={"text": "keel", "level": 1}).json()
+    batch = client.post("/classify-batch", json={"documents": [{"text": "keel"}], "level": 1})
+    assert (single["labels"], batch.json()) == (["boats"], [single])
+
+
 def test_ids_come_back_as_text(client):
     documents = [{"id": id, "text": "keel"} for id in ("007", 7, "007")]
     answers = client.post("/classify-batch", json={"documents": documents}).json()

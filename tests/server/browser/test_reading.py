@@ -70,6 +70,17 @@ def test_no_answer_outlives_its_text_or_its_model(visit, host, own_shop):
     expect(page.locator("#candidates")).not_to_contain_text("Pièce 003")
 
 
+def test_a_store_that_is_too_small_to_measure_says_so(visit, host, empty):
+    empty.ingest([{"text": "sea kayak", "label": "Boats"}, {"text": "dome tent", "label": "Tents"}])
+    empty.ingest([{"text": "red kayak"}], unlabelled=True)
+    empty.retrain()
+    page = visit(host(empty))
+    page.fill("#text", "kayak")
+    expect(page.locator("#verdict")).to_contain_text("too few documents to measure")
+    page.click("header >> text=Review")
+    expect(page.locator("#why")).to_contain_text("too few documents to measure")
+
+
 def test_categories_are_browsed_by_keyboard(visit, host, shop):
     page = visit(host(shop), "#browse")
     rows = page.locator("#taxonomy button:visible")
