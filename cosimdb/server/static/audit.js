@@ -2,7 +2,7 @@
 
 import { decisionTable } from "./decisions.js";
 import { byId, categoryLink, count, element, fill, markCurrent, onlySome, percent, table } from "./elements.js";
-import { leaveQueue, startQueue } from "./queue.js";
+import { isInQueue, leaveQueue, startQueue } from "./queue.js";
 import { attempt, get, onlyLatest } from "./service.js";
 
 const LISTED = 500;
@@ -28,8 +28,10 @@ const TABLES = {
 };
 const latest = onlyLatest();
 
-/** The document on show is never swapped under a reviewer's hands. Its queue catches up at the next. */
-export const refresh = (kind) => byId("case").querySelector("blockquote") || attempt(() => show(kind));
+/** Nothing is swapped under a reviewer's hands. A queue catches up at its next document. */
+export function refresh(kind) {
+  if (!isInQueue() && byId("problem").hidden) attempt(() => show(kind));
+}
 
 export async function show(asked) {
   leaveQueue();

@@ -22,7 +22,8 @@ export function showCase(found, row, queue, actions) {
   const blind = queue.kind === "random"; // a check must not lean on what it checks
   if (blind) options.sort((one, other) => one.name.localeCompare(other.name));
   const unchanged = found.text.startsWith(row.text) && String(labels) === String(row.labels);
-  const guess = queue.kind === "next" && labels.length === 0 ? options[0] : unchanged && options.find((it) => it.id === row.audit_suggestion);
+  const suggested = queue.kind === "next" && labels.length === 0 ? options[0] : unchanged && options.find((it) => it.id === row.audit_suggestion);
+  const guess = !found.decision && suggested; // one key too many must not overrule a colleague
   const nameOf = (id) => options.find((it) => it.id === id)?.name;
   const ticked = new Set(labels);
   const isSeveral = () => labels.length > 1 || (several ?? queue.several);

@@ -9,8 +9,10 @@ const ROWS = 200, MOST_ROWS = 5000, MOST_OFFERED = 40;
 const PAGE = (window.name ||= String(Math.random())).slice(0, 40); // the same after a reload
 const latest = onlyLatest();
 let mine = []; // this page's decisions, for Undo
-let kind, queue, position, polite;
+let kind, queue, position, polite, ended;
 let marks; // by document: "decided" or "skipped" here; "done" or "taken" by someone else
+
+export const isInQueue = () => Boolean(queue) && !ended;
 
 export function leaveQueue() {
   latest();
@@ -21,7 +23,7 @@ export function leaveQueue() {
 }
 
 export async function startQueue(wanted, leaveOthersTheirs = true) {
-  [kind, marks, polite] = [wanted, new Map(), leaveOthersTheirs];
+  [kind, marks, polite, ended] = [wanted, new Map(), leaveOthersTheirs, false];
   await load();
   for (const section of document.querySelectorAll(".deciding")) section.hidden = false;
   await advance();
@@ -66,6 +68,7 @@ async function goTo(row) {
 }
 
 function open(row, found) {
+  ended = false;
   position = queue.findings.findIndex((it) => it.id === row.id);
   drawList();
   const earlier = queue.findings[position - 1];
@@ -127,7 +130,7 @@ function takeBack({ id, row }) {
 }
 
 function showEnd() {
-  position = -1;
+  [position, ended] = [-1, true];
   drawList();
   const passed = queue.findings.filter((it) => marks.get(it.id) !== "done").length;
   const again = element("button", { onclick: () => attempt(() => startQueue(kind, false)) }, "Go through them");

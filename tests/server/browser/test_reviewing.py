@@ -148,10 +148,26 @@ def test_a_stale_decision_is_refused_and_the_document_shown_afresh(visit, host, 
     page.keyboard.press("a")
     expect(page.locator("#problem")).to_contain_text("Bo has decided it")
     expect(page.locator("#why")).to_contain_text("Decided by Bo")
+    assert "Accept" not in page.inner_text("#case")
     assert column(store, "SELECT labels FROM decisions") == [[YACHTS]]
     page.goto("/#audit/decisions")
     page.click("#listing >> text=Undo")
     expect(page.locator("#listing")).to_contain_text("Undone")
+
+
+def test_a_change_that_is_noticed_between_two_documents_does_not_restart_the_queue(
+    visit, host, own_shop
+):
+    own_shop.ingest(WAITING[:3], unlabelled=True)
+    page, held = visit(host(own_shop, edit=True), "#audit/next"), []
+    skipped = shown(page)
+    page.route("**/review/document?*", lambda route: held.append(route), times=1)
+    with page.expect_request("**/review/document?*"):
+        page.keyboard.press("j")
+    own_shop.ingest([{"text": "tent", "labels": [YACHTS]}])
+    expect(page.locator("#status")).to_contain_text("187 documents")
+    held[0].continue_()
+    assert shown(page) != skipped
 
 
 def test_a_revision_takes_its_categories_off_the_shortlist(visit, host, store):
