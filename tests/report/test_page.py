@@ -56,6 +56,7 @@ def test_the_page_opens_with_what_was_tested_and_how_much_can_be_automated():
     assert re.search(r"Tested on june.csv , \d{4}-\d\d-\d\d at .* UTC, with model 4", text)
     assert "If 90% must be right 100.0% of the new texts, and 60.0% of those" in text
     assert "falls short" in text
+    assert "--precision 0.95 gave" in text
     assert "If 95% must be right 0.0% No answer was sure enough" in text
     assert text.index("must be right") < text.index("Accuracy")
     assert re.search("weakest branches .* boat 4 0.0% .* wear 11 100.0%", text)
