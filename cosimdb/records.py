@@ -91,6 +91,12 @@ class WordEffect(TypedDict):
     effect: float  # the log-odds that the candidate loses when the word is taken out
 
 
+class FieldEffect(TypedDict):
+    field: str
+    value: str | int | float
+    effect: float  # the log-odds that the candidate loses when the field is taken out
+
+
 class Bridge(TypedDict):
     word: str  # in the text, but in none of the category's documents
     similar_to: str  # in the category's documents
@@ -109,6 +115,7 @@ class Explanation(TypedDict):
     bridges: list[Bridge]
     name_matches: list[str]
     neighbours: list[Neighbour]
+    fields: NotRequired[list[FieldEffect]]  # if the document has any; the strongest first
 
 
 class Candidate(TypedDict):

@@ -1,4 +1,4 @@
-"""Why a candidate was given. A word's effect is measured by classifying the text without it."""
+"""Why a candidate was given. The effect of a word or a field is measured by taking it out."""
 
 from collections import Counter, defaultdict
 
@@ -9,7 +9,16 @@ from cosimdb.classify.neighbours import nearest_documents
 from cosimdb.kernels import ragged
 from cosimdb.kernels.counts import HOLDERS_SHIFT, NAMED, STEPS
 from cosimdb.model.model import Model
-from cosimdb.records import FEATURES, Answer, Bridge, Explanation, Inputs, WordEffect
+from cosimdb.records import (
+    FEATURES,
+    Answer,
+    Bridge,
+    Explanation,
+    FieldEffect,
+    Fields,
+    Inputs,
+    WordEffect,
+)
 from cosimdb.signals.counts import cells_of
 from cosimdb.store.database import Database
 from cosimdb.text.terms import WORD, find_terms
@@ -40,11 +49,16 @@ def explain(
         if not categories:
             continue
         terms = _whole_words(model, text)
-        effects = _effects(model, inputs.take([row]), terms, categories, level)
+        words = list(terms)[: min(MOST_WORDS, MOST_CHARACTERS // (len(text) + 1) + 1)]
+        fields = inputs.fields[row] if inputs.fields else {}
+        effects = _effects(model, text, fields, words, categories, level).tolist()
         telling = _telling(model, terms)
-        for candidate, category in zip(answer["candidates"], categories, strict=True):
+        for candidate, category, lost in zip(
+            answer["candidates"], categories, effects, strict=True
+        ):
             named = set(ragged.row(collection.signals.words.names, category)[0].tolist())
-            ordered = sorted(effects[category], key=lambda found: -abs(found["effect"]))
+            by_word = (WordEffect(word=w, effect=e) for w, e in zip(words, lost, strict=False))
+            ordered = sorted(by_word, key=_strength, reverse=True)
             candidate["explanation"] = Explanation(
                 words_for=[found for found in ordered if found["effect"] > SLIGHT][:SHOWN],
                 words_against=[found for found in ordered if found["effect"] < -SLIGHT][:SHOWN],
@@ -52,6 +66,14 @@ def explain(
                 name_matches=[word for word, term in telling.items() if term in named],
                 neighbours=neighbours[category, row],
             )
+            if fields:
+                candidate["explanation"]["fields"] = _field_effects(fields, lost[len(words) :])
+
+
+def _field_effects(fields: Fields, effects: list[float]) -> list[FieldEffect]:
+    pairs = zip(fields.items(), effects, strict=True)
+    found = (FieldEffect(field=name, value=value, effect=effect) for (name, value), effect in pairs)
+    return sorted(found, key=_strength, reverse=True)
 
 
 def _whole_words(model: Model, text: str) -> dict[str, int]:
@@ -68,28 +90,30 @@ def _whole_words(model: Model, text: str) -> dict[str, int]:
 
 
 def _effects(
-    model: Model, document: Inputs, terms: dict[str, int], categories: list[int], level: Level
-) -> dict[int, list[WordEffect]]:
-    """All variants keep the text's shortlist: off it, a candidate would have no odds to compare."""
-    (text,), signals = document.texts, model.collection.signals
-    tried = list(terms)[: min(MOST_WORDS, MOST_CHARACTERS // (len(text) + 1) + 1)]
-    variants = [text, *_without_each(text, tried)]
-    fields = document.fields and [*document.fields] * len(variants)
-    ranking = model.rank(signals.encode(Inputs(variants, fields)), alike=True)
+    model: Model, text: str, fields: Fields, words: list[str], categories: list[int], level: Level
+) -> np.ndarray:
+    """For each category, the log-odds that it loses without each word, and then each field.
+
+    All variants keep the document's shortlist: off it, a candidate would have no odds to compare.
+    """
+    texts = [text, *_without_each(text, words), *[text] * len(fields)]
+    fewer = [{name: fields[name] for name in fields if name != gone} for gone in fields]
+    variants = Inputs(texts, [fields] * (1 + len(words)) + [*fewer] if fields else None)
+    ranking = model.rank(model.collection.signals.encode(variants), alike=True)
     if level.ancestors is not None:
         ranking = model.measures.calibration.pooled(ranking, level.ancestors)
     probabilities = (
         level.calibration.probabilities(ranking).astype(np.float64) / level.calibration.most
     )
-    effects = {}
-    for category in categories:
-        chances = (
-            (probabilities * (ranking.categories == category)).sum(axis=1).clip(1e-5, 1 - 1e-5)
-        )
-        odds = np.log(chances / (1 - chances))
-        lost = (odds[0] - odds[1:]).round(2).tolist()
-        effects[category] = [WordEffect(word=w, effect=e) for w, e in zip(tried, lost, strict=True)]
-    return effects
+    chances = np.array(
+        [(probabilities * (ranking.categories == it)).sum(axis=1) for it in categories]
+    ).clip(1e-5, 1 - 1e-5)
+    odds = np.log(chances / (1 - chances))
+    return (odds[:, :1] - odds[:, 1:]).round(2) + 0.0  # no "-0.0"
+
+
+def _strength(found: WordEffect | FieldEffect) -> float:
+    return abs(found["effect"])
 
 
 def _common(model: Model, terms: np.ndarray) -> np.ndarray:

@@ -136,6 +136,10 @@ def _reasons(explanation: Explanation) -> list[str]:
     parts = {
         "for": [f"{w['word']} ({w['effect']:+.2f})" for w in explanation["words_for"]],
         "against": [f"{w['word']} ({w['effect']:+.2f})" for w in explanation["words_against"]],
+        "fields": [
+            f"{it['field']} = {shortened(str(it['value']), 60)} ({it['effect']:+.2f})"
+            for it in explanation.get("fields", ())
+        ],
         "bridges": [
             f"{bridge['word']} ~ {bridge['similar_to']} ({bridge['similarity']:.2f})"
             for bridge in explanation["bridges"]
