@@ -1,0 +1,1 @@
+"""Structured fields, such as a brand or a price, as evidence."""

@@ -1,0 +1,187 @@
+"""Count the terms of each category's fields, and trust each reading as far as it has earned."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import ClassVar, Self
+
+import numpy as np
+
+from cosimdb.kernels import layers, ragged
+from cosimdb.kernels.counts import HOLDERS_SHIFT, Counts
+from cosimdb.kernels.fields import FEATURES, Readings, field_evidence
+from cosimdb.kernels.layers import Layers
+from cosimdb.kernels.ragged import Lists, Rows
+from cosimdb.kernels.shortlist import shortlist
+from cosimdb.kernels.sparse import count_columns
+from cosimdb.records import Contents, Inputs
+from cosimdb.settings import Settings
+from cosimdb.signals import counts as counting
+from cosimdb.signals.fields.terms import find_terms
+from cosimdb.signals.index import NO_INDEX, POSTINGS, reindexed
+from cosimdb.signals.lexicon import _load_vocabulary, _save_vocabulary
+from cosimdb.signals.signal import ChangeSet
+from cosimdb.store.segments import Reader, Writer
+from cosimdb.text.vocabulary import NO_TERMS, GrowingVocabulary, Vocabulary
+from cosimdb.workers import Workers
+
+PRIOR = {"values": 0.3, "words": 0.3, "ranges": 0.3}
+DOUBT, STRONGEST = 10, 0.95
+"""An association is measured as if so many more documents had shown none, and has a ceiling."""
+FAINT, TELLING = 0.01, 0.1
+"""From these associations a term proposes candidates, and is enough without a known word."""
+_NO_DOCUMENTS = layers.of(ragged.empty(0))
+_no_numbers, _no_floats = partial(np.empty, 0, np.int32), partial(np.empty, 0, np.float32)
+
+
+@dataclass(frozen=True)
+class FieldSignal:
+    name: ClassVar[str] = "fields"
+    version: ClassVar[int] = 1
+
+    terms: Vocabulary = NO_TERMS
+    readings: Vocabulary = NO_TERMS
+    reading_of: np.ndarray = field(default_factory=_no_numbers)  # each term
+    associations: np.ndarray = field(default_factory=_no_floats)  # of each reading with the labels
+    counts: Counts = counting.NO_COUNTS
+    index: Layers = NO_INDEX
+    parents: np.ndarray = field(default_factory=_no_numbers)
+    labelled: int = 0
+    # What only training needs:
+    documents: Layers = _NO_DOCUMENTS
+    holders: np.ndarray = field(default_factory=_no_floats)  # the documents that have each term
+
+    @property
+    def features(self) -> Mapping[str, float]:
+        return {name: PRIOR.get(name, 0.0) for name in FEATURES}
+
+    @classmethod
+    def applies(cls, settings: Settings, contents: Contents) -> bool:
+        return contents.with_fields > 0
+
+    @classmethod
+    def start(cls, settings: Settings, inputs: Inputs, earlier: Self | None) -> Self:
+        return cls()
+
+    @classmethod
+    def load(cls, reader: Reader) -> Self:
+        return cls(
+            _load_vocabulary(reader.part("terms")),
+            _load_vocabulary(reader.part("readings")),
+            reader.array("reading_of", np.int32),
+            reader.array("associations", np.float32),
+            counting.load_counts(reader),
+            reader.layers("index", NO_INDEX.base),
+            reader.array("parents", np.int32),
+            reader.value("labelled"),
+            reader.training.layers("documents", _NO_DOCUMENTS.base),
+            reader.training.array("holders", np.float32),
+        )
+
+    def save(self, writer: Writer) -> None:
+        _save_vocabulary(self.terms, writer.part("terms"))
+        _save_vocabulary(self.readings, writer.part("readings"))
+        writer.array("reading_of", self.reading_of, narrow=True)
+        writer.array("associations", self.associations)
+        counting.save_counts(self.counts, writer)
+        writer.layers("index", self.index)
+        writer.array("parents", self.parents)
+        writer.value("labelled", self.labelled)
+        writer.training.layers("documents", self.documents, narrow=True)
+        writer.training.array("holders", self.holders.astype(np.int32), narrow=True)
+
+    def read(self, change: ChangeSet, workers: Workers) -> Self:
+        found = find_terms(change.arrivals)
+        terms, readings = GrowingVocabulary(self.terms), GrowingVocabulary(self.readings)
+        arrivals = Rows(found.starts, terms.add(found.hashes), found.shares)
+        reading_of, holders = (
+            ragged.widen(it, len(terms)) for it in (self.reading_of, self.holders)
+        )
+        reading_of[arrivals.columns] = readings.add(found.readings)
+        count_columns(arrivals.columns, 1, holders)
+        return replace(
+            self,
+            terms=terms.finished(),
+            readings=readings.finished(),
+            reading_of=reading_of,
+            associations=ragged.widen(self.associations, len(readings)),
+            counts=counting.widened(self.counts, len(self.parents), len(terms)),
+            documents=layers.append(self.documents, arrivals),
+            holders=holders,
+        )
+
+    def learn(self, change: ChangeSet, workers: Workers) -> Self:
+        departed, arrived = self.stored(change.departed), self.stored(change.arrived)
+        counts = counting.widened(self.counts, len(change.categories), len(self.holders))
+        counts, lost = counting.recounted(counts, departed, change.departed_labels, -1)
+        counts, gained = counting.recounted(counts, arrived, change.labels, 1)
+        labelled = self.labelled + _labelled(change.labels) - _labelled(change.departed_labels)
+        holders = self.holders.copy()
+        count_columns(departed.columns, -1, holders)
+        return replace(
+            self,
+            terms=self.terms.without(np.unique(departed.columns[holders[departed.columns] == 0])),
+            associations=associations(counts, self.reading_of, len(self.associations), labelled),
+            counts=counts if len(self.parents) else counting.merged(counts),
+            index=reindexed(self.index, counts, counting.combined(lost, gained), POSTINGS, workers),
+            parents=change.categories.first_parents,
+            labelled=labelled,
+            documents=layers.clear(self.documents, change.departed),
+            holders=holders,
+        )
+
+    def without(self, documents: Rows, labels: Lists) -> Self:
+        counts = counting.recounted(self.counts, documents, labels, -1)[0]
+        return replace(self, counts=counts, labelled=self.labelled - _labelled(labels))
+
+    def encode(self, inputs: Inputs) -> Rows:
+        found = find_terms(inputs)
+        terms = Rows(found.starts, self.terms.numbers(found.hashes), found.shares)
+        return ragged.keep(terms, terms.columns >= 0)
+
+    def stored(self, rows: np.ndarray) -> Rows:
+        return layers.take(self.documents, rows)
+
+    def recognises(self, documents: Rows) -> np.ndarray:
+        return ragged.lengths(self._telling(documents, TELLING)) > 0
+
+    def propose(self, documents: Rows, labels: Lists, length: int) -> np.ndarray:
+        telling = self._telling(documents, FAINT)
+        return shortlist(telling, labels, self.index, self.counts, length // 2)
+
+    def evidence(self, documents: Rows, shortlist: np.ndarray) -> np.ndarray:
+        readings = self.reading_of[documents.columns]
+        kinds = (self.readings.hashes[readings] & np.uint64(3)).astype(np.int32)
+        entries = Readings(kinds, self.associations[readings])
+        return field_evidence(
+            documents, entries, shortlist, self.counts, self.parents, float(self.labelled)
+        )
+
+    def vectors(self, documents: Rows) -> None:
+        """A document has so few terms that their counts leave nothing for weights to find."""
+
+    def _telling(self, documents: Rows, least: float) -> Rows:
+        """The known terms with at least some association, weighted by it."""
+        terms = documents.columns
+        strengths = self.associations[self.reading_of[terms]] * (self.counts.support[terms] > 0)
+        weighted = documents._replace(values=documents.values * strengths)
+        return ragged.keep(weighted, strengths >= least)
+
+
+def associations(counts: Counts, reading_of: np.ndarray, count: int, labelled: int) -> np.ndarray:
+    """For each reading: how much likelier than by chance two holders of a term share a label.
+
+    It is 0 for noise and for ids, and near 1 if a term settles the label.
+    """
+    cells, shares = counting.merged(counts).base, counts.sizes / max(labelled, 1)
+    alike, others = (cells.values >> HOLDERS_SHIFT).astype(float), counts.support - 1
+    pairs = alike * (alike - 1) / np.maximum(others[cells.columns], 1)
+    agreeing = np.bincount(reading_of[cells.columns], pairs, count)
+    compared = np.bincount(reading_of, counts.support * (others > 0), count)
+    chance, room = shares @ shares, max(shares @ (1 - shares), 1e-6)
+    found = (agreeing - chance * compared) / (room * (compared + DOUBT))
+    return found.clip(0, STRONGEST).astype(np.float32)
+
+
+def _labelled(labels: Lists) -> int:
+    return int(np.count_nonzero(ragged.lengths(labels)))
