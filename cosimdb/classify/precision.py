@@ -84,14 +84,12 @@ def choose_policy(
             precision, inf, inf, False, f"{few} ({len(sample.keys)} of the {needed} needed)"
         )
     first = calibration.sample_probabilities[:, 0]
-    order = np.argsort(-first, kind="stable")
-    answered, floor = (
-        np.arange(1, len(order) + 1),
+    order, floor = (
+        np.argsort(-first, kind="stable"),
         max(1 - WORST_RISK * (1 - precision), precision / 2),
     )
-    # The probabilities must agree with the outcomes, which a small sample can have by luck.
-    safe = lower_bound(np.cumsum(sample.right[order]), answered) >= precision
-    safe &= np.cumsum(first[order]) >= precision * answered
+    observed, lowest = _precisions(calibration, order)
+    safe = (observed >= precision) & (lowest >= precision)
     # A threshold answers all the documents that reach it.
     safe &= np.append(np.diff(first[order]) < 0, True)
     answer_from = max(float(first[order[safe.nonzero()[0][-1]]]), floor) if safe.any() else inf
@@ -100,7 +98,24 @@ def choose_policy(
     return Policy(precision, answer_from, back_off_from, True, f"no category is safe at {wanted}")
 
 
-def lower_bound(right: np.ndarray | int, count: np.ndarray | int) -> np.ndarray:
+def _precisions(calibration: Calibration, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each number of the surest answers: the share that was right, and a confidence bound.
+
+    Few answers say little by themselves, so the estimate lies halfway between their outcomes and
+    their probabilities, which were fitted to all of them. Its variance has both parts.
+    """
+    count = np.arange(1, len(order) + 1)
+    chances, right = (
+        calibration.sample_probabilities[order, 0].astype(float),
+        calibration.sample.right[order],
+    )
+    observed, expected = np.cumsum(right) / count, np.cumsum(chances) / count
+    estimate, fitted = (observed + expected) / 2, calibration.variance_of_sums(order) / count**2
+    own = np.maximum(estimate * (1 - estimate) / count, fitted)
+    return observed, estimate - CONFIDENCE_Z * np.sqrt(fitted + (own - fitted) / 4)
+
+
+def _lower_bound(right: int, count: int) -> float:
     """The least precision that so many right answers are likely to come from (Wilson's bound)."""
     square = CONFIDENCE_Z**2
     spread = CONFIDENCE_Z * np.sqrt(right * (count - right) / count + square / 4)
@@ -133,6 +148,6 @@ def _back_off_threshold(
     for floor in 1 - (1 - precision) * np.array([1, 0.7, 0.5, 0.3, 0.15]):
         chosen = [(back_off.deepest(masses, floor), truth) for masses, truth in cases]
         outcomes = [ancestor in truth for ancestor, truth in chosen if ancestor is not None]
-        if outcomes and lower_bound(sum(outcomes), len(outcomes)) >= precision:
+        if outcomes and _lower_bound(sum(outcomes), len(outcomes)) >= precision:
             return float(floor)
     return inf

@@ -74,7 +74,7 @@ def update_clusters(
 def _clusters_of_relatives(
     categories: Categories, category: int, homes: dict[int, int]
 ) -> set[int]:
-    ancestors = categories.hierarchy.parents(category)
+    ancestors = list(categories.hierarchy.parents(category))
     while ancestors:
         relatives = (other for above in ancestors for other in categories.answers_below[above])
         if found := {homes[relative] for relative in relatives if relative in homes}:

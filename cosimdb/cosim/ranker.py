@@ -7,7 +7,7 @@ import numpy as np
 from cosimdb.kernels.network import ABSENT, Network
 from cosimdb.store.segments import Reader, Writer
 
-UNITS, STEPS, BATCH, RATE, FIRMNESS = 16, 200, 128, 0.03, 1.5
+UNITS, STEPS, BATCH, RATE, FIRMNESS = 16, 200, 128, 0.03, 5.0
 _ARRAYS = "low", "high", "inner", "context", "bias", "outer", "prior"
 
 

@@ -14,6 +14,9 @@ from cosimdb.kernels.sparse import renumber, transpose
 from cosimdb.model.collection import Collection
 from cosimdb.workers import Workers
 
+MARGIN, SMALL, LARGE = 1.5, 15, 90
+"""In log-odds. A small category asks for none, since its few examples would be learnt by heart."""
+
 
 def fit_clusters(
     collection: Collection, members: Lists, examples: Layers, words: Lists, workers: Workers
@@ -29,14 +32,20 @@ def fit_clusters(
         filed = ragged.owners(batch.labels).astype(np.int64) << 32 | batch.labels.items
         asked = local.astype(np.int64) << 32 | categories[ragged.owners(part)]
         positive = np.append(filed, -1)[filed.searchsorted(asked)] == asked
-        offsets, held_out = part.values / np.float32(PER_LOG_ODDS), documents.held_out[part.columns]
-        own = Examples(part.starts, local, offsets, positive, held_out)
+        margins = _margins(collection.categories.documents[categories])[ragged.owners(part)]
+        offsets = part.values / np.float32(PER_LOG_ODDS) + np.where(positive, -margins, margins)
+        own = Examples(part.starts, local, offsets, positive, documents.held_out[part.columns])
         return ClusterData(
             signals.vectors(batch)[0], own, ragged.row(words, number)[0] * signals.stride
         )
 
     numbers = range(ragged.height(members))
     return workers.spread(fit_cluster, collection.settings, numbers, gather, "Fitting clusters")
+
+
+def _margins(sizes: np.ndarray) -> np.ndarray:
+    """By how much each category's weights should put an example on its right side."""
+    return np.interp(np.log(sizes + 1), np.log([SMALL, LARGE]), [0, MARGIN]).astype(np.float32)
 
 
 def _by_category(examples: Layers, categories: np.ndarray, width: int) -> Rows:

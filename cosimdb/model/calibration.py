@@ -127,6 +127,15 @@ class Calibration:
     def sample_probabilities(self) -> np.ndarray:
         return self.probabilities(self.sample.ranking)
 
+    def variance_of_sums(self, order: np.ndarray) -> np.ndarray:
+        """How uncertain the weights leave each running sum of the sample's first probabilities."""
+        features = odds_features(*self.sample.ranking[:3])[order, 0].astype(float)
+        chances = self.sample_probabilities[order, :1]
+        slopes = features * chances * (1 - chances)
+        hessian = features.T @ slopes + FIRMNESS * np.eye(features.shape[1])
+        sums = np.cumsum(slopes, axis=0)
+        return (sums * np.linalg.solve(hessian, sums.T).T).sum(axis=1)
+
     def pooled(self, ranking: Ranking, ancestors: np.ndarray) -> Ranking:
         """The candidates' ancestors, scored by the log-odds that a label lies in or below each."""
         chances = self.probabilities(ranking)[:, :POOLED]

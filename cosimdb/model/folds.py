@@ -14,6 +14,8 @@ from cosimdb.kernels import ragged
 from cosimdb.kernels.ragged import Lists
 from cosimdb.model.collection import Collection
 
+ABRUPT, MANY = 5, 0.05
+
 
 class Fold(NamedTuple):
     scored: np.ndarray  # rows
@@ -66,6 +68,8 @@ class Strata(NamedTuple):
         """If they are `even`, a stratum whose turn ends early goes on from its first group."""
         turns, folds = self.places + (self.starts * count).astype(int), []
         room = -(-self.sizes // count) * count
+        if not self._has_quota(count):
+            room = np.where(self.sizes < count, self.sizes, room)
         for fold in range(count):
             own = again = turns % count == fold
             for lap in range(1, count if even else 0):
@@ -74,3 +78,15 @@ class Strata(NamedTuple):
             if own.any():
                 folds.append(Fold(self.rows(own), self.rows(again)))
         return folds
+
+    def _has_quota(self, below: int) -> bool:
+        """Whether many documents are in categories of a small size that hardly any miss by one.
+
+        Where chance set the sizes, it is true that a category of one document seldom gets
+        another, and a ranker should learn that. So small categories are then left as they are.
+        """
+        groups = np.bincount(self.sizes, minlength=2)
+        categories = np.append(groups / np.maximum(np.arange(len(groups)), 1), 0)
+        categories[0] = np.inf
+        abrupt = categories[1:-1] > ABRUPT * np.minimum(categories[:-2], categories[2:])
+        return bool(np.any((abrupt & (groups[1:] > MANY * len(self.sizes)))[: below - 1]))

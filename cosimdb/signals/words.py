@@ -31,7 +31,7 @@ ANALYSERS = {
     "pairs": Analyser(EVERY),
     "pieces": Analyser(EVERY, pieces=True),
 }
-PRIOR = {"cosine": 15.0, "precision": 8.0, "siblings": 1.8}
+PRIOR = {"cosine": 17.0, "name_cosine": 0.7, "precision": 5.5, "siblings": 1.8}
 FAMILIAR = 0.25
 """A text with no known word is recognised only if known pieces are this share of its weight."""
 

@@ -11,7 +11,9 @@ WORD, PAIR, PIECE, FORGOTTEN = range(4)
 """The kinds of terms."""
 LEAD, FADE = 1.0, 12.0
 """The first word counts double. The gain is halved at so many words into the text."""
-PIECE_LENGTH, PIECE_WEIGHT = 4, 0.75
+PIECE_LENGTH = 4
+KIND_WEIGHTS = (1.0, 0.85, 0.75)
+_S, _E, _I, _Y = map(ord, "seiy")
 
 
 class Analyser(NamedTuple):
@@ -76,7 +78,7 @@ def word_terms(hashes: np.ndarray) -> np.ndarray:
 
 @tight
 def _strength(count: float, position: int, term: np.uint64) -> float:
-    weight = PIECE_WEIGHT if term & np.uint64(3) == PIECE else 1.0
+    weight = KIND_WEIGHTS[np.int64(term & np.uint64(3))]
     damped = 1 + np.log(count) if count > 1 else count
     return weight * damped * (1 + LEAD * FADE / (FADE + position))
 
@@ -92,11 +94,16 @@ def _list_terms(
         begin, end, opening = np.int64(words.begins[word]), np.int64(words.ends[word]), count
         terms[count] = _finish(words.hashes[word], WORD)
         count += 1
+        end, stem = _stem_end(words.codes, begin, end), SEED
         joined = words.single[word] and words.single[word - 1]
+        for place in range(
+            begin, end if words.single[word] or word - first < analyser.pairs else 0
+        ):
+            stem = (stem ^ words.codes[np.uint64(place)]) * PRIME
         if prose and word > first and (joined or word - first < analyser.pairs):
-            terms[count] = _finish(previous + words.hashes[word], PAIR)
+            terms[count] = _finish(previous + stem, PAIR)
             count += 1
-        previous = terms[opening]
+        previous = _finish(stem, WORD)
         if prose and analyser.pieces and end - begin >= PIECE_LENGTH - 1:
             for left in range(begin - 1, end + 2 - PIECE_LENGTH):
                 piece = SEED
@@ -108,6 +115,14 @@ def _list_terms(
         for place in range(opening, count):
             sources[place] = word
     return count
+
+
+@tight
+def _stem_end(codes: np.ndarray, begin: int, end: int) -> int:
+    """Pairs and pieces leave off what tells "dresses" from "dress", and "berries" from "berry"."""
+    end -= end - begin > 3 and codes[end - 1] == _S and codes[end - 2] != _S
+    end -= end - begin > 3 and codes[end - 1] == _E
+    return end - (end - begin > 3 and (codes[end - 1] == _I or codes[end - 1] == _Y))
 
 
 @tight

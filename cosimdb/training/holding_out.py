@@ -1,6 +1,5 @@
 """Choose the documents that measure a model, and keep their copies out of it too."""
 
-from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +11,10 @@ from cosimdb.model.documents import CHOSEN, FITTED, MEASURED, WITHHELD, Document
 from cosimdb.model.folds import Strata
 from cosimdb.workers import Workers
 
-NEAR_COPY = 0.7
+NEAR_COPY = 0.75
 """From this cosine, two documents with the same first label are forms of one."""
 SHARE, MOST_MEASURED = 0.1, 5000
-FEWEST_GROUPS, ENOUGH_MEASURED = 100, 1000
+FEWEST_GROUPS, ENOUGH_MEASURED = 100, 2000
 BATCH = 10_000
 
 
@@ -58,7 +57,7 @@ def choose_held_out(collection: Collection, rows: np.ndarray, leaders: np.ndarra
     if (groups := len(strata.places)) < FEWEST_GROUPS:
         return []
     share = min(SHARE, MOST_MEASURED / groups)
-    turns = range(min(ceil(ENOUGH_MEASURED / (share * groups)), round(1 / SHARE)))
+    turns = range(np.clip(int(ENOUGH_MEASURED / (share * groups)), 1, round(1 / SHARE)))
     masks = (strata.between(turn * share, (turn + 1) * share) for turn in turns)
     return [HeldOut(strata.leaders(mask), strata.rows(mask)) for mask in masks]
 
