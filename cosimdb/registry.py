@@ -5,10 +5,11 @@ from cosimdb.model.method import Method
 from cosimdb.paper.method import Paper
 from cosimdb.records import Contents
 from cosimdb.settings import Settings
+from cosimdb.signals.fields.signal import FieldSignal
 from cosimdb.signals.signal import Signal
 
 METHODS: dict[str, type[Method]] = {"cosim": Cosim, "paper": Paper}
-SIGNALS: list[type[Signal]] = []
+SIGNALS: list[type[Signal]] = [FieldSignal]
 """Those that a store may have beside its words."""
 
 

@@ -122,11 +122,11 @@ class Lexicon:
         spellings = kept.layers("spellings", _NO_TOKENS.base)
         return cls(
             Analyser(*reader.value("analyser")),
-            _load_vocabulary(reader.part("terms")),
+            load_vocabulary(reader.part("terms")),
             reader.array("idf", np.float32),
             reader.value("unseen_idf"),
             kept.array("holders", np.float32),
-            Dictionary(_load_vocabulary(kept.part("words")), spellings, kept.array("single", bool)),
+            Dictionary(load_vocabulary(kept.part("words")), spellings, kept.array("single", bool)),
             kept.layers("tokens", _NO_TOKENS.base),
             kept.layers("amounts", _NO_AMOUNTS.base),
         )
@@ -134,11 +134,11 @@ class Lexicon:
     def save(self, writer: Writer) -> None:
         kept, analyser = writer.training, self.analyser
         writer.value("analyser", [analyser.pairs, analyser.pieces, analyser.raw])
-        _save_vocabulary(self.vocabulary, writer.part("terms"))
+        save_vocabulary(self.vocabulary, writer.part("terms"))
         writer.array("idf", self.idf.astype(np.float16) if writer.is_base else self.idf)
         writer.value("unseen_idf", self.unseen_idf)
         kept.array("holders", self.holders.astype(np.int32), narrow=True)
-        _save_vocabulary(self.dictionary.vocabulary, kept.part("words"))
+        save_vocabulary(self.dictionary.vocabulary, kept.part("words"))
         kept.layers("spellings", self.dictionary.spellings, narrow=True)
         kept.array("single", self.dictionary.single)
         kept.layers("tokens", self.tokens, narrow=True)
@@ -171,10 +171,10 @@ def _chunks(texts: Sequence[str]) -> list[Sequence[str]]:
     return [texts[first:stop] for first, stop in ragged.spans((starts,), CHUNK_CHARACTERS)]
 
 
-def _load_vocabulary(reader: Reader) -> Vocabulary:
+def load_vocabulary(reader: Reader) -> Vocabulary:
     return Vocabulary(reader.array("hashes", np.uint64), reader.array("slots", np.int32))
 
 
-def _save_vocabulary(vocabulary: Vocabulary, writer: Writer) -> None:
+def save_vocabulary(vocabulary: Vocabulary, writer: Writer) -> None:
     writer.array("hashes", vocabulary.hashes)
     writer.array("slots", vocabulary.slots)

@@ -3,14 +3,11 @@ import random
 import numpy as np
 import pytest
 
-from cosimdb import registry
 from cosimdb.records import Inputs
-from cosimdb.signals.fields.signal import FieldSignal
 from cosimdb.signals.fields.terms import find_terms
 from tests import shop
 from tests.shop import row
 
-registry.SIGNALS.append(FieldSignal)
 LEAVES = [leaf for _, leaf in shop.EDGES]
 COLUMNS = ["brand", "price", "code", "sku", "colour"]
 

@@ -19,7 +19,7 @@ from cosimdb.settings import Settings
 from cosimdb.signals import counts as counting
 from cosimdb.signals.fields.terms import find_terms
 from cosimdb.signals.index import NO_INDEX, POSTINGS, reindexed
-from cosimdb.signals.lexicon import _load_vocabulary, _save_vocabulary
+from cosimdb.signals.lexicon import load_vocabulary, save_vocabulary
 from cosimdb.signals.signal import ChangeSet
 from cosimdb.store.segments import Reader, Writer
 from cosimdb.text.vocabulary import NO_TERMS, GrowingVocabulary, Vocabulary
@@ -66,8 +66,8 @@ class FieldSignal:
     @classmethod
     def load(cls, reader: Reader) -> Self:
         return cls(
-            _load_vocabulary(reader.part("terms")),
-            _load_vocabulary(reader.part("readings")),
+            load_vocabulary(reader.part("terms")),
+            load_vocabulary(reader.part("readings")),
             reader.array("reading_of", np.int32),
             reader.array("associations", np.float32),
             counting.load_counts(reader),
@@ -79,8 +79,8 @@ class FieldSignal:
         )
 
     def save(self, writer: Writer) -> None:
-        _save_vocabulary(self.terms, writer.part("terms"))
-        _save_vocabulary(self.readings, writer.part("readings"))
+        save_vocabulary(self.terms, writer.part("terms"))
+        save_vocabulary(self.readings, writer.part("readings"))
         writer.array("reading_of", self.reading_of, narrow=True)
         writer.array("associations", self.associations)
         counting.save_counts(self.counts, writer)
