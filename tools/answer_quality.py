@@ -13,30 +13,51 @@ import numpy as np
 import cosimdb
 from cosimdb.records import Answer
 from cosimdb.text.words import split
-from tools.corpora import Corpus, Example, find_corpora, holds_features, read_examples
+from tools.benchmark.quality import coverage_at, first_answer
+from tools.corpora import Corpus, Example, read_examples, text_corpora
 from tools.markdown import percent, publish, table
 
-PRECISION, EXPLAINED, REMOVED = 0.9, 200, 3
+PRECISIONS, EXPLAINED, REMOVED = (0.9, 0.95), 200, 3
 AUDITED, SWAPPED, FIRST_FINDINGS = "naics-index", 0.05, 200
-DELIVERED = "precision", "coverage", "precision_with_backoff", "coverage_with_backoff"
+SHIFTED, GOLD = "melo-de", 500  # its test documents come from another source
 HEADER = (
-    *("corpus", "calibration error", "precision", "coverage", "precision with back-off"),
-    *("coverage with back-off", "lost without top words", "without random words"),
+    *("corpus", "calibration error"),
+    *(it for asked in PRECISIONS for it in (f"precision at {asked}", "coverage", "in hindsight")),
 )
+WORDS_HEADER = "corpus", "lost without top words", "without random words"
 
 
 def trained(corpus: Corpus, folder: Path, *sources: Any) -> cosimdb.Store:
     store = cosimdb.open(folder)
-    store.ingest(*sources, hierarchy=corpus.hierarchy, names=corpus.names)
+    store.ingest(*sources, **corpus.keywords)
     store.retrain()
     return store
 
 
-def measure(corpus: Corpus, store: cosimdb.Store) -> list[str]:
-    figures = store.evaluate(corpus.test, precision=PRECISION)
-    shares = [*(figures[name] for name in DELIVERED), *removal_losses(corpus, store)]
-    shown = ("-" if share is None else percent(share) for share in shares)
-    return [corpus.name, f"{figures['calibration_error']:.3f}", *shown]
+def measure(name: str, store: cosimdb.Store, tests: list[dict]) -> list[str]:
+    answers, shares = list(zip(tests, store.classify(tests, top=1), strict=True)), []
+    for precision in PRECISIONS:
+        figures = store.evaluate(tests, precision=precision)
+        shares += figures["precision"], figures["coverage"], best_coverage(answers, precision)
+    line = [name, f"{figures['calibration_error']:.3f}", *map(percent, shares)]
+    print(*line, file=sys.stderr)
+    return line
+
+
+def best_coverage(answers: list[tuple[dict, Answer]], precision: float) -> float:
+    """That of the threshold which someone who knew the true labels would have chosen."""
+    outcomes = [
+        first_answer(Example(**row), answer["candidates"] if answer["labels"] else [])
+        for row, answer in answers
+    ]
+    return coverage_at(outcomes, precision)
+
+
+def with_gold(store: cosimdb.Store, tests: list[dict]) -> list[str]:
+    tests = random.Random(0).sample(tests, len(tests))
+    store.ingest(tests[:GOLD], gold=True)
+    store.retrain()
+    return measure(f"{SHIFTED}, {GOLD} gold", store, tests[GOLD:])
 
 
 def removal_losses(corpus: Corpus, store: cosimdb.Store) -> tuple[float, float]:
@@ -89,20 +110,21 @@ def audit_check(corpus: Corpus, clean: cosimdb.Store, folder: Path) -> str:
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser("python -m tools.answer_quality", description=__doc__)
-    parser.add_argument("corpora", type=Path, help="a corpus, or a folder of them")
+    parser.add_argument("corpora", nargs="+", type=Path, help="corpora, or folders of them")
     parser.add_argument("--page", type=Path, metavar="FILE.md", help="put the tables in it")
-    options = parser.parse_args(arguments)
-    corpora = [it for it in find_corpora(options.corpora) if not holds_features(it.test)]
-    if not corpora:
-        sys.exit(f"{options.corpora} has no corpus of texts.")
-    rows = []
-    for corpus in corpora:
+    options, rows, losses = parser.parse_args(arguments), [], []
+    for corpus in text_corpora(options.corpora):
+        tests = [example._asdict() for example in read_examples(corpus.test)]
         with TemporaryDirectory(prefix="answers-") as scratch:
             store = trained(corpus, Path(scratch, "clean"), *corpus.train)
-            rows.append(measure(corpus, store))
+            rows.append(measure(corpus.name, store, tests))
+            losses.append([corpus.name, *map(percent, removal_losses(corpus, store))])
             if corpus.name == AUDITED:
                 publish("audit", audit_check(corpus, store, Path(scratch, "swapped")), options.page)
+            if corpus.name == SHIFTED:
+                rows.append(with_gold(store, tests))
     publish("answers", table(HEADER, rows), options.page)
+    publish("explanations", table(WORDS_HEADER, losses), options.page)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ The benchmark's peers import this from their own environments, so it needs only 
 """
 
 import gzip
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -24,6 +25,17 @@ class Corpus(NamedTuple):
     names: Path | None = None
     for_peers: bool = True  # false when the task is to use evidence that no peer can take
 
+    @property
+    def keywords(self) -> dict:
+        """For `ingest`. Some corpora use labels that their hierarchy lacks."""
+        return {"hierarchy": self.hierarchy, "names": self.names, "add_categories": True}
+
+    @property
+    def options(self) -> list:
+        """The same for the command line."""
+        names = ["--names", self.names] if self.names else []
+        return ["--hierarchy", self.hierarchy, *names, "--add-categories"]
+
 
 class Example(NamedTuple):
     id: str
@@ -36,6 +48,11 @@ def find_corpora(folder: str | Path) -> list[Corpus]:
     folder = Path(folder).resolve()
     inside = (corpus for child in sorted(folder.glob("*/")) for corpus in _corpora_in(child))
     return _corpora_in(folder) or list(inside)
+
+
+def text_corpora(folders: list[Path]) -> list[Corpus]:
+    found = [it for folder in folders for it in find_corpora(folder) if not holds_features(it.test)]
+    return found or sys.exit(f"{', '.join(map(str, folders))} has no corpus of texts.")
 
 
 def _corpora_in(folder: Path) -> list[Corpus]:

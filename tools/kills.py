@@ -24,6 +24,8 @@ from threading import Event
 import duckdb
 
 import cosimdb
+from tools.costs import size_on_disk
+from tools.markdown import publish, table
 
 CATEGORIES, FIRST_DOCUMENTS, BATCH = 30, 1500, 40
 COMMANDS = ("ingest", "retrain")
@@ -61,8 +63,7 @@ class Trial:
     def starve(self, command: str, disk: Path | None) -> None:
         """Give the command more and more room, until it has enough."""
         self.store.retrain()  # clears away what a killed writer left, which would give it room
-        size = sum(file.stat().st_size for file in (self.store.path / "current").iterdir())
-        room = size // 10
+        room = size_on_disk(self.store.path / "current") // 10
         while self._attempt(command, partial(_cramped, room=room, disk=disk)) != "finished":
             room = int(room * self.draw.uniform(1.5, 3))
 
@@ -193,14 +194,14 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     about = "an empty file system of about 100 MB to fill; default: limit the size of files"
     parser.add_argument("--disk", type=Path, help=about)
+    parser.add_argument("--page", type=Path, metavar="FILE.md", help="put the table in it")
     options = parser.parse_args()
     if options.disk and shutil.disk_usage(options.disk).total > 1 << 30:
         parser.error("--disk gets filled up, so give a file system of its own, under 1 GB")
     logging.getLogger("cosimdb").setLevel(logging.ERROR)  # the model is often behind
     with TemporaryDirectory(prefix="kills-") as scratch:
         outcomes = run_trial(Path(scratch), options.kills, options.seed, options.disk)
-    for outcome, count in sorted(outcomes.items()):
-        print(f"{count:6,}  {outcome}")
+    publish("kills", table(["outcome", "times"], sorted(outcomes.items())), options.page)
     print("Nothing acknowledged was lost.")
 
 

@@ -6,7 +6,6 @@ python -m tools.nightly replay CORPUS
 
 import argparse
 import random
-import shutil
 import time
 from collections import Counter
 from pathlib import Path
@@ -15,26 +14,39 @@ from tempfile import TemporaryDirectory
 
 import cosimdb
 from tools.corpora import Corpus, find_corpora, read_examples
+from tools.costs import command, file_sizes, size_on_disk, twin
 from tools.markdown import percent, publish, table
 
 NIGHTS, BRANCH_DOCUMENTS, TOLERANCE = 20, 200, 0.05
+MODEL_FILES = "*.h5"
 
 
-def build(path: Path, corpus: Corpus, rows: list[dict]) -> tuple[cosimdb.Store, dict]:
+def build(path: Path, corpus: Corpus, rows: list[dict]) -> cosimdb.Store:
     store = cosimdb.open(path)
-    store.ingest(rows, hierarchy=corpus.hierarchy, names=corpus.names, add_categories=True)
-    return store, store.retrain(settings={"drift": 0})
+    store.ingest(rows, **corpus.keywords)
+    store.retrain(settings={"drift": 0})
+    return store
 
 
-def night(store: cosimdb.Store, rows: list[dict], tolerance: float = 0) -> dict:
-    started = time.perf_counter()
+def night(store: cosimdb.Store, rows: list[dict], tolerance: float = 0, apart: bool = True) -> dict:
+    """The retrain's report, with its costs. It is done `apart` too, as a command on a copy."""
+    started, path = time.perf_counter(), store.path
     store.ingest(rows, add_categories=True)
-    ingested = time.perf_counter() - started
-    return store.retrain(tolerance=tolerance) | {"ingest_seconds": ingested}
+    costs = {"ingest_seconds": time.perf_counter() - started, "command": ""}
+    if apart:
+        other = twin(path, f"{path.name}-apart")
+        costs["command"] = command("retrain", other, "--tolerance", tolerance)
+    before = {pattern: file_sizes(path, pattern) for pattern in ("*", MODEL_FILES)}
+    report = store.retrain(tolerance=tolerance, settings={"drift": 0})
+    for pattern, old in before.items():
+        costs[pattern] = sum(
+            size for it, size in file_sizes(path, pattern).items() if it not in old
+        )
+    return report | costs | {"store": size_on_disk(path)}
 
 
 def copy(store: cosimdb.Store, name: str) -> cosimdb.Store:
-    return cosimdb.open(shutil.copytree(store.path, store.path.with_name(name), symlinks=True))
+    return cosimdb.open(twin(store.path, name))
 
 
 def one_branch(corpus: Corpus, rows: list[dict]) -> list[dict]:
@@ -50,49 +62,54 @@ def one_branch(corpus: Corpus, rows: list[dict]) -> list[dict]:
 
 
 def speed(corpus: Corpus, rows: list[dict], folder: Path) -> str:
-    warm, _ = build(folder / "warm", corpus, rows[:2000])
-    night(warm, rows[2000:2100])
+    night(build(folder / "warm", corpus, rows[100:2000]), rows[:100], apart=False)
     local = one_branch(corpus, rows)
     taken = {row["id"] for row in local}
     rest = [row for row in rows if row["id"] not in taken]
     random.Random(0).shuffle(rest)
     size = len(rows) // 100
     spread = [rest[start : start + size] for start in range(0, 10 * size, size)]
-    store, full = build(folder / "base", corpus, rest[10 * size :])
-    patient = copy(store, "patient")
+    store = cosimdb.open(folder / "base")
+    store.ingest(**corpus.keywords)
+    full = night(store, rest[10 * size :])
     nights = {
-        "full build": [full | {"ingest_seconds": float("nan")}],
+        "full build": [full],
         f"{len(local)} documents in one branch": [night(copy(store, "local"), local)],
-        "1% spread evenly": [night(store, spread[0])],
+        "1% spread evenly": [night(copy(store, "spread"), spread[0])],
         f"the same, `--tolerance {TOLERANCE}`, mean of 10 nights": [
-            night(patient, batch, TOLERANCE) for batch in spread
+            night(store, batch, TOLERANCE, apart=batch is spread[-1]) for batch in spread
         ],
     }
-    lines = []
-    for name, runs in nights.items():
-        seconds, publishing, ingest = (
-            mean(run[key] for run in runs)
-            for key in ("seconds", "publish_seconds", "ingest_seconds")
-        )
-        refitted = f"{mean(len(run['retrained']) for run in runs):.0f} of {runs[0]['clusters']}"
-        gains = full["seconds"] / seconds, full["seconds"] / (seconds - publishing)
-        ingested = f"{ingest:.2f}".replace("nan", "")
-        lines.append([name, refitted, ingested, f"{seconds:.2f}", *(f"{x:.1f}×" for x in gains)])
-    del lines[0][-1:]
-    lines[0].append("")
-    header = "night", "clusters fitted", "ingest, s", "retrain, s", "faster", "without publishing"
-    return table(header, lines)
+    header = (
+        *("night", "clusters fitted", "ingest, s", "retrain, s", "faster", "model written, %"),
+        *("all written, MB", "largest store, MB", "the retrain as a command"),
+    )
+    return table(header, ([name, *_cells(runs, full)] for name, runs in nights.items()))
+
+
+def _cells(runs: list[dict], full: dict) -> list[object]:
+    ingest, seconds, model, written = (
+        mean(run[key] for run in runs) for key in ("ingest_seconds", "seconds", MODEL_FILES, "*")
+    )
+    return [
+        f"{mean(len(run['retrained']) for run in runs):.0f} of {runs[0]['clusters']}",
+        *(f"{ingest:.2f}", f"{seconds:.2f}", f"{full['seconds'] / seconds:.1f}×"),
+        percent(model / full[MODEL_FILES]),
+        *(f"{size / 1e6:,.0f}" for size in (written, max(run["store"] for run in runs))),
+        runs[-1]["command"],
+    ]
 
 
 def replay(corpus: Corpus, rows: list[dict], folder: Path) -> str:
     cut = len(rows) * 4 // 5
     edges = [cut + (len(rows) - cut) * number // NIGHTS for number in range(NIGHTS + 1)]
-    stores = {"full build": build(folder / "full", corpus, rows)[0]}
-    stores["the first 80% alone"] = base = build(folder / "base", corpus, rows[:cut])[0]
+    stores = {"full build": build(folder / "full", corpus, rows)}
+    stores["the first 80% alone"] = base = build(folder / "base", corpus, rows[:cut])
     for tolerance in (0, TOLERANCE):
         store = stores[f"{NIGHTS} nights, tolerance {tolerance}"] = copy(base, str(tolerance))
         for number in range(NIGHTS):
-            night(store, rows[edges[number] : edges[number + 1]], tolerance)
+            store.ingest(rows[edges[number] : edges[number + 1]], add_categories=True)
+            store.retrain(tolerance=tolerance)
     figures = {name: store.evaluate(corpus.test) for name, store in stores.items()}
     return table(
         (corpus.name, "accuracy, %", "calibration error"),
@@ -103,12 +120,12 @@ def replay(corpus: Corpus, rows: list[dict], folder: Path) -> str:
     )
 
 
-def main() -> None:
+def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("test", choices=["speed", "replay"])
     parser.add_argument("corpus")
     parser.add_argument("--page", type=Path, help="a page of the docs to put the table in")
-    options = parser.parse_args()
+    options = parser.parse_args(arguments)
     (corpus,) = find_corpora(options.corpus)
     rows = [example._asdict() for example in read_examples(*corpus.train)]
     with TemporaryDirectory() as folder:

@@ -1,51 +1,43 @@
 """Time and peak memory of each command on generated corpora: python -m tools.scale FOLDER..."""
 
 import argparse
-import os
-import subprocess
 import sys
-import time
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from tools.corpora import Corpus, find_corpora
+from tools.costs import command, size_on_disk
+from tools.generate import NIGHT
 from tools.markdown import publish, table
 
 
-def measure(*arguments: object) -> str:
-    started = time.perf_counter()
-    command = [sys.executable, "-m", "cosimdb", *map(str, arguments)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{command} failed.")
-    return f"{time.perf_counter() - started:.1f} s, {usage.ru_maxrss * 1024 / 1e9:.1f} GB"
+def column(corpus: Corpus, store: Path) -> Iterator[tuple[str, object]]:
+    export = "ingest", store, *corpus.train, *corpus.options
+    yield "ingest", command(*export)
+    yield "full build", (full := command("retrain", store))
+    yield "one generation on disk", f"{size_on_disk(store / 'current') / 1e6:,.0f} MB"
+    yield "`ingest --sync` of the same file", command(*export, "--sync")
+    yield "`classify --text`", command("classify", store, "--text", "a few words")
+    yield "ingest of a night", command("ingest", store, corpus.test.with_name(NIGHT))
+    yield "retrain after it", (night := command("retrain", store))
+    yield "faster than a full build", f"{full.seconds / night.seconds:.1f}×"
+    yield "`status`", command("status", store)
+    yield "`audit`", command("audit", store, "--top", 100)
 
 
-def column(corpus: Path, store: Path) -> dict[str, str]:
-    taxonomy = "--hierarchy", corpus / "hierarchy.tsv", "--names", corpus / "names.tsv"
-    figures = {
-        "ingest": measure("ingest", store, corpus / "train.jsonl.gz", *taxonomy),
-        "retrain": measure("retrain", store),
-        "classify --text": measure("classify", store, "--text", "a few words"),
-        "ingest of a night": measure("ingest", store, corpus / "night.jsonl.gz"),
-        "retrain after it": measure("retrain", store),
-        "status": measure("status", store),
-        "audit": measure("audit", store, "--top", 100),
-    }
-    size = sum(file.stat().st_size for file in (store / "current").iterdir())
-    return figures | {"one generation on disk": f"{size / 1e9:.1f} GB"}
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser("python -m tools.scale", description=__doc__)
     parser.add_argument("corpora", nargs="+", type=Path, help="folders made by tools.generate")
     parser.add_argument("--page", type=Path, help="a page of the docs to put the table in")
-    options, columns = parser.parse_args(), {}
-    for corpus in options.corpora:
-        with TemporaryDirectory() as folder:
-            columns[corpus.name] = column(corpus, Path(folder))
-    steps = next(iter(columns.values()))
-    rows = ([step, *(figures[step] for figures in columns.values())] for step in steps)
+    options, columns = parser.parse_args(arguments), {}
+    for (corpus,) in map(find_corpora, options.corpora):
+        with TemporaryDirectory(prefix="scale-") as folder:
+            figures = columns[corpus.name] = {}
+            for step, figure in column(corpus, Path(folder)):
+                figures[step] = figure
+                print(f"{corpus.name}, {step}: {figure}", file=sys.stderr)
+    rows = ([step, *(it[step] for it in columns.values())] for step in figures)
     publish("scale", table(["", *columns], rows), options.page)
 
 

@@ -1,5 +1,3 @@
-import pytest
-
 from tools.challenge import tables
 from tools.challenge.__main__ import hold
 from tools.markdown import publish, table
@@ -30,5 +28,5 @@ def test_a_table_replaces_only_its_own_place_in_a_page(tmp_path):
     page.write_text(f"<!-- a -->\nold\n<!-- end -->\n{other}")
     publish("a", table(["x"], [[1]]), page)
     assert page.read_text() == f"<!-- a -->\n| x |\n|---|\n| 1 |\n<!-- end -->\n{other}"
-    with pytest.raises(SystemExit, match="has no <!-- c -->"):
-        publish("c", "", page)
+    publish("c", "new", page)
+    assert page.read_text().endswith(f"{other}\n<!-- c -->\nnew\n<!-- end -->\n")

@@ -15,6 +15,7 @@ from tools.corpora import Corpus
 from tools.generate import generate
 from tools.peers.job import Job
 from tools.peers.terms import Terms, choose_terms, spaced_words
+from tools.peers.tuning import climb
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the benchmark reads /proc")
 
@@ -38,12 +39,20 @@ def test_a_peer_goes_from_raw_files_to_a_row(tmp_path, monkeypatch, capsys):
     generate(tmp_path / "shop", documents=300, categories=6)
     saved = tmp_path / "results.json"
     results.save([result("pecos"), result("svm", 0.0)], saved)
-    main([str(tmp_path), "--system", "svm", "--results", str(saved)])
+    tuning = "--tune", "--choices", str(tmp_path / "choices.json"), "--repeats", "2"
+    main([str(tmp_path), "--system", "svm", "--results", str(saved), *tuning])
     pecos, svm = results.load(saved)
     assert pecos == result("pecos")
+    (choice,) = results.load(tmp_path / "choices.json")
+    assert svm["accuracy"] == pytest.approx(choice["accuracy"], abs=1e-3) and svm["runs"] == 2
     assert svm["accuracy"] > 0.5
     assert all(svm[column.key] > 0 for column in results.COLUMNS)
     assert "| shop | flat SVM |" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("best", [1 / 9, 1, 3, 27])
+def test_tuning_climbs_to_the_best_cost(best):
+    assert climb(lambda cost: -abs(cost - best)) == pytest.approx(best)
 
 
 def test_an_unknown_corpus_is_refused_with_the_known_ones(tmp_path):

@@ -17,7 +17,7 @@ WARM_UP_DOCUMENTS = 500
 
 def train(job: Job) -> None:
     store = cosimdb.open(job.model, threads=job.threads)
-    store.ingest(*job.corpus.train, hierarchy=job.corpus.hierarchy, names=job.corpus.names)
+    store.ingest(*job.corpus.train, **job.corpus.keywords)
     store.retrain()
 
 

@@ -14,16 +14,20 @@ from tools.peers.job import Job
 def judge(answers: Path, test: Path) -> dict[str, float]:
     with answers.open("rb") as lines:
         rows = zip(read_examples(test), map(orjson.loads, lines), strict=True)
-        outcomes = [_first_answer(example, row["candidates"]) for example, row in rows]
-    precise = [cut for cut in confidence.precision_curve(outcomes) if cut.precision >= 0.9]
+        outcomes = [first_answer(example, row["candidates"]) for example, row in rows]
     return {
         "accuracy": ranking.accuracy(outcomes),
         "macro_f1": label_sets.macro(outcomes).f1,
-        "coverage_at_90": max((cut.coverage for cut in precise), default=0.0),
+        "coverage_at_90": coverage_at(outcomes, 0.9),
     }
 
 
-def _first_answer(example: Example, candidates: list) -> Outcome:
+def coverage_at(outcomes: list[Outcome], precision: float) -> float:
+    cuts = confidence.precision_curve(outcomes)
+    return max((cut.coverage for cut in cuts if cut.precision >= precision), default=0.0)
+
+
+def first_answer(example: Example, candidates: list) -> Outcome:
     """The peers do not decide how many labels to give, so every system is held to one."""
     labels = [candidate["category"] for candidate in candidates[:1]]
     answer = Answer(id=example.id, labels=labels, candidates=candidates[:1], decision="answered")

@@ -2,9 +2,12 @@
 
 import json
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 from tools.benchmark.systems import SYSTEMS
+from tools.markdown import percent
+from tools.markdown import table as plain_table
 
 BASELINE = "pecos"
 TITLES = {
@@ -55,6 +58,16 @@ def merge(rows: list[dict], new: dict) -> list[dict]:
     return [placed[place] for place in sorted(placed)]
 
 
+def medians(runs: list[dict]) -> dict:
+    """One row for several runs of the same thing."""
+    if failed := [run for run in runs if "did_not_finish" in run]:
+        return failed[0]
+    figures = [key for key, value in runs[0].items() if isinstance(value, float)]
+    return (
+        runs[0] | {key: median(run[key] for run in runs) for key in figures} | {"runs": len(runs)}
+    )
+
+
 def finished(rows: list[dict], corpus: str) -> dict[str, dict]:
     """The corpus's rows that have figures, by system."""
     rows = [row for row in rows if row["corpus"] == corpus and "did_not_finish" not in row]
@@ -68,6 +81,22 @@ def table(rows: list[dict]) -> str:
         *([row["corpus"], TITLES[row["system"]], *_cells(row, rows)] for row in rows),
     ]
     return "".join(f"| {' | '.join(line)} |\n" for line in lines) + "\n" + LEGEND
+
+
+def tuned_table(rows: list[dict], choices: list[dict]) -> str:
+    """Each system's accuracy, and after a tuned peer's, its terms and its C."""
+
+    def cell(row: dict | None) -> str:
+        if not row or "cost" not in row:
+            return percent(row["accuracy"]) if row else ""
+        terms = "pieces" if row["pieces"] else "pairs" if row["pairs"] else "words"
+        return f"{percent(row['accuracy'])} ({terms}, {row['cost']:.2g})"
+
+    lines = []
+    for corpus in sorted({row["corpus"] for row in [*rows, *choices]}):
+        found = finished(rows, corpus) | finished(choices, corpus)
+        lines.append([corpus, *(cell(found.get(system)) for system in SYSTEMS)])
+    return plain_table(["corpus", *map(TITLES.get, SYSTEMS)], lines)
 
 
 def _cells(row: dict, rows: list[dict]) -> list[str]:

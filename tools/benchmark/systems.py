@@ -6,18 +6,19 @@ from pathlib import Path
 
 from tools.benchmark.process import DidNotFinish, Usage, run
 from tools.corpora import Corpus, holds_features, read_examples
+from tools.costs import size_on_disk
 from tools.peers import TOP
 from tools.peers.environments import PEERS, Peer, interpreter
 from tools.peers.job import Job
 
 SYSTEMS = ("cosimdb", *PEERS)
+MOST_TRIALS = 8  # the fits that tuning takes
 
 
 def measure(system: str, job: Job) -> dict:
     """One row of results. Times are in seconds, and shares run from 0 to 1."""
     row = {"corpus": job.corpus.name, "system": system, "threads": job.threads}
-    job = job._replace(corpus=without_leak(job.corpus, job.folder))
-    job.save()
+    job = _prepared(job)
     try:
         figures = _measure_peer(PEERS[system], job) if system in PEERS else _measure_cosimdb(job)
         # Apart, so that this process stays small: Linux counts it in each child's peak memory.
@@ -27,11 +28,29 @@ def measure(system: str, job: Job) -> dict:
     return row | figures | job.figures()
 
 
+def tune(system: str, job: Job) -> dict:
+    """A row with a peer's best settings and its accuracy."""
+    row, job = {"corpus": job.corpus.name, "system": system}, _prepared(job)
+    try:
+        _step(PEERS[system], "tune", job._replace(limit=MOST_TRIALS * job.limit))
+    except DidNotFinish as reason:
+        return row | {"did_not_finish": str(reason)}
+    return row | job.figures()
+
+
+def _prepared(job: Job) -> Job:
+    job = job._replace(corpus=without_leak(job.corpus, job.folder))
+    job.save()
+    return job
+
+
+def _step(peer: Peer, step: str, job: Job) -> Usage:
+    command = interpreter(peer.environment), "-m", "tools.peers", peer.module
+    return run(job, *command, step, job.folder)
+
+
 def _measure_peer(peer: Peer, job: Job) -> dict[str, float]:
-    command = (interpreter(peer.environment), "-m", "tools.peers", peer.module)
-    training = run(job, *command, "train", job.folder)
-    classifying = run(job, *command, "classify", job.folder)
-    run(job, *command, "latency", job.folder)
+    training, classifying, _ = (_step(peer, it, job) for it in ("train", "classify", "latency"))
     return _seen_from_outside(job, [training], classifying)
 
 
@@ -41,9 +60,8 @@ def _measure_cosimdb(job: Job) -> dict[str, float]:
     shutil.rmtree(job.model)
     job.answers.unlink()
     cosimdb, corpus = Path(sys.executable).with_name("cosimdb"), job.corpus
-    taxonomy = ("--hierarchy", corpus.hierarchy, *(("--names", corpus.names) * bool(corpus.names)))
     threads, output = ("--threads", job.threads), ("--top", TOP, "-o", job.answers)
-    ingesting = run(job, cosimdb, "ingest", job.model, *corpus.train, *taxonomy)
+    ingesting = run(job, cosimdb, "ingest", job.model, *corpus.train, *corpus.options)
     retraining = run(job, cosimdb, "retrain", job.model, *threads)
     classifying = run(job, cosimdb, "classify", job.model, corpus.test, *threads, *output)
     return _seen_from_outside(job, [ingesting, retraining], classifying)
@@ -57,12 +75,6 @@ def _seen_from_outside(job: Job, training: list[Usage], classifying: Usage) -> d
         "classify_peak_mb": classifying.peak_mb,
         "size_mb": size_on_disk(job.model) / 1e6,
     }
-
-
-def size_on_disk(folder: Path) -> int:
-    """Bytes in the folder's files, counting a file with several links once."""
-    files = (path.stat() for path in folder.rglob("*") if path.is_file())
-    return sum({file.st_ino: file.st_size for file in files}.values())
 
 
 def without_leak(corpus: Corpus, folder: Path) -> Corpus:

@@ -45,13 +45,14 @@ def growing(corpora: Path, scratch: Path) -> Iterator[Contest]:
             store, hierarchy = cosimdb.open(scratch / str(size)), scratch / f"{size}.tsv"
             hierarchy.write_text(_edges_above(set(usable[:size]), edges), "utf-8")
             chosen = [documents[category][:needed] for category in usable[:size]]
-            store.ingest([d for some in chosen for d in some[TEST_DOCUMENTS:]], hierarchy=hierarchy)
+            rows = [d for some in chosen for d in some[TEST_DOCUMENTS:]]
+            store.ingest(rows, hierarchy=hierarchy, add_categories=True)
             yield Contest(str(size), store, [d for some in chosen for d in some[:TEST_DOCUMENTS]])
 
 
 def _contest(name: str, corpus: Corpus, scratch: Path) -> Contest:
     store = cosimdb.open(scratch / corpus.name)
-    store.ingest(*corpus.train, hierarchy=corpus.hierarchy, names=corpus.names)
+    store.ingest(*corpus.train, **corpus.keywords)
     return Contest(name, store, corpus.test)
 
 

@@ -8,6 +8,7 @@ import orjson
 
 from tools.benchmark.process import Usage, run
 from tools.corpora import Corpus, find_corpora, read_examples
+from tools.costs import size_on_disk
 from tools.markdown import percent, table
 from tools.peers.job import Job
 
@@ -22,12 +23,10 @@ def costs(corpora: Path) -> str:
 def _measure(corpus: Corpus) -> list[object]:
     with TemporaryDirectory(prefix="paper-") as folder:
         job = Job(corpus, Path(folder), THREADS, SECONDS, BYTES)
-        names = ["--names", corpus.names] if corpus.names else []
-        taxonomy = "--hierarchy", corpus.hierarchy, *names, "--add-categories"
-        _command(job, "ingest", *corpus.train, *taxonomy)
+        _command(job, "ingest", *corpus.train, *corpus.options)
         train = _command(job, "retrain", "--method", "paper")
         test = _command(job, "classify", corpus.test, "--top", 1, "-o", job.answers)
-        size = sum(file.stat().st_size for file in (job.model / "current").iterdir())
+        size = size_on_disk(job.model / "current")
         seconds = (f"{usage.seconds:.1f}" for usage in (train, test))
         peak = max(train.peak_mb, test.peak_mb)
         return [percent(_accuracy(job)), *seconds, round(peak), round(size / 1e6)]

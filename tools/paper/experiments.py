@@ -33,7 +33,7 @@ def table_1(task_2: Task, task_1: Task) -> str:
             "" if task.validation == task.train else percent(score(model, task.validation).right)
         )
         shares = *map(percent, train[:2]), valid, *map(percent, test[:2])
-        rows.append([title, len(model.basis.clusters.live), *shares])
+        rows.append([title, len(model.collection.clusters.live), *shares])
     columns = "routing, training", "training", "validation", "routing, test", "test"
     return table(["", "clusters", *columns], rows)
 
@@ -41,7 +41,7 @@ def table_1(task_2: Task, task_1: Task) -> str:
 def figure_3(task_2: Task, task_1: Task) -> str:
     def figures(task: Task, share: float) -> list[object]:
         model = task.model(routing_share=share, iterations=0)
-        words = len(model.parts.router.weights.columns) / len(model.basis.clusters.live)
+        words = len(model.method.router.weights.columns) / len(model.collection.clusters.live)
         return [round(words), *(percent(score(model, f).routed) for f in (task.train, task.test))]
 
     columns = "words", "training", "test"

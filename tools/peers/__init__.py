@@ -27,3 +27,4 @@ class Task(NamedTuple):
     terms: Terms
     threads: int
     limit: float  # seconds
+    cost: float = 1  # C; for fastText, the learning rate

@@ -12,6 +12,7 @@ from tools.peers import Task
 from tools.peers.job import Job
 from tools.peers.terms import Terms, choose_terms, spaced_words
 from tools.peers.timing import latency_ms, seconds, write_answers
+from tools.peers.tuning import accuracy, tuned
 
 CATEGORIES = "categories.json"
 
@@ -23,8 +24,21 @@ def read_task(job: Job) -> tuple[Task, list[str]]:
         texts.append(example.text)
         labels.append([numbers.setdefault(label, len(numbers)) for label in example.labels])
     terms = Terms(given=True) if holds_features(job.corpus.test) else choose_terms(texts)
-    texts = [spaced_words(text, terms.given) for text in texts]
-    return Task(texts, labels, len(numbers), terms, job.threads, job.limit), list(numbers)
+    if job.choice:
+        terms = terms._replace(pairs=job.choice["pairs"], pieces=job.choice["pieces"])
+    texts, cost = [spaced_words(it, terms.given) for it in texts], (job.choice or {}).get("cost", 1)
+    return Task(texts, labels, len(numbers), terms, job.threads, job.limit, cost), list(numbers)
+
+
+def tune(peer: ModuleType, job: Job) -> None:
+    """Record the best settings, and what they reach on the test file."""
+    task, categories = read_task(job)
+    task, numbers = tuned(peer, task), {id: number for number, id in enumerate(categories)}
+    tests = list(read_examples(job.corpus.test))
+    texts = [spaced_words(example.text, task.terms.given) for example in tests]
+    labels = [[numbers.get(label, -1) for label in example.labels] for example in tests]
+    share = round(accuracy(peer, task, texts, labels), 4)
+    job.record(pairs=task.terms.pairs, pieces=task.terms.pieces, cost=task.cost, accuracy=share)
 
 
 def train(peer: ModuleType, job: Job) -> None:
@@ -57,6 +71,8 @@ def main(module: str, step: str, folder: str) -> None:
     peer, job = importlib.import_module(f"tools.peers.{module}"), Job.load(folder)
     if step == "train":
         job.record(train_inside=seconds(train, peer, job))
+    elif step == "tune":
+        tune(peer, job)
     elif step == "classify":
         job.record(classify_inside=seconds(classify, peer, job))
     else:

@@ -27,6 +27,7 @@ def train(task: Task, folder: Path) -> None:
     write_xmc(fit_vectoriser(task, folder), label_matrix(task), data)
     settings = omikuji.Model.default_hyper_param()
     settings.cluster_balanced, settings.cluster_k, settings.max_depth = False, 100, 3
+    settings.linear_c = task.cost
     omikuji.Model.train_on_data(str(data), settings, task.threads).save(str(folder / "trees"))
     data.unlink()
 

@@ -20,7 +20,7 @@ def train(task: Task, folder: Path) -> None:
         str(data),
         loss="hs",
         epoch=25,
-        lr=1.0,
+        lr=task.cost,
         wordNgrams=2 if task.terms.pairs else 1,
         minn=piece,
         maxn=piece,

@@ -18,15 +18,15 @@ BATCH = 2000  # documents scored at once
 TRIAL = 20  # categories fitted before the time for all of them is estimated
 
 
-def fit_category(vectors: sparse.csr_matrix, members: sparse.csr_matrix) -> tuple:
-    svm = LinearSVC(dual=True, tol=0.1, random_state=0)  # LIBLINEAR's own default tolerance
+def fit_category(vectors: sparse.csr_matrix, cost: float, members: sparse.csr_matrix) -> tuple:
+    svm = LinearSVC(C=cost, dual=True, tol=0.1, random_state=0)  # LIBLINEAR's own tolerance
     svm.fit(vectors, members.toarray().ravel())
     weights = np.where(np.abs(svm.coef_) < SMALLEST_WEIGHT, 0, svm.coef_)
     return sparse.csr_matrix(weights, dtype=np.float32), svm.intercept_[0]
 
 
 def train(task: Task, folder: Path) -> None:
-    fit = partial(fit_category, fit_vectoriser(task, folder).astype(np.float64))
+    fit = partial(fit_category, fit_vectoriser(task, folder).astype(np.float64), task.cost)
     members = label_matrix(task).T.tocsr()
     with ThreadPoolExecutor(task.threads) as pool:
         start = time.perf_counter()

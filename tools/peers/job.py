@@ -17,6 +17,7 @@ class Job(NamedTuple):
     threads: int
     limit: float  # seconds for each process
     memory: float  # bytes for each process
+    choice: dict | None = None  # a peer's tuned `pairs`, `pieces` and `cost`
 
     @property
     def model(self) -> Path:

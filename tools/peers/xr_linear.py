@@ -1,4 +1,4 @@
-"""PECOS XR-Linear at its defaults, with its own multi-threaded C++ tf-idf vectoriser."""
+"""PECOS XR-Linear, with its own multi-threaded C++ tf-idf vectoriser."""
 
 from operator import itemgetter
 from pathlib import Path
@@ -27,7 +27,8 @@ def train(task: Task, folder: Path) -> None:
     vectors, labels = vectoriser.predict(task.texts, threads=threads), label_matrix(task)
     centroids = LabelEmbeddingFactory.create(labels, vectors, method="pifa", threads=threads)
     tree = Indexer.gen(centroids, threads=threads)
-    XLinearModel.train(vectors, labels, C=tree, threads=threads).save(str(folder / "xlinear"))
+    model = XLinearModel.train(vectors, labels, tree, threads=threads, Cp=task.cost, Cn=task.cost)
+    model.save(str(folder / "xlinear"))
 
 
 def load(folder: Path, threads: int) -> Ranker:
