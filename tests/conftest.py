@@ -13,7 +13,7 @@ from hypothesis import HealthCheck, settings
 import cosimdb
 from cosimdb import cli as command_line
 from cosimdb.settings import METHODS
-from tests import shop
+from tests import shop, topics
 
 settings.register_profile(
     "seeded",
@@ -56,6 +56,21 @@ def empty(tmp_path):
 def vague(tmp_path_factory):
     """A store that is large enough to calibrate. It must not be changed."""
     return shop.trained(tmp_path_factory.mktemp("vague"), shop.vague_documents(4000))
+
+
+@pytest.fixture(scope="session")
+def first_library(tmp_path_factory):
+    store = topics.stocked(tmp_path_factory.mktemp("library"))
+    store.ingest(topics.documents(1200))
+    store.retrain(settings={"drift": 0, "cluster_documents": 150})
+    return store
+
+
+@pytest.fixture
+def library(first_library, tmp_path):
+    """A calibrated store of many categories, which a test may change."""
+    shutil.copytree(first_library.path, tmp_path / "library", symlinks=True)
+    return cosimdb.open(tmp_path / "library", threads=1)
 
 
 class Ran(NamedTuple):

@@ -73,6 +73,10 @@ def model_of(store):
     return load_model(generation, open_segments(generation, for_training=True))
 
 
+def segments(store):
+    return list(store.path.glob("current/segment-*"))
+
+
 def candidates(store, text):
     return [candidate["category"] for candidate in store.classify_text(text, top=99)["candidates"]]
 

@@ -167,5 +167,5 @@ def test_odd_shapes_of_data_train(empty, method, rows):
     empty.retrain(method=method, settings={"cluster_words": 50})
     assert empty.classify_text("a paddle")["labels"] == ["a"]
     model = shop.model_of(empty)
-    for terms, sc in map(model.similarities, model.basis.clusters.live):
+    for terms, sc in map(model.method.similarities.__getitem__, model.collection.clusters.live):
         assert len(sc.columns) <= 50**2 + len(terms)

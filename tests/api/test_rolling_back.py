@@ -123,4 +123,4 @@ def test_every_table_goes_back_but_the_history(store):
 def test_a_change_of_method_is_undone(store):
     store.retrain(method="paper")
     store.rollback()
-    assert store.status()["method"] == shop.model_of(store).settings.method == "cosim"
+    assert store.status()["method"] == shop.model_of(store).collection.settings.method == "cosim"

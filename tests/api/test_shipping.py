@@ -3,7 +3,7 @@ import pytest
 import cosimdb
 from cosimdb import CosimError
 from cosimdb.api.shipping import TABLES
-from tests import shop
+from tests import shop, topics
 from tests.shop import row
 
 
@@ -51,3 +51,14 @@ def test_an_export_replaces_nothing_else(store, shops, tmp_path):
     with pytest.raises(CosimError, match="within the store"):
         shipped(store, store.path / "model")
     assert store.status()["documents"] == 72
+
+
+@pytest.mark.parametrize("options", [{"level": 1}, {"precision": 0.9}, {"explain": True}], ids=str)
+def test_a_model_of_several_segments_ships_with_the_same_answers(library, tmp_path, options):
+    library.ingest(topics.documents(30, seed=2))
+    library.retrain()
+    texts = [it["text"] for seed in (2, 3) for it in topics.documents(15, seed=seed)]
+    copy, wanted = shipped(library, tmp_path / "model"), list(library.classify(texts, **options))
+    for candidate in (it for answer in wanted for it in answer["candidates"]):
+        candidate.get("explanation", {}).update(neighbours=[])
+    assert list(copy.classify(texts, **options)) == wanted

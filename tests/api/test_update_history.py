@@ -5,14 +5,21 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose, assert_array_equal
 
 import cosimdb
-from cosimdb.kernels import ragged
-from cosimdb.kernels.counts import UNIT
+from cosimdb import saving
+from cosimdb.classify.classifier import Classifier, Request
+from cosimdb.kernels.counts import HOLDERS_SHIFT, NAMED, STEPS
+from cosimdb.model.documents import GONE
+from cosimdb.records import Inputs
+from cosimdb.signals.counts import cells_of
 from tests import shop
+from tests.kernels.matrices import to_dense
 
 WORDS = [f"w{number}" for number in range(40)]
-ACTIONS = "add", "add", "reword", "relabel", "delete", "move", "rename", "new_leaf", "new_id"
+ADDITIONS = "add", "add_unlabelled", "relabel", "move", "rename", "new_leaf", "new_id"
+ACTIONS = *ADDITIONS, "reword", "refield", "label_waiting", "delete"
 
 
 class History:
@@ -22,9 +29,10 @@ class History:
         self.store, self.draw, self.serial = store, random.Random(seed), iter(range(10**6))
         self.parents = {leaf: {above} for above, leaf in shop.EDGES}
         self.parents |= {above: set() for above in shop.DEPARTMENTS}
-        self.documents = {}
-        store.ingest(hierarchy=self.taxonomy())
+        self.documents, self.waiting = {}, {}
+        store.ingest(hierarchy=self.taxonomy(), force=True)
         self.put({f"first{number}": (self.text(), self.labels()) for number in range(230)})
+        self.add_unlabelled()
 
     def taxonomy(self):
         return [{"id": id, "parents": sorted(above)} for id, above in self.parents.items()]
@@ -42,9 +50,25 @@ class History:
     def lineage(self, category):
         return {category}.union(*map(self.lineage, self.parents[category]))
 
-    def put(self, documents):
+    def put(self, documents, brand="acme"):
         self.documents |= documents
-        self.store.ingest(shop.row(id, text, *labels) for id, (text, labels) in documents.items())
+        rows = [
+            shop.row(id, text, *labels, brand=brand) for id, (text, labels) in documents.items()
+        ]
+        self.store.ingest(rows, field_columns=["brand"], force=True)
+
+    def add_unlabelled(self):
+        texts = {f"u{next(self.serial)}": self.text() for _ in range(8)}
+        self.waiting |= texts
+        rows = [{"id": id, "text": text, "brand": "acme"} for id, text in texts.items()]
+        self.store.ingest(rows, unlabelled=True)
+
+    def label_waiting(self):
+        id = self.draw.choice(sorted(self.waiting))
+        self.put({id: (self.waiting.pop(id), self.labels())})
+
+    def refield(self):
+        self.put({id: self.documents[id] for id in self.some()}, f"brand{next(self.serial)}")
 
     def add(self):
         self.put({f"d{next(self.serial)}": (self.text(), self.labels()) for _ in range(5)})
@@ -64,18 +88,18 @@ class History:
         moved = self.draw.choice([id for id in sorted(self.parents) if self.parents[id]])
         places = [id for id in sorted(self.parents) if moved not in self.lineage(id)]
         self.parents[moved] = set(self.draw.sample(places, self.draw.choice([1, 2])))
-        self.store.ingest(hierarchy=self.taxonomy())
+        self.store.ingest(hierarchy=self.taxonomy(), force=True)
 
     def rename(self):
         self.store.ingest(names=[{"id": self.labels()[0], "name": self.text()}])
 
     def new_leaf(self):
         self.parents[f"leaf{next(self.serial)}"] = {self.labels()[0]}
-        self.store.ingest(hierarchy=self.taxonomy())
+        self.store.ingest(hierarchy=self.taxonomy(), force=True)
 
     def new_id(self):
         old, new = self.labels()[0], f"code{next(self.serial)}"
-        self.store.revise([(old, new)])
+        self.store.revise([(old, new)], force=True)
 
         def recoded(ids):
             return [new if id == old else id for id in ids]
@@ -104,35 +128,61 @@ def check_word_scores(history):
 
 
 def check_counts(history):
-    basis = shop.model_of(history.store).basis
+    collection = shop.model_of(history.store).collection
+    signal, ids, documents = (
+        collection.signals.words,
+        collection.categories.ids,
+        collection.documents,
+    )
     texts, labels = zip(*history.documents.values(), strict=True)
-    filed = np.array([[id in row for row in labels] for id in basis.catalogue.ids], float)
+    filed = np.array([[id in row for row in labels] for id in ids], float)
+    width, counts = len(signal.lexicon.idf), signal.counts
+    weights, names = (to_dense(it, width) for it in (signal.encode(Inputs(texts)), signal.names))
+    cells = to_dense(cells_of(counts, np.arange(len(ids))), width)
+    holders, centroids = cells >> HOLDERS_SHIFT, filed @ weights + names
+    assert documents.labelled == len(texts)
+    assert np.sum(documents.roles != GONE) == len(texts) + len(history.waiting)
+    assert_array_equal(collection.categories.documents, filed.sum(axis=1))
+    assert_array_equal(holders, filed @ (weights > 0) + (names > 0))
+    assert_array_equal(cells & NAMED > 0, names > 0)
+    assert_array_equal(counts.support, (weights > 0).sum(axis=0) + (names > 0).sum(axis=0))
+    assert_allclose(holders * ((cells & STEPS) / STEPS) ** 2, centroids, rtol=0.02, atol=0.01)
+    assert_allclose(counts.squares, (centroids**2).sum(axis=1), rtol=0.01, atol=0.01)
 
-    def dense(rows, values):
-        table = np.zeros((ragged.height(rows), len(basis.lexicon.idf)))
-        table[ragged.owners(rows), rows[1]] = values
-        return table
 
-    vectors, counts = basis.lexicon.read(texts).vectors, basis.tally.counts
-    weights, names = dense(vectors, vectors.values), dense(basis.names, basis.names.values)
-    assert basis.census.documents == len(texts)
-    np.testing.assert_array_equal(basis.category_documents, filed.sum(axis=1))
-    np.testing.assert_array_equal(dense(counts, counts.documents), filed @ (weights > 0))
-    np.testing.assert_array_equal(basis.tally.support, (weights > 0).sum(0) + (names > 0).sum(0))
-    np.testing.assert_array_equal(dense(counts, counts.weights), filed @ np.rint(weights * UNIT))
+def check_reloading(history, in_memory):
+    asked = Inputs([history.text() for _ in range(30)], [{"brand": "acme"}] * 30)
+    one, other = (
+        Classifier(model).answer(asked.texts, asked, Request(precision=0.6))
+        for model in (in_memory, shop.model_of(history.store))
+    )
+    assert one == other
 
 
-@pytest.mark.parametrize(("method", "seed"), [("cosim", 1), ("cosim", 2), ("paper", 3)])
-def test_counts_equal_a_recount_after_any_updates(empty, tmp_path, method, seed):
+@pytest.mark.parametrize(
+    ("method", "seed", "actions"),
+    [("cosim", 1, ACTIONS), ("cosim", 2, ADDITIONS), ("paper", 3, ACTIONS)],
+)
+def test_a_model_equals_a_recount_after_any_updates(
+    empty, tmp_path, monkeypatch, method, seed, actions
+):
+    saved, save, segments = [], saving.save_model, []
+    monkeypatch.setattr(saving, "save_model", lambda *it: (saved.append(it[0]), save(*it)))
+    monkeypatch.setattr(saving, "MOST_SEGMENTS", 3)
+    monkeypatch.setattr(saving, "MOST_GROWTH", 99)
     history = History(empty, seed)
     empty.retrain(method=method, settings={"drift": 0, "cluster_documents": 60})
-    for _ in range(4):
-        for action in history.draw.sample(ACTIONS, 4):
+    turns = history.draw.sample(actions, len(actions)) + ["add"] * 2
+    for night in range(4):
+        for action in turns[night::4]:
             getattr(history, action)()
-        assert not empty.retrain(tolerance=history.draw.choice([0, 0.1]))["full"]
+        assert not empty.retrain(tolerance=history.draw.choice([0, 0.1]), force=True)["full"]
         check_word_scores(history)
         check_counts(history)
-    documents, taxonomy = empty.export(tmp_path)["files"]
+        check_reloading(history, saved[-1])
+        segments.append(len(shop.segments(empty)))
+    assert actions is ACTIONS or segments == [2, 3, 1, 2]
+    documents, taxonomy, *_ = empty.export(tmp_path)["files"]
     fresh = cosimdb.open(tmp_path / "fresh")
     fresh.ingest(documents, hierarchy=taxonomy)
     fresh.retrain(method=method)

@@ -95,3 +95,10 @@ def test_documents_with_several_labels_get_several(empty):
     empty.ingest(rows)
     empty.retrain()
     assert sorted(empty.classify_text("kayak kayak1 lemon lemon2")["labels"]) == ["kayak", "lemon"]
+
+
+def test_an_answer_names_the_retrain_that_gave_it(store):
+    store.ingest([row("a", "paddle", "canoe")])
+    assert store.classify_text("kayak")["model"] == 2
+    store.retrain()
+    assert store.classify_text("kayak")["model"] == shop.generation(store) == 4

@@ -23,3 +23,26 @@ def test_a_higher_precision_answers_less(vague):
 def test_a_precision_that_cannot_be_promised_is_not(vague):
     answer = vague.classify_text("kayak1 kayak2 kayak3 boats1", precision=0.999)
     assert answer["labels"] == [] and "too few held-out documents" in answer["reason"]
+
+
+def test_no_answer_is_given_at_a_low_probability_because_the_others_are_easy(tmp_path):
+    store = shop.trained(tmp_path, shop.documents(60))
+    assert store.evaluate()["accuracy"] > 0.97
+    assert store.classify_text("kayak kayak1 boats1 any1", precision=0.9)["labels"] == ["kayak"]
+    assert store.classify_text("any1 any2", precision=0.9)["decision"] == "abstained"
+
+
+def test_a_batch_of_unfamiliar_texts_is_warned_of(vague, caplog):
+    texts = [row["text"] for row in shop.vague_documents(300, seed=1)]
+    list(vague.classify(texts, precision=0.9))
+    assert not caplog.messages
+    foreign = [f"{text.split()[0]} wholly different sort of prose" for text in texts]
+    assert all(answer["unfamiliar"] for answer in list(vague.classify(foreign, precision=0.9)))
+    assert "unlike the documents" in caplog.text and "--gold" in caplog.text
+
+
+@shop.every_method
+def test_a_store_that_is_too_small_to_measure_says_so_and_is_modest(shops, vague, method):
+    answer = shops[method].classify_text("kayak kayak1 boats1")
+    assert answer["calibrated"] is False and answer["candidates"][0]["probability"] <= 0.7
+    assert "calibrated" not in vague.classify_text("kayak1")

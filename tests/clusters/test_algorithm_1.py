@@ -5,14 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cosimdb.clusters.hierarchy import Hierarchy
+from cosimdb.categories import Categories
 from cosimdb.clusters.membership import build_clusters, one_home, update_clusters
-from cosimdb.clusters.merging import characterise, cohesion, merge
+from cosimdb.clusters.merging import cohesion, merge
 from cosimdb.clusters.splitting import split_by_words
 from cosimdb.kernels import ragged
 from cosimdb.kernels.ragged import Rows
-from cosimdb.scores.selection import Selector
-from cosimdb.workers import Workers
 
 # Each list holds a category's parents.
 TREE = [[5], [5], [5], [6], [6], [7], [7], []]
@@ -23,13 +21,11 @@ def hierarchy(parents, documents=None):
     inner = {parent for above in parents for parent in above}
     leaves = np.array([number not in inner for number in range(len(parents))])
     documents = leaves * 2 if documents is None else np.array(documents)
-    return Hierarchy(ragged.lists(parents), leaves | (documents > 0), documents.astype(np.int32))
-
-
-def counts(tree, words):
-    """Every document of a category has all its words."""
-    lists = ragged.lists([*words, *[[]] * (len(tree.parents) - len(words))])
-    return Rows(*lists, tree.documents[ragged.owners(lists)])
+    ids, answerable = list(map(str, range(len(parents)))), leaves | (documents > 0)
+    digests = np.ones(len(ids), np.uint64)
+    return Categories(
+        ids, ids, ragged.lists(parents), documents.astype(np.int32), answerable, digests
+    )
 
 
 def vectors(words):
@@ -37,23 +33,16 @@ def vectors(words):
     return Rows(*lists, np.ones(len(lists.items), np.float32))
 
 
-def selector(tree, rows):
-    holders = np.bincount(rows.columns, rows.values).astype(np.int32)
-    return Selector("cp", 1.0, holders, int(tree.documents.sum()), Workers(1))
-
-
 def build(tree, words, max_clusters=0, max_documents=1000, shared_custody=False):
-    rows = counts(tree, words)
-    limits = max_clusters, max_documents, shared_custody
-    return sorted(build_clusters(tree, rows, selector(tree, rows), *limits))
+    """A category has its own words, and those of all below it."""
+    below = ([words[n] for n in answers if n < len(words)] for answers in tree.answers_below)
+    rows = vectors([sorted(set().union(*some)) for some in below])
+    return sorted(build_clusters(tree, rows, max_clusters, max_documents, shared_custody))
 
 
 def test_cohesion_is_the_mean_cosine_with_the_children_by_size():
     tree = hierarchy([[2], [2], []], [3, 1, 0])
-    rows = counts(tree, [[0], [1]])
-    chooser = selector(tree, rows)
-    words = characterise(tree, chooser.best_words(rows, tree.documents), chooser)
-    assert ragged.row(words, 2)[1].tolist() == [3 / 4, 1 / 4]
+    words = vectors([[0], [1], [0, 1]])._replace(values=np.float32([1, 1, 3 / 4, 1 / 4]))
     assert cohesion(tree, words)[2] == pytest.approx((3 * 3 + 1 * 1) / np.sqrt(10) / 4)
 
 

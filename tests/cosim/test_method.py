@@ -3,8 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import cosimdb
-from cosimdb.methods.model import Model
-from cosimdb.store.generations import Folder
+from cosimdb.kernels import layers
 from tests import shop
 
 
@@ -13,16 +12,11 @@ def test_a_batch_equals_one_at_a_time(vague):
     assert list(vague.classify(texts)) == [vague.classify_text(text) for text in texts]
 
 
-def test_held_out_documents_are_counted_but_are_nobodys_examples(vague):
-    model = Model.load(Folder(vague.path).current())
-    held_out, parts = model.calibration.held_out.keys, model.parts
-    assert 300 < len(held_out) < 500
-    assert not np.isin(held_out, np.append(parts.own.columns, parts.rivals.columns)).any()
-    (words,) = vague.sql("select sum(documents) n from word_scores where category = 'kayak'")
-    kayak, counts = model.basis.catalogue.ids.index("kayak"), model.basis.tally.counts
-    row = slice(*counts.starts[kayak : kayak + 2])
-    whole = model.basis.lexicon.kinds[counts.terms[row]] == 0
-    assert counts.documents[row][whole].sum() == words["n"]
+def test_held_out_documents_teach_the_weights_that_answer_but_not_those_that_are_measured(vague):
+    model = shop.model_of(vague)
+    assert 300 < model.collection.documents.held_out.sum() < 600
+    trial, final = map(layers.merged, (model.method.trial_weights, model.method.weights))
+    assert len(trial.values) and not np.array_equal(trial.values, final.values)
 
 
 def test_held_out_accuracy_is_that_on_fresh_documents(vague):

@@ -1,16 +1,18 @@
 """The fitted parts, each against its formula."""
 
 import numpy as np
+import pytest
 from hypothesis import given
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import minimize
 from scipy.special import expit, softmax
 
-from cosimdb.kernels import network, probabilities
-from cosimdb.kernels.evidence import COSINE, KNOWN, LENGTH, WIDTH
-from cosimdb.kernels.logistic import Examples, fit_weights
 from cosimdb.cosim.ranker import train_ranker
+from cosimdb.kernels import network, probabilities
+from cosimdb.kernels.logistic import PER_UNIT, Examples, Solver, fit_weights
 from tests.kernels.matrices import generators, random_matrix, to_dense, to_rows
+
+WIDTH, UNITS = 4, 6
 
 
 @given(generators)
@@ -18,81 +20,88 @@ def test_weights_minimise_the_regularised_loss(random):
     x = random.random((30, 12), np.float32) ** 4
     x /= np.linalg.norm(x, axis=1, keepdims=True)
     offsets, positive = random.normal(0, 3, 30).astype(np.float32), random.random(30) < 0.3
-    examples = Examples(np.array([0, 30]), np.arange(30, dtype=np.int32), offsets, positive)
-    bridge, signs = random_matrix(random, 1, 12), 2 * positive - 1
-    found = fit_weights(to_rows(x), examples, to_rows(bridge), 12, 3.0, 50, 0.0)
-    best = minimize(
-        lambda w: w @ w / 2 + 3 * np.logaddexp(0, -signs * (offsets + x @ w)).sum(), np.zeros(12)
+    held_out, bridge = random.random(30) < random.choice([0, 0.2]), random_matrix(random, 1, 12)
+    examples = Examples(
+        np.array([0, 30]), np.arange(30, dtype=np.int32), offsets, positive, held_out
     )
-    assert_allclose(to_dense(found, 12)[0], best.x + bridge[0], atol=0.02)
+    found = fit_weights(to_rows(x), examples, to_rows(bridge), 12, Solver(3.0, 50, 0.0))
+    trial, final = to_dense(found, 12) / PER_UNIT - bridge
+
+    def loss(w, counted):
+        return w @ w / 2 + 3 * np.logaddexp(0, (1 - 2 * positive) * (offsets + x @ w)) @ counted
+
+    assert_allclose(trial, minimize(loss, np.zeros(12), ~held_out).x, atol=0.02 + 0.5 / PER_UNIT)
+    assert held_out.any() or abs(final - trial).max() < 0.1
 
 
 def random_case(random):
     def normal(*shape):
         return random.normal(0, 0.3, shape).astype(np.float32)
 
-    limits, units = np.full(WIDTH, 0.8, np.float32), network.UNITS
-    layers = normal(units, WIDTH), normal(units), normal(units), normal(WIDTH)
-    ranker = network.Ranker(-limits, limits, *layers, np.array([0.2, 0.1], np.float32))
-    present = np.arange(5) < random.integers(1, 6, (8, 1))
+    limits = np.full(WIDTH, 0.8, np.float32)
+    layers = normal(UNITS, WIDTH), normal(UNITS, WIDTH), normal(UNITS), normal(UNITS), normal(WIDTH)
+    present = np.arange(5) < random.integers(1, 6, (20, 1))
     shortlist = np.where(present, np.arange(5), -1).astype(np.int32)
-    return ranker, random.random((8, 5, WIDTH), np.float32), shortlist, normal(8, 5)
+    evidence = random.random((20, 5, WIDTH), np.float32)
+    return network.Network(-limits, limits, *layers), evidence, shortlist, normal(20, 5)
 
 
 @given(generators)
 def test_ranking(random):
-    ranker, evidence, shortlist, dots = random_case(random)
-    units = evidence.clip(ranker.low, ranker.high) @ ranker.inner.T + ranker.bias
+    ranker, evidence, shortlist, _ = random_case(random)
+    clipped, present = evidence.clip(ranker.low, ranker.high), shortlist >= 0
+    best = (clipped * present[:, :, None]).max(axis=1, keepdims=True)
+    units = clipped @ ranker.inner.T + best @ ranker.context.T + ranker.bias
     units[:, :, 1:] = units[:, :, 1:].clip(0)
-    prior, present = evidence @ ranker.prior, shortlist >= 0
-    chances = network.REACHED * softmax(np.where(present, units @ ranker.outer + prior, -np.inf), 1)
-    assert_allclose(network.chances(ranker, evidence, shortlist), chances, 1e-4)
-
-    distrust = network.DISTRUST * (((evidence[:, :1, LENGTH] - 0.2) / 0.1 - 1.5) / 2).clip(0, 1)
-    learnt = np.log(chances / (1 - chances) + 1e-9) + dots
-    scores = np.where(present, (1 - distrust) * learnt + distrust * prior, network.ABSENT)
-    order = np.argsort(-scores, axis=1, kind="stable")
-    categories, found, closeness = network.final_ranking(ranker, evidence, shortlist, dots)
-    assert_array_equal(categories, np.take_along_axis(shortlist, order, 1))
-    assert_allclose(found, np.take_along_axis(scores, order, 1), atol=1e-4)
-    best = (evidence[:, :, COSINE] * present).max(axis=1)
-    assert_allclose(closeness, best * evidence[:, 0, KNOWN] ** 0.25, 1e-5)
+    scores = np.where(present, units @ ranker.outer + evidence @ ranker.prior, -np.inf)
+    found = network.log_odds(ranker, evidence, shortlist)
+    assert_allclose(expit(found), network.REACHED * softmax(scores, axis=1), 1e-4)
+    order = np.argsort(-found, axis=1, kind="stable")
+    for ordered, unordered in zip(
+        network.best_first(shortlist, found), (shortlist, found), strict=True
+    ):
+        assert_array_equal(ordered, np.take_along_axis(unordered, order, 1))
 
 
-def test_the_ranker_learns_a_rule_that_no_linear_score_can_give():
-    evidence = np.random.default_rng(0).random((6000, 4, WIDTH), np.float32)
-    evidence[:, :, :10] = 0.5
+@pytest.mark.parametrize(("used", "accuracy"), [(True, 0.9), (False, 0.25)])
+def test_the_ranker_learns_a_rule_that_no_linear_score_can_give(used, accuracy):
+    evidence = np.random.default_rng(0).random((6000, 4, 2), np.float32)
     shortlist = np.tile(np.arange(4, dtype=np.int32), (6000, 1))
-    truth = np.abs(evidence[:, :, KNOWN] - 0.5).argmin(axis=1)
-    ranker = train_ranker(evidence[:5000], shortlist[:5000], shortlist[:5000] == truth[:5000, None])
-    answers = network.chances(ranker, evidence[5000:], shortlist[5000:]).argmax(axis=1)
-    assert (answers == truth[5000:]).mean() > 0.8
+    truth = np.abs(evidence[:, :, 1] - 0.5).argmin(axis=1)
+    cases = evidence[:5000], shortlist[:5000], shortlist[:5000] == truth[:5000, None]
+    ranker = train_ranker({"noise": 0, "telling": 0}, np.array([True, used]), *cases)
+    answers = network.log_odds(ranker, evidence[5000:], shortlist[5000:]).argmax(axis=1)
+    assert (answers == truth[5000:]).mean() == pytest.approx(accuracy, abs=0.1)
 
 
 @given(generators)
 def test_probabilities(random):
     _, evidence, categories, dots = random_case(random)
-    present, closeness = categories >= 0, evidence[:, 0, 0].copy()
+    present, closeness = categories >= 0, evidence[:, 0, :1].copy()
     scores = np.where(present, -np.sort(5 * dots), network.ABSENT).astype(np.float32)
     shares = softmax(scores.astype(float), axis=1)
     logs = np.log(shares + 1e-300)
     signs = {
         "logit": logs - np.log(1.002 - shares),
         "log_share": logs,
-        "closeness": closeness[:, None],
+        "score": scores / 4,
         "best_score": scores[:, :1] / 4,
         "entropy": -(shares * logs).sum(axis=1, keepdims=True),
         "one": 1,
     }
-    wanted = np.stack([signs[name] * present for name in probabilities.SIGNS], axis=2)
+    wanted = np.stack(
+        [it * present for it in (*map(signs.get, probabilities.SIGNS), closeness)], axis=2
+    )
     features = probabilities.odds_features(categories, scores, closeness)
     assert_allclose(features, wanted, atol=1e-4)
 
-    weights = random.normal(0, 1, (2, len(signs))).astype(np.float32)
+    weights = random.normal(0, 1, (2, wanted.shape[2])).astype(np.float32)
     falling = np.minimum.accumulate(
         expit((wanted * weights[[0, 1, 1, 1, 1]]).sum(axis=2)) * present, axis=1
     )
-    assert_allclose(probabilities.to_probabilities(features, weights, False), falling, atol=1e-4)
-    single = probabilities.to_probabilities(features, weights, True)
+    assert_allclose(
+        probabilities.to_probabilities(features, weights, False, 0.7), 0.7 * falling, atol=1e-4
+    )
+    single = probabilities.to_probabilities(features, weights, True, 1.0)
     assert_allclose(single[:, 0], falling[:, 0], atol=1e-4)
     assert_allclose(single.sum(axis=1), falling.sum(axis=1).clip(0, 1), atol=1e-4)

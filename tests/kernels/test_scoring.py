@@ -1,4 +1,4 @@
-"""The scoring kernels, each against a dense twin that recounts without the document."""
+"""The scoring kernels, each against a dense twin that counts afresh."""
 
 from typing import NamedTuple
 
@@ -8,15 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from cosimdb.kernels import counts, evidence, matching, ragged
-from cosimdb.kernels.counts import PAIR, UNIT, WORD, Tally
-from cosimdb.kernels.shortlist import SHARE_WEIGHT, shortlist
-from cosimdb.cosim.index import POSTINGS, update_index
-from cosimdb.scores.counting import count_terms
+from cosimdb.kernels import evidence, layers, matching, ragged
+from cosimdb.kernels.counts import HOLDERS_SHIFT, NAMED, STEPS
+from cosimdb.kernels.shortlist import SHARE_WEIGHT, STRENGTHS, shortlist, unite
+from cosimdb.signals.counts import NO_COUNTS, cells_of, merged, recounted, widened
+from cosimdb.signals.index import NO_INDEX, reindexed
 from cosimdb.workers import Workers
 from tests.kernels.matrices import generators, keep_largest, random_matrix, to_dense, to_rows
 
-WORKERS = Workers(1)
+ROUNDING = 0.03  # a posting has 16 steps to an octave
 
 
 class World(NamedTuple):
@@ -24,7 +24,6 @@ class World(NamedTuple):
     y: np.ndarray  # documents × categories
     names: np.ndarray  # categories × terms
     parents: np.ndarray
-    kinds: np.ndarray
 
     def without(self, document):
         return self._replace(x=np.delete(self.x, document, 0), y=np.delete(self.y, document, 0))
@@ -45,23 +44,28 @@ class World(NamedTuple):
     def sizes(self):
         return self.y.sum(axis=0) + self.names.any(axis=1)
 
-    def counts(self):
-        members = ragged.lists([np.flatnonzero(column) for column in self.y.T])
-        return count_terms(to_rows(self.x), members, to_rows(self.names), WORKERS)
+    @property
+    def labels(self):
+        return ragged.lists([np.flatnonzero(row) for row in self.y])
 
-    def tally(self):
-        table, totals = self.counts(), (self.support, self.sizes)
-        floats = (total.astype(np.float32) for total in totals)
-        return Tally(table, *floats, counts.squared_lengths(table), self.parents)
+    def counts(self, without=0):
+        """With the first documents taken out again."""
+        named = ragged.lists([[n] * bool(row.any()) for n, row in enumerate(self.names)])
+        counts, _ = recounted(
+            widened(NO_COUNTS, *self.names.shape), to_rows(self.names), named, 1, True
+        )
+        counts = merged(recounted(counts, to_rows(self.x), self.labels, 1)[0])
+        gone = to_rows(self.x[:without]), ragged.between(self.labels, 0, without)
+        return recounted(counts, *gone, -1)[0]
 
-    def labels(self, stored):
-        return ragged.lists([np.flatnonzero(row) if stored else [] for row in self.y])
+    def index(self, limit):
+        counts = self.counts()
+        return reindexed(NO_INDEX, counts, counts.base, limit, Workers(1))
 
 
 def vectors(random, rows, terms, density):
     values = (0.2 + random.random((rows, terms))) * (random.random((rows, terms)) < density)
-    values /= np.linalg.norm(values, axis=1, keepdims=True) + 1e-12
-    return (np.rint(values * UNIT) / UNIT).astype(np.float32)
+    return (values / (np.linalg.norm(values, axis=1, keepdims=True) + 1e-12)).astype(np.float32)
 
 
 def make_world(random, categories=7, documents=25, terms=40, density=0.15):
@@ -69,25 +73,21 @@ def make_world(random, categories=7, documents=25, terms=40, density=0.15):
     y[np.arange(documents), random.integers(0, categories, documents)] = 1
     parents = random.integers(-1, 2, categories).astype(np.int32)
     x, names = vectors(random, documents, terms, density), vectors(random, categories, terms, 0.03)
-    return World(x, y, names, parents, random.integers(0, 3, terms).astype(np.uint8))
+    return World(x, y, names, parents)
 
 
 @given(generators)
-def test_counts_add_and_subtract_exactly(random):
+def test_counts_add_and_subtract(random):
     world = make_world(random)
-    part = world._replace(x=world.x[:9], y=world.y[:9], names=0 * world.names).counts()
-    whole, rest = world.counts(), world.without(range(9)).counts()
-    assert_array_equal(to_dense(whole, 40, 3), world.y.T @ world.x * UNIT)
-    for found, wanted in (
-        (counts.add(rest, part), whole),
-        (counts.add(whole, counts.negative(part)), rest),
-    ):
-        assert all(map(np.array_equal, found, wanted))
-    words = counts.word_counts(whole, world.kinds, np.full(7, 2))
-    documents = world.y.T @ (world.x > 0)
-    assert_array_equal(to_dense(words, 40), documents * (documents > 1) * (world.kinds == WORD))
-    counts.shift(whole, part, -1)
-    assert all(np.array_equal(to_dense(whole, 40, n), to_dense(rest, 40, n)) for n in (2, 3, 4))
+    rest, counts = world.without(range(9)), world.counts(without=9)
+    for form in (counts, merged(counts)):
+        cells = to_dense(cells_of(form, np.arange(7)), 40)
+        assert_array_equal(cells >> HOLDERS_SHIFT, rest.holders)
+        assert_array_equal(cells & NAMED > 0, rest.names > 0)
+        assert_allclose(rest.holders * ((cells & STEPS) / STEPS) ** 2, rest.centroids, atol=0.01)
+    assert_array_equal(counts.support, rest.support)
+    assert_array_equal(counts.sizes, rest.sizes)
+    assert_allclose(counts.squares, (rest.centroids**2).sum(axis=1), 0.01, 1e-6)
 
 
 def literal_postings(world):
@@ -95,30 +95,41 @@ def literal_postings(world):
     return world.centroids * (1 / lengths + SHARE_WEIGHT / (world.support + 1))
 
 
+def strengths(index, categories):
+    starts, postings = layers.merged(index)
+    return to_dense((starts, postings >> 8, STRENGTHS[postings & 255]), categories).T
+
+
 @given(generators)
 def test_the_index_keeps_the_best_postings_of_each_term(random):
     world = make_world(random, categories=90, documents=300, terms=8, density=0.5)
-    index = update_index(None, world.tally(), np.arange(90), WORKERS)
-    wanted = keep_largest(literal_postings(world).T, POSTINGS)
-    assert_allclose(np.sort(to_dense(index, 90)), np.sort(wanted), 1e-4)
-    again = update_index(index, world.tally(), np.arange(0, 90, 3), WORKERS)
-    assert_allclose(np.sort(to_dense(again, 90)), np.sort(wanted), 1e-4)
+    index, counts = world.index(20), world.counts()
+    wanted = np.sort(keep_largest(literal_postings(world).T, 20))
+    assert_allclose(np.sort(strengths(index, 90).T), wanted, ROUNDING)
+    some = ragged.keep(counts.base, ragged.owners(counts.base) % 3 == 0)
+    again = reindexed(index, counts, some, 20, Workers(1))
+    assert_allclose(np.sort(strengths(again, 90).T), wanted, 2 * ROUNDING)
 
 
-@pytest.mark.parametrize("stored", [False, True])
+@pytest.mark.parametrize("left_out", [False, True])
 @pytest.mark.parametrize(("categories", "terms"), [(7, 40), (60, 400)])
 @given(random=generators)
-def test_shortlist(random, categories, terms, stored):
+def test_shortlist(random, categories, terms, left_out):
     world = make_world(random, categories, terms=terms, density=5 / terms)
-    tally = world.tally()
-    index = update_index(None, tally, np.arange(categories), WORKERS)
-    found = shortlist(to_rows(world.x), world.labels(stored), index, tally, 4)
-    for document, (x, best) in enumerate(zip(world.x, found, strict=True)):
-        scores = literal_postings(world) @ x
-        if stored:
-            own = world.y[document] > 0
-            scores[own] = (literal_postings(world.without(document)) @ x)[own]
-        assert_allclose(scores[best] * (best >= 0), np.sort(scores)[::-1][:4], 2e-3, 1e-6)
+    index, count = world.index(64), 5 * left_out
+    own = ragged.pad(ragged.between(world.labels, 0, count), 5)
+    found = shortlist(to_rows(world.x[:5]), own, index, world.counts(count), 4)
+    for x, y, best in zip(world.x, world.y, found, strict=False):
+        scores = strengths(index, categories) @ x
+        if left_out:
+            scores[y > 0] = (literal_postings(world.without(range(5))) @ x)[y > 0]
+        assert_allclose(scores[best] * (best >= 0), np.sort(scores)[::-1][:4], 0.02, 1e-6)
+
+
+@given(st.lists(st.integers(-1, 5), min_size=1, max_size=8))
+def test_proposals_are_united_in_order(row):
+    distinct = [category for category in dict.fromkeys(row) if category >= 0]
+    assert unite(np.int32([row])).tolist() == [distinct + [-1] * (len(row) - len(distinct))]
 
 
 def literal_evidence(world, x, categories):
@@ -126,13 +137,11 @@ def literal_evidence(world, x, categories):
     sizes, share = np.maximum(world.sizes, 1)[:, None], n / (world.support + 1)
     units = centroids / np.maximum(np.linalg.norm(centroids, axis=1, keepdims=True), 0.5)
     known_share = x[known] @ x[known] + 1e-6
-    x = x / np.sqrt(known_share)
+    x, named = x / np.sqrt(known_share), 1.0 * (world.names > 0)
     matches = {
         "cosine": units @ x,
-        "word_cosine": units @ (x * (world.kinds == WORD)),
-        "name_cosine": world.names @ x,
+        "name_cosine": np.sqrt(named @ x**2 * (named @ (x > 0)) / named.sum(axis=1).clip(1)),
         "precision": share @ x**2,
-        "pair_precision": share @ (x**2 * (world.kinds == PAIR)),
         "recall": np.sqrt(n / sizes) @ x**2,
         "cp": np.sqrt(n / sizes * share) @ x**2,
         "seen": n / (n + 1) @ x**2,
@@ -142,35 +151,37 @@ def literal_evidence(world, x, categories):
     parents = world.parents[categories]
     siblings = (parents[:, None] == parents) & (parents >= 0) & ~np.eye(len(parents), dtype=bool)
     found["siblings"] = (siblings @ found["cosine"] ** 4) ** 0.25
-    found |= {f"{name}_gap": values - values.max() for name, values in found.items()}
+    found["closeness"] = np.full(len(categories), found["cosine"].max() * known_share**0.25)
     found["size"] = np.log(sizes[categories, 0])
     found["length"] = np.full(len(categories), np.log(1 + np.count_nonzero(x[known])))
     found["known_share"] = np.full(len(categories), known_share)
-    return np.stack([found[name] for name in evidence.EVIDENCE], axis=1)
+    return np.stack([found[name] for name in evidence.FEATURES], axis=1)
 
 
-@pytest.mark.parametrize("stored", [False, True])
+@pytest.mark.parametrize("left_out", [0, 5])
 @pytest.mark.parametrize(("batch", "terms"), [(25, 40), (1, 3000)], ids=["table", "search"])
 @given(random=generators)
-def test_evidence(random, batch, terms, stored):
+def test_evidence(random, batch, terms, left_out):
     world = make_world(random, terms=terms, density=0.15 if batch > 1 else 0.003)
     candidates = np.array([random.permutation(7)[:4] for _ in range(batch)], np.int32)
-    documents = to_rows(world.x[:batch]), ragged.between(world.labels(stored), 0, batch)
-    found, tally = np.zeros((batch, 4, evidence.WIDTH), np.float32), world.tally()
-    evidence.gather_evidence(
-        *documents, matching.by_category(candidates), tally, world.kinds, found
-    )
-    evidence.add_context(*documents, candidates, tally, found)
-    for document in range(batch):
-        others = world.without(document) if stored else world
-        wanted = literal_evidence(others, world.x[document], candidates[document])
-        assert_allclose(found[document], wanted, atol=3e-3)
+    documents, pairs = to_rows(world.x[:batch]), matching.by_category(candidates, 7)
+    found, counts = np.zeros((batch, 4, evidence.WIDTH), np.float32), world.counts(left_out)
+    evidence.gather_evidence(documents, pairs, counts, to_rows(world.names).starts, found)
+    evidence.add_context(documents, candidates, counts, world.parents, found)
+    rest = world.without(range(left_out))
+    for x, categories, features in zip(world.x, candidates, found, strict=False):
+        assert_allclose(features, literal_evidence(rest, x, categories), atol=0.01)
 
 
 @given(generators, st.sampled_from([50, 10**6]))
 def test_dots_by_table_and_by_search(random, terms):
-    x, weights = random_matrix(random, width=50), random_matrix(random, 6, 50)
-    candidates = random.integers(-1, 6, (len(x), 3), np.int32)
-    found = matching.dots(to_rows(x), matching.by_category(candidates), 3, to_rows(weights), terms)
+    x, weights = random_matrix(random, width=50), np.int8(99 * random_matrix(random, 6, 50))
+    patched = layers.replace(layers.of(to_rows(weights[::-1])), np.arange(3), to_rows(weights[:3]))
+    weights[3:] = weights[2::-1]
+    candidates, found = (
+        random.integers(-1, 6, (len(x), 3), np.int32),
+        np.ones((len(x), 3), np.float32),
+    )
+    matching.dots(to_rows(x), matching.by_category(candidates, 6), patched, terms, 0.5, found)
     wanted = np.take_along_axis(x @ weights.T, candidates, axis=1) * (candidates >= 0)
-    assert_allclose(found, wanted, 1e-4)
+    assert_allclose(found, 1 + wanted / 2, 1e-4)

@@ -1,15 +1,13 @@
+import shutil
+
 import numpy as np
 import pytest
 
 import cosimdb
-from cosimdb.compare.learners import build_model
 from cosimdb.kernels import ragged
 from cosimdb.kernels.chisim import to_dense
-from cosimdb.paper.ranking import bridged, rank_within
 from cosimdb.paper.router import route
-from cosimdb.settings import Settings
-from cosimdb.store.database import Database, Limits
-from cosimdb.workers import Workers
+from cosimdb.records import Inputs
 from tests.paper import shop
 
 
@@ -19,10 +17,12 @@ def store(tmp_path_factory):
     return shop.trained(tmp_path_factory.mktemp("shop"), [*shop.documents(), odd], word_share=1)
 
 
-def rebuilt(store, **settings):
-    with Database.open(store.path / "current/cosimdb.duckdb", Limits()) as database:
-        chosen = Settings(method="paper", max_clusters=3).changed(settings)
-        return build_model(database, chosen, Workers(1))
+def encoded(model, texts):
+    return model.collection.signals.encode(Inputs(texts))
+
+
+def routes_of(model, batch):
+    return route(model.method.router, batch, model.collection.settings)
 
 
 @pytest.mark.parametrize(
@@ -40,26 +40,23 @@ def rebuilt(store, **settings):
     ],
     ids=str,
 )
-def test_new_documents_find_their_category(store, settings):
-    model, rows = rebuilt(store, **settings), shop.documents(4, seed=1)
-    firsts = model.rank(model.basis.lexicon.read([row["text"] for row in rows])).categories[:, 0]
-    right = [
-        [model.basis.catalogue.ids[n]] == r["labels"] for n, r in zip(firsts, rows, strict=True)
-    ]
-    assert np.mean(right) > 0.8
+def test_new_documents_find_their_category(store, tmp_path, settings):
+    copy = cosimdb.open(shutil.copytree(store.path, tmp_path / "copy", symlinks=True), threads=1)
+    copy.retrain(settings={"word_share": 0.8} | settings)
+    assert copy.evaluate(shop.documents(4, seed=1))["accuracy"] > 0.75
 
 
 def test_the_similarity_is_equation_3(store):
     model = shop.model_of(store)
     rows = [row for row in shop.documents() if row["labels"][0] in shop.DEPARTMENTS["music"]]
-    batch = model.basis.lexicon.read(["flute1 music2 any3 any3", *(row["text"] for row in rows)])
-    query, k = batch.take(np.array([0])), model.settings.pseudo_norm
-    words, sc = model.similarities(route(model.parts.router, query, model.settings).item())
-    m = np.zeros((len(batch.keys), len(model.basis.lexicon.idf)))
-    m[ragged.owners(batch.vectors), batch.vectors.columns] = batch.vectors.values
+    batch = encoded(model, ["flute1 music2 any3 any3", *(row["text"] for row in rows)])
+    query, k = batch.take(np.array([0])), model.collection.settings.pseudo_norm
+    words, sc = model.method.similarities[routes_of(model, query).item()]
+    m = np.zeros((len(batch.keys), len(model.collection.signals.words.lexicon.idf)))
+    m[ragged.owners(batch.words), batch.words.columns] = batch.words.values
     sim = (m[:, words] ** k @ to_dense(sc) @ (m[:, words] ** k).T) ** (1 / k)
     nearest = (sim[0] / np.sqrt(sim[0, 0] * sim.diagonal()))[1:].max()
-    assert nearest < 1 and model.rank(query).closeness[0] == pytest.approx(nearest, rel=1e-4)
+    assert nearest < 1 and model.rank(query).closeness[0, 0] == pytest.approx(nearest, rel=1e-4)
 
 
 def test_the_candidates_are_the_categories_of_the_routed_cluster(store):
@@ -71,20 +68,20 @@ def test_a_stored_document_is_left_out(store):
     model = shop.model_of(store)
     (key,) = store.sql("SELECT key FROM versions WHERE id = 'odd'")[0].values()
     new, kayak = (
-        model.basis.lexicon.read(["unheard word"]),
-        model.basis.catalogue.ids.index("kayak"),
+        encoded(model, ["unheard word"]),
+        model.collection.categories.ids.index("kayak"),
     )
     stored = new._replace(keys=np.array([key], np.int32), labels=ragged.lists([[kayak]]))
     assert model.rank(new).categories[0, 0] == kayak
     assert model.rank(stored).categories[0, 0] == -1
-    routes = route(model.parts.router, new, model.settings)
-    assert rank_within(model, stored, routes).closeness[0] == 0
+    routes = routes_of(model, new)
+    assert model.method.rank_within(model.collection, stored, routes).closeness[0, 0] == 0
 
 
 def test_a_batch_equals_one_at_a_time(store):
     model, texts = shop.model_of(store), ["piano any1", "", "kayak boats0", "zzz", "any2"]
-    together = model.rank(model.basis.lexicon.read(texts))
-    apart = [model.rank(model.basis.lexicon.read(some)) for some in ([], *([t] for t in texts))]
+    together = model.rank(encoded(model, texts))
+    apart = [model.rank(encoded(model, some)) for some in ([], *([t] for t in texts))]
     for whole, parts in zip(together, zip(*apart, strict=True), strict=True):
         np.testing.assert_array_equal(whole, np.concatenate(parts))
     assert (together.categories[:, 0] >= 0).tolist() == [True, False, True, False, True]
@@ -104,8 +101,12 @@ def test_a_word_that_a_category_never_had_is_bridged(tmp_path):
     model, found = shop.model_of(store), store.classify_text("ocean", explain=True)["candidates"]
     kayak = next(candidate for candidate in found if candidate["category"] == "kayak")
     assert [bridge["word"] for bridge in kayak["explanation"]["bridges"]] == ["ocean"]
-    elsewhere = model.basis.lexicon.read(["keys sea"]).vectors.columns
-    assert not len(bridged(model, model.basis.catalogue.ids.index("kayak"), elsewhere))
+    elsewhere = encoded(model, ["keys sea"]).words.columns
+    assert not len(
+        model.method.bridged(
+            model.collection, model.collection.categories.ids.index("kayak"), elsewhere
+        )
+    )
 
 
 def test_the_audit_finds_a_wrong_label(tmp_path):

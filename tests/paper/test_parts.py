@@ -51,6 +51,6 @@ def test_a_sample_has_a_document_of_every_category(tmp_path):
     rows = [row for row in shop.documents(30) if row["labels"] == ["kayak"]] + shop.documents(1, 1)
     voters = shop.model_of(
         shop.trained(tmp_path, rows, max_clusters=1, sample_size=10)
-    ).parts.voters
+    ).method.voters
     sampled = voters.take(np.flatnonzero(voters.keys > 0))
     assert len(sampled.keys) == 10 and len(set(sampled.labels.items)) == 9

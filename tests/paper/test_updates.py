@@ -22,15 +22,15 @@ def test_a_build_depends_on_neither_row_order_nor_threads(tmp_path_factory):
 
 
 def test_a_new_leaf_refits_its_own_cluster_alone(store, tmp_path):
-    before = shop.model_of(store)
+    before = shop.model_of(store).method
     edge = shop.write_pairs(tmp_path / "new.tsv", [("music", "harp")])
     store.ingest([{"text": "pedal strings", "labels": ["harp"]}], hierarchy=edge)
-    report, after = store.retrain(), shop.model_of(store)
+    report, after = store.retrain(), shop.model_of(store).method
     assert not report["full"] and len(report["retrained"]) == 1
     assert shop.candidates(store, "strings")[0] == shop.candidates(store, "a harp")[0] == "harp"
     for kept in {0, 1, 2} - set(report["retrained"]):
-        np.testing.assert_equal(before.similarities(kept), after.similarities(kept))
-        np.testing.assert_equal(before.parts.voters_of(kept), after.parts.voters_of(kept))
+        np.testing.assert_equal(before.similarities[kept], after.similarities[kept])
+        np.testing.assert_equal(before.voters_of(kept), after.voters_of(kept))
 
 
 def test_a_relabelled_document_votes_anew_and_a_deleted_one_no_more(store):

@@ -4,10 +4,12 @@ from pathlib import Path
 import duckdb
 import pytest
 
+import cosimdb
 from cosimdb.store import schema
 from tests import shop
 from tests.shop import row
 
+EXAMPLE = Path(__file__).parents[2] / "docs/example"
 PAGE = (Path(__file__).parents[2] / "docs/sql.md").read_text("utf-8")
 UPDATES = (Path(__file__).parents[2] / "docs/updates.md").read_text("utf-8")
 OBJECTS = """
@@ -25,10 +27,13 @@ def blocks(language, page):
 @pytest.fixture(scope="module")
 def lived_in(tmp_path_factory):
     """It has something for every query to find, and its file was rewritten after a deletion."""
-    twins = [row("a", "kayak3 kayak4", "kayak", shop="north"), row("b", "Kayak3 kayak4", "piano")]
-    store = shop.trained(tmp_path_factory.mktemp("lived"), shop.vague_documents(600))
-    store.ingest(twins, hierarchy=[{"id": "harp", "name": "Harps", "parents": ["music"]}])
-    store.delete("0-0")
+    store = cosimdb.open(tmp_path_factory.mktemp("lived") / "store", threads=1)
+    store.ingest(EXAMPLE / "products.csv", hierarchy=EXAMPLE / "taxonomy.csv")
+    store.retrain(settings={"cluster_documents": 20, "drift": 0})
+    texts = {"boots": ["gas burner", "wood stove"], "stoves": ["snow boots", "walking shoes"]}
+    misfiled = [row(text, text, id, shop="north") for id in texts for text in texts[id]]
+    store.ingest([*misfiled, row("twin", "Insulated snow boots", "tents")])
+    store.delete("101")
     store.retrain()
     return store
 
@@ -52,7 +57,7 @@ def test_each_query_of_the_manual_finds_rows_in_a_plain_client(lived_in, query):
 
 def test_the_manuals_python_reads_the_store(lived_in, monkeypatch):
     monkeypatch.chdir(lived_in.path.parent)
-    lived_in.classify_text("kayak1")
+    lived_in.classify_text("kayak")
     found = {}
     exec("\n".join(blocks("python", PAGE)), found)
     assert found["sizes"]

@@ -11,20 +11,31 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cosimdb.kernels import ragged
-from cosimdb.kernels.counts import PAIR, PIECE, UNIT, WORD
 from cosimdb.text import terms as module
 from cosimdb.text.normalising import normalise
-from cosimdb.text.terms import Analyser, find_terms
+from cosimdb.text.terms import PAIR, PIECE, WORD, Analyser, find_terms
+from cosimdb.text.tokens import NO_WORDS, GrowingDictionary
 from cosimdb.text.vocabulary import GrowingVocabulary, weigh
-from cosimdb.text.words import split, words_of
+from cosimdb.text.words import split
 
-texts = st.lists(st.text("abcÉe\u0301ß1 ,+#\n红色किता", max_size=40), max_size=5)
+texts = st.lists(st.text("absyÉe\u0301ß1 ,+#\n红色किता", max_size=40), max_size=5)
 analysers = st.builds(Analyser, st.sampled_from([0, 3, 99]), st.booleans(), st.just(False))
 LETTER = r"[a-z0-9\u00e0-\u01ff\u0300-\u036f\u0900-\u097f\u1e00-\u1eff]"
 
 
+def words_of(text):
+    words = split([text])
+    return words.spell(np.arange(len(words.hashes)))
+
+
 def literal_words(text):
     return re.findall(rf"[红色]|{LETTER}+(?:[+#]{{1,2}}+(?!{LETTER}))?", normalise(text))
+
+
+def stem(word):
+    for ending in ("(?<!s)s", "e", "[iy]"):
+        word = re.sub(f"(?<=...){ending}$", "", word)
+    return word
 
 
 def literal_terms(text, analyser):
@@ -33,13 +44,13 @@ def literal_terms(text, analyser):
     for place, word in enumerate(words):
         found = [(WORD, word)]
         if place and (place < analyser.pairs or {word, words[place - 1]} <= set("红色")):
-            found.append((PAIR, f"{words[place - 1]} {word}"))
-        if analyser.pieces and len(word) > 2:
-            found += [(PIECE, f" {word} "[start : start + 4]) for start in range(len(word) - 1)]
+            found.append((PAIR, f"{stem(words[place - 1])} {stem(word)}"))
+        if analyser.pieces and (size := len(stem(word))) > 2:
+            found += [(PIECE, f" {stem(word)} "[start : start + 4]) for start in range(size - 1)]
         counts.update(found)
         first = dict.fromkeys(found, place) | first
     return {
-        term: (module.PIECE_WEIGHT if term[0] == PIECE else 1)
+        term: module.KIND_WEIGHTS[term[0]]
         * (1 + log(count))
         * (1 + module.LEAD * module.FADE / (module.FADE + first[term]))
         for term, count in counts.items()
@@ -64,6 +75,12 @@ def test_any_text_has_the_same_words_in_any_normal_form(text):
     assert words_of(unicodedata.normalize("NFD", text)) == words_of(text)
 
 
+def test_a_plural_has_the_pieces_of_its_singular():
+    found = find_terms(split(["dress berry", "dresses berries"]), Analyser(9, pieces=True))
+    one, many = (set(ragged.row(found, row)[0].tolist()) for row in range(2))
+    assert [term & 3 for term in one ^ many] == [WORD] * 4
+
+
 def test_features_keep_their_values_and_give_no_pairs_or_pieces():
     words = split(["libsvm: 1234:2 7:0.5 1234:1e0 9:0", "libsvm: is a library"])
     found = find_terms(words, Analyser(99, pieces=True, raw=True))
@@ -83,15 +100,23 @@ def test_fingerprints_ignore_case_and_spacing_and_their_high_half_word_order():
 def test_the_vocabulary_keeps_its_numbers_as_it_grows_and_forgets():
     def add(vocabulary, text):
         words = split([text])
-        return vocabulary.add(words, find_terms(words, Analyser())).columns.tolist()
+        return vocabulary.add(find_terms(words, Analyser()).hashes).tolist()
 
     first = GrowingVocabulary()
     assert add(first, "a b a c") == [0, 1, 2]
-    first.forget(np.array([1]))
-    second = GrowingVocabulary(first.finished())
+    second = GrowingVocabulary(first.finished().without(np.array([1])))
     assert add(second, " ".join(f"w{n}" for n in range(3000))) == list(range(3, 3003))
     assert add(second, "c b a") == [2, 3003, 0]
-    assert (second.spellings[3003], len(second.spellings), len(first)) == ("b", 3001, 3)
+    assert (len(first), len(second)) == (3, 3004)
+
+
+@given(texts, texts, analysers)
+def test_a_kept_text_gives_the_terms_that_it_first_gave(earlier, batch, analyser):
+    dictionary, words = GrowingDictionary(NO_WORDS), split([*batch, "libsvm: 12:0.5 7:2"])
+    dictionary.add(split(earlier))
+    kept = dictionary.add(words)
+    restored = dictionary.finished().restore(*kept)
+    np.testing.assert_equal(find_terms(restored, analyser), find_terms(words, analyser))
 
 
 def test_an_unknown_term_counts_in_the_length_and_then_goes():
@@ -100,4 +125,4 @@ def test_an_unknown_term_counts_in_the_length_and_then_goes():
     )
     vector = weigh(strengths, np.array([2, 3], np.float32), 6.0)
     assert vector.columns.tolist() == [1, 0]
-    assert vector.values.tolist() == pytest.approx([3 / 7, 2 / 7], abs=1 / UNIT)
+    assert vector.values.tolist() == pytest.approx([3 / 7, 2 / 7])

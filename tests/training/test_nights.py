@@ -1,0 +1,27 @@
+"""A night costs what it changes."""
+
+from cosimdb.signals import lexicon
+from tests import shop, topics
+from tests.shop import row
+
+
+def test_a_night_writes_a_small_segment_and_shares_the_base(library):
+    (base,) = shop.segments(library)
+    before = base.stat()
+    library.ingest([row("new", "quetzal feather", "100")])
+    library.retrain()
+    (delta,) = set(shop.segments(library)) - {base}
+    assert base.stat().st_ino == before.st_ino
+    assert delta.stat().st_size < before.st_size / 2
+    assert shop.first(library, "quetzal") == "100"
+
+
+def test_a_text_is_split_once_between_full_builds(library, monkeypatch):
+    seen, split = [], lexicon.split
+    monkeypatch.setattr(lexicon, "split", lambda texts: seen.extend(texts) or split(texts))
+    rows = topics.documents(50, seed=2)
+    for night in (rows[:25], rows[25:]):
+        library.ingest(night)
+        library.delete(f"0-{len(seen)}")
+        assert library.retrain()["retrained"]
+    assert sorted(seen) == sorted(it["text"] for it in rows)
