@@ -33,7 +33,9 @@ class Settings:
     word_share: float = _setting(0.8, (0.01, 1), "The share of the total score that words keep.")
     max_clusters: int = _setting(0, (0, 10**6), "MAXC. With 0, the method chooses.")
     cluster_documents: int = _setting(1000, (1, 10**5), "The size at which merging stops.")
-    cluster_words: int = _setting(1500, (1, 5000), "The most words in a cluster's SC matrix.")
+    cluster_words: int = _setting(
+        0, (0, 5000), "The most words in an SC matrix. With 0, the method chooses."
+    )
     drift: float = _setting(
         0.25, (0, 1000), "The share of changes that starts a full build; 0 for never.", fitted=False
     )

@@ -5,9 +5,10 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any, TypeVar
 
 from cosimdb.errors import CosimError
@@ -30,8 +31,7 @@ class Workers:
         progress: Progress | None = None,
         memory: int | None = None,
     ) -> None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        self.threads = threads or cores or 1
+        self.threads = threads or usable_cores()
         self.client, self.memory = client, memory
         self.progress = progress or (lambda stage, done, total: None)
 
@@ -54,6 +54,16 @@ class Workers:
         if self.client is None:
             return self.map(lambda item: function(shared, prepare(item)), items, stage)
         return self._on_dask(function, shared, self.map(prepare, items, stage))
+
+    @contextmanager
+    def beside(self, job: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
+        """Run a job while the block runs. It gives a function that waits for the job's result."""
+        with ThreadPoolExecutor(1) as pool:
+            future = pool.submit(job)
+            if self.threads == 1:
+                future.result()
+            yield future.result
+            future.result()
 
     def _on_threads(self, function: Callable, items: Iterator) -> Iterator:
         first = list(islice(items, 2))
@@ -84,6 +94,18 @@ class Workers:
             if stage:
                 self.progress(stage, done, total)
             yield result
+
+
+def usable_cores(quota: Path = Path("/sys/fs/cgroup")) -> int:
+    """Those that this process may run on, or as many as its container's CPU quota pays for."""
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
+    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with suppress(OSError, ValueError):  # "max" is no quota, and neither is -1
+            allowed, period = map(int, " ".join((quota / it).read_text() for it in names).split())
+            cores = min(cores, -(-allowed // period)) if allowed > 0 else cores
+    return cores
 
 
 class _Sealed:

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cosimdb.api.access import Access, Draft
@@ -16,6 +17,7 @@ from cosimdb.store.generations import RETRAINS_KEPT, DamagedError, Generation
 from cosimdb.workers import one_blas_thread
 
 if TYPE_CHECKING:
+    from cosimdb.model.method import Refit
     from cosimdb.model.model import Model
     from cosimdb.store.segments import Reader
     from cosimdb.training.retrain import Plan
@@ -82,20 +84,24 @@ def _retrain(
     folded = folding.fold(access.folder.path, database, manifest)
     old, reader = previous_model(base, options.full)
     plan = retrain.plan(database, manifest, old, settings, workers, options.full, options.tolerance)
-    clusters, figures = plan.collection.clusters, dict[str, Any](plan.trial.figures)
-    summary = " ".join(filter(None, (_summary(plan), str(folded))))
-    report = _report(len(clusters.live), plan.reasons, summary)
+    figures, model = dict[str, Any](plan.trial.figures), None
+    if not options.dry_run:
+        gated = not options.force and settings.alike(Settings(**base.manifest.settings))
+        model, verdicts = retrain.fit(plan, old, manifest.number, workers, gated)
+    refit, trained = plan.regroup(), time.perf_counter()
+    clusters, summary = (
+        refit.collection.clusters,
+        " ".join(filter(None, (_summary(plan, refit), str(folded)))),
+    )
+    report = _report(len(clusters.live), refit.reasons, summary)
     report |= {"full": bool(plan.why_full), "waiting": int((clusters.waiting > 0).sum())}
-    if options.dry_run:
-        return report | figures, time.perf_counter()
+    if model is None:
+        return report | figures, trained
 
-    gated = not options.force and settings.alike(Settings(**base.manifest.settings))
-    model, verdicts = retrain.fit(plan, old, manifest.number, workers, gated)
-    tables.record(database, plan, model, verdicts, workers)
-    trained, measures = time.perf_counter(), model.measures
     # A new base holds nothing of a text that was removed.
-    save_model(model, draft.generation, None if plan.why_full or manifest.text_removed else reader)
-
+    since, measures = None if plan.why_full or manifest.text_removed else reader, model.measures
+    with workers.beside(partial(save_model, model, draft.generation, since)):
+        tables.record(database, plan, model, verdicts, workers)
     draft.compact = manifest.text_removed
     manifest.documents_changed = manifest.taxonomy_changed = manifest.text_removed = False
     manifest.learnt_key, manifest.settings = manifest.last_key, asdict(settings)
@@ -121,8 +127,8 @@ def _report(clusters: int, reasons: Mapping[int, str], summary: str) -> dict[str
     }
 
 
-def _summary(plan: Plan) -> str:
-    clusters, learnt, reasons = plan.collection.clusters, len(plan.change.arrived), plan.reasons
+def _summary(plan: Plan, refit: Refit) -> str:
+    clusters, learnt, reasons = refit.collection.clusters, len(plan.change.arrived), refit.reasons
     total, waiting = len(clusters.live), int((clusters.waiting > 0).sum())
     if plan.why_full:
         return f"Full build, because {plan.why_full}. Documents: {learnt:,}. Clusters: {total:,}."

@@ -16,7 +16,7 @@ from cosimdb.kernels.ragged import Rows
 from cosimdb.model.collection import Collection
 from cosimdb.model.documents import CHOSEN
 from cosimdb.model.folds import Strata
-from cosimdb.model.method import Refit, Verdicts, hits, in_batches, judge
+from cosimdb.model.method import Arrivals, Verdicts, hits, in_batches, judge
 from cosimdb.workers import Workers
 
 FOLDS, NIGHT_FOLDS = 10, 3
@@ -46,16 +46,16 @@ class Scorer(NamedTuple):
     length: int  # of a shortlist
     workers: Workers
 
-    def first_pass(self, refit: Refit) -> tuple[Network, Scored, np.ndarray]:
+    def first_pass(self, arrivals: Arrivals) -> tuple[Network, Scored, np.ndarray]:
         """Train the ranker on a sample, whose evidence comes last, then score every document."""
         collection, documents = self.collection, self.collection.documents
-        held_out = documents.held_out[refit.arrived]
-        rest, fitted = collection.without(refit.arrived[held_out]), refit.arrived[~held_out]
+        held_out = documents.held_out[arrivals.rows]
+        rest, fitted = collection.without(arrivals.rows[held_out]), arrivals.rows[~held_out]
         fair = np.zeros(len(documents), bool)
-        fair[refit.leaders] = documents.roles[refit.leaders] != CHOSEN
-        folds = self._folds(rest, fitted, refit.leaders[~held_out], FOLDS, even=True)
+        fair[arrivals.leaders] = documents.roles[arrivals.leaders] != CHOSEN
+        folds = self._folds(rest, fitted, arrivals.leaders[~held_out], FOLDS, even=True)
         enough = -(-FOLDS * RANKER_DOCUMENTS // max(fair[fitted].sum(), 1))
-        sample, others = [(rest, fitted[:0])], [(rest, refit.arrived[held_out])]
+        sample, others = [(rest, fitted[:0])], [(rest, arrivals.rows[held_out])]
         for view, rows in islice(folds, enough):
             chosen = np.flatnonzero(fair[rows])
             if len(chosen) > 2 * RANKER_DOCUMENTS:
@@ -70,11 +70,11 @@ class Scorer(NamedTuple):
         scored = self.workers.map(lambda it: _score(ranker, it), found)
         return ranker, _stack(chain(scored, self._scores(ranker, chain(others, folds)))), evidence
 
-    def next_pass(self, ranker: Network, refit: Refit) -> Scored:
+    def next_pass(self, ranker: Network, arrivals: Arrivals) -> Scored:
         """Score the new documents, and the likely rivals of categories that had none before."""
-        near = self._neighbours(refit.arrived)
+        near = self._neighbours(arrivals.rows)
         tasks: Iterable[Task] = self._folds(
-            self.collection, refit.arrived, refit.leaders, NIGHT_FOLDS, even=False
+            self.collection, arrivals.rows, arrivals.leaders, NIGHT_FOLDS, even=False
         )
         tasks = chain(tasks, self._folds(self.collection, near, near, FOLDS, even=False))
         return _stack(self._scores(ranker, chain(tasks, [(self.collection, near[:0])])))
@@ -108,7 +108,7 @@ class Scorer(NamedTuple):
         if not new.any():
             return arrived[:0]
         batch = collection.batch(arrived[np.unique(ragged.owners(labels)[new])])
-        near = np.unique(collection.signals.propose(batch, NEAR_CATEGORIES))
+        near = np.unique(collection.signals.propose(batch.as_new(), NEAR_CATEGORIES))
         members = collection.documents.members(near[near >= 0], width)
         return np.setdiff1d(ragged.head(members, NEAR_DOCUMENTS).items, arrived)
 

@@ -1,5 +1,6 @@
 """A shortlist from the signals, a ranker over their features, and weights by cluster."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
@@ -16,7 +17,7 @@ from cosimdb.kernels.matching import by_category, dots
 from cosimdb.kernels.network import Network, best_first, log_odds
 from cosimdb.kernels.ragged import Lists
 from cosimdb.model.collection import Collection
-from cosimdb.model.method import Ranking, Refit, Verdicts
+from cosimdb.model.method import Arrivals, Ranking, Refit, Verdicts
 from cosimdb.scores import WordScores
 from cosimdb.signals.combined import Batch
 from cosimdb.store.segments import Reader, Writer
@@ -24,6 +25,7 @@ from cosimdb.store.similarities import Similarities, WordSimilarities
 from cosimdb.workers import Workers
 
 NO_ROWS = layers.of(ragged.empty(0, np.int8))
+CLUSTER_WORDS = 600
 DISTRUST = 0.8
 """What was learnt from titles misleads on whole pages, so a far longer text leans on the prior."""
 
@@ -51,27 +53,29 @@ class Cosim:
     def fit(
         cls,
         collection: Collection,
-        refit: Refit,
+        arrivals: Arrivals,
         earlier: Self | None,
-        scores: WordScores,
+        regrouped: Callable[[], Refit],
         workers: Workers,
     ) -> tuple[Self, Verdicts]:
         scorer = Scorer(collection, _shortlist_length(collection), workers)
         if earlier:
-            method, scored = earlier, scorer.next_pass(earlier.ranker, refit)
+            method, scored = earlier, scorer.next_pass(earlier.ranker, arrivals)
         else:
-            ranker, scored, evidence = scorer.first_pass(refit)
+            ranker, scored, evidence = scorer.first_pass(arrivals)
             method = cls(scorer.length, ranker, _long_text(evidence[:, 0, LENGTH]))
-        examples = layers.clear(method.examples, refit.departed)
+        examples = layers.clear(method.examples, arrivals.departed)
         examples = layers.replace(
             examples, scored.verdicts.rows, scored.examples, len(collection.documents)
         )
         method = replace(method, length=scorer.length, examples=examples)
-        members = ragged.take(collection.clusters.members, refit.clusters)
-        words = scores.within_clusters(members, collection.settings.cluster_words)
-        return method._refitted(
-            collection, refit.clusters, Lists(*words[:2]), workers
-        ), scored.verdicts
+        refit = regrouped()
+        members = ragged.take(refit.collection.clusters.members, refit.clusters)
+        words = refit.scores.within_clusters(
+            members, collection.settings.cluster_words or CLUSTER_WORDS
+        )
+        method = method._refitted(refit.collection, refit.clusters, Lists(*words[:2]), workers)
+        return method, scored.verdicts
 
     def trial(self, collection: Collection, scores: WordScores) -> Self:
         return replace(self, weights=self.trial_weights)

@@ -9,7 +9,7 @@ import numpy as np
 from cosimdb.kernels import kernel, tight
 from cosimdb.kernels.counts import Counts, weight
 from cosimdb.kernels.layers import Layers, locate
-from cosimdb.kernels.matching import longest_row, search_cells
+from cosimdb.kernels.matching import longest_row, search
 from cosimdb.kernels.ragged import Lists, Rows
 from cosimdb.kernels.sparse import entries, largest
 
@@ -22,8 +22,11 @@ MOST_CATEGORIES = 1 << 23
 @tight
 def strength(counts: Counts, category: int, term: int, cell: np.int32) -> np.float32:
     """A term's part of the cosine with a category, plus the category's share of the term."""
-    per_length = 1 / np.sqrt(np.float32(max(counts.squares[category], 1.0)))
-    return weight(cell) * (per_length + SHARE_WEIGHT / (counts.support[term] + 1))
+    one = np.float32(1)
+    per_length = one / np.sqrt(max(np.float32(counts.squares[category]), one))
+    return weight(cell) * (
+        per_length + np.float32(SHARE_WEIGHT) / (counts.support[np.uint32(term)] + one)
+    )
 
 
 @kernel
@@ -140,15 +143,22 @@ def _recounted(
     places: np.ndarray,
     cells: np.ndarray,
 ) -> float:
-    row, score = slice(documents.starts[document], documents.starts[document + 1]), 0.0
+    row, score = slice(documents.starts[document], documents.starts[document + 1]), np.float32(0)
     terms, values = documents.columns[row], documents.values[row]
-    search_cells(counts, category, terms, places, cells)
+    # Leaving the document out changed the cell of each of its terms.
+    for term in range(len(terms)):
+        cells[term] = 0
+    changes, wanted = counts.changes, np.uint32(category)
+    search(changes, changes.starts[category], changes.starts[category + 1], terms, places, cells)
     for term in range(len(terms)):
         if cells[term]:
-            (postings, begin, end), posted = locate(index, terms[term]), False
+            (postings, begin, end), posted = locate(index, terms[term]), np.uint32(0)
             for place in range(np.uint64(begin), np.uint64(end)):
-                posted |= np.int32(postings.items[place] >> 8) == np.int32(category)
-            score += posted * values[term] * strength(counts, category, terms[term], cells[term])
+                owner = np.uint32(np.uint32(postings.items[place]) >> np.uint32(8))
+                posted = np.uint32(posted | np.uint32(owner == wanted))
+            cells[term] *= posted
+    for term in range(len(terms)):
+        score += values[term] * strength(counts, category, terms[term], cells[term])
     return score
 
 

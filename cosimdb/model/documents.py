@@ -77,6 +77,11 @@ class Documents:
         roles[rows] = role
         return replace(self, roles=roles)
 
+    def judged(self, rows: np.ndarray, label_probabilities: np.ndarray) -> Self:
+        plausibility = self.plausibility.copy()
+        plausibility[rows] = label_probabilities
+        return replace(self, plausibility=plausibility)
+
     def rows(self, *roles: int) -> np.ndarray:
         wanted = np.zeros(WITHHELD + 1, bool)
         wanted[list(roles)] = True

@@ -1,6 +1,6 @@
 """What a retrain and the classifier ask of a method."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -51,13 +51,22 @@ class Verdicts(NamedTuple):
     label_probabilities: np.ndarray  # of the likeliest true label
 
 
-class Refit(NamedTuple):
-    """The work that one retrain gives a method."""
+class Arrivals(NamedTuple):
+    """The labelled documents that are new to a method, and those that it must forget."""
 
-    clusters: np.ndarray
-    arrived: np.ndarray  # the rows of the labelled documents that are new
+    rows: np.ndarray
     leaders: np.ndarray  # for each, the row that stands for its group of near copies
     departed: np.ndarray
+
+
+class Refit(NamedTuple):
+    collection: Collection  # with its clusters up to date
+    reasons: Mapping[int, str]  # the clusters to fit, each with why
+    scores: WordScores
+
+    @property
+    def clusters(self) -> np.ndarray:
+        return np.array(list(self.reasons), np.int64)
 
 
 class Method(Protocol):
@@ -77,12 +86,15 @@ class Method(Protocol):
     def fit(
         cls,
         collection: Collection,
-        refit: Refit,
+        arrivals: Arrivals,
         earlier: Self | None,
-        scores: WordScores,
+        regrouped: Callable[[], Refit],
         workers: Workers,
     ) -> tuple[Self, Verdicts]:
-        """Fit some clusters, and keep the others as they were."""
+        """Fit some clusters, and keep the others as they were.
+
+        SQL finds those clusters meanwhile. `regrouped` waits for it, and so is best called late.
+        """
 
     def trial(self, collection: Collection, scores: WordScores) -> Self:
         """As it would be without the held-out documents, for measuring it on them."""

@@ -1,5 +1,6 @@
 """Two decisions: route a document to clusters, and let their nearest documents vote."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from math import ceil
 from typing import ClassVar, Self
@@ -11,7 +12,7 @@ from cosimdb.kernels.network import ABSENT
 from cosimdb.kernels.voting import Nearest, fill_up, find_nearest, vote
 from cosimdb.model.calibration import Calibration, Sample
 from cosimdb.model.collection import Collection
-from cosimdb.model.method import Ranking, Refit, Verdicts, hits, judge, rank_stored
+from cosimdb.model.method import Arrivals, Ranking, Refit, Verdicts, hits, judge, rank_stored
 from cosimdb.paper.cluster_fit import Voters, prepare
 from cosimdb.paper.router import Router, load_router, route, save_router
 from cosimdb.paper.router_fit import fit_router
@@ -57,13 +58,15 @@ class Paper:
     def fit(
         cls,
         collection: Collection,
-        refit: Refit,
+        arrivals: Arrivals,
         earlier: Self | None,
-        scores: WordScores,
+        regrouped: Callable[[], Refit],
         workers: Workers,
     ) -> tuple[Self, Verdicts]:
-        method = cls._fitted(collection, refit.clusters, earlier, scores, workers)
-        rows = refit.arrived[:: len(refit.arrived) // MOST_VERDICTS + 1]
+        refit = regrouped()
+        collection = refit.collection
+        method = cls._fitted(collection, refit.clusters, earlier, refit.scores, workers)
+        rows = arrivals.rows[:: len(arrivals.rows) // MOST_VERDICTS + 1]
         ranking = rank_stored(method, collection, rows, workers).at_width(JUDGED_CANDIDATES)
         sample = Sample(rows, rows, ragged.take(collection.documents.labels, rows), ranking)
         calibration = Calibration.fit(sample, False, None, True)

@@ -9,7 +9,7 @@ from cosimdb.kernels.sparse import restrict, transpose
 from cosimdb.kernels.voting import dense_product
 from cosimdb.paper.cluster_fit import word_similarities
 from cosimdb.paper.router import Router, power
-from cosimdb.paper.words import WordCounts
+from cosimdb.paper.words import CLUSTER_WORDS, WordCounts
 from cosimdb.scores import Selection
 from cosimdb.settings import Settings
 
@@ -66,7 +66,7 @@ def _weigh(selected: Selection, settings: Settings) -> tuple[Rows, Rows]:
 def _by_similar_words(vectors: Rows, settings: Settings) -> tuple[Rows, np.ndarray]:
     """What SC adds off its diagonal: to each node's vector, and to its squared length."""
     totals = np.bincount(vectors.columns, vectors.values)
-    best = np.argsort(-totals, kind="stable")[: settings.cluster_words]
+    best = np.argsort(-totals, kind="stable")[: settings.cluster_words or CLUSTER_WORDS]
     words = np.sort(best[totals[best] > 0]).astype(np.int32)
     examples = ragged.between(vectors, 0, min(ragged.height(vectors), MOST_NODES))
     sc = word_similarities(examples, words, settings)

@@ -11,6 +11,7 @@ from cosimdb.kernels.voting import dense_product
 from cosimdb.model.collection import Collection, totals
 from cosimdb.scores import Selection, WordScores
 
+CLUSTER_WORDS = 1500
 MOST_WORDS = 20_000
 """In one cluster's W_S."""
 MOST_SIMILARITIES = 60_000_000
@@ -53,7 +54,9 @@ def word_limit(collection: Collection) -> int:
     """The most words that χ-Sim relates in a cluster: fewer, if the store would grow too large."""
     settings = collection.settings
     kept = (1 - settings.pruning) * len(collection.clusters.live)
-    return min(settings.cluster_words, int(np.sqrt(MOST_SIMILARITIES / max(kept, 1))))
+    return min(
+        settings.cluster_words or CLUSTER_WORDS, int(np.sqrt(MOST_SIMILARITIES / max(kept, 1)))
+    )
 
 
 def select_sequentially(matrix: Rows, scores: np.ndarray, share: float) -> np.ndarray:

@@ -85,7 +85,7 @@ def _number(
     """Number the hashes until the table is full. Returns how many are done, and the new size."""
     slots, half = np.uint64(len(table.slots)), np.uint64(32)
     for place in range(len(hashes)):
-        slot = (hashes[place] >> half) * slots >> half
+        slot = (hashes[place] * _SPREAD >> half) * slots >> half
         while table.slots[slot] and table.hashes[table.slots[slot] - 1] != hashes[place]:
             slot = slot + np.uint64(1) if slot + np.uint64(1) < slots else np.uint64(0)
         if adding and not table.slots[slot]:

@@ -51,19 +51,20 @@ def split(texts: Sequence[str]) -> Words:
     >>> words.spell(np.arange(6))
     ['4k', 'tv', 'c++', 'café', '红', '色']
     """
-    normal = [normalise(text) for text in texts]
+    plain = (joined := "".join(texts)).isascii() and FEATURES not in (joined := joined.lower())
+    normal = list(texts if plain else map(normalise, texts))
     prose, values = np.ones(len(texts), np.bool_), {}
-    for number, text in enumerate(normal):
+    for number, text in enumerate(() if plain else normal):
         if text.startswith(FEATURES) and _FEATURE_LIST.fullmatch(text, len(FEATURES)):
             parts = text[len(FEATURES) :].replace(":", " ").split()
             normal[number], prose[number] = " ".join(parts[::2]), False
             values[number] = np.array(parts[1::2], np.float64).clip(0, 1e9)
-    joined = "".join(normal)
+    joined = joined if plain else "".join(normal)
     codes = np.frombuffer(bytearray(joined, "utf-32-le", "surrogatepass"), np.uint32)
     if not joined.isascii():
         foreign = codes[codes > 127]
         _classify(np.unique(foreign[_classes[foreign] == UNCLASSIFIED]).tolist())
-    words = _scan(codes, starts_of([len(text) for text in normal]), _classes, prose)
+    words = _scan(codes, starts_of(list(map(len, normal))), _classes, prose)
     for number, amounts in values.items():
         words.amounts[words.starts[number] : words.starts[number + 1]] = amounts
         words.fingerprints[number] ^= np.uint64(zlib.crc32(amounts.data))

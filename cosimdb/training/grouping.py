@@ -1,6 +1,7 @@
-"""Keep the clusters up to date, and decide which of them to fit again."""
+"""Keep the word scores and the clusters up to date, and decide which clusters to fit again."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from math import inf
 
 import numpy as np
@@ -10,15 +11,63 @@ from cosimdb.clusters.membership import build_clusters, update_clusters
 from cosimdb.kernels import ragged
 from cosimdb.kernels.ragged import Lists
 from cosimdb.model.collection import Clusters, Collection, totals
-from cosimdb.model.method import Method
+from cosimdb.model.documents import FITTED
+from cosimdb.model.method import Method, Refit
+from cosimdb.registry import METHODS
 from cosimdb.scores import WordScores
 from cosimdb.signals.signal import ChangeSet
+from cosimdb.store.database import Database
+from cosimdb.training.changes import Pending, word_change
 
 Reasons = Mapping[int, str]
 """The clusters to fit, each with why."""
 
 
-def first_clusters(
+def regroup(
+    database: Database,
+    old: Collection,
+    new: Collection,
+    pending: Pending,
+    thorough: bool,
+    tolerance: float,
+) -> Refit:
+    """This is the SQL of a retrain. `old` is empty in a full build."""
+    method, scores = (
+        METHODS[new.settings.method],
+        _update_scores(database, old, new, pending, thorough),
+    )
+    if len(old.categories):
+        clusters, reasons = _next_clusters(new, method, scores, pending.change, tolerance)
+    else:
+        clusters, reasons = _first_clusters(new, method, scores)
+    return Refit(replace(new, clusters=clusters), reasons, scores)
+
+
+def _update_scores(
+    database: Database, old: Collection, new: Collection, pending: Pending, thorough: bool
+) -> WordScores:
+    categories, documents, lone_words = (
+        new.categories,
+        new.documents,
+        METHODS[new.settings.method].lone_words,
+    )
+    scores = WordScores(
+        database, new.settings, categories, documents.labelled, lone_words, categories.documents
+    )
+    if not len(old.categories):
+        scores.clear()
+    change = word_change(old, new, pending.change)
+    scores.count(change)
+    every_key = documents.keys[documents.roles >= FITTED] if pending.taxonomy_changed else None
+    scores.count_below(change, every_key)
+    if thorough:
+        scores.select_all()
+    else:
+        scores.select_leaves(pending.change.touched)
+    return scores
+
+
+def _first_clusters(
     collection: Collection, method: type[Method], scores: WordScores
 ) -> tuple[Clusters, Reasons]:
     categories, sizes = (
@@ -31,7 +80,7 @@ def first_clusters(
     return clusters, dict.fromkeys(clusters.live, "full build")
 
 
-def next_clusters(
+def _next_clusters(
     collection: Collection,
     method: type[Method],
     scores: WordScores,
@@ -41,7 +90,7 @@ def next_clusters(
     """A cluster is fitted when it changes. If it only gained a few documents, it may wait."""
     old, documents = collection.clusters, collection.categories.documents
     limit = inf if method.max_clusters(collection) else collection.settings.cluster_documents
-    members = _regroup(
+    members = _members(
         collection.categories, old.members, scores, bool(len(change.redefined)), limit
     )
     before = ragged.pad(old.members, ragged.height(members))
@@ -71,7 +120,7 @@ def _shares(members: Lists, waiting: np.ndarray, documents: np.ndarray) -> np.nd
     return waiting / np.maximum(totals(members, documents), 1)
 
 
-def _regroup(
+def _members(
     categories: Categories, members: Lists, scores: WordScores, redefined: bool, limit: float
 ) -> Lists:
     crowded = (totals(members, categories.documents) > 2 * limit) & (ragged.lengths(members) > 1)

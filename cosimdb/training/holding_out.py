@@ -50,16 +50,24 @@ def group_copies(collection: Collection, rows: np.ndarray, workers: Workers) -> 
     return rows[leaders]
 
 
-def choose_held_out(collection: Collection, rows: np.ndarray, leaders: np.ndarray) -> list[HeldOut]:
-    """A tenth of each category. A small store gets several, which are held out in turn."""
+def hold_out(
+    collection: Collection, rows: np.ndarray, workers: Workers
+) -> tuple[Documents, np.ndarray, list[HeldOut]]:
+    """Hold out a tenth of each category, in a full build of these rows.
+
+    Gives the documents with their roles, each row's leader, and for a small store some other
+    tenths, which are held out in turn.
+    """
+    leaders = group_copies(collection, rows, workers)
     fair = collection.documents.roles[leaders] != CHOSEN
     strata = Strata.of(collection, rows[fair], leaders[fair])
     if (groups := len(strata.places)) < FEWEST_GROUPS:
-        return []
+        return collection.documents, leaders, []
     share = min(SHARE, MOST_MEASURED / groups)
     turns = range(np.clip(int(ENOUGH_MEASURED / (share * groups)), 1, round(1 / SHARE)))
     masks = (strata.between(turn * share, (turn + 1) * share) for turn in turns)
-    return [HeldOut(strata.leaders(mask), strata.rows(mask)) for mask in masks]
+    first, *others = (HeldOut(strata.leaders(mask), strata.rows(mask)) for mask in masks)
+    return first.applied(collection.documents), leaders, others
 
 
 def keep_held_out(

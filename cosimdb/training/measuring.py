@@ -55,7 +55,7 @@ def rank_gold(
     )
 
 
-def rank_held_out(collection: Collection, trial: Method, workers: Workers) -> Sample:
+def _rank_held_out(collection: Collection, trial: Method, workers: Workers) -> Sample:
     documents = collection.documents
     rows, rest = documents.rows(MEASURED), collection.without(np.flatnonzero(documents.held_out))
     ranking, labels = rank_stored(trial, rest, rows, workers), ragged.take(documents.labels, rows)
@@ -68,14 +68,17 @@ def rank_in_turn(
     turns: list[HeldOut],
     scores: WordScores,
     workers: Workers,
-) -> list[Sample]:
-    """Hold out other documents than the collection's own, and fit without each set."""
-    documents, samples = collection.documents, []
+) -> Sample:
+    """Rank the held-out documents, and then each other set with the method fitted without it."""
+    documents, samples = (
+        collection.documents,
+        [_rank_held_out(collection, method.trial(collection, scores), workers)],
+    )
     all_fitted = documents.with_roles(np.flatnonzero(documents.held_out), FITTED)
     for turn in turns:
         other = replace(collection, documents=turn.applied(all_fitted))
-        samples.append(rank_held_out(other, method.retried(other, scores, workers), workers))
-    return samples
+        samples.append(_rank_held_out(other, method.retried(other, scores, workers), workers))
+    return Sample.stack(samples)
 
 
 def still_true(sample: Sample, collection: Collection, remeasured: bool) -> Sample:

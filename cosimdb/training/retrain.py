@@ -1,19 +1,18 @@
 """The steps of a retrain, in order. `plan` decides what to fit, and `fit` does it."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 from typing import NamedTuple
-
-import numpy as np
 
 from cosimdb.kernels import ragged
 from cosimdb.model.calibration import Sample
 from cosimdb.model.collection import Collection
-from cosimdb.model.documents import CHOSEN, FITTED
-from cosimdb.model.method import Method, Refit, Verdicts
+from cosimdb.model.documents import CHOSEN
+from cosimdb.model.method import Arrivals, Method, Refit, Verdicts
 from cosimdb.model.model import Drift, Model
 from cosimdb.records import Contents
 from cosimdb.registry import METHODS, signals_for
-from cosimdb.scores import WordScores
 from cosimdb.settings import Settings
 from cosimdb.signals.signal import ChangeSet
 from cosimdb.store.database import Database
@@ -21,26 +20,26 @@ from cosimdb.store.generations import Manifest
 from cosimdb.store.versions import read_contents
 from cosimdb.training import changes, grouping, measuring
 from cosimdb.training.gate import check_gate
-from cosimdb.training.holding_out import HeldOut, choose_held_out, group_copies, keep_held_out
+from cosimdb.training.holding_out import HeldOut, hold_out, keep_held_out
 from cosimdb.training.memory import check_memory
 from cosimdb.training.monitoring import NO_TRIAL, Trial, chosen_rows, try_on_arrivals
 from cosimdb.workers import Workers
 
 ALWAYS_MEASURED, UNMEASURED_SHARE = 20_000, 0.03
 """A larger store ranks its held-out documents again once this share of the rest has changed."""
+SUSPICION = 3  # a document that the model did badly on counts as so many more
 
 
 class Plan(NamedTuple):
     why_full: str | None
-    collection: Collection  # already up to date
+    collection: Collection  # up to date, but for its clusters
     change: ChangeSet
-    refit: Refit
-    reasons: grouping.Reasons
+    arrivals: Arrivals
     turns: list[HeldOut]  # more documents to measure a small store on
     thorough: bool  # everything is measured and selected again, not only what changed
     trial: Trial
-    scores: WordScores
     drift: Drift
+    regroup: Callable[[], Refit]  # updates the word scores and the clusters, the first time
 
 
 def plan(
@@ -52,16 +51,21 @@ def plan(
     full: bool = False,
     tolerance: float = 0,
 ) -> Plan:
-    """Update the signals, the word scores and the clusters."""
-    contents, method = read_contents(database, manifest.learnt_key), METHODS[settings.method]
+    """Update the signals, and decide which documents are held out."""
+    contents, earlier = (
+        read_contents(database, manifest.learnt_key),
+        old.collection if old else None,
+    )
     why = _reason_for_full_build(old, settings, contents) or ("it was asked for" if full else None)
-    earlier = old.collection if old else None
     pending = changes.read_pending(database, manifest, None if why else earlier)
     change = pending.change
-    if earlier and not why:
-        start = replace(earlier, settings=settings)
+    if old and not why:
+        start, drift = replace(old.collection, settings=settings), _drifted(old.drift, contents)
     else:
         start = changes.empty_collection(settings, contents, change, earlier)
+        drift = Drift(
+            contents.labelled, contents.labelled + contents.unlabelled, contents.categories
+        )
     if workers.memory:
         check_memory(start, change.arrivals.texts, workers.memory)
     read, trial = changes.with_arrivals(start, pending, workers), NO_TRIAL
@@ -70,83 +74,64 @@ def plan(
         trial = try_on_arrivals(old, None if why else read, *arrivals, workers)
     collection = changes.learnt(read, change, workers)
 
-    arrived, turns = change.arrived[ragged.lengths(change.labels) > 0], []
-    chosen = chosen_rows(collection, arrived, trial, earlier if why else None)
+    rows = change.arrived[ragged.lengths(change.labels) > 0]
+    chosen = chosen_rows(collection, rows, trial, earlier if why else None)
     collection = replace(collection, documents=collection.documents.with_roles(chosen, CHOSEN))
     if why:
-        leaders = group_copies(collection, arrived, workers)
-        turns = choose_held_out(collection, arrived, leaders)
-        documents = turns[0].applied(collection.documents) if turns else collection.documents
+        documents, leaders, turns = hold_out(collection, rows, workers)
     else:
-        documents, leaders = keep_held_out(
-            collection, start.documents, change.departed, arrived, workers
+        (documents, leaders), turns = (
+            keep_held_out(collection, start.documents, change.departed, rows, workers),
+            [],
         )
     collection = replace(collection, documents=documents)
 
-    drift = (
-        _drifted(old.drift, contents)
-        if old and not why
-        else Drift(contents.labelled, contents.labelled + contents.unlabelled, contents.categories)
+    changed = drift.unmeasured + SUSPICION * len(chosen)
+    due = changed >= UNMEASURED_SHARE * (contents.labelled - ALWAYS_MEASURED)
+    thorough = due or pending.taxonomy_changed or not (earlier and settings.alike(earlier.settings))
+    regroup = cache(
+        partial(grouping.regroup, database, start, collection, pending, thorough, tolerance)
     )
-    due = drift.unmeasured >= UNMEASURED_SHARE * (contents.labelled - ALWAYS_MEASURED)
-    thorough = bool(
-        why or due or pending.taxonomy_changed or len(chosen) or settings != start.settings
-    )
-    scores = _update_scores(database, start, collection, pending, thorough)
-    if why:
-        clusters, reasons = grouping.first_clusters(collection, method, scores)
-    else:
-        clusters, reasons = grouping.next_clusters(collection, method, scores, change, tolerance)
-    refit = Refit(np.array(list(reasons), np.int64), arrived, leaders, change.departed)
     drift = drift._replace(unmeasured=0) if thorough else drift
-    collection = replace(collection, clusters=clusters)
-    return Plan(why, collection, change, refit, reasons, turns[1:], thorough, trial, scores, drift)
+    return Plan(
+        why,
+        collection,
+        change,
+        Arrivals(rows, leaders, change.departed),
+        turns,
+        thorough,
+        trial,
+        drift,
+        regroup,
+    )
 
 
 def fit(
     plan: Plan, old: Model | None, number: int, workers: Workers, gated: bool = False
 ) -> tuple[Model, Verdicts]:
     """Fit the clusters, and measure the result. A `gated` one must not be clearly worse."""
-    collection, earlier = plan.collection, None if plan.why_full else old
-    kind: type[Method] = METHODS[collection.settings.method]
-    method, verdicts = kind.fit(
-        collection, plan.refit, earlier.method if earlier else None, plan.scores, workers
-    )
-    plausibility = collection.documents.plausibility.copy()
-    plausibility[verdicts.rows] = verdicts.label_probabilities
-    collection = replace(
-        collection, documents=replace(collection.documents, plausibility=plausibility)
-    )
-
-    samples = (
-        [measuring.still_true(earlier.measures.held_out, collection, plan.thorough)]
-        if earlier
-        else []
-    )
+    earlier = None if plan.why_full else old
+    kind: type[Method] = METHODS[plan.collection.settings.method]
+    with workers.beside(plan.regroup) as regrouped:
+        method, verdicts = kind.fit(
+            plan.collection, plan.arrivals, earlier.method if earlier else None, regrouped, workers
+        )
+    collection, _, scores = plan.regroup()
+    documents = collection.documents.judged(verdicts.rows, verdicts.label_probabilities)
+    collection, samples = replace(collection, documents=documents), []
+    if earlier:
+        samples.append(measuring.still_true(earlier.measures.held_out, collection, plan.thorough))
     if plan.thorough:
-        samples.append(
-            measuring.rank_held_out(collection, method.trial(collection, plan.scores), workers)
-        )
-        fresh = Sample.stack(
-            [
-                samples[-1],
-                *measuring.rank_in_turn(collection, method, plan.turns, plan.scores, workers),
-            ]
-        )
-        samples[-1] = fresh
-        if old and gated:
-            check_gate(
-                old.measures.held_out,
-                old.collection.categories,
-                fresh,
-                collection.categories,
-                "held-out",
-            )
-    gold = measuring.read_gold(plan.scores.database)
+        samples.append(measuring.rank_in_turn(collection, method, plan.turns, scores, workers))
+    gold = measuring.read_gold(scores.database)
     gold_batch, gold_sample = measuring.rank_gold(collection, method, gold, workers)
-    if old and gated and gold.labels:
-        before = measuring.rank_gold(old.collection, old.method, gold, workers)[1]
-        check_gate(before, old.collection.categories, gold_sample, collection.categories, "gold")
+    if old and gated:
+        before, now = old.collection.categories, collection.categories
+        if plan.thorough:
+            check_gate(old.measures.held_out, before, samples[-1], now, "held-out")
+        if gold.labels:
+            _, ranked = measuring.rank_gold(old.collection, old.method, gold, workers)
+            check_gate(ranked, before, gold_sample, now, "gold")
     measures = measuring.measure(collection, Sample.stack(samples), gold_batch, gold_sample)
     return Model(number, collection, method, measures, plan.drift), verdicts
 
@@ -179,27 +164,3 @@ def _drifted(drift: Drift, contents: Contents) -> Drift:
         changes=drift.changes + contents.changes,
         unmeasured=drift.unmeasured + contents.labelled_changes,
     )
-
-
-def _update_scores(
-    database: Database, old: Collection, new: Collection, pending: changes.Pending, thorough: bool
-) -> WordScores:
-    categories, documents, lone_words = (
-        new.categories,
-        new.documents,
-        METHODS[new.settings.method].lone_words,
-    )
-    scores = WordScores(
-        database, new.settings, categories, documents.labelled, lone_words, categories.documents
-    )
-    if not len(old.categories):
-        scores.clear()
-    change = changes.word_change(old, new, pending.change)
-    scores.count(change)
-    every_key = documents.keys[documents.roles >= FITTED] if pending.taxonomy_changed else None
-    scores.count_below(change, every_key)
-    if thorough:
-        scores.select_all()
-    else:
-        scores.select_leaves(pending.change.touched)
-    return scores

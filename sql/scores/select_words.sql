@@ -18,7 +18,7 @@ WITH counts AS (
 
 scores AS (
     SELECT
-        counts.number, counts.term, words.word,
+        counts.number, counts.term, hash(words.word) AS tie,
         -- A sum over categories counts a document once for each of its labels.
         least(counts.documents, words.documents, owners.documents) AS together,
         word_score($kind, together, owners.documents, words.documents, $documents) AS score
@@ -29,4 +29,4 @@ scores AS (
 
 SELECT number, term, together, score
 FROM scores
-QUALIFY within_share(score, number, word, $share);
+QUALIFY within_share(score, number, tie, $share);

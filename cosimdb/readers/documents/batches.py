@@ -86,6 +86,8 @@ class Batches:
         if set(map(type, values)) == {dict} and len(keys := set(map(tuple, values))) == 1:
             rows = tuple(map(tuple, map(dict.values, values)))
             return self._alike(False, file, keys.pop(), rows, lines)
+        if set(map(type, values)) == {str}:
+            return self._alike(True, file, ["text"], tuple(zip(values)), lines)
         found: list[Any] = [None] * len(items)
         # Records with the same keys are rows of one table.
         shapes: dict[Any, list[Any]] = defaultdict(list)
