@@ -91,7 +91,9 @@ class Calibration:
         if prior is None:
             prior = _weights(PRIOR, PRIOR_CLOSENESS, ranking.closeness.shape[1])
         first, ranks = ranking.categories >= 0, np.arange(right.shape[1])
-        likely = first & (ranks > 0) & ((ranks < 8) | (features[:, :, SIGNS.index("logit")] > -5))
+        # Some hopeless candidates stay in, or a fit to many true labels would see no false one.
+        hopeful = (first & (features[:, :, SIGNS.index("logit")] > -5)).sum(axis=1, keepdims=True)
+        likely = first & (ranks > 0) & (ranks < hopeful + 6)
         cases = zip((first & (ranks == 0), likely), prior, strict=True)
         weights = np.stack([_regress(features[it].astype(float), right[it], w) for it, w in cases])
         threshold = 2.0

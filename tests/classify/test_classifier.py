@@ -102,3 +102,13 @@ def test_an_answer_names_the_retrain_that_gave_it(store):
     assert store.classify_text("kayak")["model"] == 2
     store.retrain()
     assert store.classify_text("kayak")["model"] == shop.generation(store) == 4
+
+
+def test_the_number_of_labels_is_not_capped_by_the_shortlist(empty):
+    rows = [
+        row(str(n), f"topic{n % 2} item{n} part{n}", *(f"{n % 2}.{k}" for k in range(30)))
+        for n in range(200)
+    ]
+    empty.ingest(rows)
+    empty.retrain()
+    assert sorted(empty.classify_text("topic1 item1")["labels"]) == sorted(rows[1]["labels"])
