@@ -22,6 +22,7 @@ class ClusterData(NamedTuple):
     vectors: Rows
     examples: Examples  # for each of the cluster's categories, by row of `vectors`
     words: np.ndarray  # the columns of W_S, sorted
+    twice: bool  # fit again with the held-out examples
 
 
 class ClusterModel(NamedTuple):
@@ -41,7 +42,7 @@ def fit_cluster(settings: Settings, data: ClusterData) -> ClusterModel:
     terms, cut = renumber(columns), len(data.vectors.columns)
     vectors = data.vectors._replace(columns=columns[:cut])
     bridges = Rows(bridges.starts, columns[cut:], BRIDGE_WEIGHT * bridges.values)
-    solver = Solver(float(settings.cost), PASSES, SMALLEST_WEIGHT)
+    solver = Solver(float(settings.cost), PASSES, SMALLEST_WEIGHT, data.twice)
     both = fit_weights(vectors, examples, bridges, len(terms), solver)
     both, trials = both._replace(columns=terms[both.columns]), 2 * np.arange(ragged.height(own))
     return ClusterModel(ragged.take(both, trials), ragged.take(both, trials + 1), sc)

@@ -25,7 +25,10 @@ from cosimdb.store.similarities import Similarities, WordSimilarities
 from cosimdb.workers import Workers
 
 NO_ROWS = layers.of(ragged.empty(0, np.int8))
-CLUSTER_WORDS = 600
+SC_WORDS, FEWEST_SC_WORDS, MOST_SC_WORDS = 30_000, 200, 1500
+"""The words in all the SC matrices together, and in one. They cost much, and earn little here."""
+SLIGHT = 0.04
+"""Where a smaller share of the documents is held out, the weights do without them for good."""
 DISTRUST = 0.8
 """What was learnt from titles misleads on whole pages, so a far longer text leans on the prior."""
 
@@ -41,7 +44,7 @@ class Cosim:
     ranker: Network
     long_text: tuple[float, float]  # the log lengths between which the ranker loses trust
     weights: Layers = NO_ROWS  # for each category: its fitted weights plus its bridges
-    trial_weights: Layers = NO_ROWS
+    trial_weights: Layers = NO_ROWS  # without the held-out documents, unless those are the same
     examples: Layers = NO_ROWS  # for each document, to refit clusters with
     similarities: Similarities = Similarities()  # noqa: RUF009
 
@@ -71,14 +74,12 @@ class Cosim:
         method = replace(method, length=scorer.length, examples=examples)
         refit = regrouped()
         members = ragged.take(refit.collection.clusters.members, refit.clusters)
-        words = refit.scores.within_clusters(
-            members, collection.settings.cluster_words or CLUSTER_WORDS
-        )
+        words = refit.scores.within_clusters(members, _sc_words(refit.collection))
         method = method._refitted(refit.collection, refit.clusters, Lists(*words[:2]), workers)
         return method, scored.verdicts
 
     def trial(self, collection: Collection, scores: WordScores) -> Self:
-        return replace(self, weights=self.trial_weights)
+        return replace(self, weights=self.trial_weights) if len(self.trial_weights.places) else self
 
     def retried(self, collection: Collection, scores: WordScores, workers: Workers) -> Self:
         """The ranker has too few weights to remember a document, and bridges weigh too little."""
@@ -131,7 +132,10 @@ class Cosim:
         self, collection: Collection, clusters: np.ndarray, words: Lists, workers: Workers
     ) -> Self:
         members = ragged.take(collection.clusters.members, clusters)
-        models = list(fit_clusters(collection, members, self.examples, words, workers))
+        documents = collection.documents
+        twice = documents.held_out.sum() > SLIGHT * documents.labelled
+        twice = bool(len(self.trial_weights.places) if len(self.weights.places) else twice)
+        models = list(fit_clusters(collection, members, self.examples, words, twice, workers))
         fitted = {
             cluster: WordSimilarities(ragged.row(words, number)[0], model.sc)
             for number, (cluster, model) in enumerate(zip(clusters.tolist(), models, strict=True))
@@ -143,8 +147,8 @@ class Cosim:
 
         return replace(
             self,
-            trial_weights=replaced(self.trial_weights, 0),
-            weights=replaced(self.weights, 1),
+            trial_weights=replaced(self.trial_weights, 0) if twice else NO_ROWS,
+            weights=replaced(self.weights, int(twice)),
             similarities=self.similarities.refitted(fitted, collection.clusters.live),
         )
 
@@ -154,6 +158,11 @@ def _shortlist_length(collection: Collection) -> int:
     documents = np.cumsum(collection.documents.label_counts)
     labels = int(documents.searchsorted(0.99 * documents[-1]))
     return max(collection.settings.shortlist, labels + labels // 2)
+
+
+def _sc_words(collection: Collection) -> int:
+    share = SC_WORDS // max(len(collection.clusters.live), 1)
+    return collection.settings.cluster_words or min(max(share, FEWEST_SC_WORDS), MOST_SC_WORDS)
 
 
 def _long_text(log_lengths: np.ndarray) -> tuple[float, float]:

@@ -19,7 +19,12 @@ MARGIN, SMALL, LARGE = 1.5, 15, 90
 
 
 def fit_clusters(
-    collection: Collection, members: Lists, examples: Layers, words: Lists, workers: Workers
+    collection: Collection,
+    members: Lists,
+    examples: Layers,
+    words: Lists,
+    twice: bool,
+    workers: Workers,
 ) -> Iterator[ClusterModel]:
     """`examples` has a row for each document, and `members` and `words` one for each cluster."""
     by_category = _by_category(examples, members.items, len(collection.categories))
@@ -36,7 +41,7 @@ def fit_clusters(
         offsets = part.values / np.float32(PER_LOG_ODDS) + np.where(positive, -margins, margins)
         own = Examples(part.starts, local, offsets, positive, documents.held_out[part.columns])
         return ClusterData(
-            signals.vectors(batch)[0], own, ragged.row(words, number)[0] * signals.stride
+            signals.vectors(batch)[0], own, ragged.row(words, number)[0] * signals.stride, twice
         )
 
     numbers = range(ragged.height(members))

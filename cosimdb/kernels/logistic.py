@@ -27,6 +27,7 @@ class Solver(NamedTuple):
     cost: float
     passes: int
     smallest: float  # a weight that is smaller is dropped
+    twice: bool = True  # otherwise each category's second row stays empty
 
 
 @kernel
@@ -43,7 +44,7 @@ def fit_weights(
     weights = np.empty(terms, np.float32)
     for category in range(categories):
         weights.fill(0)
-        for sweep in range(solver.passes + 1):
+        for sweep in range(solver.passes + solver.twice):
             last = sweep == solver.passes
             _sweep(documents, examples, category, solver.cost, sweep, last, duals, weights)
             if sweep + 1 < solver.passes:
@@ -53,7 +54,7 @@ def fit_weights(
             add_row(bridges, category, np.float32(1), weights)
             size = _append(weights, solver.smallest, columns, values, size)
             add_row(bridges, category, np.float32(-1), weights)
-            starts[2 * category + 1 + last] = size
+            starts[2 * category + 1 + last] = starts[2 * category + 2] = size
     return Rows(starts, columns[:size], values[:size])
 
 
