@@ -6,6 +6,7 @@ python -m tools.nightly replay CORPUS
 
 import argparse
 import random
+import shutil
 import time
 from collections import Counter
 from pathlib import Path
@@ -36,6 +37,7 @@ def night(store: cosimdb.Store, rows: list[dict], tolerance: float = 0, apart: b
     if apart:
         other = twin(path, f"{path.name}-apart")
         costs["command"] = command("retrain", other, "--tolerance", tolerance)
+        shutil.rmtree(other)
     before = {pattern: file_sizes(path, pattern) for pattern in ("*", MODEL_FILES)}
     report = store.retrain(tolerance=tolerance, settings={"drift": 0})
     for pattern, old in before.items():

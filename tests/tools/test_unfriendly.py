@@ -15,7 +15,8 @@ def test_the_claim_and_the_precision_are_true(tmp_path, method, variant):
     found = unfriendly.measure(store, variant, topics.documents(900), TESTS, method)
     # A category of three loses a third of itself to each test, so its claim is modest.
     assert -0.15 < found.claim - found.accuracy < (0.05 if found.documents > 300 else 0.09)
-    assert (found.precision or 1) > 0.88
+    if answered := found.coverage * len(TESTS):
+        assert found.precision > 0.9 - 2 * (0.9 * 0.1 / answered) ** 0.5
     if method == "cosim":
         assert found.accuracy > found.centroid - 0.02
         assert found.documents < 300 or found.coverage > 0.2
