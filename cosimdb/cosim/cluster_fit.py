@@ -11,7 +11,7 @@ from cosimdb.kernels.ragged import Lists, Rows
 from cosimdb.kernels.sparse import product, renumber, restrict, strongest
 from cosimdb.settings import Settings
 
-PASSES, SMALLEST_WEIGHT = 2, 0.15
+PASSES, SMALLEST_WEIGHT = 2, 0.25
 SAMPLE, NEIGHBOURS, WEAKEST = 400, 10, 0.02
 """χ-Sim sees so many of a cluster's documents, and keeps so many similarities for each word."""
 CENTROID_WORDS, BRIDGES = 50, 64
