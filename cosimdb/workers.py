@@ -1,5 +1,6 @@
 """Where pure functions run: on a pool of threads, or on a Dask cluster."""
 
+import gc
 import logging
 import os
 from collections import deque
@@ -9,6 +10,7 @@ from contextlib import contextmanager, suppress
 from functools import cache, partial
 from itertools import chain, islice
 from pathlib import Path
+from threading import Lock
 from typing import Any, TypeVar
 
 from cosimdb.errors import CosimError
@@ -128,6 +130,31 @@ def _in_order(futures: Iterator, ahead: int) -> Iterator:
         result = running.popleft().result()
         running.extend(islice(futures, 1))
         yield result
+
+
+class _RarelyCollecting:
+    """Millions of small records are made, in no cycles. Searching them would double the time."""
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._usual = Lock(), 0, gc.get_threshold()
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            self._users += 1
+            if self._users == 1:
+                self._usual = first, *rest = gc.get_threshold()
+                gc.set_threshold(first and max(first, 200_000), *rest)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    gc.set_threshold(*self._usual)
+
+
+rarely_collecting = _RarelyCollecting()
 
 
 @contextmanager

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import logging
 import time
 from collections.abc import Callable, Iterator
@@ -15,7 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from cosimdb.errors import CosimError
 from cosimdb.store import files, undo
 from cosimdb.store.generations import DATABASE, FORMAT, DamagedError, Folder, Generation
-from cosimdb.workers import Workers
+from cosimdb.workers import Workers, rarely_collecting
 
 if TYPE_CHECKING:
     from cosimdb.classify.classifier import Classifier
@@ -102,7 +101,7 @@ class Access:
         A writer that comes to `repair` the store gets it even if its manifest is damaged.
         """
         try:
-            with self.folder.locked(self.wait, create), _rarely_collecting():
+            with self.folder.locked(self.wait, create), rarely_collecting():
                 yield self._base(repair) if self.folder.exists() else None
         except OSError as error:
             raise self._reported(error) from error
@@ -226,14 +225,3 @@ def _note_step(draft: Draft, base: Generation) -> None:
         manifest.undo = []
     if draft.compact or manifest.text_removed:
         manifest.undo = undo.after_removal(manifest.undo)
-
-
-@contextmanager
-def _rarely_collecting() -> Iterator[None]:
-    """Writers make millions of small records, in no cycles. Searching them doubles the time."""
-    usual = gc.get_threshold()
-    gc.set_threshold(max(usual[0], 200_000) if usual[0] else 0, *usual[1:])
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)

@@ -10,6 +10,7 @@ from cosimdb.api.access import Access
 from cosimdb.classify.classifier import Classifier, Request
 from cosimdb.errors import CosimError
 from cosimdb.records import Answer, Document, Inputs, batches, text_id
+from cosimdb.workers import rarely_collecting
 
 log = logging.getLogger("cosimdb")
 FIRST_BATCH, BATCH, EXPLAINED_BATCH, BATCH_CHARACTERS = 1000, 8000, 1000, 4_000_000
@@ -85,7 +86,8 @@ def _job(documents: list[Document]) -> tuple[list[str], Inputs]:
 
 
 def _answer(classifier: Classifier, job: Any) -> list[Answer]:
-    return classifier.answer(*job)
+    with rarely_collecting():
+        return classifier.answer(*job)
 
 
 def _explain(

@@ -14,7 +14,7 @@ from cosimdb.model.calibration import FEWEST_MEASURED, Calibration
 EXPECTED_ERRORS = 3
 """To promise a precision, the measured documents must be enough to show this many errors."""
 CONFIDENCE_Z = 1.2816  # one-sided, 90%
-WORST_RISK = 3
+WORST_RISK = 2.5
 """No answer may be likelier to be wrong than so many times what the precision allows."""
 UNLIKE = 0.05
 """A text is unlike the measured ones if only this share of them is as far from what was learnt."""
