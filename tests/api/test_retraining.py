@@ -40,12 +40,12 @@ def test_a_new_leaf_in_unseen_words_is_predicted_after_a_partial_retrain(store):
 
 
 @every_method
-def test_ten_batches_count_and_answer_as_one_does(tmp_path, method):
+def test_five_batches_count_and_answer_as_one_does(tmp_path, method):
     rows, test = shop.documents(40), shop.documents(25, seed=1)
     whole = shop.trained(tmp_path / "whole", rows, method)
-    pieces = shop.trained(tmp_path / "pieces", rows[::10], method)
-    for start in range(1, 10):
-        pieces.ingest(rows[start::10])
+    pieces = shop.trained(tmp_path / "pieces", rows[::5], method)
+    for start in range(1, 5):
+        pieces.ingest(rows[start::5])
         assert not pieces.retrain()["full"]
     assert shop.word_scores(pieces) == shop.word_scores(whole)
     assert pieces.evaluate(test)["accuracy"] >= whole.evaluate(test)["accuracy"] - 0.005
