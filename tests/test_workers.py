@@ -2,13 +2,14 @@ import json
 import os
 import signal
 from itertools import count, islice
+from threading import Event
 
 import pytest
 from distributed import Client, LocalCluster
 
 import cosimdb
 from cosimdb import CosimError
-from cosimdb.workers import Workers
+from cosimdb.workers import Workers, usable_cores
 from tests import shop
 
 ROWS, ASKED = shop.vague_documents(500), shop.vague_documents(200, seed=1)
@@ -102,3 +103,38 @@ def test_a_scheduler_that_goes_away_gives_a_message_and_changes_nothing(store):
     ):
         cosimdb.open(store.path, client=client, progress=progress).retrain(full=True)
     assert shop.generation(store) == 2
+
+
+@pytest.mark.parametrize(
+    ("files", "cores"),
+    [
+        ({}, 8),
+        ({"cpu.max": "max 100000\n"}, 8),
+        ({"cpu.max": "250000 100000\n"}, 3),
+        ({"cpu.max": "1600000 100000\n"}, 8),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, 8),
+        ({"cpu/cpu.cfs_quota_us": "50000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 1),
+    ],
+)
+def test_a_containers_quota_limits_the_threads(tmp_path, monkeypatch, files, cores):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert usable_cores(tmp_path) == cores
+
+
+def test_a_job_runs_beside_a_block_or_with_one_thread_before_it():
+    entered, order = Event(), []
+    with Workers(2).beside(lambda: entered.wait(60)) as result:
+        entered.set()
+        assert result() is True
+    with Workers(1).beside(lambda: order.append("job")):
+        order.append("block")
+    assert order == ["job", "block"]
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_failure_beside_a_block_is_raised_though_nobody_asked_for_the_result(threads):
+    with pytest.raises(ZeroDivisionError), Workers(threads).beside(lambda: 1 / 0):
+        pass
