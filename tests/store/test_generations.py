@@ -162,7 +162,10 @@ def test_a_first_ingest_that_fails_leaves_nothing(tmp_path, there):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_an_interrupted_query_raises_what_the_signal_did(store):
+def test_an_interrupted_query_raises_what_the_signal_did(store, request):
+    # A shell's background job starts with this signal ignored.
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
     Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         store.sql("SELECT sum(hash(range)) FROM range(1000000000000)")
