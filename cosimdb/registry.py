@@ -5,11 +5,12 @@ from cosimdb.model.method import Method
 from cosimdb.paper.method import Paper
 from cosimdb.records import Contents
 from cosimdb.settings import Settings
+from cosimdb.signals.encoder.signal import EncoderSignal
 from cosimdb.signals.fields.signal import FieldSignal
 from cosimdb.signals.signal import Signal
 
 METHODS: dict[str, type[Method]] = {"cosim": Cosim, "paper": Paper}
-SIGNALS: list[type[Signal]] = [FieldSignal]
+SIGNALS: list[type[Signal]] = [FieldSignal, EncoderSignal]
 """Those that a store may have beside its words."""
 
 

@@ -1,5 +1,6 @@
 """Every setting, with its range. A store remembers the settings of its last retrain."""
 
+import os
 import re
 import tomllib
 from collections.abc import Mapping
@@ -46,6 +47,7 @@ class Settings:
     shortlist: int = _setting(20, (2, 100), "The candidates that get a close look.", "cosim")
     cost: float = _setting(3.0, (0, 100), "C of the cluster weights; 0 leaves them out.", "cosim")
     bridge_steps: int = _setting(2, (0, 8), "Steps of χ-Sim; 0 leaves the bridges out.", "cosim")
+    encoder: str = _setting("", (), "A sentence encoder's name or folder; empty for none.", "cosim")
     without: str = _setting(
         "", (), "Signals or features to leave out, with commas between.", "cosim"
     )
@@ -119,9 +121,11 @@ def _checked(name: str, value: Any) -> Any:
     kind: Any = type(settings[name].default)
     allowed = settings[name].metadata["allowed"]
     if kind is str:
+        value = os.fspath(value) if isinstance(value, os.PathLike) else value
         if value in allowed or (not allowed and isinstance(value, str)):
             return value
-        raise CosimError(f"{name} cannot be {value!r}. Choose from: {', '.join(allowed)}.")
+        way_out = f"Choose from: {', '.join(allowed)}" if allowed else 'Give a text, or "" for none'
+        raise CosimError(f"{name} cannot be {value!r}. {way_out}.")
     try:
         number = kind(str(value))
         if allowed[0] <= number <= allowed[1]:

@@ -52,8 +52,13 @@ class Signals:
 
     @cached_property
     def features(self) -> dict[str, float]:
-        """Prior weights by full name, such as "words.cosine", in the order of the evidence."""
-        return {f"{it.name}.{name}": prior for it in self for name, prior in it.features.items()}
+        """Prior weights by full name, such as "words.cosine", in the order of the evidence.
+
+        A signal that outweighs the words scales all down. Their sum would be far too sure.
+        """
+        priors = {f"{it.name}.{name}": prior for it in self for name, prior in it.features.items()}
+        scale = max(self.words.features.values()) / max(priors.values())
+        return {name: scale * prior for name, prior in priors.items()}
 
     @cached_property
     def closeness(self) -> np.ndarray:

@@ -1,0 +1,169 @@
+"""The signal of a sentence encoder: how near a text's vector lies to those of each category."""
+
+import random
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from string import ascii_lowercase
+from typing import ClassVar, Self
+
+import numpy as np
+
+from cosimdb.kernels import dense, layers, ragged
+from cosimdb.kernels.dense import Vectors
+from cosimdb.kernels.layers import Layers
+from cosimdb.kernels.ragged import Lists, Rows
+from cosimdb.records import Contents, Inputs
+from cosimdb.settings import Settings
+from cosimdb.signals.encoder.cache import Cache, no_codes, run
+from cosimdb.signals.encoder.fetching import fetch
+from cosimdb.signals.encoder.network import Network
+from cosimdb.signals.encoder.profiles import Profiles
+from cosimdb.signals.signal import ChangeSet
+from cosimdb.store.segments import Reader, Writer
+from cosimdb.workers import Workers
+
+PRIOR = {"closeness": 0, "cosine": 64, "name_cosine": 8, "nearest": 0, "neighbours": 32}
+LENGTH = 0.7  # of the vector that weights are fitted to, where the words' is 1
+PROPOSED = 0.5  # of a shortlist's length
+BLOCK = 10_000  # vectors, in float32 at a time
+MOST_AVERAGED = 5000
+
+
+@dataclass(frozen=True)
+class EncoderSignal:
+    """Vectors are compared once their mean is taken off. Without that, some encoders give any
+    two texts a cosine near 0.8."""
+
+    name: ClassVar[str] = "encoder"
+    version: ClassVar[int] = 1
+
+    network: Network
+    cache: Cache | None  # only in a retrain
+    documents: Layers  # the network's own vectors, by row
+    wordings: Layers  # the same, by category
+    profiles: Profiles
+    mean: np.ndarray  # at the last full build
+    nonsense: np.ndarray  # the network's vectors of random letters
+
+    @property
+    def features(self) -> Mapping[str, float]:
+        return PRIOR
+
+    @classmethod
+    def applies(cls, settings: Settings, contents: Contents) -> bool:
+        return bool(settings.encoder)
+
+    @classmethod
+    def start(cls, settings: Settings, inputs: Inputs, earlier: Self | None) -> Self:
+        if earlier and earlier.network.source == settings.encoder:
+            network, cache, nonsense = earlier.network, earlier.cache, earlier.nonsense
+        else:
+            network, cache = fetch(settings.encoder), None
+            nonsense = run(network, _random_letters())
+        empty, profiles = layers.of(no_codes(network.width)), Profiles.empty(network.width)
+        cache = cache or Cache(network)
+        return cls(network, cache, empty, empty, profiles, np.empty(0, np.float32), nonsense)
+
+    @classmethod
+    def load(cls, reader: Reader) -> Self:
+        network = Network.load(reader.part("network"))
+        like, training = no_codes(network.width), reader.training
+        documents, wordings = training.layers("documents", like), training.layers("wordings", like)
+        cache = Cache.load(training.part("cache"), network, [documents, wordings])
+        return cls(
+            network,
+            cache if len(wordings.places) else None,
+            documents,
+            wordings,
+            Profiles.load(reader, network.width),
+            reader.array("mean", np.float32),
+            reader.array("nonsense", np.int8),
+        )
+
+    def save(self, writer: Writer) -> None:
+        self.network.save(writer.part("network"))
+        self.profiles.save(writer)
+        writer.array("mean", self.mean)
+        writer.array("nonsense", self.nonsense)
+        writer.training.layers("documents", self.documents)
+        writer.training.layers("wordings", self.wordings)
+        if self.cache:
+            self.cache.save(writer.training.part("cache"), [self.documents, self.wordings])
+
+    def read(self, change: ChangeSet, workers: Workers) -> Self:
+        assert self.cache
+        self.cache.workers = workers
+        arrivals, names = map(self.cache.encode, (change.arrivals.texts, change.wordings))
+        return replace(
+            self,
+            documents=layers.append(self.documents, arrivals),
+            wordings=layers.replace(self.wordings, change.redefined, names, len(change.categories)),
+            mean=self.mean if len(self.mean) else _mean(arrivals.values, names.values),
+        )
+
+    def learn(self, change: ChangeSet, workers: Workers) -> Self:
+        names = self._centred(layers.take(self.wordings, change.redefined).values)
+        profiles = self.profiles.renamed(change.redefined, names, len(change.categories))
+        arrived, departed = self.stored(change.arrived), self.stored(change.departed)
+        profiles = profiles.updated(arrived, change.labels, departed, change.departed_labels)
+        documents = layers.clear(self.documents, change.departed)
+        return replace(self, documents=documents, profiles=profiles)
+
+    def without(self, documents: Vectors, labels: Lists) -> Self:
+        rows = len(self.documents.places)
+        return replace(self, profiles=self.profiles.without(documents, labels, rows))
+
+    def encode(self, inputs: Inputs) -> Vectors:
+        if self.cache:
+            return self._centred(self.cache.encode(inputs.texts).values)
+        return self._centred(run(self.network, inputs.texts))
+
+    def stored(self, rows: np.ndarray) -> Vectors:
+        codes = layers.take(self.documents, rows)
+        values = np.zeros((len(rows), self.network.width), np.int8)
+        values[ragged.owners(codes)] = codes.values
+        return self._centred(values, rows)
+
+    def recognises(self, documents: Vectors) -> np.ndarray:
+        """Any text has a vector. It means something if it is nearer a category than nonsense."""
+        nonsense = self._centred(self.nonsense)
+        _, noise = dense.closest(documents, nonsense, nonsense.values.T.astype(np.float32), 1)
+        return self.profiles.closest(documents, 1)[1].max(axis=1, initial=0) > noise[:, 0].clip(0)
+
+    def propose(self, documents: Vectors, labels: Lists, length: int) -> np.ndarray:
+        most = max(int(PROPOSED * length), 1)
+        found = np.sort(self.profiles.closest(documents, most)[0], axis=1)
+        return np.pad(found, ((0, 0), (0, most - found.shape[1])), constant_values=-1)
+
+    def evidence(self, documents: Vectors, shortlist: np.ndarray) -> np.ndarray:
+        centroid, name, nearest, neighbours = self.profiles.cosines(documents, shortlist)
+        closeness = np.broadcast_to(nearest.max(axis=1, keepdims=True).clip(0, 1), nearest.shape)
+        return np.stack([closeness, centroid, name, nearest, neighbours], axis=2)
+
+    def vectors(self, documents: Vectors) -> tuple[Rows, int]:
+        count, width = documents.values.shape
+        columns = np.tile(np.arange(width, dtype=np.int32), count)
+        values = np.float32(LENGTH) * documents.units.ravel()
+        return Rows(np.arange(count + 1) * width, columns, values), width
+
+    def _centred(self, codes: np.ndarray, numbers: np.ndarray | int = -1) -> Vectors:
+        values = np.empty_like(codes)
+        for first in range(0, len(codes), BLOCK):
+            block = dense.one_each(codes[first : first + BLOCK])
+            centred = (block.units - self.mean) * (block.scales[:, None] > 0)
+            values[first : first + BLOCK] = dense.to_bytes(centred)
+        return dense.one_each(values, numbers)
+
+
+def _mean(*codes: np.ndarray) -> np.ndarray:
+    """It is drawn towards 0 when there are few vectors, or it would cancel them."""
+    sample = dense.one_each(np.vstack([it[:: len(it) // MOST_AVERAGED + 1] for it in codes]))
+    return sample.units.sum(axis=0) / np.float32(np.count_nonzero(sample.scales) + 2)
+
+
+def _random_letters() -> list[str]:
+    draw = random.Random(0)
+    return [
+        " ".join("".join(draw.choices(ascii_lowercase, k=draw.randint(3, 9))) for _ in range(words))
+        for words in (1, 1, 2, 4) * 8
+    ]

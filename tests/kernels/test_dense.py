@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+
+from cosimdb.kernels import dense, layers
+from cosimdb.kernels.matching import by_category
+
+
+def vectors(count, seed):
+    values = np.random.default_rng(seed).normal(size=(count, 24))
+    return dense.one_each(dense.to_bytes(values), np.arange(count))
+
+
+def test_compare_agrees_with_a_matrix_product():
+    documents, table = vectors(5, 0), vectors(9, 1)._replace(starts=np.array([0, 4, 4, 9]))
+    shortlist, gone = np.tile(np.array([2, 1, 0, -1], np.int32), (5, 1)), np.arange(9) == 0
+    best, pull = dense.compare(documents, by_category(shortlist, 3), layers.of(table), gone, 4)
+    cosines = documents.units @ table.units.T
+    for rank, own in ((0, cosines[:, 4:]), (2, cosines[:, 1:4])):
+        assert best[:, rank] == pytest.approx(own.max(axis=1), abs=1e-5)
+        assert pull[:, rank] == pytest.approx(np.exp(dense.SHARPNESS * own).sum(axis=1), rel=1e-4)
+    assert not best[:, 1::2].any() and not pull[:, 1::2].any()
+
+
+def test_closest_agrees_with_a_sort_across_blocks(monkeypatch):
+    monkeypatch.setattr(dense, "MOST_CELLS", 50)
+    documents, targets = vectors(7, 0), vectors(20, 1)
+    numbers, cosines = dense.closest(documents, targets, targets.values.T.astype(np.float32), 3)
+    plain = documents.units @ targets.units.T
+    assert np.array_equal(np.sort(numbers), np.sort(np.argsort(-plain)[:, :3]))
+    assert cosines == pytest.approx(np.take_along_axis(plain, numbers, 1), abs=1e-5)

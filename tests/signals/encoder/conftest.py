@@ -1,0 +1,39 @@
+import shutil
+
+import pytest
+
+import cosimdb
+from cosimdb.signals.encoder import fetching
+from cosimdb.signals.encoder.network import Network
+from tests.signals.encoder import market
+
+
+@pytest.fixture(scope="session")
+def folder():
+    """The real model's files. Only a failed download is a reason to skip."""
+    try:
+        return fetching.download(market.MODEL, None)
+    except cosimdb.CosimError as error:
+        pytest.skip(f"the model could not be downloaded: {error}")
+
+
+@pytest.fixture(scope="session")
+def trained(folder, tmp_path_factory):
+    store = cosimdb.open(tmp_path_factory.mktemp("market") / "store", threads=2)
+    store.ingest(market.documents())
+    store.retrain(settings={"encoder": market.MODEL, "drift": 0})
+    return store
+
+
+@pytest.fixture
+def store(trained, tmp_path):
+    shutil.copytree(trained.path, tmp_path / "store", symlinks=True)
+    return cosimdb.open(tmp_path / "store", threads=1)
+
+
+@pytest.fixture
+def encoded(monkeypatch):
+    """The texts that go through the network from now on."""
+    texts, vector = [], Network.vector
+    monkeypatch.setattr(Network, "vector", lambda it, text: texts.append(text) or vector(it, text))
+    return texts

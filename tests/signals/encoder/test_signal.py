@@ -1,0 +1,153 @@
+import pickle
+import shutil
+import sys
+
+import numpy as np
+import pytest
+
+import cosimdb
+from cosimdb.kernels import layers
+from cosimdb.records import Inputs
+from cosimdb.saving import load_model, open_segments
+from cosimdb.store.generations import Folder
+from tests.shop import row
+from tests.signals.encoder.market import MODEL, UNSEEN, documents, firsts
+
+
+def model_of(store):
+    generation = Folder(store.path).current()
+    return load_model(generation, open_segments(generation, True))
+
+
+def signal_of(store):
+    return model_of(store).collection.signals.others[-1]
+
+
+def test_a_text_with_no_known_word_is_answered_until_the_encoder_is_switched_off(store):
+    assert firsts(store, UNSEEN) == UNSEEN
+    assert store.retrain(settings={"encoder": ""})["full"]
+    assert set(firsts(store, UNSEEN).values()) == {None}
+    assert sum(file.stat().st_size for file in (store.path / "current").iterdir()) < 10e6
+
+
+@pytest.mark.parametrize("text", ["xqzt vbnmk", "asdfghjkl", "zzkw", "", " \n"])
+def test_nonsense_is_not_answered(trained, text):
+    assert trained.classify_text(text)["decision"] == "abstained"
+
+
+def test_answers_do_not_depend_on_the_batch(trained):
+    texts = [*UNSEEN, "a pair of blue denim trousers " * 40, "ripe plums", "", "Ünï \ud83d"]
+    together = trained.classify([{"text": text} for text in texts[:-1]])
+    for text, answer in zip(texts, together, strict=False):
+        assert answer["candidates"] == trained.classify_text(text)["candidates"]
+    signal = signal_of(trained)
+    alone = [signal.encode(Inputs([text])).values[0] for text in texts]
+    assert np.array_equal(signal.encode(Inputs(texts)).values, alone)
+
+
+def test_each_text_is_encoded_once(store, encoded):
+    store.ingest([row("new", "fresh plums", "Fruit"), row("hat", "a straw hat", "Hats")])
+    store.ingest([row("gold", "a fast catamaran", "Boats")], gold=True)
+    assert not store.retrain()["full"]
+    assert sorted(encoded) == ["Hats", "a fast catamaran", "a straw hat", "fresh plums"]
+    encoded.clear()
+    store.ingest([row("new", "fresh plums", "Boats")])
+    store.retrain()
+    store.ingest([row("later", "an old violin", "Instruments")])
+    store.retrain(full=True)
+    store.retrain(settings={"cost": 1})
+    assert encoded == ["an old violin"]
+
+
+def test_encoding_shows_its_progress(store):
+    stages = set()
+    store = cosimdb.open(store.path, progress=lambda stage, done, total: stages.add(stage))
+    store.ingest([row("new", "fresh plums", "Fruit")])
+    store.retrain()
+    assert "Encoding" in stages
+
+
+def test_leaving_documents_out_is_the_same_as_deleting_them(store):
+    before, texts = model_of(store).collection, Inputs(["cheap kayak", "large pears", "jeans"])
+    store.delete("cheap kayak", "large pears")
+    store.retrain()
+    after, shortlist = signal_of(store), np.tile(np.arange(4, dtype=np.int32), (3, 1))
+    gone = np.flatnonzero(np.diff(layers.merged(after.documents).starts) == 0)
+    evidence = [
+        it.evidence(it.encode(texts), shortlist)
+        for it in (after, before.without(gone).signals.others[-1], before.signals.others[-1])
+    ]
+    assert np.array_equal(evidence[0], evidence[1])
+    assert evidence[2][0, 0, 0] > 0.99 > evidence[0][0, 0, 0]
+
+
+@pytest.mark.parametrize("gold", [False, True])
+def test_a_deleted_text_takes_its_vector_off_the_disk(store, gold):
+    text = "the secret catamaran"
+    store.ingest([row("secret", text, "Boats")], gold=gold)
+    store.retrain()
+    signal = signal_of(store)
+    forms = signal.cache.encode([text]).values, signal.encode(Inputs([text])).values
+
+    def traces():
+        files = {file.stat().st_ino: file for file in store.path.rglob("*.h5")}.values()
+        return [it for it in files for form in forms if form.tobytes() in it.read_bytes()]
+
+    assert traces()
+    store.delete("secret")
+    for _ in range(3):
+        store.retrain()
+    assert not traces()
+
+
+def test_names_alone_are_enough_and_a_new_name_replaces_the_old(folder, tmp_path):
+    store = cosimdb.open(tmp_path / "store", threads=1)
+    (names := tmp_path / "names.tsv").write_text("1\tPants\n2\tFruit\n3\tBoats\n")
+    store.ingest(names=names)
+    store.retrain(settings={"encoder": folder, "drift": 0})
+    assert firsts(store, ["jeans", "mango"]) == {"jeans": "1", "mango": "2"}
+    names.write_text("1\tFruit\n2\tPants\n3\tBoats\n")
+    store.ingest(names=names)
+    assert not store.retrain()["full"]
+    assert firsts(store, ["jeans", "mango"]) == {"jeans": "2", "mango": "1"}
+
+
+def test_the_store_needs_neither_the_folder_nor_the_hub_afterwards(folder, tmp_path, monkeypatch):
+    store, copy = cosimdb.open(tmp_path / "store"), shutil.copytree(folder, tmp_path / "model")
+    store.ingest(documents()[::3])
+    store.retrain(settings={"encoder": copy})
+    shutil.rmtree(copy)
+    monkeypatch.setitem(sys.modules, "huggingface_hub", None)
+    store.retrain(full=True)
+    store.export(tmp_path / "shipped", model_only=True)
+    shipped = cosimdb.open(tmp_path / "shipped")
+    assert firsts(shipped, UNSEEN) == UNSEEN
+    assert shipped.classify_text("jeans") == store.classify_text("jeans")
+
+
+def test_dask_workers_encode_and_classify(store):
+    from distributed import Client
+
+    options = {"processes": False, "protocol": "inproc://", "dashboard_address": None}
+    with Client(n_workers=1, **options) as client:
+        remote = cosimdb.open(store.path, client=client)
+        remote.ingest([row("hat", "a straw hat", "Hats")])
+        remote.retrain()
+        assert next(remote.classify([{"text": "beanie"}]))["labels"] == ["Hats"]
+    network = signal_of(store).network
+    vector = network.vector("jeans")
+    assert np.array_equal(pickle.loads(pickle.dumps(network)).vector("jeans"), vector)
+
+
+def test_a_pickled_estimator_carries_its_encoder(folder):
+    rows = documents()[::3]
+    estimator = cosimdb.CosimClassifier(settings={"encoder": MODEL})
+    estimator.fit([it["text"] for it in rows], [it["labels"][0] for it in rows])
+    copy = pickle.loads(pickle.dumps(estimator))
+    assert copy.predict(list(UNSEEN)).tolist() == list(UNSEEN.values())
+
+
+def test_an_explanation_names_the_word_that_only_the_encoder_knows(trained):
+    first = trained.classify_text("blue jeans", explain=True)["candidates"][0]
+    assert first["category"] == "Pants"
+    assert first["explanation"]["words_for"][0]["word"] == "jeans"
