@@ -2,9 +2,9 @@
 
 import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import orjson
@@ -15,6 +15,8 @@ from cosimdb.kernels.shortlist import unite
 from cosimdb.records import Inputs
 from cosimdb.signals.signal import Encoding, Signal
 from cosimdb.signals.words import WordSignal
+
+Kind = TypeVar("Kind")
 
 
 class Batch(NamedTuple):
@@ -44,11 +46,22 @@ class Signals:
     words: WordSignal
     others: tuple[Signal, ...] = ()
 
+    def __post_init__(self) -> None:
+        """A signal that builds on the words has a field `words`, which is kept current here."""
+        others: tuple[Any, ...] = self.others
+        bound = (replace(it, words=self.words) if hasattr(it, "words") else it for it in others)
+        object.__setattr__(self, "others", tuple(bound))
+
     def __iter__(self) -> Iterator[Signal]:
         return iter((self.words, *self.others))
 
+    def find(self, kind: type[Kind]) -> Kind | None:
+        return next((it for it in self.others if isinstance(it, kind)), None)
+
     def map(self, step: Callable) -> "Signals":
-        return Signals(step(self.words), tuple(map(step, self.others)))
+        """The words take each step first."""
+        ahead = replace(self, words=step(self.words))
+        return replace(ahead, others=tuple(map(step, ahead.others)))
 
     @cached_property
     def features(self) -> dict[str, float]:

@@ -38,7 +38,11 @@ class ChangeSet(NamedTuple):
 
 
 class Signal(Protocol):
-    """A signal is never changed in place: each step of a retrain gives a new one."""
+    """A signal is never changed in place: each step of a retrain gives a new one.
+
+    One that builds on the words is a dataclass with a field `words`. It is handed the words'
+    signal as that is after the same step.
+    """
 
     name: ClassVar[str]
     version: ClassVar[int]  # of what it saves; a model with another is built again
