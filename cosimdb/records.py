@@ -98,8 +98,8 @@ class FieldEffect(TypedDict):
 
 
 class Bridge(TypedDict):
-    word: str  # in the text, but in none of the category's documents
-    similar_to: str  # in the category's documents
+    word: str  # in the text, but not in the category's documents or name
+    similar_to: str  # in those
     similarity: float
 
 

@@ -1,25 +1,23 @@
 """Why a candidate was given. The effect of a word or a field is measured by taking it out."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 import numpy as np
 
+from cosimdb.classify.bridges import are_common, find_bridges
 from cosimdb.classify.classifier import Level
 from cosimdb.classify.neighbours import nearest_documents
 from cosimdb.kernels import ragged
-from cosimdb.kernels.counts import HOLDERS_SHIFT, NAMED, STEPS
 from cosimdb.model.model import Model
 from cosimdb.records import (
     FEATURES,
     Answer,
-    Bridge,
     Explanation,
     FieldEffect,
     Fields,
     Inputs,
     WordEffect,
 )
-from cosimdb.signals.counts import cells_of
 from cosimdb.store.database import Database
 from cosimdb.text.terms import WORD, find_terms
 from cosimdb.text.words import split
@@ -27,8 +25,6 @@ from cosimdb.text.words import split
 SHOWN, SLIGHT = 8, 0.02
 MOST_WORDS, MOST_CHARACTERS = 200, 10_000_000
 """The heaviest words of a text are tried, as many as keep within both limits."""
-COMMON_SHARE, COMMON_CATEGORIES, COMMON_DOCUMENTS = 0.02, 3, 20
-"""A common word is in more than this share, average categories' worth and number of documents."""
 
 
 def explain(
@@ -62,7 +58,7 @@ def explain(
             candidate["explanation"] = Explanation(
                 words_for=[found for found in ordered if found["effect"] > SLIGHT][:SHOWN],
                 words_against=[found for found in ordered if found["effect"] < -SLIGHT][:SHOWN],
-                bridges=_bridges(model, category, telling),
+                bridges=find_bridges(model, category, telling)[:SHOWN],
                 name_matches=[word for word, term in telling.items() if term in named],
                 neighbours=neighbours[category, row],
             )
@@ -116,17 +112,9 @@ def _strength(found: WordEffect | FieldEffect) -> float:
     return abs(found["effect"])
 
 
-def _common(model: Model, terms: np.ndarray) -> np.ndarray:
-    """Which terms, like "and", are spread too widely to be a reason. It holds in any language."""
-    collection = model.collection
-    share = max(COMMON_SHARE, COMMON_CATEGORIES / collection.categories.answerable.sum())
-    support = collection.signals.words.counts.support[terms]
-    return support > max(share * collection.documents.labelled, COMMON_DOCUMENTS)
-
-
 def _telling(model: Model, terms: dict[str, int]) -> dict[str, int]:
     """The known words that are not common."""
-    common = _common(model, np.array(list(terms.values()), np.int64)).tolist()
+    common = are_common(model, np.array(list(terms.values()), np.int64)).tolist()
     pairs = zip(terms.items(), common, strict=True)
     return {word: term for (word, term), is_common in pairs if term >= 0 and not is_common}
 
@@ -140,27 +128,3 @@ def _without_each(text: str, removed: list[str]) -> list[str]:
         opening, parts = FEATURES + " ", [f"{feature}:{value}" for feature, value in pairs]
     both = list(zip(spelled, parts, strict=True))
     return [opening + " ".join([part for word, part in both if word != gone]) for gone in removed]
-
-
-def _bridges(model: Model, category: int, terms: dict[str, int]) -> list[Bridge]:
-    """Words that the category never had, each with the one of its own that SC links it to."""
-    collection, similarities = model.collection, model.method.similarities
-    _, own, cells = cells_of(collection.signals.words.counts, np.array([category]))
-    holders = (cells >> HOLDERS_SHIFT) - (cells & NAMED > 0)
-    weights = np.where(_common(model, own), 0, holders * (cells & STEPS) ** 2.0)
-    weight_of = dict(zip(own[holders > 0].tolist(), weights[holders > 0].tolist(), strict=True))
-    new = {term: word for word, term in terms.items() if term not in weight_of}
-    used = model.method.bridged(collection, category, np.array(list(new), np.int32))
-    strengths: Counter[tuple[str, str, float]] = Counter()
-    for cluster in collection.clusters.of(category) if len(used) else ():
-        (words, sc), spelled = similarities[cluster], similarities.words(cluster)
-        links = np.flatnonzero(np.isin(words[sc.columns], used))
-        sources = ragged.owners(sc)[links].tolist()
-        for source, target, value in zip(sources, sc.columns[links], sc.values[links], strict=True):
-            link = new[words[target]], spelled[source], round(float(value), 3)
-            strengths[link] = int(weight_of.get(words[source], 0) * value)
-    best: dict[str, Bridge] = {}
-    for (word, known, similarity), strength in strengths.most_common():
-        if strength:
-            best.setdefault(word, Bridge(word=word, similar_to=known, similarity=similarity))
-    return list(best.values())[:SHOWN]

@@ -1,0 +1,1 @@
+"""What unlabelled texts teach: co-similar words, and the words of their best guesses."""
