@@ -25,9 +25,8 @@ build."""
 
 def options(parameters: list) -> str:
     def usage(option) -> str:
-        value = (
-            "" if option.is_flag else f" {option.metavar or option.name.upper().removesuffix('S')}"
-        )
+        name = option.name.removesuffix("s") if option.multiple else option.name
+        value = "" if option.is_flag else f" {option.metavar or name.upper()}"
         return f"`{', '.join(option.opts)}{value}`"
 
     def about(option) -> str:

@@ -61,7 +61,7 @@ def terminal(cli, tmp_path, monkeypatch):
 
 
 def abridged(printed, shown):
-    """The printed lines that the page shows. Where it has gaps, they are known by their openings."""
+    """The printed lines that the page shows. Between gaps, they are known by their openings."""
     if GAP not in shown:
         return printed
 
