@@ -24,9 +24,6 @@ REHEARSAL_DOCUMENTS = 240
 def compare(
     access: Access, sources: Sequence[Any], layout: Layout, methods: Sequence[str]
 ) -> list[dict[str, Any]]:
-    documents = list(read_all(sources, layout, labelled=True))
-    if not documents:
-        raise CosimError("there is nothing to compare on. Give a file of labelled documents.")
     with TemporaryDirectory(prefix="cosimdb-") as scratch:
         # A comparison can outlast its generation, so the contenders read a copy.
         copy = Path(scratch, "documents.duckdb")
@@ -34,6 +31,11 @@ def compare(
             titles = [methods] if isinstance(methods, str) else methods
             contenders = choose(titles, Settings(**generation.manifest.settings))
             taxonomy = read_taxonomy(database)
+            documents = list(read_all(sources, layout, labelled=True, known=taxonomy))
+            if not documents:
+                raise CosimError(
+                    "there is nothing to compare on. Give a file of labelled documents."
+                )
             truths = list(map(Resolver(taxonomy, add_categories=True).resolve, documents))
             database.copy_to(copy)
         texts, rehearsal = [document.text for document in documents], _rehearsal(Path(scratch))
@@ -54,5 +56,5 @@ def _rehearsal(scratch: Path) -> Path:
         for n in range(REHEARSAL_DOCUMENTS)
     ]
     access = Access(Folder(scratch / "rehearsal"), Workers(1))
-    ingest(access, [rows], None, None, Layout(), Options())
+    ingest(access, [rows], None, None, Layout(), Options(quiet=True))
     return access.folder.current().database

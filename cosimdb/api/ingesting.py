@@ -37,6 +37,7 @@ class Options(NamedTuple):
     max_change: float | None = None
     rejects: Path | None = None
     dry_run: bool = False
+    quiet: bool = False  # do not log what was understood
 
 
 def ingest(
@@ -133,7 +134,8 @@ class _Ingestion:
             if self._options.dry_run:
                 tell(self._understood())
             raise
-        tell(report["understood"])
+        if not self._options.quiet:
+            tell(report["understood"])
         return changes, report
 
     def _read_taxonomy(self, hierarchy: Any, names: Any) -> None:
@@ -156,6 +158,8 @@ class _Ingestion:
             )
             bare = (row._replace(labels=()) for row in rows)
             self._edit.stage(self._resolved(rows, known) if labelled else bare, progress)
+            if not labelled:
+                reading.ignore_labels()
         self._bad.check()
         self._check_fields()
         if "_resolver" in vars(self):

@@ -1,9 +1,9 @@
 """Train a contender on a store's documents, in memory, behind one interface."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from cosimdb.categories import wording
 from cosimdb.classify.classifier import Classifier, Request
@@ -87,10 +87,12 @@ def _batches(texts: Sequence[str]) -> list[Sequence[str]]:
     return [texts[first : first + BATCH] for first in range(0, len(texts) or 1, BATCH)]
 
 
-def _marks(lists: Lists, width: int) -> csr_array:
+def _marks(lists: Lists, width: int) -> Any:
     return _matrix(Rows(*lists, np.ones(len(lists.items))), width)
 
 
-def _matrix(rows: Rows, width: int) -> csr_array:
+def _matrix(rows: Rows, width: int) -> Any:
+    from scipy.sparse import csr_array  # it comes with the systems' extra
+
     parts = rows.values.astype(float), rows.columns.astype(np.int32), rows.starts.astype(np.int32)
     return csr_array(parts, (ragged.height(rows), width)).sorted_indices()

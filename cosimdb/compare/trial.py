@@ -1,7 +1,6 @@
 """Time one contender in a process of its own, so that the peak memory is its alone."""
 
 import os
-import resource
 import subprocess
 import sys
 import time
@@ -70,8 +69,14 @@ def run(contender: Contender, course: Course) -> Result:
 
 
 def _peak_bytes() -> int:
+    if sys.platform == "win32":
+        import psutil
+
+        return psutil.Process().memory_info().peak_wset
     status = Path("/proc/self/status")
     if not status.exists():  # macOS
+        import resource
+
         return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     # On Linux, getrusage would report the parent's peak if that is higher.
     return 1024 * int(status.read_text().partition("VmHWM:")[2].split()[0])

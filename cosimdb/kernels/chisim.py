@@ -32,16 +32,16 @@ def cosimilarity(
     >>> SC[0].round(2).tolist()
     [1.0, 0.5, 0.87]
     """
-    from scipy.sparse import csr_array
-
-    matrix = csr_array(counts, dtype=np.float64)
-    if matrix.ndim != 2 or not np.all(np.isfinite(matrix.data) & (matrix.data >= 0)):
+    # A dense copy is smaller than the results.
+    matrix = np.asarray(counts.toarray() if hasattr(counts, "toarray") else counts, np.float64)
+    if matrix.ndim != 2 or not np.all(np.isfinite(matrix) & (matrix >= 0)):
         raise CosimError("counts must be a documents × words matrix of numbers, none negative.")
     if not (k > 0 and 0 <= p < 1 and iterations >= 0):
         raise CosimError("χ-Sim needs k > 0, 0 ≤ p < 1 (a share) and iterations ≥ 0.")
-    matrix = matrix.copy()
-    matrix.sum_duplicates()
-    documents = Rows(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data)
+    rows, columns = np.nonzero(matrix)
+    documents = Rows(
+        ragged.grouped(rows, len(matrix)), columns.astype(np.int32), matrix[rows, columns]
+    )
     recurrence = Recurrence(float(k), float(p), iterations)
     words = transpose(documents, matrix.shape[1])
     return (

@@ -26,6 +26,10 @@ class Reading:
     def named(self, role: str) -> tuple[str, ...]:
         return tuple(name for name, its in self.columns.items() if its == role)
 
+    def ignore_labels(self) -> None:
+        self.columns |= dict.fromkeys((*self.named("label"), *self.named("level")), "ignored")
+        self.documents = [document._replace(labels=()) for document in self.documents]
+
     def lines(self, more: bool = False) -> list[str]:
         """A few lines for a person, with every value escaped. `more` is for a dry run."""
         roles = sorted(dict.fromkeys(self.columns.values()), key=UNUSED.__contains__)
