@@ -13,12 +13,14 @@ __all__ = [
     "__version__",
     "cosimilarity",
     "open",
+    "warm",
 ]
 
 if TYPE_CHECKING:
     from cosimdb.api.estimator import CosimClassifier
     from cosimdb.api.store import Store, open
     from cosimdb.kernels.chisim import cosimilarity
+    from cosimdb.kernels.compiling import warm
 
     __version__: str
 else:
@@ -37,6 +39,10 @@ else:
             from cosimdb.kernels.chisim import cosimilarity
 
             return cosimilarity
+        if name == "warm":
+            from cosimdb.kernels.compiling import warm
+
+            return warm
         if name == "__version__":
             from importlib.metadata import version
 

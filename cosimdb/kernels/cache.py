@@ -1,22 +1,28 @@
 """Where compiled kernels are kept.
 
-numba's own cache misses a change to a kernel in another file, outlives an upgrade, and ignores a
-folder that it cannot write to. This one is a folder that is named for the source of all the
-kernels, and that needs to be writable only when something is missing from it.
+numba's own cache misses a change to a kernel in another file, outlives an upgrade, ignores a
+folder that it cannot write to, and can mix up two signatures that two processes save at once.
+This one is a folder that is named for the source of all the kernels, with a file for each
+signature. It needs to be writable only when something is missing from it.
 """
 
 import hashlib
 import os
+import pickle
 import shutil
+import sys
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import caching
-from numba.core.runtime import rtsys
+from numba.core import caching, serialize
+from numba.core.compiler import CompileResult
+from numba.core.registry import cpu_target
 from numba.misc.appdirs import AppDirs
+
+from cosimdb.kernels.signatures import spell
 
 PACKAGE = Path(__file__).parent.parent
 SOURCES = "kernels", "text"
@@ -34,55 +40,58 @@ def source_digest(package: Path) -> str:
 @cache
 def folders() -> list[Path]:
     """The places to look in, and then to write to, in order."""
-    chosen = os.environ.get("NUMBA_CACHE_DIR")
-    homes = [Path(chosen)] if chosen else [_IN_PACKAGE, Path(AppDirs("cosimdb").user_cache_dir)]
     name = f"kernels-{source_digest(PACKAGE)}"
-    return [home / name for home in homes]
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        return [Path(chosen, name).absolute()]
+    homes = _IN_PACKAGE, Path(AppDirs("cosimdb").user_cache_dir)
+    return [home / name for home in homes if home.is_absolute()]  # a user may have no home
 
 
-class _Locator:
-    """The cache finds its own folders, so numba need not look for a writable one."""
-
-    @classmethod
-    def from_function(cls, function: Any, file: str) -> "_Locator":
-        return cls()
-
-    def get_disambiguator(self) -> str:
-        return "0"
+def writable_folder() -> Path | None:
+    for folder in folders():
+        with suppress(OSError):
+            _make(folder)
+            if os.access(folder, os.W_OK):
+                return folder
+    return None
 
 
-class _Format(caching.CompileResultCacheImpl):
-    _locator_classes = [_Locator]  # type: ignore[list-item]  # noqa: RUF012
+def find(signature: str) -> Path | None:
+    files = (folder / _file_name(signature) for folder in folders())
+    return next((file for file in files if os.access(file, os.R_OK)), None)
 
 
 class KernelCache(caching.NullCache):
     def __init__(self, function: Any) -> None:
-        self._format = _Format(function)
+        self._function = function
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        for folder in folders():
-            with suppress(OSError):
-                if found := self._index(folder).load((sig, target_context.codegen().magic_tuple())):
-                    # numba would load its whole compiler here; machine code needs the runtime only.
-                    rtsys.initialize(target_context)
-                    return self._format.rebuild(target_context, found)
+        if file := find(spell(self._function, sig)):
+            with suppress(OSError, EOFError, pickle.UnpicklingError):  # it is compiled again
+                return CompileResult._rebuild(target_context, *pickle.loads(file.read_bytes()))
         return None
 
     def save_overload(self, sig: Any, cres: Any) -> None:
-        for folder in folders() if self._format.check_cachable(cres) else ():
+        if not cres.library.has_dynamic_globals and (folder := writable_folder()):
+            draft = folder / f"{os.urandom(8).hex()}.tmp"
             with suppress(OSError):
-                _make(folder)
-                key = sig, cres.codegen.magic_tuple()
-                return self._index(folder).save(key, self._format.reduce(cres))
-        return None
+                try:
+                    draft.write_bytes(serialize.dumps(cres._reduce()))
+                    draft.replace(folder / _file_name(spell(self._function, sig)))
+                finally:
+                    draft.unlink(missing_ok=True)
 
-    def _index(self, folder: Path) -> Any:
-        return caching.IndexDataCacheFile(str(folder), self._format.filename_base, folder.name)
+
+def _file_name(signature: str) -> str:
+    processor = cpu_target.target_context.codegen().magic_tuple()
+    key = repr((signature, processor, sys.implementation.cache_tag))
+    return f"{signature.partition('(')[0]}-{hashlib.sha256(key.encode()).hexdigest()[:16]}"
 
 
 def _make(folder: Path) -> None:
     """Beside the package, the code of earlier versions is of use to nobody."""
     if folder.parent == _IN_PACKAGE and not folder.exists():
         for earlier in _IN_PACKAGE.glob("kernels-*"):
-            shutil.rmtree(earlier, ignore_errors=True)
+            if earlier != folder:  # which another process may just have made
+                shutil.rmtree(earlier, ignore_errors=True)
     folder.mkdir(parents=True, exist_ok=True)

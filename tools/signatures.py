@@ -1,0 +1,122 @@
+"""List the kernels' signatures that the commands use: python -m tools.signatures
+
+`cosimdb warm` compiles this list, so write it again after a change to a kernel's arguments.
+"""
+
+import random
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+
+import cosimdb
+from cosimdb.kernels import signatures
+from cosimdb.kernels.compiling import Kernel
+from cosimdb.signals.cosimilarity.signal import FEWEST
+from cosimdb.signals.encoder.network import Network
+
+TEXTS = ["w1 g1 any2", "", "unheard of", "Ünïcode 漢字 w2"]
+
+
+def documents(first: int, count: int, **extra: Any) -> list[dict[str, Any]]:
+    draw, rows = random.Random(first).randrange, []
+    for number in range(first, first + count):
+        leaf = draw(12)
+        text = f"w{leaf if draw(4) else draw(12)} g{leaf % 3} any{draw(9)} some{draw(40)}"
+        row = {"id": str(number), "text": text, "labels": [f"g{leaf % 3} > c{leaf}"]}
+        rows.append(row | {name: value(leaf) for name, value in extra.items()})
+    return rows
+
+
+def live(store: cosimdb.Store, extra: dict[str, Any]) -> None:
+    """All that happens to a store after its first build."""
+    layout: dict[str, Any] = {"field_columns": list(extra)} if extra else {}
+    for options in ({}, {"explain": True}, {"level": 1, "precision": 0.6, "explain": True}):
+        list(store.classify(documents(5000, 30, **extra), **options))
+        for text in TEXTS:
+            store.classify_text(text, **options)
+    store.evaluate()
+    store.ingest([{"id": "?", "text": "w3 any1"}], unlabelled=True)
+    store.ingest(documents(6000, 60, **extra), gold=True, **layout)
+    several = {"id": "several", "text": "w1 w2", "labels": ["g1 > c1", "g9 > new"]}
+    for night in (documents(7000, 5, **extra), [*documents(8000, 60, **extra), several]):
+        store.ingest(night, add_categories=True, force=True, **layout)
+        store.delete(str(len(night)))
+        store.retrain(force=True)
+        list(store.classify(TEXTS, explain=True, precision=0.6))
+    store.evaluate(level=1)
+    store.revise([{"old": "g0 > c0", "new": "g0 > c3"}])
+    store.retrain(force=True)
+    store.retrain(full=True, force=True)
+    store.export(store.path.with_suffix(".model"), model_only=True)
+    list(cosimdb.open(store.path.with_suffix(".model")).classify(TEXTS, explain=True))
+
+
+def rehearse(folder: Path) -> Iterator[None]:
+    """Do each kind of job on a small store, and pause after each."""
+
+    def built(name: str, extra: dict[str, Any], **settings: Any) -> cosimdb.Store:
+        store = cosimdb.open(folder / name, threads=1)
+        store.ingest(documents(0, 400, **extra), field_columns=list(extra))
+        store.retrain(settings={"max_clusters": 3, "drift": 0, **settings})
+        list(store.classify(TEXTS))
+        return store
+
+    store = built("words", {})
+    yield
+    live(store, {})
+    for terms in ("pairs", "pieces"):
+        built(terms, {}, terms=terms, word_score="mi")
+    yield
+    fields = {"brand": lambda leaf: f"b{leaf % 5}", "price": lambda leaf: 1.5 * leaf}
+    live(built("fields", fields), fields)
+    yield
+    store = built("unlabelled", {})
+    store.ingest([{"text": it["text"]} for it in documents(9000, 2 * FEWEST)], unlabelled=True)
+    store.retrain(full=True, force=True)
+    live(store, {})
+    yield
+    with (
+        patch("cosimdb.signals.encoder.signal.fetch", _network),
+        patch.object(Network, "vector", _vector),
+    ):
+        live(built("encoder", {}, encoder="stand-in"), {})
+    yield
+    live(built("paper", {}, method="paper"), {})
+    unusual = {"routing": "chisim", "sampling": "medoids", "selection": "sequential"}
+    built("unusual", {}, method="paper", levels=3, routes=2, sample_size=50, **unusual)
+    cosimdb.cosimilarity([[1, 0, 1], [0, 1, 1]])
+    yield
+
+
+def _network(source: str) -> Network:
+    """The types do not depend on the model, so none is downloaded."""
+    return Network(source, np.zeros(1, np.uint8), np.zeros(1, np.uint8), "mean", "", 8, 16)
+
+
+def _vector(network: Network, text: str) -> np.ndarray:
+    return np.bincount([byte % 16 for byte in text.encode()], minlength=16).astype(np.float32)
+
+
+def record() -> list[list[str]]:
+    """What each job adds, in the order of first use. The process must have run no kernel yet."""
+    jobs: list[list[str]] = [[]]
+    usual = Kernel._compile_for_args
+
+    def noting(kernel: Kernel, *arguments: Any) -> Any:
+        known = set(kernel.overloads)
+        compiled = usual(kernel, *arguments)
+        jobs[-1] += [signatures.spell(kernel, it) for it in kernel.overloads if it not in known]
+        return compiled
+
+    with TemporaryDirectory() as folder, patch.object(Kernel, "_compile_for_args", noting):
+        for _ in rehearse(Path(folder)):
+            jobs.append([])
+    return [job for job in jobs if job]
+
+
+if __name__ == "__main__":
+    signatures.LIST.write_text("\n\n".join(map("\n".join, record())) + "\n", "utf-8")
