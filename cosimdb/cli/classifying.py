@@ -4,11 +4,11 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
-
-from cosimdb.cli.application import Files, Format, Json, Output, Precision, command
+import cosimdb
+from cosimdb.cli.application import Files, Format, Json, Output, Precision, app, command
 from cosimdb.cli.inspecting import show_records
-from cosimdb.cli.terminal import no_progress_bars, print_figures, print_json
+from cosimdb.cli.parameters import Option
+from cosimdb.cli.terminal import no_progress_bars, print_figures, print_json, progress_bars, say
 from cosimdb.errors import CosimError
 
 if TYPE_CHECKING:
@@ -90,3 +90,11 @@ def serve(
     """Answer over HTTP, with a page for trying texts and reviewing labels."""
     no_progress_bars()
     store.serve(host=host, port=port, edit=edit)
+
+
+@app.command()
+def warm() -> None:
+    """Compile all that any command needs, so that none has to."""
+    with progress_bars():
+        folder = cosimdb.warm()
+    say(f"Everything is compiled, and kept in {folder}.")

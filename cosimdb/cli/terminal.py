@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from threading import Lock
 from typing import Any
 
 from cosimdb.workers import Progress
@@ -22,10 +23,14 @@ class _Bar:
     def __init__(self) -> None:
         self.display: Any = None
         self.stage, self.due = "", 0.0
+        self.lock = Lock()
 
     def show(self, stage: str, done: int, total: int | None) -> None:
-        if time.monotonic() < self.due:
-            return
+        if time.monotonic() >= self.due:
+            with self.lock:  # any thread may be the one that compiles
+                self._draw(stage, done, total)
+
+    def _draw(self, stage: str, done: int, total: int | None) -> None:
         if self.display is None:
             from rich import console, progress
 
@@ -77,8 +82,13 @@ def say(message: str, stream: Any = None) -> None:
 def show_log() -> None:
     class Handler(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
-            say(record.getMessage())
+            if record.name != steps.name:
+                say(record.getMessage())
+            elif sys.stderr.isatty():
+                _bar.show(*record.args or ())
 
+    steps = logging.getLogger("cosimdb.progress")
+    steps.setLevel(logging.DEBUG)
     log = logging.getLogger("cosimdb")
     log.handlers = [Handler()]
     log.setLevel(logging.INFO)
