@@ -5,12 +5,13 @@ from cosimdb.model.method import Method
 from cosimdb.paper.method import Paper
 from cosimdb.records import Contents
 from cosimdb.settings import Settings
+from cosimdb.signals.cosimilarity.signal import CosimilaritySignal
 from cosimdb.signals.encoder.signal import EncoderSignal
 from cosimdb.signals.fields.signal import FieldSignal
 from cosimdb.signals.signal import Signal
 
 METHODS: dict[str, type[Method]] = {"cosim": Cosim, "paper": Paper}
-SIGNALS: list[type[Signal]] = [FieldSignal, EncoderSignal]
+SIGNALS: list[type[Signal]] = [FieldSignal, CosimilaritySignal, EncoderSignal]
 """Those that a store may have beside its words."""
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from cosimdb.cosim.left_out import Scorer
 from cosimdb.cosim.ranker import load_ranker, save_ranker
+from cosimdb.cosim.unlabelled import with_unlabelled
 from cosimdb.cosim.weights import fit_clusters
 from cosimdb.kernels import layers, ragged
 from cosimdb.kernels.evidence import LENGTH
@@ -76,7 +77,8 @@ class Cosim:
         members = ragged.take(refit.collection.clusters.members, refit.clusters)
         words = refit.scores.within_clusters(members, _sc_words(refit.collection))
         method = method._refitted(refit.collection, refit.clusters, Lists(*words[:2]), workers)
-        return method, scored.verdicts
+        similarities = with_unlabelled(method.similarities, refit.collection)
+        return replace(method, similarities=similarities), scored.verdicts
 
     def trial(self, collection: Collection, scores: WordScores) -> Self:
         return replace(self, weights=self.trial_weights) if len(self.trial_weights.places) else self

@@ -11,6 +11,7 @@ from cosimdb.model.method import Ranking, in_batches
 from cosimdb.model.model import Model
 from cosimdb.signals.combined import Batch
 from cosimdb.store.versions import Versions
+from cosimdb.training.guessing import picked_by_queue
 from cosimdb.workers import Workers
 
 MOST_TRIED = 5000
@@ -65,9 +66,13 @@ def try_on_arrivals(
     # A category that had no documents is missed whether its first ones were chosen or not.
     had_documents = np.append(before.categories.documents > 0, [False, False])[earlier]
     fair = np.bincount(ragged.owners(labels), had_documents) > 0
-    documents, draws, chosen = before.documents, arrivals.draws, [np.empty(0)]
-    waited = np.isin(draws, documents.draws[documents.rows(UNLABELLED)])
+    documents, draws = before.documents, arrivals.draws
+    waiting = documents.draws[documents.rows(UNLABELLED)]
+    waited = np.isin(draws, waiting)
     unseen = ~waited & np.isin(draws, documents.draws[documents.roles >= FITTED], invert=True)
+    decided = new[waited[new]]
+    picked = decided[picked_by_queue(waiting, draws[decided])]
+    chosen, waited[picked] = [draws[picked]], False
     for kind, share in ((unseen, CORRECTIONS), (waited, PICKED)):
         if _falls_short(right[fair & kind[tried]], share, old):
             chosen.append(draws[new[kind[new]]])

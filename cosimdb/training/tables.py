@@ -8,12 +8,11 @@ import pyarrow as pa
 from cosimdb.kernels import ragged
 from cosimdb.kernels.sparse import strongest
 from cosimdb.model.collection import Collection, totals
-from cosimdb.model.documents import UNLABELLED
 from cosimdb.model.method import Verdicts
 from cosimdb.model.model import Model
 from cosimdb.store.database import Database
 from cosimdb.store.similarities import Similarities, WordSimilarities
-from cosimdb.training.guessing import guess
+from cosimdb.training.guessing import due_for_guess, guess
 from cosimdb.training.retrain import Plan
 from cosimdb.workers import Workers
 
@@ -45,9 +44,8 @@ def record(
     columns = {"key": keys[rows], "category": ids.take(categories), "probability": first}
     database.append("verdicts", columns | {"label_probability": label})
 
-    waiting = collection.documents.rows(UNLABELLED)
-    waiting = waiting if plan.thorough else np.intersect1d(waiting, plan.change.arrived)
-    renew("guesses", plan.thorough, waiting)
+    waiting = due_for_guess(collection.documents, plan.change, plan.thorough)
+    renew("guesses", bool(plan.why_full), waiting)
     if len(waiting):
         guesses = guess(model, waiting, workers)
         best, second = (ids.take(guesses.categories[:, rank] % len(ids)) for rank in range(2))

@@ -1,0 +1,108 @@
+import random
+
+import h5py
+import numpy as np
+import pytest
+
+import cosimdb
+from cosimdb.signals.cosimilarity.signal import CosimilaritySignal
+from tests import shop
+from tests.shop import row
+
+TOPICS = {
+    "sea": ["ocean", "waves", "harbour", "tide"],
+    "forest": ["woods", "timber", "moss", "pine"],
+    "desert": ["dunes", "camel", "sand", "cactus"],
+}
+
+
+def pile(count=120, seed=0):
+    """A topic's name is in only some of its texts."""
+    draw, topics = random.Random(seed), list(TOPICS.items()) * (count // 3)
+    texts = (" ".join(draw.sample([name, *words], 3)) for name, words in topics)
+    return [{"id": f"u{seed}-{n}", "text": text} for n, text in enumerate(texts)]
+
+
+def stocked(folder, rows, **settings):
+    store = cosimdb.open(folder / "store", threads=1)
+    store.ingest(names=[{"id": name, "name": name} for name in TOPICS])
+    store.ingest(rows, unlabelled=True)
+    store.retrain(settings={"drift": 0} | settings)
+    return store
+
+
+@pytest.fixture(scope="module")
+def unlabelled(tmp_path_factory):
+    return stocked(tmp_path_factory.mktemp("pile"), pile())
+
+
+def signal_of(store):
+    return shop.model_of(store).collection.signals.find(CosimilaritySignal)
+
+
+def test_words_that_only_unlabelled_texts_have_find_their_category(unlabelled):
+    for name, words in TOPICS.items():
+        assert [unlabelled.classify_text(word)["labels"] for word in words] == [[name]] * 4
+    assert unlabelled.classify_text("qqq")["decision"] == "abstained"
+
+
+def test_the_clusters_show_what_they_taught(unlabelled):
+    assert {it["word"] for it in unlabelled.similar("sea")} == set(TOPICS["sea"])
+    with h5py.File(unlabelled.path / "current" / "clusters.h5") as file:
+        (cluster,) = file["clusters"].values()
+        assert b"ocean" in cluster["words"][:].tolist()
+    first, *_ = unlabelled.classify_text("ocean", explain=True)["candidates"]
+    (bridge,) = first["explanation"]["bridges"]
+    assert (bridge["word"], bridge["similar_to"]) == ("ocean", "sea")
+
+
+def test_without_its_bridges_no_co_similarity_is_found(tmp_path):
+    store = stocked(tmp_path, pile(), without="cosimilarity.bridges")
+    assert store.similar("ocean") == []
+    assert store.classify_text("ocean")["labels"] == ["sea"]
+    store.retrain(settings={"without": "cosimilarity"})
+    assert store.classify_text("ocean")["decision"] == "abstained"
+
+
+def test_a_guess_does_not_flatter_the_document_that_led_to_it(tmp_path):
+    store = stocked(tmp_path, pile() + [{"id": n, "text": f"igloo snow{n}"} for n in range(9)])
+    store.ingest([row("teacher", "igloo", "desert")])
+    store.retrain(full=True)
+    collection = shop.model_of(store).collection
+    rows = np.flatnonzero(np.diff(collection.documents.labels.starts))
+    text, desert = collection.batch(rows).words, collection.categories.numbers["desert"]
+
+    def cosine(view):
+        taught = view.signals.find(CosimilaritySignal).taught
+        return taught.evidence(text, np.array([[desert]], np.int32))[0, 0, 1]
+
+    assert store.classify_text("snow3")["labels"] == ["desert"]
+    assert cosine(collection) > 0.5
+    assert cosine(collection.without(rows)) == 0
+
+
+def test_nights_keep_the_similarities_and_follow_labels_deletions_and_revisions(tmp_path):
+    secrets = [{"id": f"secret{n}", "text": "sea zebraquux"} for n in range(2)]
+    store = stocked(tmp_path, pile() + secrets)
+    before = signal_of(store)
+    assert "zebraquux" in [it["word"] for it in store.similar("sea")]
+    store.ingest(pile(6, seed=1), unlabelled=True)
+    store.delete("secret0", "secret1")
+    for _ in range(3):
+        assert store.retrain()["retrained"] == []
+    files = [it for it in store.path.rglob("*") if it.is_file()]
+    assert not any(b"zebraquux" in it.read_bytes() for it in files)
+    assert store.classify_text("zebraquux")["decision"] == "abstained"
+
+    store.ingest([pile()[0] | {"labels": ["sea"]}, row("new", "glacier", "forest")])
+    store.revise([("desert", "forest")])
+    assert not store.retrain()["full"]
+    assert np.array_equal(signal_of(store).similar.sc.values, before.similar.sc.values)
+    assert [shop.first(store, it) for it in ("ocean", "glacier")] == ["sea", "forest"]
+    assert "desert" not in shop.candidates(store, "camel dunes")
+
+
+def test_a_few_waiting_documents_do_not_start_a_full_build(store):
+    store.ingest(pile(15), unlabelled=True)
+    assert not store.retrain()["full"]
+    assert signal_of(store) is None

@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+
+from cosimdb.model.documents import CHOSEN
+from cosimdb.training import guessing
+from tests import shop
+
+
+def waiting(rows):
+    return [{"id": it["id"], "text": it["text"]} for it in rows]
+
+
+def queue(store, top=None):
+    return [it["id"] for it in store.audit("next", top=top)]
+
+
+def test_one_of_each_large_doubtful_group_comes_before_strays_and_what_is_known(store):
+    texts = {"known": "kayak kayak1", "drums": "snare drum", "pears": "ripe pear"}
+    rows = [
+        {"id": f"{name}-{n}", "text": f"{text} {n * 7919 + len(text)}"}
+        for name, text in texts.items()
+        for n in range(12)
+    ]
+    store.ingest([*rows, {"id": "stray-0", "text": "zeppelin"}], unlabelled=True)
+    store.retrain()
+    assert {id.split("-")[0] for id in queue(store, 2)} == {"drums", "pears"}
+    assert len(queue(store)) == 37
+
+
+@pytest.mark.parametrize("order", ["queue", "own"])
+def test_only_labels_that_came_at_random_may_measure_the_model(tmp_path, order):
+    rows = shop.vague_documents(400)
+    store = shop.stocked(tmp_path, shop.documents(2), threads=1)
+    store.ingest(waiting(rows), unlabelled=True)
+    store.retrain()
+    ids = queue(store, 100) if order == "queue" else [it["id"] for it in rows[:100]]
+    store.ingest([it for it in rows if it["id"] in ids])
+    store.retrain()
+    chosen = len(shop.model_of(store).collection.documents.rows(CHOSEN))
+    assert chosen in (range(60, 86) if order == "queue" else [0])
+
+
+@pytest.mark.parametrize("share", [0.01, 0.3, 0.8, 1])
+def test_a_random_share_of_any_size_is_not_taken_for_picks(share):
+    draws = np.random.default_rng(0).random(1000)
+    assert not guessing.picked_by_queue(draws, draws[: int(1000 * share)]).any()
+
+
+def test_a_night_guesses_for_its_arrivals_and_the_pool_alone(store, monkeypatch):
+    monkeypatch.setattr(guessing, "POOL", 10)
+    rows = waiting(shop.vague_documents(103))
+    store.ingest(rows[:100], unlabelled=True)
+    store.retrain()
+    store.ingest(rows[100:], unlabelled=True)
+    assert not store.retrain()["full"]
+    documents = shop.model_of(store).collection.documents
+    head = shop.column(store, "SELECT key FROM guesses WHERE priority > 1")
+    pool = sorted(documents.rows(guessing.UNLABELLED), key=documents.draws.__getitem__)[:10]
+    assert sorted(head) == sorted(documents.keys[pool])
+    assert shop.column(store, "SELECT count(*) FROM guesses") == [103]
