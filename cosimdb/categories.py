@@ -74,14 +74,18 @@ class Categories:
 
     def at_level(self, level: int) -> np.ndarray:
         """Each category's ancestor at a depth, from 1. One that lies higher stands for itself."""
+        found = np.arange(len(self), dtype=np.int32)
+        while np.any(deep := self.depths[found] > level):
+            found[deep] = self.first_parents[found[deep]]
+        return found
+
+    @cached_property
+    def depths(self) -> np.ndarray:
         depths, above = np.ones(len(self), np.int32), self.first_parents
         while np.any(above >= 0):
             depths += above >= 0
             above = np.where(above >= 0, self.first_parents[above], -1)
-        found = np.arange(len(self), dtype=np.int32)
-        while np.any(deep := depths[found] > level):
-            found[deep] = self.first_parents[found[deep]]
-        return found
+        return depths
 
     @cached_property
     def numbers(self) -> dict[str, int]:

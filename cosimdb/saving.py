@@ -124,5 +124,5 @@ def _save_measures(measures: Measures, writer: Writer) -> None:
 def _load_measures(reader: Reader) -> Measures:
     held_out, gold = Sample.load(reader.part("held_out")), Sample.load(reader.part("gold"))
     gold_documents, doubt = reader.value("gold_documents"), reader.value("doubt")
-    calibration = Calibration.load(reader.part("calibration"), gold if gold_documents else held_out)
+    calibration = Calibration.load(reader.part("calibration"), gold if len(gold.keys) else held_out)
     return Measures(held_out, gold, gold_documents, calibration, doubt, reader.value("accuracy"))

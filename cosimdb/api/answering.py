@@ -96,4 +96,4 @@ def _explain(
     from cosimdb.classify.explaining import explain
 
     with access.reading() as (_, database):
-        explain(classifier.model, database, inputs, answers, classifier.level(request.level))
+        explain(classifier.model, database, inputs, answers, classifier.levels[request.level])

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from cosimdb.classify.bridges import are_common, find_bridges
-from cosimdb.classify.classifier import Level
+from cosimdb.classify.levels import Level
 from cosimdb.classify.neighbours import nearest_documents
 from cosimdb.kernels import ragged
 from cosimdb.model.model import Model
@@ -96,8 +96,7 @@ def _effects(
     fewer = [{name: fields[name] for name in fields if name != gone} for gone in fields]
     variants = Inputs(texts, [fields] * (1 + len(words)) + [*fewer] if fields else None)
     ranking = model.rank(model.collection.signals.encode(variants), alike=True)
-    if level.ancestors is not None:
-        ranking = model.measures.calibration.pooled(ranking, level.ancestors)
+    ranking = level.lift(ranking)
     probabilities = (
         level.calibration.probabilities(ranking).astype(np.float64) / level.calibration.most
     )

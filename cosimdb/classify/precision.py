@@ -1,15 +1,14 @@
 """Thresholds that keep answers to a chosen precision, found on the measured documents."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterable
 from math import ceil, inf
 from typing import NamedTuple
 
 import numpy as np
 
-from cosimdb.categories import Categories
-from cosimdb.kernels import ragged
+from cosimdb.classify.levels import Level, Levels
 from cosimdb.model.calibration import FEWEST_MEASURED, Calibration
+from cosimdb.model.method import Ranking
 
 EXPECTED_ERRORS = 3
 """To promise a precision, the measured documents must be enough to show this many errors."""
@@ -18,84 +17,75 @@ WORST_RISK = 2.5
 """No answer may be likelier to be wrong than so many times what the precision allows."""
 UNLIKE = 0.05
 """A text is unlike the measured ones if only this share of them is as far from what was learnt."""
-NEGLIGIBLE = 0.002
+RISKS = 1, 0.7, 0.5, 0.3, 0.15
+"""The risks that are tried for backing off, as shares of what the precision allows."""
 
 
 class Policy(NamedTuple):
     precision: float
     answer_from: float  # the lowest probability at which the first candidate is the answer
     back_off_from: float  # the lowest at which an ancestor is
+    familiar: np.ndarray  # for each signal: below this closeness, a text is unlike those measured
     promised: bool
     reason: str  # for abstaining
 
-    def thresholds(self, unlike: bool) -> tuple[float, float]:
-        """Nothing was measured of an unlike text, so it may not lean on easier answers."""
-        if unlike:
-            return max(self.answer_from, self.precision), max(
-                self.back_off_from, (1 + self.precision) / 2
-            )
-        return self.answer_from, self.back_off_from
+    @property
+    def backs_off(self) -> bool:
+        return self.back_off_from <= 1
+
+    def thresholds(self, ranking: Ranking) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Which texts are unlike, and both thresholds for each. Those may not lean on easy ones."""
+        unlike = (ranking.closeness < self.familiar).sum(axis=1) > 0
+        answer_from = np.maximum(self.answer_from, unlike * self.precision)
+        return (
+            unlike,
+            answer_from,
+            np.maximum(self.back_off_from, unlike * (1 + self.precision) / 2),
+        )
 
 
-class BackOff:
-    """Finds the deepest ancestor of some candidates that is likely enough."""
-
-    def __init__(self, categories: Categories) -> None:
-        self._categories = categories
-
-    def masses(
-        self, categories: Sequence[int], probabilities: Sequence[float], one_label: bool
-    ) -> dict[int, float]:
-        """For each inner category: the probability that a true label lies in or below it."""
-        masses: dict[int, float] = {}
-        for category, probability in zip(categories, probabilities, strict=True):
-            for above in self.lineage(category) if probability > NEGLIGIBLE else ():
-                mass = masses.get(above, 0.0)
-                masses[above] = mass + probability * (1 if one_label else 1 - mass)
-        return {above: mass for above, mass in masses.items() if above in self._informative}
-
-    def deepest(self, masses: dict[int, float], floor: float) -> int | None:
-        safe = ((len(self.lineage(c)), mass, c) for c, mass in masses.items() if mass >= floor)
-        return max(safe, default=(None,))[-1]
-
-    def lineage(self, category: int) -> frozenset[int]:
-        return self._categories.hierarchy.lineage(category)
-
-    @cached_property
-    def _informative(self) -> set[int]:
-        """The inner categories, but for a root that holds everything: that is no answer."""
-        answers = np.flatnonzero(self._categories.answerable).tolist()
-        universal = set(self.lineage(answers[0]))
-        for category in answers:
-            universal &= self.lineage(category)
-            if not universal:
-                break
-        return set(self._categories.parents.items.tolist()) - universal
-
-
-def choose_policy(
-    calibration: Calibration, back_off: BackOff, precision: float, source: str
-) -> Policy:
-    sample, wanted = calibration.sample, f"a precision of {precision:g}"
+def choose_policy(levels: Levels, depth: int | None, precision: float) -> Policy:
+    calibration, wanted = levels[depth].calibration, f"a precision of {precision:g}"
+    sample, closeness = calibration.sample, calibration.sample.ranking.closeness
     needed = max(ceil(round(EXPECTED_ERRORS / (1 - precision), 6)), FEWEST_MEASURED)
     if len(sample.keys) < needed:
-        few = f"too few {source} documents to promise {wanted}"
-        return Policy(
-            precision, inf, inf, False, f"{few} ({len(sample.keys)} of the {needed} needed)"
-        )
+        kind = "gold" if len(sample.keys) and not sample.keys.any() else "held-out"
+        few = f"too few {kind} documents to promise {wanted}"
+        reason = f"{few} ({len(sample.keys)} of the {needed} needed)"
+        return Policy(precision, inf, inf, np.zeros(1), False, reason)
     first = calibration.sample_probabilities[:, 0]
     order, floor = (
         np.argsort(-first, kind="stable"),
         max(1 - WORST_RISK * (1 - precision), precision / 2),
     )
     observed, lowest = _precisions(calibration, order)
-    safe = (observed >= precision) & (lowest >= precision)
-    # A threshold answers all the documents that reach it.
-    safe &= np.append(np.diff(first[order]) < 0, True)
+    # A threshold answers all the documents that reach it, so none lies between equal ones.
+    safe = (
+        (observed >= precision) & (lowest >= precision) & np.append(np.diff(first[order]) < 0, True)
+    )
     answer_from = max(float(first[order[safe.nonzero()[0][-1]]]), floor) if safe.any() else inf
-    rest = np.flatnonzero(first < answer_from)
-    back_off_from = _back_off_threshold(calibration, back_off, rest, precision)
-    return Policy(precision, answer_from, back_off_from, True, f"no category is safe at {wanted}")
+    back_off_from = _back_off_threshold(
+        levels, depth, np.flatnonzero(first < answer_from), precision
+    )
+    familiar = np.quantile(closeness, UNLIKE / closeness.shape[1], axis=0)
+    return Policy(
+        precision, answer_from, back_off_from, familiar, True, f"no category is safe at {wanted}"
+    )
+
+
+def back_off(
+    above: Iterable[Level], ranking: Ranking, firsts: np.ndarray, floors: np.ndarray
+) -> np.ndarray:
+    """For each document whose first answer is unsafe: its deepest safe ancestor, or -1."""
+    found = np.full(len(firsts), -1, np.int32)
+    for level in above:
+        rows = np.flatnonzero(found < 0)
+        lifted = level.lift(ranking.take(rows))
+        ancestors, chances = lifted.categories[:, 0], level.calibration.probabilities(lifted)[:, 0]
+        found[rows] = np.where(
+            (chances >= floors[rows]) & (ancestors != firsts[rows]), ancestors, -1
+        )
+    return found
 
 
 def _precisions(calibration: Calibration, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -122,32 +112,23 @@ def _lower_bound(right: int, count: int) -> float:
     return (right + square / 2 - spread) / (count + square)
 
 
-def familiar_range(calibration: Calibration) -> np.ndarray:
-    """For each signal, the closeness below which a text is unlike the measured ones."""
-    closeness = calibration.sample.ranking.closeness
-    return (
-        np.quantile(closeness, UNLIKE / closeness.shape[1], axis=0)
-        if len(closeness)
-        else closeness.sum(axis=0)
-    )
-
-
 def _back_off_threshold(
-    calibration: Calibration, back_off: BackOff, rows: np.ndarray, precision: float
+    levels: Levels, depth: int | None, rows: np.ndarray, precision: float
 ) -> float:
     """The lowest probability, from the precision up, at which backing off kept to it."""
-    sample, cases = calibration.sample, []
-    for row in rows.tolist():
-        candidates = (
-            sample.ranking.categories[row].tolist(),
-            calibration.sample_probabilities[row].tolist(),
-        )
-        labels = ragged.row(sample.labels, row)[0].tolist()
-        if masses := back_off.masses(*candidates, calibration.one_label):
-            cases.append((masses, frozenset().union(*map(back_off.lineage, labels))))
-    for floor in 1 - (1 - precision) * np.array([1, 0.7, 0.5, 0.3, 0.15]):
-        chosen = [(back_off.deepest(masses, floor), truth) for masses, truth in cases]
-        outcomes = [ancestor in truth for ancestor, truth in chosen if ancestor is not None]
-        if outcomes and _lower_bound(sum(outcomes), len(outcomes)) >= precision:
-            return float(floor)
+    firsts, tried = levels[depth].calibration.sample.ranking.categories[rows, 0], []
+    for level in levels.above(depth):
+        sample, chances = level.calibration.sample, level.calibration.sample_probabilities[rows, 0]
+        tried.append((chances * (sample.ranking.categories[rows, 0] != firsts), sample.right[rows]))
+    for floor in (1 - (1 - precision) * risk for risk in RISKS):
+        right, count, waiting = 0, 0, np.ones(len(rows), bool)
+        for chances, outcomes in tried:
+            given = waiting & (chances >= floor)
+            right, count, waiting = (
+                right + outcomes[given].sum(),
+                count + given.sum(),
+                waiting & ~given,
+            )
+        if count and _lower_bound(right, count) >= precision:
+            return floor
     return inf

@@ -101,8 +101,8 @@ def retrain(
                 say(f"cluster {cluster}: {reason}", sys.stdout)
         _conclude(report, as_json, dry_run)
         if not as_json and report.get("scored"):
-            accuracy = report["batch_accuracy"]
-            say(f"Accuracy on the new documents, before learning them: {accuracy:.1%}.")
+            accuracy = f"{report['batch_accuracy']:.1%} of {report['scored']:,}"
+            say(f"Accuracy on the new documents, before learning them: {accuracy}.")
         if not as_json and "held_out_accuracy" in report and not dry_run:
             say(_measured(report))
 
@@ -185,6 +185,5 @@ def _measured(report: Any) -> str:
     if report["held_out_accuracy"] is None:
         return "The store is too small to measure, so its probabilities are only estimates."
     which = "gold" if report["measured_on"] == "gold" else "held-out"
-    return (
-        f"Accuracy on {report['measured']:,} {which} documents: {report['held_out_accuracy']:.1%}."
-    )
+    accuracy = f"{report['held_out_accuracy']:.1%} of {report['measured']:,}"
+    return f"Accuracy on {which} documents: {accuracy}."

@@ -22,8 +22,8 @@ class Drift(NamedTuple):
 
 class Measures(NamedTuple):
     held_out: Sample
-    gold: Sample  # the gold documents whose texts are not known
-    gold_documents: int  # all of them
+    gold: Sample  # the gold documents with new texts, if the calibration comes from them
+    gold_documents: int  # all of them, if the accuracy comes from them
     calibration: Calibration
     doubt: float  # in the labels of known texts
     accuracy: float | None  # on the gold sample if there is one, and else on the held-out documents

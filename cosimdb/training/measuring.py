@@ -21,7 +21,7 @@ from cosimdb.store.versions import parse_fields, positions
 from cosimdb.training.holding_out import HeldOut
 from cosimdb.workers import Workers
 
-MOST_GOLD = 10_000
+ENOUGH_GOLD, MOST_GOLD, STANDARD_ERRORS = 100, 10_000, 2
 SEVERAL_LABELS = 1.02
 """Up to so many labels a document, on average, a store counts as having one each."""
 KEPT_CANDIDATES = 50
@@ -89,22 +89,38 @@ def still_true(sample: Sample, collection: Collection, remeasured: bool) -> Samp
 
 
 def measure(collection: Collection, held_out: Sample, gold_batch: Batch, gold: Sample) -> Measures:
-    """A gold sample has the last word. Known texts get their probabilities another way."""
+    """Known texts get their probabilities another way, so only new gold texts calibrate."""
     documents, counts = collection.documents, collection.documents.label_counts
     one_label = bool(counts @ np.arange(len(counts)) <= SEVERAL_LABELS * documents.labelled)
     measured = len(held_out.keys) >= FEWEST_MEASURED
     calibration = Calibration.fit(held_out, one_label, None, measured)
     accuracy, known = held_out.accuracy if measured else None, known_rows(documents, gold_batch)
-    new = gold.take(np.delete(np.arange(len(gold.keys)), known))
-    if len(gold.keys):
+    new, reported = gold.take(np.delete(np.arange(len(gold.keys)), known)), 0
+    if len(gold.keys) >= FEWEST_MEASURED:
+        right, reported = (
+            new.right.sum() + _known_right(collection, gold_batch.take(known)),
+            len(gold.keys),
+        )
+        accuracy = round(float(right / reported), 4)
+    if _has_last_word(new, calibration):
         one_label &= len(gold.labels.items) <= SEVERAL_LABELS * len(gold.keys)
-        measured = len(new.keys) >= FEWEST_MEASURED
-        calibration = Calibration.fit(new, one_label, calibration.weights, measured)
-        right = new.right.sum() + _known_right(collection, gold_batch.take(known))
-        accuracy = round(float(right / len(gold.keys)), 4)
+        calibration = Calibration.fit(
+            new, one_label, calibration.weights, len(new.keys) >= FEWEST_MEASURED
+        )
+    else:
+        new = new.take(known[:0])
     return Measures(
-        held_out, new, len(gold.keys), calibration, fit_doubt(documents, gold_batch), accuracy
+        held_out, new, reported, calibration, fit_doubt(documents, gold_batch), accuracy
     )
+
+
+def _has_last_word(gold: Sample, calibration: Calibration) -> bool:
+    """A small sample could promise next to nothing, so it waits unless it tells another story."""
+    if len(gold.keys) >= ENOUGH_GOLD or len(gold.keys) > len(calibration.sample.keys):
+        return True
+    chances = calibration.probabilities(gold.ranking)[:, 0]
+    shortfall = chances.sum() - gold.right.sum()
+    return bool(shortfall > 1 + STANDARD_ERRORS * np.sqrt(chances @ (1 - chances)))
 
 
 def _known_right(collection: Collection, batch: Batch) -> int:

@@ -49,6 +49,15 @@ def try_on_arrivals(
     """`read` is the old collection with the arrivals encoded, unless this is a full build."""
     before = old.collection
     new = np.flatnonzero((arrivals.keys > learnt_key) & (ragged.lengths(arrivals.labels) > 0))
+    # The old model could not know the new id of a category that a revision renamed.
+    unheard = np.array([id not in before.categories.numbers for id in ids])[arrivals.labels.items]
+    renamed = np.bincount(ragged.owners(arrivals.labels), unheard, len(arrivals.keys))[new] > 0
+    new = new[
+        ~(
+            renamed
+            & np.isin(arrivals.draws[new], before.documents.draws[before.documents.roles >= FITTED])
+        )
+    ]
     tried = np.sort(new[np.argsort(arrivals.draws[new])[:MOST_TRIED]])
     if not len(tried):
         return NO_TRIAL

@@ -154,7 +154,8 @@ def _reason_for_full_build(old: Model | None, settings: Settings, contents: Cont
         (contents.categories - drift.categories) / max(drift.categories, drift.labelled, 1),
     )
     if settings.drift and share > settings.drift:
-        return f"{share:.0%} of the store has changed since the last full build"
+        part = f"{share:.0%}" if share < 1 else "most"
+        return f"{part} of the store has changed since the last full build"
     return None
 
 
