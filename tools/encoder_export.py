@@ -1,0 +1,50 @@
+"""Convert a sentence encoder to a folder that cosimdb reads: python encoder_export.py NAME FOLDER
+
+It needs torch, transformers, onnx and onnxruntime, and does not need cosimdb.
+"""
+
+import argparse
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import torch
+from huggingface_hub import snapshot_download
+from onnxruntime.quantization import quantize_dynamic
+from transformers import AutoModel
+
+
+class TokenVectors(torch.nn.Module):
+    """cosimdb gives one text at a time, so there is no padding to mask."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.model = AutoModel.from_pretrained(name, attn_implementation="eager")
+
+    def forward(self, input_ids: torch.Tensor) -> torch.Tensor:
+        return self.model(input_ids=input_ids).last_hidden_state
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name", help="on the Hugging Face hub")
+    parser.add_argument("folder", type=Path)
+    options = parser.parse_args()
+    snapshot_download(options.name, allow_patterns="*.json", local_dir=options.folder)
+    with TemporaryDirectory() as scratch:
+        graph = Path(scratch, "model.onnx")
+        torch.onnx.export(
+            TokenVectors(options.name).eval(),
+            (torch.tensor([[0, 5, 6, 7, 2]]),),
+            graph,
+            input_names=["input_ids"],
+            dynamic_axes={"input_ids": {0: "texts", 1: "tokens"}},
+            dynamo=False,
+            opset_version=17,
+        )
+        # With the full range, sums overflow on processors that lack VNNI.
+        target = options.folder / "model_quantized.onnx"
+        quantize_dynamic(graph, target, per_channel=True, reduce_range=True)
+
+
+if __name__ == "__main__":
+    main()
