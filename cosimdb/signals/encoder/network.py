@@ -1,6 +1,7 @@
 """Run a sentence encoder: a text goes in, and a vector comes out."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, Self
@@ -20,6 +21,7 @@ POOLINGS = {
     "max": lambda tokens: tokens.max(axis=0),
     "lasttoken": lambda tokens: tokens[-1],
 }
+_LETTERS = re.compile(r"[^\s\d!-@\[-`{-~]+")
 _SURROGATES = re.compile("[\ud800-\udfff]")
 
 
@@ -60,6 +62,17 @@ class Network:
         }
         (found,) = session.run([output], {name: known[name] for name in inputs})[0]
         return found if found.ndim == 1 else POOLINGS[self.pooling](found)
+
+    def bytes_per_token(self, texts: Iterable[str]) -> float:
+        """Over the texts' words. A language that the model never saw falls into small pieces, or
+        into tokens that stand for nothing."""
+        tokenizer, size, count = self._runtime[0], 0, 0
+        for text in texts:
+            words = " ".join(_LETTERS.findall(prepared(text)))
+            ids = tokenizer.encode(words, add_special_tokens=False).ids
+            size += len(tokenizer.decode(ids).replace(" ", "").encode())
+            count += len(ids)
+        return size / max(count, 1)
 
     @cached_property
     def _runtime(self) -> tuple[Any, Any, list[str], str]:

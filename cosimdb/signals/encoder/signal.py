@@ -3,8 +3,9 @@
 import random
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 from string import ascii_lowercase
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -23,10 +24,13 @@ from cosimdb.store.segments import Reader, Writer
 from cosimdb.workers import Workers
 
 PRIOR = {"closeness": 0, "cosine": 64, "name_cosine": 8, "nearest": 0, "neighbours": 32}
+FOREIGN, FLUENT, LEAST_TRUST = 2.8, 3.3, 0.15
+"""In bytes a token. Known languages measured 3.4 to 5.5, and unknown ones 0.9 to 2.8. With few
+labels the ranker cannot learn that an encoder is no use, so the prior has to allow for it."""
 LENGTH = 0.7  # of the vector that weights are fitted to, where the words' is 1
 PROPOSED = 0.5  # of a shortlist's length
 BLOCK = 10_000  # vectors, in float32 at a time
-MOST_AVERAGED = 5000
+MOST_AVERAGED, MOST_READ = 5000, 500
 
 
 @dataclass(frozen=True)
@@ -44,10 +48,11 @@ class EncoderSignal:
     profiles: Profiles
     mean: np.ndarray  # at the last full build
     nonsense: np.ndarray  # the network's vectors of random letters
+    trust: float = 1.0  # scales the prior
 
     @property
     def features(self) -> Mapping[str, float]:
-        return PRIOR
+        return {name: self.trust * prior for name, prior in PRIOR.items()}
 
     @classmethod
     def applies(cls, settings: Settings, contents: Contents) -> bool:
@@ -78,11 +83,13 @@ class EncoderSignal:
             Profiles.load(reader, network.width),
             reader.array("mean", np.float32),
             reader.array("nonsense", np.int8),
+            reader.value("trust"),
         )
 
     def save(self, writer: Writer) -> None:
         self.network.save(writer.part("network"))
         self.profiles.save(writer)
+        writer.value("trust", self.trust)
         writer.array("mean", self.mean)
         writer.array("nonsense", self.nonsense)
         writer.training.layers("documents", self.documents)
@@ -94,12 +101,16 @@ class EncoderSignal:
         assert self.cache
         self.cache.workers = workers
         arrivals, names = map(self.cache.encode, (change.arrivals.texts, change.wordings))
-        return replace(
+        read = replace(
             self,
             documents=layers.append(self.documents, arrivals),
             wordings=layers.replace(self.wordings, change.redefined, names, len(change.categories)),
-            mean=self.mean if len(self.mean) else _mean(arrivals.values, names.values),
         )
+        if len(self.mean):
+            return read
+        texts = chain(*(_sample(it, MOST_READ) for it in (change.arrivals.texts, change.wordings)))
+        trust = np.interp(self.network.bytes_per_token(texts), [FOREIGN, FLUENT], [LEAST_TRUST, 1])
+        return replace(read, mean=_mean(arrivals.values, names.values), trust=float(trust))
 
     def learn(self, change: ChangeSet, workers: Workers) -> Self:
         names = self._centred(layers.take(self.wordings, change.redefined).values)
@@ -155,9 +166,13 @@ class EncoderSignal:
         return dense.one_each(values, numbers)
 
 
+def _sample(items: Any, most: int) -> Any:
+    return items[:: len(items) // most + 1]
+
+
 def _mean(*codes: np.ndarray) -> np.ndarray:
     """It is drawn towards 0 when there are few vectors, or it would cancel them."""
-    sample = dense.one_each(np.vstack([it[:: len(it) // MOST_AVERAGED + 1] for it in codes]))
+    sample = dense.one_each(np.vstack([_sample(it, MOST_AVERAGED) for it in codes]))
     return sample.units.sum(axis=0) / np.float32(np.count_nonzero(sample.scales) + 2)
 
 

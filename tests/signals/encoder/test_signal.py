@@ -4,11 +4,13 @@ import sys
 
 import numpy as np
 import pytest
+from fastapi.testclient import TestClient
 
 import cosimdb
 from cosimdb.kernels import layers
 from cosimdb.records import Inputs
 from cosimdb.saving import load_model, open_segments
+from cosimdb.server import create_app
 from cosimdb.store.generations import Folder
 from tests.shop import row
 from tests.signals.encoder.market import MODEL, UNSEEN, documents, firsts
@@ -151,3 +153,22 @@ def test_an_explanation_names_the_word_that_only_the_encoder_knows(trained):
     first = trained.classify_text("blue jeans", explain=True)["candidates"][0]
     assert first["category"] == "Pants"
     assert first["explanation"]["words_for"][0]["word"] == "jeans"
+
+
+def test_an_encoder_gets_little_trust_in_a_language_that_it_cannot_read(trained, empty):
+    texts = {"kalastus": "järvikalojen pyydystäminen verkoilla", "音乐": "钢琴和小提琴的演奏技巧"}
+    empty.ingest([row(label, text, label) for label, text in texts.items()])
+    empty.retrain(settings={"encoder": MODEL})
+    english, foreign = (model_of(it).collection.signals.features for it in (trained, empty))
+    assert english["encoder.cosine"] > english["words.cosine"]
+    assert foreign["encoder.cosine"] < foreign["words.cosine"]
+
+
+def test_capitals_are_read_as_small_letters(store, encoded):
+    store.classify_text("BLUE JEANS, 32in")
+    assert encoded == ["blue jeans, 32in"]
+
+
+def test_the_service_answers_with_the_encoder(trained):
+    with TestClient(create_app(trained), base_url="http://localhost") as client:
+        assert client.post("/classify", json={"text": "jeans"}).json()["labels"] == ["Pants"]
