@@ -24,7 +24,7 @@ from cosimdb.store.segments import Reader, Writer
 from cosimdb.workers import Workers
 
 PRIOR = {"closeness": 0, "cosine": 64, "name_cosine": 8, "nearest": 0, "neighbours": 32}
-FOREIGN, FLUENT, LEAST_TRUST = 2.8, 3.3, 0.15
+FOREIGN, FLUENT, LEAST_TRUST = 2.9, 3.3, 0.07
 """In bytes a token. Known languages measured 3.4 to 5.5, and unknown ones 0.9 to 2.8. With few
 labels the ranker cannot learn that an encoder is no use, so the prior has to allow for it."""
 LENGTH = 0.7  # of the vector that weights are fitted to, where the words' is 1
