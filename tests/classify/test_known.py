@@ -35,3 +35,11 @@ def test_a_text_without_words_is_never_known(store):
     store.retrain()
     for answer in store.classify(["", "?"]):
         assert answer["decision"] == "abstained" and "known" not in answer
+
+
+def test_a_text_that_is_split_between_siblings_backs_off_to_their_parent(library):
+    library.ingest([{"text": "sea boat", "labels": [id]} for id in ["100", "108"] * 25])
+    library.retrain()
+    answer = library.classify_text("sea boat", precision=0.9)
+    assert (answer["decision"], answer["labels"]) == ("backed_off", [topics.PARENTS["100"]])
+    assert answer["known"] and "reason" not in answer

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cosimdb import CosimError
-from tests import shop
+from tests import shop, topics
 
 DEPARTMENT = {leaf: above for above, leaf in shop.EDGES}
 ROWS = shop.vague_documents(3000, seed=1)
@@ -24,3 +24,12 @@ def test_a_level_below_the_leaves_gives_the_leaves(vague):
     assert vague.classify_text("kayak1 boats2", level=9) == vague.classify_text("kayak1 boats2")
     with pytest.raises(CosimError, match="counts from 1"):
         vague.classify_text("kayak1", level=0)
+
+
+def test_a_root_that_holds_everything_is_never_backed_off_to(library):
+    tops = [{"id": id, "parents": ["all"]} for id in set(topics.PARENTS.values())]
+    library.ingest(hierarchy=tops, force=True)
+    library.retrain()
+    answers = library.classify(topics.documents(1000, seed=1), precision=0.9)
+    given = {it["labels"][0] for it in answers if it["decision"] == "backed_off"}
+    assert given and given <= set(topics.PARENTS.values())

@@ -22,8 +22,11 @@ def test_gold_sets_the_claim_and_the_thresholds_and_is_never_learnt(library):
     assert library.evaluate()["documents"] == 600
 
 
-def test_a_small_gold_sample_promises_nothing(library):
+def test_a_small_gold_sample_takes_over_only_if_it_contradicts_the_held_out_documents(library):
+    real = topics.documents(300, seed=3)
     library.ingest(topics.documents(10, seed=2), gold=True)
-    library.retrain()
-    answer = library.classify_text(topics.documents(1, seed=3)[0]["text"], precision=0.9)
-    assert answer["labels"] == [] and "too few gold documents" in answer["reason"]
+    assert library.retrain()["measured_on"] == "held_out"
+    assert library.evaluate(real, precision=0.9)["coverage"] > 0.5
+    library.ingest(topics.shifted(topics.documents(40, seed=4)), gold=True)
+    assert library.retrain()["measured_on"] == "gold"
+    assert library.evaluate(real, precision=0.9)["coverage"] == 0

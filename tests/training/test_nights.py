@@ -25,3 +25,9 @@ def test_a_text_is_split_once_between_full_builds(library, monkeypatch):
         library.delete(f"0-{len(seen)}")
         assert library.retrain()["retrained"]
     assert sorted(seen) == sorted(it["text"] for it in rows)
+
+
+def test_a_renamed_category_is_no_miss_of_the_old_model(store):
+    store.revise([("kayak", "paddled")], force=True)
+    store.ingest([row("new", "piano piano1", "piano")])
+    assert store.retrain()["batch_accuracy"] == 1
