@@ -22,6 +22,7 @@ from numba.core.compiler import CompileResult
 from numba.core.registry import cpu_target
 from numba.misc.appdirs import AppDirs
 
+from cosimdb.kernels.linking import lean, name_runtime
 from cosimdb.kernels.signatures import spell
 
 PACKAGE = Path(__file__).parent.parent
@@ -67,16 +68,20 @@ class KernelCache(caching.NullCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         if file := find(spell(self._function, sig)):
-            with suppress(OSError, EOFError, pickle.UnpicklingError):  # it is compiled again
-                return CompileResult._rebuild(target_context, *pickle.loads(file.read_bytes()))
+            name_runtime()
+            # What cannot be read is compiled again.
+            with suppress(OSError, EOFError, pickle.UnpicklingError), lean(target_context):
+                parts = *pickle.loads(file.read_bytes()), ()
+                return CompileResult._rebuild(target_context, *parts)
         return None
 
     def save_overload(self, sig: Any, cres: Any) -> None:
         if not cres.library.has_dynamic_globals and (folder := writable_folder()):
+            # The last part is the Python objects of inner functions, which use none.
             draft = folder / f"{os.urandom(8).hex()}.tmp"
             with suppress(OSError):
                 try:
-                    draft.write_bytes(serialize.dumps(cres._reduce()))
+                    draft.write_bytes(serialize.dumps(cres._reduce()[:-1]))
                     draft.replace(folder / _file_name(spell(self._function, sig)))
                 finally:
                     draft.unlink(missing_ok=True)

@@ -14,7 +14,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
 from cosimdb.errors import CosimError
@@ -32,15 +31,14 @@ class Kernel(CPUDispatcher):
     def __init__(self, function: Any, options: dict[str, Any]) -> None:
         super().__init__(function, targetoptions=options)
         self._cache = cache.KernelCache(function)
+        compiler = self._compiler  # type: ignore[attr-defined]
+        self._usual_compile, compiler.compile = compiler.compile, self._compile_afresh
 
-    def compile(self, sig: Any) -> Any:
-        with global_compiler_lock:
-            signature = signatures.spell(self.py_func, sig)
-            if not cache.find(signature):
-                _work.begin(signature)
-                self.targetctx.refresh()  # numba sets itself up in its usual way
-            with lean(self.targetctx):
-                return super().compile(sig)
+    def _compile_afresh(self, arguments: Any, result: Any) -> Any:
+        _work.begin(signatures.spell(self.py_func, arguments))
+        self.targetctx.refresh()  # numba sets itself up in its usual way
+        with lean(self.targetctx):
+            return self._usual_compile(arguments, result)
 
 
 class _Work:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 from llvmlite import binding
 from numba.core.codegen import JITCodeLibrary
-from numba.core.runtime import rtsys
+from numba.core.runtime import _nrt_python  # type: ignore[attr-defined]
 
 _WRAPPER = "_ZN7cpython"
 """How the name of a function starts through which Python calls compiled code."""
@@ -59,10 +60,17 @@ class _Library(JITCodeLibrary):
         return super().get_pointer_to_function(name)
 
 
+@cache
+def name_runtime() -> None:
+    """Machine code calls numba's runtime by these names. It holds the rest of the runtime itself,
+    which numba would first compile again."""
+    for name, address in _nrt_python.c_helpers.items():
+        binding.add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
+
+
 @contextmanager
 def lean(context: Any) -> Iterator[None]:
     """For one who holds numba's compiler lock, so other users of numba are not affected."""
-    rtsys.initialize(context)  # the runtime has no wrapper, and yet needs machine code
     codegen = context.codegen()
     usual = codegen._library_class, codegen.set_env
 
