@@ -8,6 +8,7 @@ from cosimdb.api.access import Access
 from cosimdb.errors import CosimError
 from cosimdb.saving import strip
 from cosimdb.store import schema
+from cosimdb.store.database import Database, Limits
 from cosimdb.store.generations import Folder, Generation, Manifest
 
 TABLES = {
@@ -36,7 +37,7 @@ def _write(access: Access, source: Generation, target: Folder) -> None:
         draft = target.draft(Generation(source.path, _shipped(source.manifest)))
         draft.manifest.schema = schema.version()
         draft.manifest.model_files = strip(source, draft.path)
-        with access.database(draft, writable=True) as database:
+        with Database.open(draft.database, Limits(), writable=True, small=True) as database:
             database.take_tables(source.database, TABLES)
         target.complete(draft, None)
         target.publish(draft)

@@ -59,11 +59,18 @@ class Database:
     @classmethod
     @contextmanager
     def open(
-        cls, path: Path, limits: Limits, *, writable: bool = False, outdated: bool = False
+        cls,
+        path: Path,
+        limits: Limits,
+        *,
+        writable: bool = False,
+        outdated: bool = False,
+        small: bool = False,
     ) -> Iterator[Self]:
         """A writable database is made if need be, and checkpointed if the block ends well.
 
         One that is `outdated` was made from another schema, and is read through the running one.
+        A new one that is `small` has small blocks, of which each table takes at least one.
         """
         new = not path.exists()
         with ExitStack() as stack:
@@ -80,7 +87,7 @@ class Database:
             connection.execute("SET enable_progress_bar = false")
             database = cls(connection)
             if writable:
-                database._begin(path, new)
+                database._begin(path, new, small)
             else:
                 database._read(path, outdated)
             yield database
@@ -183,9 +190,10 @@ class Database:
                 self._connection.register(name, table)
             yield
 
-    def _begin(self, path: Path, new: bool) -> None:
+    def _begin(self, path: Path, new: bool, small: bool) -> None:
         # A draft that is cut short is thrown away, so a write-ahead log would be of no use.
-        self._connection.execute(f"ATTACH {_quote(path)} AS cosimdb (RECOVERY_MODE no_wal_writes)")
+        options = "RECOVERY_MODE no_wal_writes" + (", BLOCK_SIZE 16384" if small else "")
+        self._connection.execute(f"ATTACH {_quote(path)} AS cosimdb ({options})")
         self._connection.execute("USE cosimdb")
         # Trying a dictionary on texts takes long, and gains nothing.
         self._connection.execute("SET disabled_compression_methods = 'dictionary'")
