@@ -29,3 +29,15 @@ def test_a_flat_list_says_so_and_a_dry_run_shows_more():
     read_hierarchy([{"id": n, "name": f"Item {n}"} for n in range(1, 99)], Layout(), reading)
     assert "The list is flat: no scheme of codes" in "".join(reading.lines())
     assert len(reading.lines(more=True)) > len(reading.lines()) + 5
+
+
+def test_labels_that_are_dropped_are_not_shown():
+    reading = Reading()
+    list(
+        read_documents(
+            [{"text": "oar", "label": "canoe"}], Layout(), labelled=False, reading=reading
+        )
+    )
+    reading.ignore_labels()
+    said = "\n".join(reading.lines())
+    assert "ignored: 'label'" in said and "canoe" not in said
