@@ -41,20 +41,25 @@ def record(
 
     renew("verdicts", bool(plan.why_full), verdicts.rows)
     rows, categories, first, label = (field[verdicts.categories >= 0] for field in verdicts)
-    columns = {"key": keys[rows], "category": ids.take(categories), "probability": first}
+    columns = {"key": keys[rows], "category": _ids_of(categories, ids), "probability": first}
     database.append("verdicts", columns | {"label_probability": label})
 
     waiting = due_for_guess(collection.documents, plan.change, plan.thorough)
     renew("guesses", bool(plan.why_full), waiting)
     if len(waiting):
         guesses = guess(model, waiting, workers)
-        best, second = (ids.take(guesses.categories[:, rank] % len(ids)) for rank in range(2))
+        best, second = (_ids_of(guesses.categories[:, rank] % len(ids), ids) for rank in range(2))
         columns = {"key": guesses.keys, "category": best, "probability": guesses.probabilities}
         database.append(
             "guesses",
             columns
             | {"runner_up": second, "margin": guesses.margins, "priority": guesses.priorities},
         )
+
+
+def _ids_of(categories: np.ndarray, ids: pa.Array) -> pa.Array:
+    """`ids.take` would load all of Arrow's functions, which is a tenth of a small night."""
+    return pa.DictionaryArray.from_arrays(categories, ids)
 
 
 def _record_clusters(database: Database, collection: Collection, ids: pa.Array) -> None:
@@ -72,7 +77,7 @@ def _record_clusters(database: Database, collection: Collection, ids: pa.Array) 
     database.remove("cluster_categories")
     database.append(
         "cluster_categories",
-        {"cluster": ragged.owners(members), "category": ids.take(members.items)},
+        {"cluster": ragged.owners(members), "category": _ids_of(members.items, ids)},
     )
 
 
