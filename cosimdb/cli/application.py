@@ -1,61 +1,66 @@
 """The application, and the options that its commands share."""
 
 import inspect
-import signal
 import sys
 from collections.abc import Callable
 from dataclasses import fields
+from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
-import click
+import typer
 
 import cosimdb
 from cosimdb.cli.interrupts import ignore_signals
-from cosimdb.cli.parameters import Argument, Option, for_click
 from cosimdb.cli.terminal import progress_bars
 from cosimdb.readers.layout import Layout
 
-
-class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)  # as they were added
-
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except KeyboardInterrupt:  # which click would report as a failure
-            ctx.exit(128 + signal.SIGINT)
-
-
-app = _Commands(
+app = typer.Typer(
     help=cosimdb.__doc__,
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-click.version_option(package_name="cosimdb", message="cosimdb %(version)s")(app)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"cosimdb {cosimdb.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version)
+    ] = False,
+) -> None:
+    pass
 
 
 def option(kind: Any, about: str, *names: str, **details: Any) -> Any:
-    return Annotated[kind, Option(*names, help=about, **details)]
+    return Annotated[kind, typer.Option(*names, help=about, show_default=False, **details)]
 
 
 Files = Annotated[
-    list[str] | None, Argument(metavar="[FILE]...", help="Files, folders, or - for stdin.")
+    list[str] | None, typer.Argument(metavar="[FILE]...", help="Files, folders, or - for stdin.")
 ]
-Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
-DryRun = Annotated[bool, Option("--dry-run", help="Show what would happen; change nothing.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen; change nothing.")]
 Format = Annotated[
     str | None,
-    Option(
+    typer.Option(
         "--format", help="table, jsonl, csv or parquet. Default: a table on a terminal, else jsonl."
     ),
 ]
-Output = Annotated[Path | None, Option("-o", "--output", help="Write to this file.")]
+Output = Annotated[Path | None, typer.Option("-o", "--output", help="Write to this file.")]
 Precision = Annotated[
-    float | None, Option(help="Answer only where this share will be right, such as 0.95.")
+    float | None, typer.Option(help="Answer only where this share will be right, such as 0.95.")
 ]
-Hierarchy = Annotated[Path | None, Option(help="A file of categories and their parents.")]
-Names = Annotated[Path | None, Option(help="A file of category names.")]
+Hierarchy = Annotated[Path | None, typer.Option(help="A file of categories and their parents.")]
+Names = Annotated[Path | None, typer.Option(help="A file of category names.")]
 
 _STORE_OPTIONS = {
     "threads": option(int | None, "Threads to use. Default: one for each core."),
@@ -73,6 +78,7 @@ def command(*store_options: str, reads: bool = False) -> Callable[[Callable], Ca
     """
 
     def register(function: Callable) -> Callable:
+        @wraps(function)
         def run(store: Path, **arguments: Any) -> None:
             given = {name: arguments.pop(name) for name in store_options}
             opening = {name: value for name, value in given.items() if value is not None}
@@ -83,19 +89,17 @@ def command(*store_options: str, reads: bool = False) -> Callable[[Callable], Ca
                 function(cosimdb.open(store, **opening), **arguments)
 
         first, *own = inspect.signature(function).parameters.values()
-        folder = Annotated[Path, Argument(metavar="STORE", help="The store's folder.")]
+        folder = Annotated[Path, typer.Argument(metavar="STORE", help="The store's folder.")]
         shared = {name: _STORE_OPTIONS[name] for name in store_options}
         added = [
             inspect.Parameter(name, first.KEYWORD_ONLY, default=None, annotation=annotation)
             for name, annotation in (shared | (_layout_options() if reads else {})).items()
         ]
         named = [parameter for parameter in own if parameter.kind != parameter.VAR_KEYWORD]
-        parameters = map(
-            for_click, [first.replace(name="store", annotation=folder), *named, *added]
-        )
-        about = inspect.getdoc(function)
-        app.add_command(click.Command(function.__name__, None, run, list(parameters), about))
-        return function
+        parameters = [first.replace(annotation=folder), *named, *added]
+        run.__dict__["__signature__"] = inspect.Signature(parameters)
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return app.command()(run)
 
     return register
 

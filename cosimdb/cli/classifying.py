@@ -4,10 +4,11 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+from typer import Option
+
 import cosimdb
 from cosimdb.cli.application import Files, Format, Json, Output, Precision, app, command
 from cosimdb.cli.inspecting import show_records
-from cosimdb.cli.parameters import Option
 from cosimdb.cli.terminal import no_progress_bars, print_figures, print_json, progress_bars, say
 from cosimdb.errors import CosimError
 

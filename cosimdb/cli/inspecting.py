@@ -4,8 +4,9 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+from typer import Argument, Option
+
 from cosimdb.cli.application import Format, Json, Output, command
-from cosimdb.cli.parameters import Argument, Option
 from cosimdb.cli.terminal import no_progress_bars, print_figures, print_json, say
 
 if TYPE_CHECKING:

@@ -7,9 +7,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+from typer import Argument, Option
+
 from cosimdb.cli.application import DryRun, Files, Format, Hierarchy, Json, Names, Output, command
 from cosimdb.cli.inspecting import show_records
-from cosimdb.cli.parameters import Argument, Option
 from cosimdb.cli.terminal import print_json, say
 
 if TYPE_CHECKING:

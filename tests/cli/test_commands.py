@@ -9,6 +9,7 @@ from dataclasses import fields
 
 import pyarrow.parquet
 import pytest
+import typer
 
 import cosimdb
 from cosimdb import reports
@@ -204,7 +205,7 @@ def test_a_closed_pipe_ends_the_command_quietly(shops):
 def test_help_loads_no_heavy_library():
     ran = subprocess.run([COMMAND[0], "-Ximporttime", *COMMAND[1:], "--help"], capture_output=True)
     loaded = {line.rpartition("|")[2].strip() for line in ran.stderr.decode().splitlines()}
-    assert b"classify" in ran.stdout and "click" in loaded
+    assert b"classify" in ran.stdout and "typer" in loaded
     assert not loaded & {"numpy", "numba", "duckdb", "h5py", "pyarrow"}
 
 
@@ -223,7 +224,7 @@ def test_the_version_is_that_of_the_package(cli):
 
 def test_every_option_is_a_python_keyword():
     opening = {*inspect.signature(cosimdb.open).parameters, *(it.name for it in fields(Layout))}
-    for name, command in app.commands.items():
+    for name, command in typer.main.get_command(app).commands.items():
         owner = cosimdb if name == "warm" else cosimdb.Store
         methods = [name, "classify_rows"] if name == "classify" else [name]
         own = (inspect.signature(getattr(owner, it)).parameters for it in methods)
