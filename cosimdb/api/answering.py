@@ -14,6 +14,7 @@ from cosimdb.workers import rarely_collecting
 
 log = logging.getLogger("cosimdb")
 FIRST_BATCH, BATCH, EXPLAINED_BATCH, BATCH_CHARACTERS = 1000, 8000, 1000, 4_000_000
+ENCODED_BATCH = 200  # an encoder is so slow that even a small file must fill every core
 MANY_UNFAMILIAR, FEWEST_UNFAMILIAR = 0.15, 10
 """Of texts like the measured ones, a twentieth is marked."""
 
@@ -46,6 +47,8 @@ def answer_stream(
     """One model answers the whole stream, even if another is published meanwhile."""
     under_way: deque[list[Document]] = deque()
     sizes = (FIRST_BATCH, EXPLAINED_BATCH if explained else BATCH, BATCH_CHARACTERS)
+    if classifier.model.collection.settings.encoder:
+        sizes = (ENCODED_BATCH, ENCODED_BATCH, BATCH_CHARACTERS)
 
     def jobs() -> Iterator[tuple[list[str], Inputs, Request]]:
         for batch in batches(documents, *sizes):
