@@ -4,14 +4,15 @@ from collections.abc import Mapping
 from typing import Any
 
 BRANCHES = 10
+FIRST = "model", "documents", "accuracy", "target_precision", "precision", "coverage"
 
 
 def for_people(summary: Mapping[str, Any]) -> dict[str, Any]:
     """One figure for each name. A figure with an interval is already text."""
     lines = {
         name: _with_interval(summary, name)
-        for name, value in summary.items()
-        if not isinstance(value, list | dict)
+        for name in (*FIRST, *summary)
+        if name in summary and not isinstance(summary[name], list | dict)
     }
     if summary["known"]:
         for row in summary["by_familiarity"]:
@@ -25,7 +26,7 @@ def for_people(summary: Mapping[str, Any]) -> dict[str, Any]:
     lines["branches"] = some if len(branches) > BRANCHES else len(branches)
     for place, row in enumerate(branches[:BRANCHES], 1):
         shares = (f"{it} {_share(row[it])}" for it in ("accuracy", "precision", "coverage"))
-        name = " ".join(dict.fromkeys((row["branch"], row["name"])))
+        name = row["name"] + f" ({row['branch']})" * (row["branch"] != row["name"])
         lines[f"  weakest {place}"] = f"{', '.join(shares)}: {name}"
     return lines
 

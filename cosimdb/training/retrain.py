@@ -27,6 +27,7 @@ from cosimdb.workers import Workers
 
 ALWAYS_MEASURED, UNMEASURED_SHARE = 20_000, 0.03
 """A larger store ranks its held-out documents again once this share of the rest has changed."""
+MOST_BESIDE_SQL = 500_000  # more documents fill the cores by themselves, and the memory too
 SUSPICION = 3  # a document that the model did badly on counts as so many more
 
 
@@ -112,6 +113,8 @@ def fit(
     """Fit the clusters, and measure the result. A `gated` one must not be clearly worse."""
     earlier = None if plan.why_full else old
     kind: type[Method] = METHODS[plan.collection.settings.method]
+    if len(plan.arrivals.rows) > MOST_BESIDE_SQL:
+        plan.regroup()
     with workers.beside(plan.regroup) as regrouped:
         method, verdicts = kind.fit(
             plan.collection, plan.arrivals, earlier.method if earlier else None, regrouped, workers
