@@ -33,13 +33,13 @@ PRIOR = {
     "closeness": 0.0,
     "bridges": 3.0,  # the cosine of the text's paraphrase with the category's centroid
     "cosine": 12.0,  # what the guesses add to the words' feature of that name
-    "precision": 6.0,
+    "precision": 8.0,
 }
 FEWEST, LEAST_SHARE = 20, 0.25
 """A store has this signal from so many unlabelled documents, if they are that share of the rest."""
 SAMPLE, SAMPLE_WORDS, TERMS = 10_000, 1_000_000, 100
 """The sample's limits in documents and in words, and the heaviest terms that count of each."""
-CANDIDATES, CLEAR, WEIGHT = 8, 1.0, 0.3
+CANDIDATES, CLEAR, WEIGHT = 8, 0.5, 0.3
 """A guess is clear if it leads the next by such log-odds. It weighs so much of a label."""
 BRIDGES_IN_GUESS, POSTINGS = 5.0, 16
 
