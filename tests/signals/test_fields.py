@@ -55,7 +55,7 @@ def signal_of(store):
 @pytest.mark.parametrize("place", range(3))
 def test_names_amounts_and_codes_each_count(catalogue, place):
     leaf = LEAVES[place]
-    assert best(catalogue, "boats", brand=f"{leaf} LTD.") == [leaf]
+    assert best(catalogue, "boats", Brand=f"{leaf} LTD.") == [leaf]
     assert best(catalogue, "boats", brand=f"The {leaf} company") == [leaf]
     assert best(catalogue, "boats", price=1.4321 * 4**place) == [leaf]
     assert best(catalogue, "boats", code=str(100_000 + place)) == [leaf]

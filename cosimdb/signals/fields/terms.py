@@ -49,7 +49,7 @@ def find_terms(inputs: Inputs) -> FieldTerms:
 def _terms(name: str, value: str | float) -> Iterator[tuple[int, int, float]]:
     for kind, parts in _parts(value).items():
         for scale, part in parts:
-            reading = _hash(f"{scale} {name}") << 2 | kind
+            reading = _hash(f"{scale} {name.strip().casefold()}") << 2 | kind
             yield _hash(f"{reading} {part}") << 2, reading, 1 / len(parts)
 
 
