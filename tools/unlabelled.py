@@ -19,9 +19,13 @@ MOST_UNLABELLED, MOST_TESTED = 8000, 4000
 
 
 def named_corpora(folders: list[str]) -> list[Corpus]:
-    """Those of texts, with names for their categories: a store can start from those alone."""
+    """Those of texts that list their categories: a store can start from the names alone."""
     found = (it for folder in folders for it in find_corpora(folder))
-    return [it for it in found if it.names and not holds_features(it.test)]
+    return [
+        it
+        for it in found
+        if (it.names or it.hierarchy.stat().st_size) and not holds_features(it.test)
+    ]
 
 
 def shuffled(*paths: Path, seed: int = 0) -> list[dict]:

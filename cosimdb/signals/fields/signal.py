@@ -25,7 +25,9 @@ from cosimdb.store.segments import Reader, Writer
 from cosimdb.text.vocabulary import NO_TERMS, GrowingVocabulary, Vocabulary
 from cosimdb.workers import Workers
 
-PRIOR = {"values": 0.3, "words": 0.3, "ranges": 0.3}
+PRIOR = {"values": 0.1, "words": 0.1, "ranges": 0.1}
+SQUARED_LENGTH = 0.5
+"""In `vectors`, of a value that settles the label."""
 DOUBT, STRONGEST = 10, 0.95
 """An association is measured as if so many more documents had shown none, and has a ceiling."""
 FAINT, TELLING = 0.01, 0.1
@@ -157,8 +159,12 @@ class FieldSignal:
             documents, entries, shortlist, self.counts, self.parents, float(self.labelled)
         )
 
-    def vectors(self, documents: Rows) -> None:
-        """A document has so few terms that their counts leave nothing for weights to find."""
+    def vectors(self, documents: Rows) -> tuple[Rows, int]:
+        """A reading that tells nothing has no length, so no weight can be fitted to it."""
+        telling = self._telling(documents, FAINT)
+        rows, squares = ragged.owners(telling), SQUARED_LENGTH * telling.values
+        squares /= np.maximum(np.bincount(rows, squares), 1)[rows]
+        return telling._replace(values=np.sqrt(squares)), len(self.reading_of)
 
     def _telling(self, documents: Rows, least: float) -> Rows:
         """The known terms with at least some association, weighted by it."""

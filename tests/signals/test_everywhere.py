@@ -1,0 +1,62 @@
+"""Fields and unlabelled texts together, through each way of using a store."""
+
+import pandas as pd
+import pytest
+from fastapi.testclient import TestClient
+
+import cosimdb
+from cosimdb.server import create_app
+from tests import shop
+from tests.signals.test_fields import products
+
+ASKED = [{"id": "1", "text": "boats", "brand": "Yacht Ltd"}, {"id": "2", "text": "viola"}]
+
+
+def stocked(folder, **options):
+    store = shop.stocked(folder, shop.documents(1), threads=1, **options)
+    store.ingest(products(8), field_columns=["brand"])
+    pile = [{"id": f"u{n}", "text": f"cello viola {n}"} for n in range(30)]
+    store.ingest(pile, unlabelled=True)
+    store.retrain()
+    return store
+
+
+def candidates(store):
+    return [answer["candidates"] for answer in store.classify(ASKED)]
+
+
+@pytest.fixture(scope="module")
+def local(tmp_path_factory):
+    return stocked(tmp_path_factory.mktemp("both"))
+
+
+def test_both_count(local):
+    assert [found[0]["category"] for found in candidates(local)] == ["yacht", "cello"]
+
+
+def test_on_dask(local, tmp_path):
+    from distributed import Client
+
+    options = {"processes": False, "protocol": "inproc://", "dashboard_address": None}
+    with Client(n_workers=1, **options) as client:
+        assert candidates(stocked(tmp_path, client=client)) == candidates(local)
+
+
+def test_in_a_model_only_export(local, tmp_path):
+    local.export(tmp_path / "model", model_only=True)
+    assert candidates(cosimdb.open(tmp_path / "model")) == candidates(local)
+
+
+def test_over_http(local):
+    question = {"text": "boats", "fields": {"brand": "Yacht Ltd"}, "explain": True}
+    with TestClient(create_app(local), base_url="http://localhost") as client:
+        best = client.post("/classify", json=question).json()["candidates"][0]
+    assert (best["category"], best["explanation"]["fields"][0]["field"]) == ("yacht", "brand")
+
+
+def test_in_the_estimator():
+    frame = pd.DataFrame(products(8))
+    model = cosimdb.CosimClassifier(text_column="text")
+    model.fit(frame[["text", "brand", "price"]], frame["labels"].str[0])
+    new = pd.DataFrame({"text": "boats", "brand": ["Yacht Ltd", None], "price": [None, 5.5]})
+    assert model.predict(new).tolist() == ["yacht", "canoe"]
