@@ -23,7 +23,7 @@ def find_bridges(model: Model, category: int, terms: Mapping[str, int]) -> list[
     _, own, cells = cells_of(model.collection.signals.words.counts, np.array([category]))
     weights = np.where(are_common(model, own), 0, (cells >> HOLDERS_SHIFT) * (cells & STEPS) ** 2.0)
     weight_of = dict(zip(own.tolist(), weights.tolist(), strict=True))
-    words = {term: word for word, term in terms.items() if term not in weight_of}
+    words = {term: word for word, term in terms.items() if term >= 0 and term not in weight_of}
     new = np.array(list(words), np.int32)
     links = [*_from_clusters(model, category, new), *_from_unlabelled(model, new)]
     similarities, spelled = model.method.similarities, dict[int, str]()

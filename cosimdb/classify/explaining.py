@@ -19,7 +19,7 @@ from cosimdb.records import (
     WordEffect,
 )
 from cosimdb.store.database import Database
-from cosimdb.text.terms import WORD, find_terms
+from cosimdb.text.terms import PIECE, WORD, find_terms
 from cosimdb.text.words import split
 
 SHOWN, SLIGHT = 8, 0.02
@@ -49,6 +49,7 @@ def explain(
         fields = inputs.fields[row] if inputs.fields else {}
         effects = _effects(model, text, fields, words, categories, level).tolist()
         telling = _telling(model, terms)
+        pieces = _pieces(model, list(telling))
         for candidate, category, lost in zip(
             answer["candidates"], categories, effects, strict=True
         ):
@@ -59,7 +60,9 @@ def explain(
                 words_for=[found for found in ordered if found["effect"] > SLIGHT][:SHOWN],
                 words_against=[found for found in ordered if found["effect"] < -SLIGHT][:SHOWN],
                 bridges=find_bridges(model, category, telling)[:SHOWN],
-                name_matches=[word for word, term in telling.items() if term in named],
+                name_matches=[
+                    word for word in telling if terms[word] in named or pieces[word] <= named
+                ],
                 neighbours=neighbours[category, row],
             )
             if fields:
@@ -112,10 +115,19 @@ def _strength(found: WordEffect | FieldEffect) -> float:
 
 
 def _telling(model: Model, terms: dict[str, int]) -> dict[str, int]:
-    """The known words that are not common."""
+    """The words that are not common."""
     common = are_common(model, np.array(list(terms.values()), np.int64)).tolist()
     pairs = zip(terms.items(), common, strict=True)
-    return {word: term for (word, term), is_common in pairs if term >= 0 and not is_common}
+    return {word: term for (word, term), is_common in pairs if term < 0 or not is_common}
+
+
+def _pieces(model: Model, words: list[str]) -> dict[str, set[int]]:
+    """Those of "kayak" are those of "kayaks". A word without any gets -1, which no name has."""
+    lexicon = model.collection.signals.words.lexicon
+    found = find_terms(split(words), lexicon.analyser)
+    pieces = ragged.keep(lexicon.vocabulary.look_up(found), found.hashes & 3 == PIECE)
+    rows = ragged.as_lists(ragged.Lists(*pieces[:2]))
+    return {word: set(row or [-1]) for word, row in zip(words, rows, strict=True)}
 
 
 def _without_each(text: str, removed: list[str]) -> list[str]:

@@ -65,6 +65,7 @@ def test_a_word_that_is_everywhere_is_neither_a_name_match_nor_a_bridge(tmp_path
     store.ingest(names=[{"id": "canoe", "name": "Canoes and oars"}])
     store.retrain(settings={"word_share": 1})
     assert reasons(store, "oars and kayak", "canoe")["name_matches"] == ["oars"]
+    assert reasons(store, "oar roars", "canoe")["name_matches"] == ["oar"]
     assert "and" not in words(reasons(store, "oars and kayak", "kayak")["bridges"])
 
 
