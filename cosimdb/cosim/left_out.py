@@ -21,7 +21,7 @@ from cosimdb.workers import Workers
 
 FOLDS, NIGHT_FOLDS = 10, 3
 RANKER_DOCUMENTS, BATCH = 8000, 16_000
-RIVAL = -4.6  # a document is a rival of the wrong categories whose log-odds are higher
+RIVAL = -5.25  # a document is a rival of the wrong categories whose log-odds are higher
 PER_LOG_ODDS = 8  # an example's offset is kept in one byte
 NEAR_CATEGORIES, NEAR_DOCUMENTS = 5, 100  # where a new category looks for its rivals
 

@@ -14,7 +14,7 @@ from cosimdb.kernels.sparse import renumber, transpose
 from cosimdb.model.collection import Collection
 from cosimdb.workers import Workers
 
-MARGIN, SMALL, LARGE = 1.5, 15, 90
+MARGIN, SMALL, LARGE = 2.5, 15, 90
 """In log-odds. A small category asks for none, since its few examples would be learnt by heart."""
 
 
