@@ -1,4 +1,4 @@
-"""Convert a sentence encoder to a folder that cosimdb reads: python encoder_export.py NAME FOLDER
+"""Convert a sentence encoder to ONNX: python -m tools.encoder_export NAME FOLDER
 
 It needs torch, transformers, onnx and onnxruntime, and does not need cosimdb.
 """
