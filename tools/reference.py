@@ -3,6 +3,8 @@
 from dataclasses import fields
 from pathlib import Path
 
+import typer
+
 from cosimdb.cli import app
 from cosimdb.readers import Layout
 from cosimdb.settings import Settings
@@ -28,7 +30,7 @@ def options(parameters: list) -> str:
         return f"`{', '.join(option.opts)}{value}`"
 
     def about(option) -> str:
-        return option.help + (f" Default: {option.default}." if option.show_default else "")
+        return option.help + (f" Default: {option.default}." if option.default else "")
 
     return table(("option", "meaning"), ((usage(it), about(it)) for it in parameters))
 
@@ -45,7 +47,7 @@ def settings() -> str:
 
 def page() -> str:
     parts, reading = [OPENING], []
-    for name, command in app.commands.items():
+    for name, command in typer.main.get_command(app).commands.items():
         flags = [it for it in command.params if it.param_type_name == "option"]
         places = [it.metavar or it.name.upper() for it in command.params if it not in flags]
         own = [flag for flag in flags if flag.name not in READING]
