@@ -6,7 +6,7 @@ from typing import Any
 
 from cosimdb.compare.trial import Result
 from cosimdb.evaluate import Outcome
-from cosimdb.evaluate.hierarchical import Ancestry, tree_error
+from cosimdb.evaluate.hierarchical import Distances, tree_error
 from cosimdb.evaluate.label_sets import macro
 from cosimdb.evaluate.ranking import accuracy
 from cosimdb.evaluate.significance import p_test, s_test
@@ -24,13 +24,13 @@ def standings(
         for title, result in results.items()
     }
     ranked = sorted(outcomes, key=lambda title: -accuracy(outcomes[title]))
-    ancestry = Ancestry(taxonomy)
+    distances = Distances(taxonomy)
     return [
         {
             "method": title,
             "accuracy": round(accuracy(outcomes[title]), 4),
             "macro_f1": round(macro(outcomes[title]).f1, 4),
-            "tree_error": round(tree_error(outcomes[title], ancestry), 3),
+            "tree_error": round(tree_error(outcomes[title], distances), 3),
             "train_seconds": results[title].train_seconds,
             "classify_seconds": results[title].classify_seconds,
             "peak_mb": results[title].peak_mb,

@@ -8,7 +8,7 @@ from cosimdb.kernels import ragged
 from cosimdb.kernels.chisim import Recurrence, column_similarities
 from cosimdb.kernels.logistic import Examples, Solver, fit_weights
 from cosimdb.kernels.ragged import Lists, Rows
-from cosimdb.kernels.sparse import product, renumber, restrict, strongest
+from cosimdb.kernels.sparse import product, renumber, restrict, strongest, unit
 from cosimdb.settings import Settings
 
 PASSES, SMALLEST_WEIGHT = 2, 0.25
@@ -60,17 +60,11 @@ def _bridges(vectors: Rows, own: Lists, words: np.ndarray, settings: Settings) -
     matrix = restrict(ragged.take(vectors, documents), words)
     membership = Rows(own.starts, members.astype(np.int32), np.ones(len(members), np.float32))
     sums = product(membership, matrix, width, width)
-    centroids = _unit(strongest(sums, CENTROID_WORDS))
+    centroids = unit(strongest(sums, CENTROID_WORDS))
     rows = ragged.stack([matrix, centroids._replace(values=2 * centroids.values)])
     sc = column_similarities(
         rows, width, Recurrence(1.0, 0.0, settings.bridge_steps, NEIGHBOURS, 1.0)
     )
     sc = ragged.keep(sc._replace(values=sc.values.astype(np.float32)), sc.values >= WEAKEST)
     bridges = product(centroids, sc, width, BRIDGES, sums)
-    return sc, _unit(bridges._replace(values=np.sqrt(bridges.values)))
-
-
-def _unit(matrix: Rows) -> Rows:
-    rows = ragged.owners(matrix)
-    lengths = np.sqrt(np.bincount(rows, matrix.values**2)).astype(np.float32)
-    return matrix._replace(values=matrix.values / lengths[rows])
+    return sc, unit(bridges._replace(values=np.sqrt(bridges.values)))

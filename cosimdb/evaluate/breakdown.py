@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from cosimdb.evaluate.hierarchical import Ancestry
+from cosimdb.evaluate.hierarchical import Distances
 from cosimdb.evaluate.outcome import Outcome
 from cosimdb.evaluate.ratios import mean
 
@@ -24,13 +24,13 @@ def findings(outcomes: Sequence[Outcome]) -> Iterator[tuple[str, bool]]:
         yield from ((label, label in best) for label in truth)
 
 
-def by_level(outcomes: Sequence[Outcome], ancestry: Ancestry) -> list[dict[str, Any]]:
+def by_level(outcomes: Sequence[Outcome], distances: Distances) -> list[dict[str, Any]]:
     """Of documents labelled at or below a level, the share still on a true branch there."""
     results = defaultdict(list)
     for outcome in outcomes:
-        true = ancestry.with_ancestors(outcome.truth)
-        reached = {ancestry.level(c) for c in true & ancestry.with_ancestors(outcome.top(1))}
-        for level in set(map(ancestry.level, true)):
+        true = distances.with_ancestors(outcome.truth)
+        reached = {distances.level(c) for c in true & distances.with_ancestors(outcome.top(1))}
+        for level in set(map(distances.level, true)):
             results[level].append(level in reached)
     return [{"level": level, **_tally(results[level])} for level in sorted(results)]
 

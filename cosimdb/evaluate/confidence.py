@@ -6,7 +6,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
-from cosimdb.evaluate.hierarchical import Ancestry
+from cosimdb.evaluate.hierarchical import Distances
 from cosimdb.evaluate.outcome import Outcome
 from cosimdb.evaluate.ratios import mean, share
 
@@ -61,14 +61,14 @@ def precision_curve(outcomes: Sequence[Outcome]) -> list[Cut]:
     return cuts
 
 
-def delivered(outcomes: Sequence[Outcome], ancestry: Ancestry) -> dict[str, list[bool]]:
+def delivered(outcomes: Sequence[Outcome], distances: Distances) -> dict[str, list[bool]]:
     """What precision and coverage are the means of, with and without backing off."""
     labelled = [o for o in outcomes if o.answer["labels"] and o.answer["decision"] != "abstained"]
     return {
         "precision": [o.answer["labels"][0] in o.truth for o in outcomes if o.answered],
         "coverage": [o.answered for o in outcomes],
         "precision_with_backoff": [
-            o.answer["labels"][0] in (o.truth if o.answered else ancestry.with_ancestors(o.truth))
+            o.answer["labels"][0] in (o.truth if o.answered else distances.with_ancestors(o.truth))
             for o in labelled
         ],
         "coverage_with_backoff": [n < len(labelled) for n in range(len(outcomes))],

@@ -7,7 +7,7 @@ from cosimdb.evaluate.ratios import Overlap, mean
 from cosimdb.taxonomy import Taxonomy
 
 
-class Ancestry:
+class Distances:
     """The ways up a taxonomy.
 
     A root, None, lies above the top level, so that any two categories are connected.
@@ -41,13 +41,13 @@ class Ancestry:
         return {above for c in categories for above in self.steps_up(c) if above is not None}
 
 
-def tree_error(outcomes: Sequence[Outcome], ancestry: Ancestry) -> float:
+def tree_error(outcomes: Sequence[Outcome], distances: Distances) -> float:
     """Mean distance from the first candidate, or else the root, to the nearest true label."""
     return mean(
-        min(ancestry.distance(o.first, label) for label in o.truth) for o in outcomes if o.truth
+        min(distances.distance(o.first, label) for label in o.truth) for o in outcomes if o.truth
     )
 
 
-def hierarchical_overlap(outcomes: Sequence[Outcome], ancestry: Ancestry) -> Overlap:
-    extend = ancestry.with_ancestors
+def hierarchical_overlap(outcomes: Sequence[Outcome], distances: Distances) -> Overlap:
+    extend = distances.with_ancestors
     return Overlap.pooled((extend(o.chosen), extend(o.truth)) for o in outcomes)

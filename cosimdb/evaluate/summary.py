@@ -5,7 +5,7 @@ from typing import Any
 
 from cosimdb.errors import CosimError
 from cosimdb.evaluate import breakdown, confidence, label_sets, parts, ranking
-from cosimdb.evaluate.hierarchical import Ancestry, hierarchical_overlap, tree_error
+from cosimdb.evaluate.hierarchical import Distances, hierarchical_overlap, tree_error
 from cosimdb.evaluate.outcome import Outcome
 from cosimdb.evaluate.ratios import Overlap, estimates, mean
 from cosimdb.taxonomy import Taxonomy
@@ -26,12 +26,12 @@ def summarise(
     """
     if not outcomes:
         raise CosimError("there is nothing to evaluate. Give a file of labelled documents.")
-    ancestry = Ancestry(taxonomy)
+    distances = Distances(taxonomy)
     model = outcomes[0].answer.get("model")
     main = estimates(
         accuracy=[o.right for o in outcomes],
         recall_at_5=ranking.recalls_at(outcomes, 5),
-        **(confidence.delivered(outcomes, ancestry) if precision is not None else {}),
+        **(confidence.delivered(outcomes, distances) if precision is not None else {}),
     )
     summary: dict[str, Any] = {
         **({} if model is None else {"model": model}),
@@ -41,12 +41,12 @@ def summarise(
         "accuracy": main.pop("accuracy"),
         "recall_at_5": main.pop("recall_at_5"),
         **_named("macro", label_sets.macro(outcomes)),
-        "tree_error": tree_error(outcomes, ancestry),
+        "tree_error": tree_error(outcomes, distances),
         **_named("micro", label_sets.micro(outcomes)),
         **{f"precision_at_{k}": ranking.precision_at(outcomes, k) for k in RANKS},
         **{f"ndcg_at_{k}": ranking.ndcg_at(outcomes, k) for k in RANKS},
         "f1_at_5": ranking.f1_at(outcomes, 5),
-        **_named("hierarchical", hierarchical_overlap(outcomes, ancestry)),
+        **_named("hierarchical", hierarchical_overlap(outcomes, distances)),
         "calibration_error": confidence.calibration_error(outcomes),
         "lost": mean(not o.reached for o in outcomes),
     }
@@ -56,7 +56,7 @@ def summarise(
         **main,
         "by_familiarity": parts.by_familiarity(outcomes),
         "by_branch": parts.by_branch(outcomes, taxonomy),
-        "by_level": breakdown.by_level(outcomes, ancestry),
+        "by_level": breakdown.by_level(outcomes, distances),
         "by_size": breakdown.by_size(outcomes, sizes),
     }
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cosimdb.kernels import kernel, tight
-from cosimdb.kernels.ragged import Rows, keep
+from cosimdb.kernels.ragged import Rows, keep, owners
 
 
 @tight
@@ -191,3 +191,10 @@ def restrict(matrix: Rows, columns: np.ndarray) -> Rows:
     places = np.searchsorted(columns, matrix.columns).astype(np.int32)
     wanted = np.append(columns, -1)[places] == matrix.columns
     return keep(matrix._replace(columns=places), wanted)
+
+
+def unit(matrix: Rows) -> Rows:
+    """Each row at a length of 1."""
+    rows = owners(matrix)
+    lengths = np.sqrt(np.bincount(rows, matrix.values**2)).astype(np.float32)
+    return matrix._replace(values=matrix.values / lengths[rows])

@@ -55,9 +55,12 @@ class Lexicon:
         return layers.take(self.tokens, rows)
 
     def extended(
-        self, texts: Sequence[str], names: Sequence[str], workers: Workers
+        self, texts: Sequence[str], unlabelled: int, names: Sequence[str], workers: Workers
     ) -> tuple[Self, Encoded, Rows]:
-        """With the terms of more documents, which it keeps, and of names. Gives their vectors."""
+        """With the terms of more documents, which it keeps, and of names. Gives their vectors.
+
+        The `unlabelled` texts come first.
+        """
         vocabulary, dictionary = (
             GrowingVocabulary(self.vocabulary),
             GrowingDictionary(self.dictionary),
@@ -81,7 +84,8 @@ class Lexicon:
         holders = ragged.widen(self.holders, len(vocabulary))
         for rows in (strengths, name_strengths):
             count_columns(rows.columns, 1, holders)
-        idf, unseen_idf = self._idf(holders, len(texts) + len(names))
+        pile = ragged.between(strengths, 0, unlabelled)
+        idf, unseen_idf = self._idf(holders, len(texts) + len(names), pile)
         lexicon = replace(
             self,
             vocabulary=vocabulary.finished(),
@@ -148,12 +152,20 @@ class Lexicon:
         strengths = self.vocabulary.look_up(find_terms(words, self.analyser))
         return weigh(strengths, self.idf, self.unseen_idf)
 
-    def _idf(self, holders: np.ndarray, texts: int) -> tuple[np.ndarray, float]:
-        """In steps that half a float holds exactly, since that is how it is saved."""
+    def _idf(self, holders: np.ndarray, texts: int, pile: Rows) -> tuple[np.ndarray, float]:
+        """Halfway between that of all texts and that of the labelled ones and the names.
+
+        A pile of unlabelled texts shows which words are common. But it would also make the words
+        of its largest category seem so. The steps are those that half a float holds exactly.
+        """
         if self.unseen_idf:
             unseen = np.full(len(holders) - len(self.idf), self.unseen_idf, np.float32)
             return np.append(self.idf, unseen), self.unseen_idf
-        idf = 1 + np.log((1 + max(texts, 1)) / (1 + np.append(holders, np.float32(1))))
+        idf = _rarity(holders, texts)
+        if ragged.height(pile):
+            holders = holders.copy()
+            count_columns(pile.columns, -1, holders)
+            idf = (idf + _rarity(np.maximum(holders, 1), texts - ragged.height(pile))) / 2
         idf = np.rint(idf * 64) / 64
         return idf[:-1], float(idf[-1])
 
@@ -164,6 +176,11 @@ class Lexicon:
         words = np.zeros(len(self.idf) + 1, np.int32)
         words[terms] = np.arange(len(terms))
         return words
+
+
+def _rarity(holders: np.ndarray, texts: int) -> np.ndarray:
+    """The idf of each term, and last that of an unseen one."""
+    return 1 + np.log((1 + max(texts, 1)) / (1 + np.append(holders, np.float32(1))))
 
 
 def _chunks(texts: Sequence[str]) -> list[Sequence[str]]:

@@ -94,9 +94,9 @@ class WordSignal:
         writer.array("parents", self.parents)
 
     def read(self, change: ChangeSet, workers: Workers) -> Self:
-        lexicon, documents, names = self.lexicon.extended(
-            change.arrivals.texts, change.wordings, workers
-        )
+        texts, unlabelled = change.arrivals.texts, int((ragged.lengths(change.labels) == 0).sum())
+        extended = self.lexicon.extended(texts, unlabelled, change.wordings, workers)
+        lexicon, documents, names = extended
         counts = counting.widened(self.counts, len(self.parents), len(lexicon.idf))
         arrivals = Arrivals(len(self.lexicon.tokens.places), documents, names)
         return replace(self, lexicon=lexicon, counts=counts, arrivals=arrivals)

@@ -9,11 +9,10 @@ import numpy as np
 
 from cosimdb.kernels import ragged
 from cosimdb.kernels.ragged import Rows
-from cosimdb.kernels.sparse import product, renumber, strongest, transpose
+from cosimdb.kernels.sparse import product, renumber, strongest, transpose, unit
 from cosimdb.model.documents import UNLABELLED, Documents
 from cosimdb.model.method import in_batches
 from cosimdb.model.model import Model
-from cosimdb.signals.cosimilarity.similar_words import unit
 from cosimdb.signals.signal import ChangeSet
 from cosimdb.workers import Workers
 

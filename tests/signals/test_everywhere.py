@@ -15,7 +15,7 @@ ASKED = [{"id": "1", "text": "boats", "brand": "Yacht Ltd"}, {"id": "2", "text":
 def stocked(folder, **options):
     store = shop.stocked(folder, shop.documents(1), threads=1, **options)
     store.ingest(products(8), field_columns=["brand"])
-    pile = [{"id": f"u{n}", "text": f"cello viola {n}"} for n in range(30)]
+    pile = [{"id": f"u{n}", "text": f"cello viola {n}"} for n in range(100)]
     store.ingest(pile, unlabelled=True)
     store.retrain()
     return store

@@ -74,6 +74,11 @@ function choose(row) {
   showReasons(candidates[row.value]);
 }
 
+function fieldChips(explanation, sign) {
+  const fields = (explanation?.fields ?? []).filter(({ effect }) => Math.sign(effect) === sign);
+  return fields.map(({ field, value }) => element("span.chip", {}, `${field}: ${value}`));
+}
+
 function showReasons({ category, name, explanation }) {
   const part = (title, style, items) => items?.length > 0 && [heading(title), element(style, {}, items)];
   const chip = ({ word }) => wordChip(word);
@@ -82,6 +87,8 @@ function showReasons({ category, name, explanation }) {
   const parts = [
     part("Words that point here, strongest first", "div.chips", explanation?.words_for.map(chip)),
     part("Words that point elsewhere", "div.chips.against", explanation?.words_against.map(chip)),
+    part("Fields that point here", "div.chips", fieldChips(explanation, 1)),
+    part("Fields that point elsewhere", "div.chips.against", fieldChips(explanation, -1)),
     part("Words that are new here, but used like its own", "div.chips", explanation?.bridges.map(bridge)),
     part("Words from its name", "div.chips", explanation?.name_matches.map((word) => wordChip(word))),
     part("The most similar documents filed here", "div", explanation?.neighbours.map(example)),

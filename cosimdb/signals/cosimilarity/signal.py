@@ -35,7 +35,7 @@ PRIOR = {
     "cosine": 12.0,  # what the guesses add to the words' feature of that name
     "precision": 8.0,
 }
-FEWEST, LEAST_SHARE = 20, 0.25
+FEWEST, LEAST_SHARE = 100, 0.25
 """A store has this signal from so many unlabelled documents, if they are that share of the rest."""
 SAMPLE, SAMPLE_WORDS, TERMS = 10_000, 1_000_000, 100
 """The sample's limits in documents and in words, and the heaviest terms that count of each."""

@@ -5,7 +5,7 @@ import numpy as np
 from cosimdb.kernels import ragged
 from cosimdb.kernels.chisim import Recurrence, column_similarities
 from cosimdb.kernels.ragged import Rows
-from cosimdb.kernels.sparse import product, restrict, strongest
+from cosimdb.kernels.sparse import product, restrict, strongest, unit
 from cosimdb.store.similarities import WordSimilarities
 from cosimdb.text.vocabulary import Vocabulary
 
@@ -33,9 +33,3 @@ def paraphrases(documents: Rows, similar: WordSimilarities) -> Rows:
     terms, sc = similar
     found = unit(product(restrict(documents, terms), sc, len(terms), REACH))
     return found._replace(columns=terms[found.columns])
-
-
-def unit(matrix: Rows) -> Rows:
-    rows = ragged.owners(matrix)
-    lengths = np.sqrt(np.bincount(rows, matrix.values**2)).astype(np.float32)
-    return matrix._replace(values=matrix.values / lengths[rows])
