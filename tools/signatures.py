@@ -82,6 +82,7 @@ def rehearse(folder: Path) -> Iterator[None]:
     with (
         patch("cosimdb.signals.encoder.signal.fetch", _network),
         patch.object(Network, "vector", _vector),
+        patch.object(Network, "bytes_per_token", return_value=4.0),
     ):
         live(built("encoder", {}, encoder="stand-in"), {})
     yield
