@@ -20,8 +20,8 @@ from cosimdb.model.method import Arrivals, Verdicts, hits, in_batches, judge
 from cosimdb.workers import Workers
 
 FOLDS, NIGHT_FOLDS = 10, 3
-RANKER_DOCUMENTS, BATCH = 8000, 16_000
-RIVAL = -5.25  # a document is a rival of the wrong categories whose log-odds are higher
+RANKER_DOCUMENTS, BATCH = 24_000, 16_000
+RIVAL = -4.6  # a document is a rival of the wrong categories whose log-odds are higher
 PER_LOG_ODDS = 8  # an example's offset is kept in one byte
 NEAR_CATEGORIES, NEAR_DOCUMENTS = 5, 100  # where a new category looks for its rivals
 
@@ -62,7 +62,7 @@ class Scorer(NamedTuple):
                 chosen = chosen[:: len(chosen) // RANKER_DOCUMENTS]
             sample.append((view, rows[chosen]))
             others.append((view, np.delete(rows, chosen)))
-        found = list(self.workers.map(self._candidates, _batched(sample, RANKER_DOCUMENTS // 4)))
+        found = list(self.workers.map(self._candidates, _batched(sample, BATCH // 2)))
         _, categories, evidence, right = map(np.concatenate, zip(*found, strict=True))
         priors = collection.signals.features
         used = np.array([not collection.settings.leaves_out(name) for name in priors])

@@ -7,7 +7,8 @@ import numpy as np
 from cosimdb.kernels.network import ABSENT, Network
 from cosimdb.store.segments import Reader, Writer
 
-UNITS, STEPS, BATCH, RATE, FIRMNESS = 16, 200, 128, 0.03, 5.0
+UNITS, BATCH, RATE, FIRMNESS = 16, 128, 0.03, 5.0
+STEPS, MOST_STEPS, PASSES = 200, 600, 4
 _ARRAYS = "low", "high", "inner", "context", "bias", "outer", "prior"
 
 
@@ -60,7 +61,7 @@ def _descend(
         inner = units[:, :width] * scale
         return inner, units[:, width] - inner @ mean, units[:, -1].copy()
 
-    steps = min(STEPS, count // 4)
+    steps = min(max(STEPS, PASSES * count // BATCH), MOST_STEPS, count // 4)
     for step in range(1, steps + 1):
         batch, (inner, bias, outer) = random.integers(0, count, min(BATCH, count)), layers()
         flat, tops, wanted = evidence[batch].reshape(-1, half), best[batch, 0], right[batch]

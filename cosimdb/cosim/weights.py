@@ -14,7 +14,7 @@ from cosimdb.kernels.sparse import renumber, transpose
 from cosimdb.model.collection import Collection
 from cosimdb.workers import Workers
 
-MARGIN, SMALL, LARGE = 2.5, 15, 90
+MARGIN, SMALL, LARGE = 2.0, 15, 90
 """In log-odds. A small category asks for none, since its few examples would be learnt by heart."""
 
 
@@ -28,7 +28,7 @@ def fit_clusters(
 ) -> Iterator[ClusterModel]:
     """`examples` has a row for each document, and `members` and `words` one for each cluster."""
     by_category = _by_category(examples, members.items, len(collection.categories))
-    documents, signals = collection.documents, collection.signals
+    documents, signals, all_margins = collection.documents, collection.signals, _margins(collection)
 
     def gather(number: int) -> ClusterData:
         part = ragged.between(by_category, *members.starts[number : number + 2])
@@ -37,7 +37,7 @@ def fit_clusters(
         filed = ragged.owners(batch.labels).astype(np.int64) << 32 | batch.labels.items
         asked = local.astype(np.int64) << 32 | categories[ragged.owners(part)]
         positive = np.append(filed, -1)[filed.searchsorted(asked)] == asked
-        margins = _margins(collection.categories.documents[categories])[ragged.owners(part)]
+        margins = all_margins[categories[ragged.owners(part)]]
         offsets = part.values / np.float32(PER_LOG_ODDS) + np.where(positive, -margins, margins)
         own = Examples(part.starts, local, offsets, positive, documents.held_out[part.columns])
         return ClusterData(
@@ -48,9 +48,14 @@ def fit_clusters(
     return workers.spread(fit_cluster, collection.settings, numbers, gather, "Fitting clusters")
 
 
-def _margins(sizes: np.ndarray) -> np.ndarray:
-    """By how much each category's weights should put an example on its right side."""
-    return np.interp(np.log(sizes + 1), np.log([SMALL, LARGE]), [0, MARGIN]).astype(np.float32)
+def _margins(collection: Collection) -> np.ndarray:
+    """By how much each category's weights should put an example on its right side.
+
+    Where documents have several labels, some that would fit are missing. So those ask for less.
+    """
+    sizes = collection.categories.documents
+    margin = MARGIN * max(collection.documents.labelled, 1) / max(sizes.sum(), 1)
+    return np.interp(np.log(sizes + 1), np.log([SMALL, LARGE]), [0, margin]).astype(np.float32)
 
 
 def _by_category(examples: Layers, categories: np.ndarray, width: int) -> Rows:
