@@ -92,7 +92,9 @@ COMMENT ON COLUMN documents_below.key IS 'The document version''s number.';
 -- A sum over its children would count a document once for each label, so an inner category's
 -- words are counted when they are asked for.
 CREATE VIEW word_scores AS
-WITH together AS (
+WITH used AS (SELECT key, unnest(terms) AS term FROM document_words),
+
+together AS (
     SELECT
         leaves.id, leaves.name, leaves.number, leaves.documents_below, words.word, words.term,
         words.documents AS word_documents, word_counts.documents
@@ -105,8 +107,7 @@ WITH together AS (
         parents.id, parents.name, parents.number, parents.documents_below, words.word, words.term,
         words.documents AS word_documents, count(DISTINCT filed.key)::INTEGER AS documents
     FROM (SELECT key, unnest(categories) AS number FROM document_words) AS filed
-    INNER JOIN (SELECT key, unnest(terms) AS term FROM document_words) AS used
-        ON filed.key = used.key
+    INNER JOIN used ON filed.key = used.key
     INNER JOIN words ON used.term = words.term
     INNER JOIN ancestry ON filed.number = ancestry.number
     INNER JOIN learnt_categories AS parents ON ancestry.ancestor = parents.number

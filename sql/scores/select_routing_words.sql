@@ -18,7 +18,9 @@ scores AS (
         counts.cluster, counts.term,
         -- A sum over categories counts a document once for each of its labels.
         least(counts.documents, support.documents, counts.cluster_documents) AS together,
-        word_score($kind, together, counts.cluster_documents, support.documents, $documents) AS score
+        word_score(
+            $kind, together, counts.cluster_documents, support.documents, $documents
+        ) AS score
     FROM counts
     INNER JOIN support ON counts.term = support.term
 )
