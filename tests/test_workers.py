@@ -4,6 +4,7 @@ import signal
 from itertools import count, islice
 from threading import Event
 
+import psutil
 import pytest
 from distributed import Client, LocalCluster
 
@@ -38,7 +39,9 @@ def tasks_run(client):
 
 
 def kill_a_worker(client):
-    os.kill(min(client.run(os.getpid).values()), signal.SIGKILL)
+    """The oldest: Dask does not replace a worker that dies while it is starting."""
+    pids = client.run(os.getpid).values()
+    os.kill(min(pids, key=lambda it: psutil.Process(it).create_time()), signal.SIGKILL)
 
 
 def test_threads_give_results_in_order_without_reading_far_ahead():
@@ -71,10 +74,10 @@ def test_a_worker_killed_during_a_retrain_changes_no_result(client, tmp_path, me
     killed = []
 
     def progress(stage, done, total):
-        if stage == "Fitting clusters" and done == 6:
+        if stage == "Fitting clusters" and done == 6 and not killed:
             killed.append(kill_a_worker(client))
 
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=120)
     remote = shop.stocked(tmp_path / "remote", ROWS, client=client, progress=progress)
     remote.retrain(method=method, settings=SETTINGS)
     local = shop.trained(tmp_path / "local", ROWS, method, **SETTINGS)
@@ -83,7 +86,7 @@ def test_a_worker_killed_during_a_retrain_changes_no_result(client, tmp_path, me
 
 
 def test_a_worker_killed_during_classifying_changes_no_result(client, vague):
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=120)
     texts = [it["text"] for it in ASKED] * 80
     answers = cosimdb.open(vague.path, client=client).classify(texts, top=1)
     first = next(answers)
