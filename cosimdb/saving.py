@@ -42,7 +42,7 @@ def load_model(generation: Generation, reader: Reader | None = None) -> Model:
     """Without a reader, it is for answers alone."""
     reader, settings = (
         reader or open_segments(generation, False),
-        Settings(**generation.manifest.settings),
+        Settings.from_saved(generation.manifest.settings),
     )
     clusters = reader.part("clusters")
     collection = Collection(

@@ -1,16 +1,19 @@
 """Every setting, with its range. A store remembers the settings of its last retrain."""
 
+import logging
 import os
 import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from cosimdb.errors import CosimError, InputError
 
+log = logging.getLogger("cosimdb")
 METHODS = ("cosim", "paper")
 
 
@@ -48,6 +51,18 @@ class Settings:
     cost: float = _setting(3.0, (0, 100), "C of the cluster weights; 0 leaves them out.", "cosim")
     bridge_steps: int = _setting(2, (0, 8), "Steps of χ-Sim; 0 leaves the bridges out.", "cosim")
     encoder: str = _setting("", (), "A sentence encoder's name or folder; empty for none.", "cosim")
+    encoder_pooling: str = _setting(
+        "auto",
+        ("auto", "mean", "cls", "max", "last"),
+        "How the encoder's tokens make one vector. With auto, its files say.",
+        "cosim",
+    )
+    encoder_prefix: str = _setting(
+        "auto",
+        (),
+        "What stands before each text for the encoder. With auto, its files say.",
+        "cosim",
+    )
     without: str = _setting(
         "", (), "Signals or features to leave out, with commas between.", "cosim"
     )
@@ -63,6 +78,22 @@ class Settings:
     selection: str = _setting("best", ("best", "sequential"), "How W_S is chosen.", "paper")
     routing: str = _setting("cosine", ("cosine", "chisim"), "The similarity to a cluster.", "paper")
     levels: int = _setting(2, (2, 5), "The decisions that lead to a category.", "paper")
+
+    @classmethod
+    def from_saved(cls, saved: Mapping[str, Any]) -> "Settings":
+        """Return the settings that a store remembers, checked as if the user had just given them.
+
+        One that the store lacks is newer than the store, and takes its default. One that this
+        class lacks has been removed since, because a store of a later format is never opened.
+        """
+        known = {setting.name for setting in fields(cls)}
+        for name in saved.keys() - known:
+            _warn_of_removed(name)
+        return cls().changed({name: value for name, value in saved.items() if name in known})
+
+    def to_saved(self) -> dict[str, Any]:
+        """Return the value of every setting, so that a new default changes no store."""
+        return {setting.name: getattr(self, setting.name) for setting in fields(self)}
 
     def changed(self, values: Mapping[str, Any]) -> "Settings":
         """A copy with other values, which may be given as text."""
@@ -111,6 +142,11 @@ def parse_size(size: int | str | None) -> int | None:
     if found := re.fullmatch(r"([0-9]+\.?[0-9]*) *([MGT])(I?)B?", size.strip().upper()):
         return int(float(found[1]) * (1024 if found[3] else 1000) ** (2 + "MGT".index(found[2])))
     raise CosimError(f"{size!r} is not an amount of memory, such as 500MB or 8GB.")
+
+
+@cache
+def _warn_of_removed(name: str) -> None:
+    log.warning(f"The store's setting {name!r} is not one of this cosimdb's, and has no effect.")
 
 
 def _checked(name: str, value: Any) -> Any:

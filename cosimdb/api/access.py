@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from cosimdb.errors import CosimError
 from cosimdb.store import files, undo
-from cosimdb.store.generations import DATABASE, FORMAT, DamagedError, Folder, Generation
+from cosimdb.store.generations import DATABASE, DamagedError, Folder, Generation
 from cosimdb.workers import Workers, rarely_collecting
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ class Access:
             name = self.folder.current_name()
             try:
                 generation = self.folder.generation(name)
-                if generation.manifest.format < FORMAT:
+                if generation.manifest.needs_upgrade:
                     generation = self._upgraded(generation)
                 return action(generation)
             except (OSError, CosimError) as error:
@@ -186,7 +186,7 @@ class Access:
                 f"{self.folder.path} is a model-only store, which cannot be changed. "
                 "Change the store that it came from, and export that again."
             )
-        if base.manifest.format < FORMAT:
+        if base.manifest.needs_upgrade:
             from cosimdb.api.upgrading import upgrade
 
             upgrade(self, base)

@@ -29,7 +29,7 @@ def compare(
         copy = Path(scratch, "documents.duckdb")
         with access.reading() as (generation, database):
             titles = [methods] if isinstance(methods, str) else methods
-            contenders = choose(titles, Settings(**generation.manifest.settings))
+            contenders = choose(titles, Settings.from_saved(generation.manifest.settings))
             taxonomy = read_taxonomy(database)
             documents = list(read_all(sources, layout, labelled=True, known=taxonomy))
             if not documents:

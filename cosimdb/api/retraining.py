@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import asdict
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -38,7 +37,7 @@ def retrain(access: Access, values: Mapping[str, Any], options: Options) -> dict
     started = time.perf_counter()
     with access.locked(repair=options.full) as base:
         assert base
-        manifest, earlier = base.manifest, Settings(**base.manifest.settings)
+        manifest, earlier = base.manifest, Settings.from_saved(base.manifest.settings)
         settings = earlier.changed(values)
         due = manifest.longest_wait > 0 and manifest.longest_wait >= options.tolerance
         asked = options.full or settings != earlier or not manifest.retrains
@@ -86,7 +85,7 @@ def _retrain(
     plan = retrain.plan(database, manifest, old, settings, workers, options.full, options.tolerance)
     figures, model = dict[str, Any](plan.trial.figures), None
     if not options.dry_run:
-        gated = not options.force and settings.alike(Settings(**base.manifest.settings))
+        gated = not options.force and settings.alike(Settings.from_saved(base.manifest.settings))
         model, verdicts = retrain.fit(plan, old, manifest.number, workers, gated)
     refit, trained = plan.regroup(), time.perf_counter()
     clusters, summary = (
@@ -104,7 +103,7 @@ def _retrain(
         tables.record(database, plan, model, verdicts, workers)
     draft.compact = manifest.text_removed
     manifest.documents_changed = manifest.taxonomy_changed = manifest.text_removed = False
-    manifest.learnt_key, manifest.settings = manifest.last_key, asdict(settings)
+    manifest.learnt_key, manifest.settings = manifest.last_key, settings.to_saved()
     manifest.clusters, manifest.longest_wait = (
         len(clusters.live),
         grouping.longest_wait(model.collection),

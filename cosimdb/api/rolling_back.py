@@ -9,7 +9,7 @@ from typing import Any
 
 from cosimdb.api.access import Access
 from cosimdb.errors import CosimError
-from cosimdb.store.generations import FORMAT, DamagedError, Generation
+from cosimdb.store.generations import DamagedError, Generation
 from cosimdb.store.undo import Step
 
 log = logging.getLogger("cosimdb")
@@ -66,7 +66,7 @@ def _restore(
     access: Access, current: Generation, target: Generation, history: bool, summary: str, count: int
 ) -> None:
     with ExitStack() as stack:
-        if target.manifest.format < FORMAT:
+        if target.manifest.needs_upgrade:
             from cosimdb.api.upgrading import rebuilding
 
             log.warning("That state is from before the store's upgrade. Rebuilding its model.")

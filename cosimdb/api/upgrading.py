@@ -8,7 +8,7 @@ import logging
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
@@ -80,7 +80,7 @@ def salvaged(access: Access) -> Generation:
                 "from a backup. A SQL client can still read its documents."
             )
         ((manifest.last_key, settings),) = database.rows("store/read_state")
-    manifest.settings = asdict(Settings().changed(settings or {}))
+    manifest.settings = Settings.from_saved(settings or {}).to_saved()
     return generation
 
 

@@ -246,7 +246,7 @@ class Folder:
     def _needed(self, current: str) -> set[str]:
         with suppress(DamagedError):
             manifest = self.generation(current, spare=True).manifest
-            if manifest.format == FORMAT:
+            if not manifest.needs_upgrade:
                 return {current, *(step.generation for step in manifest.undo)}
         # Until an upgrade or a repair, any earlier generation may be needed.
         return {name for name in self.names() if 0 < number_of(name) <= number_of(current)}

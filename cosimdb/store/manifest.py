@@ -2,14 +2,16 @@
 
 import json
 import zlib
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from cosimdb.errors import CosimError
 from cosimdb.store.undo import Step
 
-FORMAT = 2
+FORMAT = 3
+"""What this code writes. A release that adds a setting or a key must raise it, so that older
+releases refuse the store and do not answer without them."""
 
 
 class DamagedError(CosimError):
@@ -54,20 +56,26 @@ class Manifest:
     def behind(self) -> bool:
         return self.documents_changed or self.taxonomy_changed
 
-    def write(self, path: Path) -> None:
-        fields = asdict(self) | {"undo": [step._asdict() for step in self.undo]}
-        fields = json.loads(json.dumps(fields))  # as a reader will see them
-        path.write_text(json.dumps(fields | {"checksum": _checksum(fields)}, indent=2) + "\n")
+    @property
+    def needs_upgrade(self) -> bool:
+        """Whether the store must be built again before use. Format 2 is read as it stands."""
+        return self.format == 1
 
-    @classmethod
-    def read(cls, path: Path) -> "Manifest":
+    def write(self, path: Path) -> None:
+        saved = json.loads(json.dumps(_to_json(self)))  # as a reader will see it
+        path.write_text(json.dumps(saved | {"checksum": _checksum(saved)}, indent=2) + "\n")
+
+    @staticmethod
+    def read(path: Path) -> "Manifest":
         try:
-            fields = json.loads(path.read_bytes())
-            stated, version = fields.pop("checksum", None), fields["format"]
-            if (stated is not None or version == FORMAT) and stated != _checksum(fields):
+            saved = json.loads(path.read_bytes())
+            checksum = saved.pop("checksum", None)
+            version = saved["format"]
+            has_checksum = checksum is not None or 1 < version <= FORMAT
+            if has_checksum and checksum != _checksum(saved):
                 raise DamagedError(path)
             if version <= FORMAT:
-                return cls(**fields | {"undo": [Step(**step) for step in fields.get("undo", ())]})
+                return _from_json(saved)
         except (FileNotFoundError, ValueError, TypeError, KeyError, AttributeError):
             raise DamagedError(path) from None
         raise CosimError(
@@ -76,5 +84,76 @@ class Manifest:
         )
 
 
-def _checksum(fields: dict[str, Any]) -> str:
-    return f"{zlib.crc32(json.dumps(fields, sort_keys=True).encode()):08x}"
+def _to_json(manifest: Manifest) -> dict[str, Any]:
+    """Return the manifest's form on disk. These keys, not the class's names, are the format."""
+    steps = [
+        {
+            "generation": step.generation,
+            "runs": step.runs,
+            "retrained": step.retrained,
+            "age": step.age,
+            "holds_removed": step.holds_removed,
+        }
+        for step in manifest.undo
+    ]
+    return {
+        "format": manifest.format,
+        "number": manifest.number,
+        "retrains": manifest.retrains,
+        "settings": manifest.settings,
+        "last_key": manifest.last_key,
+        "learnt_key": manifest.learnt_key,
+        "declared": manifest.declared,
+        "documents_changed": manifest.documents_changed,
+        "taxonomy_changed": manifest.taxonomy_changed,
+        "text_removed": manifest.text_removed,
+        "clusters": manifest.clusters,
+        "longest_wait": manifest.longest_wait,
+        "remembered": manifest.remembered,
+        "model": manifest.model,
+        "model_files": manifest.model_files,
+        "model_only": manifest.model_only,
+        "schema": manifest.schema,
+        "checksums": manifest.checksums,
+        "undo": steps,
+    }
+
+
+def _from_json(saved: dict[str, Any]) -> Manifest:
+    """Read a manifest of any format up to this one. A key that is not named here is passed over."""
+    steps = [
+        Step(
+            generation=step["generation"],
+            runs=step["runs"],
+            retrained=step["retrained"],
+            age=step["age"],
+            holds_removed=step["holds_removed"],
+        )
+        for step in saved.get("undo", [])
+    ]
+    return Manifest(
+        format=saved["format"],
+        number=saved["number"],
+        retrains=saved["retrains"],
+        settings=saved["settings"],
+        last_key=saved["last_key"],
+        learnt_key=saved["learnt_key"],
+        declared=saved["declared"],
+        documents_changed=saved["documents_changed"],
+        taxonomy_changed=saved["taxonomy_changed"],
+        text_removed=saved["text_removed"],
+        clusters=saved["clusters"],
+        longest_wait=saved["longest_wait"],
+        # Format 1 lacks the rest.
+        remembered=saved.get("remembered", {}),
+        model=saved.get("model", {}),
+        model_files=saved.get("model_files", []),
+        model_only=saved.get("model_only", False),
+        schema=saved.get("schema", ""),
+        checksums=saved.get("checksums", {}),
+        undo=steps,
+    )
+
+
+def _checksum(saved: dict[str, Any]) -> str:
+    return f"{zlib.crc32(json.dumps(saved, sort_keys=True).encode()):08x}"

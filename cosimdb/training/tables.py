@@ -1,7 +1,5 @@
 """Write what a retrain learnt to the tables that SQL sees."""
 
-from dataclasses import asdict
-
 import numpy as np
 import pyarrow as pa
 
@@ -26,7 +24,7 @@ def record(
         model.collection,
         pa.array([*model.collection.categories.ids, None], pa.string()),
     )
-    settings, keys = asdict(collection.settings), collection.documents.keys
+    settings, keys = collection.settings.to_saved(), collection.documents.keys
     database.remove("superseded")
     database.remove("settings")
     database.append(

@@ -3,13 +3,15 @@
 import json
 import tarfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import fields
 from pathlib import Path
 
 import duckdb
 import pytest
 
 import cosimdb
-from cosimdb.store.generations import Folder
+from cosimdb.store.generations import FORMAT, Folder, Manifest
+from cosimdb.store.undo import Step
 
 USERS_ROWS = [
     "SELECT id, text, labels, metadata, key, run FROM documents ORDER BY id",
@@ -19,8 +21,8 @@ USERS_ROWS = [
 ]
 
 
-def unpacked(folder, name="cosim"):
-    with tarfile.open(Path(__file__).with_name("format-1.tar.gz")) as archive:
+def unpacked(folder, name="cosim", archive="format-1.tar.gz"):
+    with tarfile.open(Path(__file__).with_name(archive)) as archive:
         archive.extractall(folder, filter="data")
     return cosimdb.open(folder / name, threads=1)
 
@@ -43,7 +45,7 @@ def test_format_1(tmp_path, name, caplog):
     (store.path / "current/clusters.h5").write_bytes(b"never read")
     status = store.status()
     assert "Upgrading" in caplog.text
-    assert (status["format"], users_rows(store)) == (2, rows)
+    assert (status["format"], users_rows(store)) == (FORMAT, rows)
     assert settings.items() <= status["settings"].items()
     assert (status["documents"], status["categories"], status["method"]) == (51, 12, name)
     assert status["pending"]["to_learn"] == 3
@@ -94,3 +96,59 @@ def test_without_the_last_retrains_generation_the_pending_changes_are_learnt(tmp
     next(store.path.glob("generations/000002-*/cosimdb.duckdb")).unlink()
     assert store.classify_text("mittens of wool")["labels"] == ["gloves"]
     assert not store.status()["behind"]
+
+
+@pytest.mark.parametrize("name", ["cosim", "paper", "cosim-model", "paper-model"])
+def test_format_2_answers_as_its_release_did_and_is_not_touched(tmp_path, name):
+    store = unpacked(tmp_path, name, "format-2.tar.xz")
+    before = on_disk(store)
+    released = json.loads((tmp_path / "answers.json").read_text())[name.removesuffix("-model")]
+    for answer in released:
+        (first,) = store.classify_text(answer["text"], top=1)["candidates"]
+        assert first["category"] == answer["category"]
+        assert first["probability"] == pytest.approx(answer["probability"], abs=0.01)
+    assert store.status()["format"] == 2
+    assert on_disk(store).items() >= before.items()
+
+
+@pytest.mark.parametrize("name", ["cosim", "paper"])
+def test_format_2_goes_on_with_an_ordinary_night_and_can_be_rolled_back(tmp_path, name):
+    store = unpacked(tmp_path, name, "format-2.tar.xz")
+    report = store.retrain()
+    status = store.status()
+    assert not report["full"]
+    assert (status["format"], status["documents"], status["gold"]) == (FORMAT, 313, 40)
+    assert status["settings"]["cluster_documents"] == 100
+    assert store.sql("SELECT labels FROM documents WHERE id = '0-0'") == [{"labels": ["101"]}]
+    store.rollback()
+    assert store.status()["documents"] == 310
+    assert store.evaluate()["accuracy"] > 0.5
+
+
+def with_settings(store, **settings):
+    """Save settings in the store, as another version might have."""
+    generation = Folder(store.path).current()
+    generation.manifest.settings |= settings
+    generation.manifest.write(generation.path / "manifest.json")
+    return cosimdb.open(store.path, threads=1)
+
+
+def test_a_setting_that_has_been_removed_is_named_and_dropped(store, caplog):
+    store = with_settings(store, long_gone=3)
+    assert store.classify_text("kayak")["labels"] == ["kayak"]
+    assert "'long_gone'" in caplog.text
+    store.retrain(full=True)
+    assert "long_gone" not in store.status()["settings"]
+
+
+def test_a_saved_value_that_is_not_allowed_is_a_clear_error(store):
+    with pytest.raises(cosimdb.CosimError, match="method cannot be 'other'"):
+        with_settings(store, method="other").classify_text("kayak")
+
+
+def test_the_manifest_keeps_every_field(tmp_path):
+    steps = [Step("000001-a", [2, 3], retrained=True, age=1, holds_removed=True)]
+    values = {field.name: field.name for field in fields(Manifest)}
+    manifest = Manifest(**values | {"format": FORMAT, "undo": steps})
+    manifest.write(tmp_path / "manifest.json")
+    assert Manifest.read(tmp_path / "manifest.json") == manifest
