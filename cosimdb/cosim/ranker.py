@@ -9,6 +9,14 @@ from cosimdb.store.segments import Reader, Writer
 
 UNITS, BATCH, RATE, FIRMNESS = 16, 128, 0.03, 5.0
 STEPS, MOST_STEPS, PASSES = 200, 600, 4
+RAMP, ADAM_EPSILON = 1.0, 1e-3
+"""These keep training stable, so that processors which round differently learn the same ranker.
+
+A rectifier's true slope jumps at 0, where rounding decides its side. Adam turns each such jump
+into a full step, and the steps compound. So the slope is taken to rise from 0 to 1 over RAMP.
+Adam would also scale up a gradient that is nothing but rounding, if its epsilon were tiny.
+With both, a change in the features' last bit moves the log-odds by about 0.0001, and not by 0.4.
+"""
 _ARRAYS = "low", "high", "inner", "context", "bias", "outer", "prior"
 
 
@@ -68,10 +76,11 @@ def _descend(
         active = (inner[:, :half] + inner[:, half:]) @ flat.T
         by_document = active.reshape(UNITS, *wanted.shape)
         by_document += (bias[:, None] - inner[:, half:] @ tops.T)[:, :, None]
+        slopes = np.clip(active / RAMP + 0.5, 0, 1)
         np.maximum(active[1:], 0, out=active[1:])
         shares = _softmax((outer @ active).reshape(wanted.shape) + base[batch])
         error = (shares * wanted.sum(axis=1, keepdims=True) - wanted).ravel() / wanted.sum()
-        back = (active != 0) * error
+        back = slopes * error
         back[0] = error
         totals = back.reshape(-1, wanted.shape[1]) @ np.ones(wanted.shape[1], np.float32)
         totals, plain = totals.reshape(UNITS, -1), back @ flat
@@ -84,7 +93,7 @@ def _descend(
         momentum += 0.1 * (gradient - momentum)
         square += 0.01 * (gradient**2 - square)
         rate = RATE * (1 - (step - 1) / steps) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
-        units -= rate * momentum / (np.sqrt(square) + 1e-8)
+        units -= rate * momentum / (np.sqrt(square) + ADAM_EPSILON)
         units[0, -1] = 1
     return layers()
 
