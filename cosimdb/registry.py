@@ -1,15 +1,20 @@
 """The methods and the signals that there are."""
 
+import logging
+
 from cosimdb.cosim.method import Cosim
+from cosimdb.errors import CosimError
 from cosimdb.model.method import Method
 from cosimdb.paper.method import Paper
 from cosimdb.records import Contents
 from cosimdb.settings import Settings
+from cosimdb.signals.combined import Signals
 from cosimdb.signals.cosimilarity.signal import CosimilaritySignal
 from cosimdb.signals.encoder.signal import EncoderSignal
 from cosimdb.signals.fields.signal import FieldSignal
 from cosimdb.signals.signal import Signal
 
+log = logging.getLogger("cosimdb")
 METHODS: dict[str, type[Method]] = {"cosim": Cosim, "paper": Paper}
 SIGNALS: list[type[Signal]] = [FieldSignal, CosimilaritySignal, EncoderSignal]
 """Those that a store may have beside its words."""
@@ -20,3 +25,22 @@ def signals_for(settings: Settings, contents: Contents) -> list[type[Signal]]:
     return [
         it for it in kinds if it.applies(settings, contents) and not settings.leaves_out(it.name)
     ]
+
+
+def check_left_out(settings: Settings, signals: Signals) -> None:
+    """Refuse a name in the setting `without` that is neither an optional signal nor a feature.
+
+    Only a signal that the store has can list its features.
+    """
+    optional = [kind.name for kind in SIGNALS]
+    absent = set(optional) - {signal.name for signal in signals}
+    allowed = [*optional, *signals.features]
+    for name in settings.left_out:
+        signal, _, feature = name.partition(".")
+        if feature and signal in absent:
+            log.warning(f"Leaving out {name} has no effect, because the model has no {signal}.")
+        elif name not in allowed:
+            raise CosimError(
+                f"{name!r} is no signal or feature that can be left out. "
+                f"Choose from: {', '.join(allowed)}."
+            )

@@ -5,7 +5,7 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import Field, dataclass, field, fields, replace
 from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
@@ -99,23 +99,51 @@ class Settings:
         """A copy with other values, which may be given as text."""
         return replace(self, **{name: _checked(name, value) for name, value in values.items()})
 
+    @property
+    def left_out(self) -> list[str]:
+        """The signals, such as "fields", and features, such as "words.siblings", in `without`."""
+        return self.without.replace(",", " ").split()
+
     def leaves_out(self, name: str) -> bool:
-        """Whether `without` names a signal, such as "fields", or a feature: "words.siblings"."""
-        return name in self.without.replace(",", " ").split()
+        return name in self.left_out
 
     def alike(self, other: "Settings") -> bool:
         """Whether the same documents would give the same answers."""
-        return replace(self, drift=other.drift) == other
+        return all(
+            setting.name == "drift" or self._why_unread(setting)
+            for setting in self._differences(other)
+        )
 
     def needs_rebuild(self, earlier: "Settings") -> list[str]:
         """The settings that differ, and that the model depends on."""
         return [
             setting.name
-            for setting in fields(self)
-            if getattr(self, setting.name) != getattr(earlier, setting.name)
-            and setting.metadata["fitted"]
-            and setting.metadata["method"] in ("", self.method)
+            for setting in self._differences(earlier)
+            if setting.metadata["fitted"] and not self._why_unread(setting)
         ]
+
+    def warn_of_unread(self, earlier: "Settings") -> None:
+        """Say which of the changed settings have no effect. They are remembered all the same."""
+        for setting in self._differences(earlier):
+            is_default = getattr(self, setting.name) == setting.default
+            if not is_default and (reason := self._why_unread(setting)):
+                log.warning(f"The setting {setting.name} has no effect, because {reason}.")
+
+    def _differences(self, other: "Settings") -> list[Field]:
+        return [
+            setting
+            for setting in fields(self)
+            if getattr(self, setting.name) != getattr(other, setting.name)
+        ]
+
+    def _why_unread(self, setting: Field) -> str | None:
+        """Return why a model with these settings never reads that one, or None if it does."""
+        method = setting.metadata["method"]
+        if method not in ("", self.method):
+            return f"it belongs to the method {method}, and this store's is {self.method}"
+        if setting.name.startswith("encoder_") and not self.encoder:
+            return "this store has no encoder"
+        return None
 
 
 def read_settings(file: Path | None, assignments: list[str]) -> dict[str, Any]:

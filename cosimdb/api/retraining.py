@@ -18,6 +18,7 @@ from cosimdb.workers import one_blas_thread
 if TYPE_CHECKING:
     from cosimdb.model.method import Refit
     from cosimdb.model.model import Model
+    from cosimdb.store.database import Database
     from cosimdb.store.segments import Reader
     from cosimdb.training.retrain import Plan
 
@@ -39,6 +40,7 @@ def retrain(access: Access, values: Mapping[str, Any], options: Options) -> dict
         assert base
         manifest, earlier = base.manifest, Settings.from_saved(base.manifest.settings)
         settings = earlier.changed(values)
+        settings.warn_of_unread(earlier)
         due = manifest.longest_wait > 0 and manifest.longest_wait >= options.tolerance
         asked = options.full or settings != earlier or not manifest.retrains
         report = _report(manifest.clusters, {}, "Nothing has changed.")
@@ -77,16 +79,19 @@ def _retrain(
 ) -> tuple[dict[str, Any], float]:
     """Gives the report, and the time at which only saving was left to do."""
     from cosimdb.saving import save_model
-    from cosimdb.training import grouping, retrain, tables
+    from cosimdb.training import gate, grouping, retrain, tables
 
     database, manifest, workers = draft.database, draft.generation.manifest, access.workers
     folded = folding.fold(access.folder.path, database, manifest)
     old, reader = previous_model(base, options.full)
     plan = retrain.plan(database, manifest, old, settings, workers, options.full, options.tolerance)
     figures, model = dict[str, Any](plan.trial.figures), None
+    if not options.force:
+        gate.check_labels(plan.trial, database)
     if not options.dry_run:
-        gated = not options.force and settings.alike(Settings.from_saved(base.manifest.settings))
-        model, verdicts = retrain.fit(plan, old, manifest.number, workers, gated)
+        model, verdicts = retrain.fit(plan, old, manifest.number, workers)
+        if old and not options.force:
+            _check_model(access, base, database, plan, old, model)
     refit, trained = plan.regroup(), time.perf_counter()
     clusters, summary = (
         refit.collection.clusters,
@@ -114,6 +119,37 @@ def _retrain(
     figures["measured"] = measures.gold_documents or len(measures.held_out.keys)
     figures["measured_on"] = "gold" if measures.gold_documents else "held_out"
     return report | figures, trained
+
+
+def _check_model(
+    access: Access, base: Generation, database: Database, plan: Plan, old: Model, new: Model
+) -> None:
+    """Refuse a clearly worse model, unless the settings that the user chose are alone to blame."""
+    from cosimdb.training import gate
+
+    try:
+        gate.check_model(old, new, plan.successors, database, access.workers)
+    except gate.WorseModelError:
+        earlier = old.collection.settings
+        if new.collection.settings.alike(earlier):
+            raise
+        # The pending changes must pass by themselves. This draft is thrown away.
+        with access.drafting(base) as scratch:
+            _check_changes(access, scratch, old)
+
+
+def _check_changes(access: Access, scratch: Draft, old: Model) -> None:
+    """Learn the pending changes with the old model's settings, and refuse a clearly worse model."""
+    from cosimdb.training import gate, retrain
+
+    database = scratch.database
+    manifest = scratch.generation.manifest
+    workers = access.workers
+    folding.fold(access.folder.path, database, manifest)
+    if manifest.behind:
+        plan = retrain.plan(database, manifest, old, old.collection.settings, workers)
+        model, _ = retrain.fit(plan, old, manifest.number, workers)
+        gate.check_model(old, model, plan.successors, database, workers)
 
 
 def _report(clusters: int, reasons: Mapping[int, str], summary: str) -> dict[str, Any]:

@@ -17,7 +17,7 @@ class Drift(NamedTuple):
     categories: int
     labelled_changes: int = 0
     changes: int = 0
-    unmeasured: int = 0  # labelled changes since the held-out documents were last ranked
+    unmeasured: int = 0  # labelled changes since the last thorough retrain
 
 
 class Measures(NamedTuple):

@@ -19,7 +19,7 @@ from cosimdb.signals.combined import Signals, with_fields
 from cosimdb.signals.signal import ChangeSet
 from cosimdb.signals.words import WordSignal
 from cosimdb.store.database import Database
-from cosimdb.store.editing import read_taxonomy
+from cosimdb.store.editing import read_retired, read_taxonomy
 from cosimdb.store.generations import Manifest
 from cosimdb.store.versions import Versions, positions, read_arrivals, read_departures
 from cosimdb.taxonomy import Taxonomy
@@ -58,6 +58,20 @@ def read_pending(database: Database, manifest: Manifest, old: Collection | None)
     rows = len(documents) + np.arange(len(arrivals.keys))
     moves = arrivals.inputs, rows, arrivals.labels, departed, departed_labels
     return Pending(arrivals, ChangeSet(*moves, *_redefine(before, taxonomy, ids, sizes)), changed)
+
+
+def find_successors(database: Database, before: Categories, now: Categories) -> np.ndarray:
+    """Return each old category's present number, or that of the one it was renamed or merged into.
+
+    One that was split or withdrawn gets -1. So does the index -1, with which rankings are padded.
+    """
+    retired = {category.id: category.successors for category in read_retired(database)}
+    successors = np.full(len(before) + 1, -1, np.int32)
+    for number, id in enumerate(before.ids):
+        present_ids = retired.get(id, (id,))
+        if len(present_ids) == 1:
+            successors[number] = now.numbers.get(present_ids[0], -1)
+    return successors
 
 
 def _redefine(

@@ -59,15 +59,46 @@ def hold_out(
     tenths, which are held out in turn.
     """
     leaders = group_copies(collection, rows, workers)
+    if not (turns := _deal_turns(collection, rows, leaders)):
+        return collection.documents, leaders, []
+    return turns[0].applied(collection.documents), leaders, turns[1:]
+
+
+def further_turns(collection: Collection, workers: Workers) -> list[HeldOut]:
+    """Return the sets that a night holds out in turn, if the lasting one is too small to do alone.
+
+    They are dealt anew from all the present documents, so that they follow the store as it changes.
+    """
+    documents = collection.documents
+    lasting = len(documents.rows(MEASURED))
+    if 2 * lasting > ENOUGH_MEASURED:
+        return []
+    rows = np.flatnonzero(documents.roles >= FITTED)
+    first_labels = ragged.firsts(documents.labels)[rows]
+    rows = rows[np.lexsort((documents.draws[rows], first_labels))]
+    turns = _deal_turns(collection, rows, group_copies(collection, rows, workers))
+    # The lasting set takes the first turn's place, unless the store has outgrown it.
+    if turns and 2 * lasting >= len(turns[0].measured):
+        turns = turns[1:]
+    return [
+        HeldOut(turn.measured[~documents.held_out[turn.measured]], turn.withheld) for turn in turns
+    ]
+
+
+def _deal_turns(collection: Collection, rows: np.ndarray, leaders: np.ndarray) -> list[HeldOut]:
+    """Return as many disjoint shares of each category as it takes to measure the model.
+
+    The rows are in order of first label and draw, and `leaders` is as `group_copies` gives it.
+    """
     fair = collection.documents.roles[leaders] != CHOSEN
     strata = Strata.of(collection, rows[fair], leaders[fair])
-    if (groups := len(strata.places)) < FEWEST_GROUPS:
-        return collection.documents, leaders, []
+    groups = len(strata.places)
+    if groups < FEWEST_GROUPS:
+        return []
     share = min(SHARE, MOST_MEASURED / groups)
-    turns = range(np.clip(int(ENOUGH_MEASURED / (share * groups)), 1, round(1 / SHARE)))
-    masks = (strata.between(turn * share, (turn + 1) * share) for turn in turns)
-    first, *others = (HeldOut(strata.leaders(mask), strata.rows(mask)) for mask in masks)
-    return first.applied(collection.documents), leaders, others
+    count = np.clip(int(ENOUGH_MEASURED / (share * groups)), 1, round(1 / SHARE))
+    masks = (strata.between(turn * share, (turn + 1) * share) for turn in range(count))
+    return [HeldOut(strata.leaders(mask), strata.rows(mask)) for mask in masks]
 
 
 def keep_held_out(

@@ -9,7 +9,7 @@ from cosimdb.kernels import ragged
 from cosimdb.kernels.ragged import Lists
 from cosimdb.model.calibration import FEWEST_MEASURED, Calibration, Sample
 from cosimdb.model.collection import Collection
-from cosimdb.model.documents import FITTED, GONE, MEASURED
+from cosimdb.model.documents import FITTED, MEASURED
 from cosimdb.model.known import count_votes, fit_doubt, known_rows
 from cosimdb.model.method import Method, Ranking, hits, in_batches, rank_stored
 from cosimdb.model.model import Measures
@@ -17,7 +17,7 @@ from cosimdb.records import Inputs
 from cosimdb.scores import WordScores
 from cosimdb.signals.combined import Batch
 from cosimdb.store.database import Database
-from cosimdb.store.versions import parse_fields, positions
+from cosimdb.store.versions import parse_fields
 from cosimdb.training.holding_out import HeldOut
 from cosimdb.workers import Workers
 
@@ -79,13 +79,6 @@ def rank_in_turn(
         other = replace(collection, documents=turn.applied(all_fitted))
         samples.append(_rank_held_out(other, method.retried(other, scores, workers), workers))
     return Sample.stack(samples)
-
-
-def still_true(sample: Sample, collection: Collection, remeasured: bool) -> Sample:
-    """An earlier sample without the documents that have gone, or that were ranked again."""
-    documents = collection.documents
-    roles = documents.roles[positions(documents.keys, sample.keys)]
-    return sample.take(np.flatnonzero((roles != GONE) & ~(remeasured & (roles == MEASURED))))
 
 
 def measure(collection: Collection, held_out: Sample, gold_batch: Batch, gold: Sample) -> Measures:

@@ -5,30 +5,30 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
+import numpy as np
+
+from cosimdb.categories import NO_CATEGORIES
 from cosimdb.kernels import ragged
-from cosimdb.model.calibration import Sample
 from cosimdb.model.collection import Collection
 from cosimdb.model.documents import CHOSEN
 from cosimdb.model.method import Arrivals, Method, Refit, Verdicts
 from cosimdb.model.model import Drift, Model
 from cosimdb.records import Contents
-from cosimdb.registry import METHODS, signals_for
+from cosimdb.registry import METHODS, check_left_out, signals_for
 from cosimdb.settings import Settings
 from cosimdb.signals.signal import ChangeSet
 from cosimdb.store.database import Database
 from cosimdb.store.generations import Manifest
 from cosimdb.store.versions import read_contents
 from cosimdb.training import changes, grouping, measuring
-from cosimdb.training.gate import check_gate
-from cosimdb.training.holding_out import HeldOut, hold_out, keep_held_out
+from cosimdb.training.holding_out import HeldOut, further_turns, hold_out, keep_held_out
 from cosimdb.training.memory import check_memory
 from cosimdb.training.monitoring import NO_TRIAL, Trial, chosen_rows, try_on_arrivals
 from cosimdb.workers import Workers
 
-ALWAYS_MEASURED, UNMEASURED_SHARE = 20_000, 0.03
-"""A larger store ranks its held-out documents again once this share of the rest has changed."""
+ALWAYS_THOROUGH, THOROUGH_SHARE = 20_000, 0.03
+"""A larger store selects all its words again once this share of the rest has changed."""
 MOST_BESIDE_SQL = 500_000  # more documents fill the cores by themselves, and the memory too
-SUSPICION = 3  # a document that the model did badly on counts as so many more
 
 
 class Plan(NamedTuple):
@@ -37,8 +37,9 @@ class Plan(NamedTuple):
     change: ChangeSet
     arrivals: Arrivals
     turns: list[HeldOut]  # more documents to measure a small store on
-    thorough: bool  # everything is measured and selected again, not only what changed
+    thorough: bool  # all words are selected again, not only those of the categories that changed
     trial: Trial
+    successors: np.ndarray  # each old category's present number
     drift: Drift
     regroup: Callable[[], Refit]  # updates the word scores and the clusters, the first time
 
@@ -67,12 +68,18 @@ def plan(
         drift = Drift(
             contents.labelled, contents.labelled + contents.unlabelled, contents.categories
         )
+    # A name that an earlier release let pass must not stop a nightly job.
+    if not earlier or settings.without != earlier.settings.without:
+        check_left_out(settings, start.signals)
     if workers.memory:
         check_memory(start, change.arrivals.texts, workers.memory)
     read, trial = changes.with_arrivals(start, pending, workers), NO_TRIAL
+    before = earlier.categories if earlier else NO_CATEGORIES
+    successors = changes.find_successors(database, before, change.categories)
     if old:
-        arrivals = pending.arrivals, change.categories.ids, manifest.learnt_key
-        trial = try_on_arrivals(old, None if why else read, *arrivals, workers)
+        trial = try_on_arrivals(
+            old, None if why else read, pending.arrivals, successors, manifest.learnt_key, workers
+        )
     collection = changes.learnt(read, change, workers)
 
     rows = change.arrived[ragged.lengths(change.labels) > 0]
@@ -80,15 +87,15 @@ def plan(
     collection = replace(collection, documents=collection.documents.with_roles(chosen, CHOSEN))
     if why:
         documents, leaders, turns = hold_out(collection, rows, workers)
+        collection = replace(collection, documents=documents)
     else:
-        (documents, leaders), turns = (
-            keep_held_out(collection, start.documents, change.departed, rows, workers),
-            [],
+        documents, leaders = keep_held_out(
+            collection, start.documents, change.departed, rows, workers
         )
-    collection = replace(collection, documents=documents)
+        collection = replace(collection, documents=documents)
+        turns = further_turns(collection, workers)
 
-    changed = drift.unmeasured + SUSPICION * len(chosen)
-    due = changed >= UNMEASURED_SHARE * (contents.labelled - ALWAYS_MEASURED)
+    due = drift.unmeasured >= THOROUGH_SHARE * (contents.labelled - ALWAYS_THOROUGH)
     thorough = due or pending.taxonomy_changed or not (earlier and settings.alike(earlier.settings))
     regroup = cache(
         partial(grouping.regroup, database, start, collection, pending, thorough, tolerance)
@@ -102,15 +109,14 @@ def plan(
         turns,
         thorough,
         trial,
+        successors,
         drift,
         regroup,
     )
 
 
-def fit(
-    plan: Plan, old: Model | None, number: int, workers: Workers, gated: bool = False
-) -> tuple[Model, Verdicts]:
-    """Fit the clusters, and measure the result. A `gated` one must not be clearly worse."""
+def fit(plan: Plan, old: Model | None, number: int, workers: Workers) -> tuple[Model, Verdicts]:
+    """Fit the clusters, and measure the result. No ranking of an earlier model is kept."""
     earlier = None if plan.why_full else old
     kind: type[Method] = METHODS[plan.collection.settings.method]
     if len(plan.arrivals.rows) > MOST_BESIDE_SQL:
@@ -121,21 +127,11 @@ def fit(
         )
     collection, _, scores = plan.regroup()
     documents = collection.documents.judged(verdicts.rows, verdicts.label_probabilities)
-    collection, samples = replace(collection, documents=documents), []
-    if earlier:
-        samples.append(measuring.still_true(earlier.measures.held_out, collection, plan.thorough))
-    if plan.thorough:
-        samples.append(measuring.rank_in_turn(collection, method, plan.turns, scores, workers))
+    collection = replace(collection, documents=documents)
+    held_out = measuring.rank_in_turn(collection, method, plan.turns, scores, workers)
     gold = measuring.read_gold(scores.database)
     gold_batch, gold_sample = measuring.rank_gold(collection, method, gold, workers)
-    if old and gated:
-        before, now = old.collection.categories, collection.categories
-        if plan.thorough:
-            check_gate(old.measures.held_out, before, samples[-1], now, "held-out")
-        if gold.labels:
-            _, ranked = measuring.rank_gold(old.collection, old.method, gold, workers)
-            check_gate(ranked, before, gold_sample, now, "gold")
-    measures = measuring.measure(collection, Sample.stack(samples), gold_batch, gold_sample)
+    measures = measuring.measure(collection, held_out, gold_batch, gold_sample)
     return Model(number, collection, method, measures, plan.drift), verdicts
 
 
