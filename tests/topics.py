@@ -32,6 +32,7 @@ def stocked(folder):
     return store
 
 
-def shifted(rows):
-    """Each with the labels of the next."""
-    return [a | {"labels": b["labels"]} for a, b in zip(rows, rows[1:] + rows[:1], strict=True)]
+def shifted(rows, by=1):
+    """Each with the labels of the row that many further on."""
+    others = rows[by:] + rows[:by]
+    return [row | {"labels": other["labels"]} for row, other in zip(rows, others, strict=True)]

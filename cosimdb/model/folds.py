@@ -32,12 +32,14 @@ class Strata(NamedTuple):
 
     @classmethod
     def of(cls, collection: Collection, rows: np.ndarray, leaders: np.ndarray) -> "Strata":
-        """The rows are in order of first label and draw, and each leader is its group's first."""
+        """Group some rows by their leaders. A leader that is among them comes before its copies."""
+        documents = collection.documents
         heads, numbers = np.unique(leaders, return_inverse=True)
-        groups = ragged.invert(ragged.singles(numbers), len(heads))
-        labels = collection.documents.labels
+        first_labels = documents.labels.items[documents.labels.starts[heads]]
+        order = np.lexsort((documents.draws[heads], first_labels))
+        groups = ragged.take(ragged.invert(ragged.singles(numbers), len(heads)), order)
         strata, firsts, which, sizes = np.unique(
-            labels.items[labels.starts[heads]],
+            first_labels[order],
             return_index=True,
             return_inverse=True,
             return_counts=True,

@@ -74,8 +74,6 @@ def further_turns(collection: Collection, workers: Workers) -> list[HeldOut]:
     if 2 * lasting > ENOUGH_MEASURED:
         return []
     rows = np.flatnonzero(documents.roles >= FITTED)
-    first_labels = ragged.firsts(documents.labels)[rows]
-    rows = rows[np.lexsort((documents.draws[rows], first_labels))]
     turns = _deal_turns(collection, rows, group_copies(collection, rows, workers))
     # The lasting set takes the first turn's place, unless the store has outgrown it.
     if turns and 2 * lasting >= len(turns[0].measured):
@@ -88,7 +86,7 @@ def further_turns(collection: Collection, workers: Workers) -> list[HeldOut]:
 def _deal_turns(collection: Collection, rows: np.ndarray, leaders: np.ndarray) -> list[HeldOut]:
     """Return as many disjoint shares of each category as it takes to measure the model.
 
-    The rows are in order of first label and draw, and `leaders` is as `group_copies` gives it.
+    `leaders` is as `group_copies` gives it for these rows.
     """
     fair = collection.documents.roles[leaders] != CHOSEN
     strata = Strata.of(collection, rows[fair], leaders[fair])

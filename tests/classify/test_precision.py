@@ -1,3 +1,13 @@
+import numpy as np
+
+from cosimdb.categories import Categories
+from cosimdb.classify.levels import Levels
+from cosimdb.classify.precision import choose_policy
+from cosimdb.kernels import ragged
+from cosimdb.model.calibration import Calibration, Sample
+from cosimdb.model.method import Ranking
+from cosimdb.records import Category
+from cosimdb.taxonomy import Taxonomy
 from tests import shop
 
 DEPARTMENT = {leaf: above for above, leaf in shop.EDGES}
@@ -10,9 +20,39 @@ def test_answers_and_back_offs_keep_to_the_precision(vague):
         (leaf,) = row["labels"]
         wanted = {"answered": [leaf], "backed_off": [DEPARTMENT[leaf]], "abstained": []}
         outcomes[answer["decision"]].append(answer["labels"] == wanted[answer["decision"]])
-    assert all(len(it) > 100 and sum(it) > 0.86 * len(it) for it in outcomes.values())
+    assert len(outcomes["answered"]) > 1800 and np.mean(outcomes["answered"]) >= 0.9
+    assert len(outcomes["backed_off"]) > 100 and np.mean(outcomes["backed_off"]) >= 0.9
     figures = vague.evaluate(rows, precision=0.9)
     assert round(figures["coverage"] * len(rows)) == len(outcomes["answered"])
+
+
+def coin_tosses(count, draw):
+    """Return a sample of choices between two categories, and each first answer's true chance."""
+    gaps = draw.exponential(2, count).astype(np.float32)
+    chances = 1 / (1 + np.exp(-gaps))
+    categories = np.tile(np.int32([0, 1]), (count, 1))
+    scores = np.stack([gaps / 2, -gaps / 2], axis=1)
+    closeness = np.full((count, 1), 0.7, np.float32)
+    ranking = Ranking(categories, scores, closeness, np.zeros(count, np.int32))
+    labels = ragged.singles(draw.random(count) > chances)
+    return Sample(np.arange(1, count + 1), draw.random(count), labels, ranking), chances
+
+
+def test_the_promise_holds_for_about_nine_samples_in_ten():
+    """Without its confidence bound it would hold for about six."""
+    draw = np.random.default_rng(0)
+    categories = Categories.of(Taxonomy([Category("a"), Category("b")]), ["a", "b"], np.ones(2))
+    future, chances = coin_tosses(20_000, draw)
+    kept = []
+    coverages = []
+    for _ in range(300):
+        calibration = Calibration.fit(coin_tosses(500, draw)[0], True, None, True)
+        policy = choose_policy(Levels(categories, calibration), None, 0.9)
+        answered = calibration.probabilities(future.ranking)[:, 0] >= policy.answer_from
+        kept.append(chances[answered].sum() >= 0.9 * answered.sum())
+        coverages.append(answered.mean())
+    assert np.mean(kept) >= 0.86  # 0.9, less the sampling error of so many trials
+    assert np.mean(coverages) > 0.48
 
 
 def test_a_higher_precision_answers_less(vague):

@@ -4,10 +4,19 @@ from cosimdb import CosimError
 from tests import shop, topics
 
 
+def mislabelled(count, seed):
+    """Labels that are wrong in no order, so that only the new model's accuracy shows it."""
+    rows = topics.documents(count, seed=seed)
+    return [row | {"labels": [str(100 + (int(row["labels"][0]) + 7) % 40)]} for row in rows]
+
+
 @pytest.mark.parametrize("full", [False, True], ids=["night", "full build"])
-def test_a_night_that_is_shifted_by_one_row_is_not_published(library, full):
+@pytest.mark.parametrize(
+    "rows", [topics.shifted(topics.documents(3000, 2)), mislabelled(3000, 2)], ids=["slip", "wrong"]
+)
+def test_a_night_of_wrong_labels_is_not_published(library, rows, full):
     model = library.classify_text("any")["model"]
-    library.ingest(topics.shifted(topics.documents(3000, seed=2)))
+    library.ingest(rows)
     with pytest.raises(CosimError, match=r"worse.*rollback.*--force"):
         library.retrain(full=full)
     assert library.classify_text("any")["model"] == model
@@ -18,6 +27,30 @@ def test_a_night_that_is_shifted_by_one_row_is_not_published(library, full):
 def test_stored_labels_that_come_back_shifted_are_not_published(library):
     library.ingest(topics.shifted(topics.documents(1200)), force=True)
     with pytest.raises(CosimError, match="worse"):
+        library.retrain()
+
+
+@pytest.mark.parametrize("settings", [{"routes": 2}, {"cost": 2}, {"method": "paper"}], ids=str)
+def test_a_changed_setting_does_not_carry_a_refused_night_through(library, settings):
+    library.ingest(mislabelled(3000, 2))
+    before = shop.generation(library)
+    with pytest.raises(CosimError, match="new model is worse"):
+        library.retrain(settings=settings)
+    assert shop.generation(library) == before
+
+
+def test_renaming_the_categories_does_not_carry_a_refused_night_through(library):
+    library.ingest(mislabelled(3000, 2))
+    library.revise([(id, f"new {id}") for id in topics.IDS], force=True)
+    with pytest.raises(CosimError, match="new model is worse"):
+        library.retrain()
+
+
+def test_a_change_that_only_the_gold_sample_contradicts_is_not_published(library):
+    library.ingest(topics.documents(600, seed=5), gold=True)
+    library.retrain()
+    swap_two_categories(library)
+    with pytest.raises(CosimError, match=r"worse.*600 gold documents"):
         library.retrain()
 
 
@@ -49,7 +82,10 @@ def test_an_honest_change_passes(library, change, full):
     assert library.retrain(full=full)["held_out_accuracy"] > 0.6
 
 
-def test_a_chosen_setting_passes_though_it_is_worse(library):
+@pytest.mark.parametrize("new_documents", [0, 100])
+def test_a_chosen_setting_passes_though_it_is_worse(library, new_documents):
     before = shop.model_of(library).measures.accuracy
+    library.ingest(topics.documents(new_documents, seed=2))
     worse = library.retrain(method="paper", settings={"sample_size": 10})
     assert worse["held_out_accuracy"] < before - 0.2
+    assert library.status()["documents"] == 1200 + new_documents
