@@ -76,7 +76,8 @@ def test_a_night_of_honest_corrections_is_taken(library, order):
 @shop.every_method
 def test_the_repair_of_a_published_slip_is_not_taken_for_one(library, method):
     """The model has learnt each right label for the row before, so there it fits best."""
-    rows = [row | {"text": f"{row['text']} {topics.word(row['id'])}"} for row in NIGHT]
+    own_words = [" ".join(topics.word(row["id"], n) for n in range(8)) for row in NIGHT]
+    rows = [row | {"text": text} for row, text in zip(NIGHT, own_words, strict=True)]
     library.ingest(topics.shifted(rows))
     library.retrain(method=method, force=True)
     library.ingest(rows, force=True)
