@@ -4,8 +4,12 @@ It needs torch, transformers, onnx and onnxruntime, and does not need cosimdb.
 """
 
 import argparse
+import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+# This must come before anything that imports onnxruntime.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import torch
 from huggingface_hub import snapshot_download
@@ -29,7 +33,8 @@ def main() -> None:
     parser.add_argument("name", help="on the Hugging Face hub")
     parser.add_argument("folder", type=Path)
     options = parser.parse_args()
-    snapshot_download(options.name, allow_patterns="*.json", local_dir=options.folder)
+    wanted = ["*.json", "*_Dense/model.safetensors"]
+    snapshot_download(options.name, allow_patterns=wanted, local_dir=options.folder)
     with TemporaryDirectory() as scratch:
         graph = Path(scratch, "model.onnx")
         torch.onnx.export(
