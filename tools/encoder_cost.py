@@ -10,7 +10,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 import cosimdb
-from cosimdb.signals.encoder.fetching import EXAMPLE
+from cosimdb.signals.encoder.network import EXAMPLE
 from tools.corpora import Corpus, find_corpora, read_examples
 from tools.markdown import publish, table
 

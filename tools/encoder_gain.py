@@ -12,7 +12,8 @@ from sklearn.linear_model import LogisticRegression
 import cosimdb
 from cosimdb.kernels.dense import one_each
 from cosimdb.signals.encoder.cache import Cache
-from cosimdb.signals.encoder.fetching import EXAMPLE, fetch
+from cosimdb.signals.encoder.fetching import fetch
+from cosimdb.signals.encoder.network import EXAMPLE
 from cosimdb.workers import Workers
 from tools.corpora import Corpus, Example, read_examples, text_corpora
 from tools.markdown import percent, publish, table
@@ -59,7 +60,8 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--table", default="gain", help="the table's name on the page")
     parser.add_argument("--page", type=Path, help="a page of the docs to put the table in")
     options = parser.parse_args(arguments)
-    cache, rows = Cache(fetch(options.encoder)), []
+    cache = Cache(fetch(options.encoder).configured())
+    rows = []
     cache.workers = Workers()
     for corpus in text_corpora(options.corpora):
         train = list(read_examples(*corpus.train))

@@ -60,13 +60,20 @@ class EncoderSignal:
 
     @classmethod
     def start(cls, settings: Settings, inputs: Inputs, earlier: Self | None) -> Self:
-        if earlier and earlier.network.source == settings.encoder:
-            network, cache, nonsense = earlier.network, earlier.cache, earlier.nonsense
+        if earlier and earlier.network.source != settings.encoder:
+            earlier = None
+        network = earlier.network if earlier else fetch(settings.encoder)
+        choices = settings.encoder_pooling, settings.encoder_prefix
+        if earlier and choices == (network.pooling_setting, network.prefix_setting):
+            cache = earlier.cache or Cache(network)
+            nonsense = earlier.nonsense
         else:
-            network, cache = fetch(settings.encoder), None
+            network = network.configured(*choices)
+            cache = Cache(network)
             nonsense = run(network, _random_letters())
-        empty, profiles = layers.of(no_codes(network.width)), Profiles.empty(network.width)
-        cache = cache or Cache(network)
+        network.announce()
+        empty = layers.of(no_codes(network.width))
+        profiles = Profiles.empty(network.width)
         return cls(network, cache, empty, empty, profiles, np.empty(0, np.float32), nonsense)
 
     @classmethod

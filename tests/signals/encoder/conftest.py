@@ -3,16 +3,18 @@ import shutil
 import pytest
 
 import cosimdb
-from cosimdb.signals.encoder import fetching
 from cosimdb.signals.encoder.network import Network
-from tests.signals.encoder import market
+from cosimdb.signals.encoder.sources import open_source
+from tests.signals.encoder import market, tiny
 
 
 @pytest.fixture(scope="session")
 def folder():
     """The real model's files. Only a failed download is a reason to skip."""
     try:
-        return fetching.download(market.MODEL, None)
+        files = open_source(market.MODEL)
+        files.get(market.GRAPH)
+        return files.get("tokenizer.json").parent
     except cosimdb.CosimError as error:
         pytest.skip(f"the model could not be downloaded: {error}")
 
@@ -29,6 +31,12 @@ def trained(folder, tmp_path_factory):
 def store(trained, tmp_path):
     shutil.copytree(trained.path, tmp_path / "store", symlinks=True)
     return cosimdb.open(tmp_path / "store", threads=1)
+
+
+@pytest.fixture
+def model(tmp_path):
+    """The folder of a made-up encoder."""
+    return tiny.write(tmp_path / "model")
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 from tests.shop import row
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
+GRAPH = "onnx/model_quantized.onnx"
 GOODS = {
     "Pants": ["trousers", "chinos", "slacks", "cargo pants"],
     "Fruit": ["apples", "pears", "bananas", "peaches"],

@@ -8,9 +8,7 @@ import pytest
 import cosimdb
 from cosimdb import CosimError
 from cosimdb.signals.encoder.fetching import fetch
-from tests.signals.encoder.market import MODEL
-
-GRAPH = "onnx/model_quantized.onnx"
+from tests.signals.encoder.market import GRAPH, MODEL
 
 
 @pytest.fixture
@@ -41,7 +39,7 @@ def test_pooling_prefix_and_length_come_from_the_files(copy):
     flags = {"pooling_mode_mean_tokens": False, "pooling_mode_cls_token": True}
     (copy / "1_Pooling/config.json").write_text(json.dumps(flags))
     first_token = fetch(str(copy))
-    assert first_token.pooling == "cls"
+    assert first_token.pooling == ("cls",)
     assert not np.allclose(first_token.vector("blue jeans"), short, atol=0.05)
 
 
@@ -53,6 +51,8 @@ def test_pooling_prefix_and_length_come_from_the_files(copy):
         (GRAPH, "version https://git-lfs", "cannot be used as a sentence encoder"),
         ("tokenizer.json", "{", "cannot be used as a sentence encoder"),
         ("1_Pooling/config.json", '{"pooling_mode": "median"}', "its pooling, median,"),
+        ("1_Pooling/config.json", '{"pooling_mode_median": true}', "its pooling, .*median,"),
+        ("1_Pooling/config.json", "{", "its 1_Pooling/config.json is not JSON"),
     ],
 )
 def test_a_bad_folder_is_refused(copy, name, content, message):
@@ -61,7 +61,7 @@ def test_a_bad_folder_is_refused(copy, name, content, message):
         (copy / name).parent.mkdir(exist_ok=True)
         (copy / name).write_text(content)
     with pytest.raises(CosimError, match=message):
-        fetch(str(copy))
+        fetch(str(copy)).configured()
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_a_bad_folder_is_refused(copy, name, content, message):
     [
         ("none", "For no encoder, give --set encoder= "),
         ("./models/missing", "neither a folder nor a name"),
-        ("models/missing", "no folder models/missing, and .* hub did not give .* no route"),
+        ("models/missing", "no folder models/missing, and .* hub failed: no route"),
     ],
 )
 def test_a_wrong_name_leaves_the_store_as_it_was(store, offline, source, message):
@@ -80,10 +80,10 @@ def test_a_wrong_name_leaves_the_store_as_it_was(store, offline, source, message
 
 
 def test_an_earlier_download_serves_without_a_connection(folder, offline):
-    assert fetch(MODEL).width == 384
+    assert fetch(MODEL).configured().width == 384
 
 
-@pytest.mark.parametrize("package", ["huggingface_hub", "onnxruntime", "tokenizers"])
+@pytest.mark.parametrize("package", ["huggingface_hub", "onnx", "onnxruntime", "tokenizers"])
 def test_a_missing_package_names_the_extra(folder, monkeypatch, package):
     monkeypatch.setitem(sys.modules, package, None)
     with pytest.raises(CosimError, match=rf"{package}.*\[encoder\]"):
