@@ -60,7 +60,7 @@ class Settings:
     encoder_prefix: str = _setting(
         "auto",
         (),
-        "What stands before each text for the encoder. With auto, its files say.",
+        "What the encoder reads, with a space, before each text. With auto, its files say.",
         "cosim",
     )
     without: str = _setting(

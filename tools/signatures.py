@@ -95,7 +95,7 @@ def rehearse(folder: Path) -> Iterator[None]:
 
 def _network(source: str) -> Network:
     """The types do not depend on the model, so none is downloaded."""
-    return Network(source, np.zeros(1, np.uint8), np.zeros(1, np.uint8), "mean", "", 8, 16)
+    return Network(source, np.zeros(1, np.uint8), np.zeros(1, np.uint8), ("mean",), "", 8, 16)
 
 
 def _vector(network: Network, text: str) -> np.ndarray:
