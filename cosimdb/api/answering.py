@@ -4,13 +4,17 @@ import logging
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cosimdb.api.access import Access
 from cosimdb.classify.classifier import Classifier, Request
+from cosimdb.classify.top import DEFAULT_TOP
 from cosimdb.errors import CosimError
 from cosimdb.records import Answer, Document, Inputs, batches, text_id
 from cosimdb.workers import rarely_collecting
+
+if TYPE_CHECKING:
+    from cosimdb.writers.answers import AnswerColumns
 
 log = logging.getLogger("cosimdb")
 FIRST_BATCH, BATCH, EXPLAINED_BATCH, BATCH_CHARACTERS = 1000, 8000, 1000, 4_000_000
@@ -80,8 +84,58 @@ def read_all(
     from cosimdb.readers import read_documents
 
     return chain.from_iterable(
-        read_documents(it, layout, labelled=labelled, **options) for it in sources
+        read_documents(source, layout, labelled=labelled, **options) for source in sources
     )
+
+
+def answer_to_file(
+    access: Access,
+    sources: Sequence[Any],
+    layout: Any,
+    request: Request,
+    explained: bool,
+    output: Any,
+    format: str | None,
+) -> None:
+    """Classify the sources, and write the answers to the output."""
+    from cosimdb.readers import Reading, read_documents
+    from cosimdb.readers.fields import Original
+    from cosimdb.writers import write_answers
+    from cosimdb.writers.outputs import choose_format
+
+    format = choose_format(format, output)
+    classifier = access.classifier()
+    originals = [Original(typed=format == "parquet") for _ in sources]
+    documents = chain.from_iterable(
+        read_documents(source, layout, labelled=False, reading=Reading(original=original))
+        for source, original in zip(sources, originals, strict=True)
+    )
+    pairs = answer_stream(access, classifier, documents, request, explained)
+    write_answers(pairs, format, output, answer_columns(classifier, request, explained), originals)
+
+
+def answer_frame(access: Access, frame: Any, layout: Any, request: Request, explained: bool) -> Any:
+    """Return a copy of the frame with the answers beside its rows."""
+    from cosimdb.writers.frames import with_answers
+
+    classifier = access.classifier()
+
+    def classify(rows: Any) -> Iterator[Answer]:
+        documents = read_all([rows], layout, labelled=False)
+        pairs = answer_stream(access, classifier, documents, request, explained)
+        return (answer for _, answer in pairs)
+
+    return with_answers(frame, classify, answer_columns(classifier, request, explained))
+
+
+def answer_columns(classifier: Classifier, request: Request, explained: bool) -> "AnswerColumns":
+    """Return the columns for `top` candidates, less those of a large `top` that none can fill."""
+    from cosimdb.writers.answers import AnswerColumns
+
+    candidates = request.top
+    if candidates > DEFAULT_TOP:
+        candidates = min(candidates, max(classifier.most_candidates(request.level), DEFAULT_TOP))
+    return AnswerColumns(candidates, explained)
 
 
 def _job(documents: list[Document]) -> tuple[list[str], Inputs]:

@@ -5,6 +5,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import pyarrow as pa
+
 from cosimdb.api.access import Access
 from cosimdb.api.answering import read_all
 from cosimdb.api.ingesting import Options, ingest
@@ -17,13 +19,27 @@ from cosimdb.settings import Settings
 from cosimdb.store.editing import read_taxonomy
 from cosimdb.store.generations import Folder
 from cosimdb.workers import Workers
+from cosimdb.writers.rows import Records
 
 REHEARSAL_DOCUMENTS = 240
+STANDINGS = pa.schema(
+    {
+        "method": pa.string(),
+        "accuracy": pa.float64(),
+        "macro_f1": pa.float64(),
+        "tree_error": pa.float64(),
+        "train_seconds": pa.float64(),
+        "classify_seconds": pa.float64(),
+        "peak_mb": pa.int64(),
+        "p_test": pa.float64(),
+        "s_test": pa.float64(),
+    }
+)
 
 
 def compare(
     access: Access, sources: Sequence[Any], layout: Layout, methods: Sequence[str]
-) -> list[dict[str, Any]]:
+) -> Records:
     with TemporaryDirectory(prefix="cosimdb-") as scratch:
         # A comparison can outlast its generation, so the contenders read a copy.
         copy = Path(scratch, "documents.duckdb")
@@ -46,7 +62,7 @@ def compare(
         for done, contender in enumerate(contenders):
             access.workers.progress(f"Trying {contender.title}", done, len(contenders))
             results[contender.title] = run_apart(contender, course)
-    return standings(results, truths, taxonomy)
+    return Records(standings(results, truths, taxonomy), STANDINGS)
 
 
 def _rehearsal(scratch: Path) -> Path:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from cosimdb.api.access import Access
 from cosimdb.api.answering import answer_stream, read_all
@@ -22,7 +22,11 @@ Pairs = Iterable[tuple[Document, Answer]]
 
 
 def evaluate(
-    access: Access, sources: Sequence[Any], layout: Layout, request: Request, report: Path | None
+    access: Access,
+    sources: Sequence[Any],
+    layout: Layout,
+    request: Request,
+    report: IO[bytes] | None,
 ) -> dict[str, Any]:
     classifier, request = access.classifier(), request._replace(top=EVERY_CANDIDATE)
     categories = classifier.model.collection.categories
@@ -51,7 +55,7 @@ def evaluate(
         page = render_report(
             outcomes, taxonomy, sizes, summary, access.folder.path.name, tested, trials
         )
-        report.write_text(page, encoding="utf-8")
+        report.write(page.encode())
     return summary
 
 

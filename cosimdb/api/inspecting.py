@@ -8,16 +8,17 @@ from cosimdb.api.mass_changes import MAX_CHANGE
 from cosimdb.records import Category
 from cosimdb.reports import ExportReport, Status
 from cosimdb.store.database import Database, statement
+from cosimdb.writers.rows import Records
 
 RUNS_SHOWN = 10
 
 
-class Findings(list[dict[str, Any]]):
-    """The rows of one of the statements in sql/. It knows its `columns` even when it is empty."""
+class Findings(Records):
+    """The rows of one of the statements in sql/."""
 
     def __init__(self, database: Database, name: str, **parameters: Any) -> None:
-        self.columns, rows = database.stream(statement(name), parameters)
-        super().__init__(dict(zip(self.columns, row, strict=True)) for row in rows)
+        table = database.arrow(statement(name), parameters)
+        super().__init__(table.to_pylist(), table.schema)
 
 
 def status(access: Access) -> Status:

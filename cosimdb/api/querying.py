@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from glob import glob
 from typing import Any
 
@@ -10,18 +10,43 @@ from cosimdb.api.access import Access
 from cosimdb.readers.fields import distinct_names
 from cosimdb.reports import Row
 from cosimdb.store.database import Result
-from cosimdb.writers import write_rows
-from cosimdb.writers.outputs import Output
+from cosimdb.writers.kinds import Kind
+from cosimdb.writers.outputs import Output, choose_format
+from cosimdb.writers.rows import rows_kind, write_batches, write_rows
 
+_PIVOT = re.compile(r"\bpivot(_wider)?\b", re.IGNORECASE)
 _NAME = re.compile(r"""'((?:[^'\0]|'')+)'|"([^"\0]+)"|(\w+\.[\w.]+)""")
 
 
-def as_records(result: Result, output: Output, format: str | None) -> list[Row]:
-    if output is not None:
-        write_rows(result.columns, result.rows, format, output)
-        return []
+def as_records(result: Result) -> list[Row]:
     names = distinct_names(result.columns)
     return [dict(zip(names, row, strict=True)) for row in result.rows]
+
+
+def write_result(
+    access: Access,
+    query: str,
+    parameters: Any,
+    tables: Mapping[str, Any] | None,
+    output: Output,
+    format: str | None,
+) -> None:
+    """Write a query's rows. Parquet gets the types that the query gives its columns."""
+    format = choose_format(format, output)
+    with access.reading() as (_, database):
+        if format == "parquet":
+            reader = database.arrow(query, parameters, tables).to_reader()
+            write_batches(reader.schema, reader, output, _kind(query, reader.schema.names, format))
+        else:
+            columns, rows = database.stream(query, parameters, tables)
+            write_rows(columns, rows, format, output, _kind(query, columns, format))
+
+
+def _kind(query: str, columns: Sequence[str], format: str) -> Kind:
+    """Return the kind of a query's output. A pivot's later columns change with the data."""
+    if _PIVOT.search(query):
+        return Kind(format, columns[:1], optional=None)
+    return rows_kind(columns, format)
 
 
 def as_frame(

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast, overload
 
 from cosimdb.api.access import Access
+from cosimdb.classify.top import DEFAULT_TOP
 from cosimdb.errors import CosimError, needs_extra
 from cosimdb.records import Answer, Document
 from cosimdb.reports import (
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from cosimdb.readers import Layout
     from cosimdb.review.desk import Desk
     from cosimdb.store.database import Result
+    from cosimdb.writers.rows import Records
 
 Place = str | os.PathLike[str]
 Tables = Mapping[str, Any] | None
@@ -147,7 +149,8 @@ class Store:
         """Rename, merge, split and retire categories, by a file of old and new ids."""
         from cosimdb.api import revising
         from cosimdb.readers import Layout
-        from cosimdb.writers.outputs import choose_format, staged
+        from cosimdb.writers.outputs import check_kind, choose_format, staged
+        from cosimdb.writers.rows import rows_kind
 
         self._check_output(output, format, [crosswalk, hierarchy, names])
         moves, given = revising.read(
@@ -156,10 +159,14 @@ class Store:
         with ExitStack() as stack:
             # The list is written before the store changes, and takes its name after.
             place = stack.enter_context(staged(Path(output))) if output and not dry_run else None
-            format = choose_format(format, output) if place else None
-            return revising.revise(
-                self._access, moves, given, force, dry_run, lambda it: _written(it, place, format)
-            )
+
+            def deliver(unfiled: Records) -> None:
+                if output:
+                    chosen = choose_format(format, output)
+                    check_kind(output, rows_kind(unfiled.schema.names, chosen))
+                    _written(unfiled, place, chosen)
+
+            return revising.revise(self._access, moves, given, force, dry_run, deliver)
 
     def retrain(
         self,
@@ -192,28 +199,37 @@ class Store:
         self,
         *sources: Any,
         texts: Sequence[str] = (),
+        top: int = DEFAULT_TOP,
+        precision: float | None = None,
+        level: int | None = None,
+        explain: bool = False,
         output: Place | None = None,
         format: str | None = None,
-        **options: Any,
+        **layout: Any,
     ) -> Iterator[Answer]:
         """An answer for each document, lazily and in order. A source may be a list of texts.
 
-        It takes the options of `classify_rows`. With `output`, the answers go there instead.
+        With `output`, the answers go there instead.
         """
+        from cosimdb.api import answering
+
         if texts:
             sources = ([texts] if isinstance(texts, str) else texts, *sources)
-        if output is None:
-            return (answer for _, answer in self.classify_rows(*sources, **options))
-        from cosimdb.writers import write_answers
-
         self._check_output(output, format, sources)
-        write_answers(self.classify_rows(*sources, **options), format, output)
+        if output is None:
+            pairs = self.classify_rows(
+                *sources, top=top, precision=precision, level=level, explain=explain, **layout
+            )
+            return (answer for _, answer in pairs)
+        request = answering.checked_request(top, precision, level)
+        reading = self._layout(layout)
+        answering.answer_to_file(self._access, sources, reading, request, explain, output, format)
         return iter(())
 
     def classify_rows(
         self,
         *sources: Any,
-        top: int = 5,
+        top: int = DEFAULT_TOP,
         precision: float | None = None,
         level: int | None = None,
         explain: bool = False,
@@ -222,27 +238,33 @@ class Store:
         """As `classify`, with each input row beside its answer."""
         from cosimdb.api import answering
 
-        request, classifier = (
-            answering.checked_request(top, precision, level),
-            self._access.classifier(),
-        )
+        request = answering.checked_request(top, precision, level)
         documents = answering.read_all(sources, self._layout(layout), labelled=False)
+        classifier = self._access.classifier()
         return answering.answer_stream(self._access, classifier, documents, request, explain)
 
-    def classify_frame(self, frame: Any, **options: Any) -> Any:
+    def classify_frame(
+        self,
+        frame: Any,
+        *,
+        top: int = DEFAULT_TOP,
+        precision: float | None = None,
+        level: int | None = None,
+        explain: bool = False,
+        **layout: Any,
+    ) -> Any:
         """A pandas, Polars or Arrow table like the given one, with the columns of CSV output."""
-        from cosimdb.writers.frames import with_answers
+        from cosimdb.api import answering
 
-        return with_answers(
-            frame, lambda rows: (it for _, it in self.classify_rows(rows, **options))
-        )
+        request = answering.checked_request(top, precision, level)
+        return answering.answer_frame(self._access, frame, self._layout(layout), request, explain)
 
     def classify_text(
         self,
         text: str | None,
         *,
         fields: Mapping[str, Any] | None = None,
-        top: int = 5,
+        top: int = DEFAULT_TOP,
         precision: float | None = None,
         level: int | None = None,
         explain: bool = False,
@@ -266,12 +288,13 @@ class Store:
     ) -> Evaluation:
         """The measures on labelled documents; with none, on the store's held-out ones."""
         from cosimdb.api import answering, evaluating
-        from cosimdb.writers.outputs import staged
+        from cosimdb.writers.kinds import REPORT
+        from cosimdb.writers.outputs import open_output
 
         request = answering.checked_request(1, precision, level)
         self._check_output(report, "table", sources)
         with ExitStack() as stack:
-            page = None if report is None else stack.enter_context(staged(Path(report)))
+            page = None if report is None else stack.enter_context(open_output(report, REPORT))
             figures = evaluating.evaluate(
                 self._access, sources, self._layout(layout), request, page
             )
@@ -287,8 +310,12 @@ class Store:
     ) -> list[Row]:
         """Train other methods on the store's documents, and rank them on labelled ones."""
         from cosimdb.api import comparing
+        from cosimdb.writers.outputs import check_kind, choose_format
+        from cosimdb.writers.rows import rows_kind
 
         self._check_output(output, format, sources)
+        if output is not None:  # the comparison may take hours
+            check_kind(output, rows_kind(comparing.STANDINGS.names, choose_format(format, output)))
         self._require_documents()
         standings = comparing.compare(self._access, sources, self._layout(layout), methods)
         return _written(standings, output, format)
@@ -331,8 +358,11 @@ class Store:
         self._check_output(output, format, querying.files_named(query))
         if frame is not None:
             return querying.as_frame(self._access, query, parameters, tables, frame)
+        if output is not None:
+            querying.write_result(self._access, query, parameters, tables, output, format)
+            return []
         with self.query(query, parameters, tables=tables) as result:
-            return querying.as_records(result, output, format)
+            return querying.as_records(result)
 
     @contextmanager
     def query(
@@ -400,7 +430,7 @@ class Store:
 
         serve(self, host, port, edit, token)
 
-    def _findings(self, name: str, trained: bool = True, **parameters: Any) -> list[Row]:
+    def _findings(self, name: str, trained: bool = True, **parameters: Any) -> Records:
         from cosimdb.api.inspecting import Findings
 
         self._require_documents()
@@ -435,7 +465,7 @@ class Store:
             check_output(output, self.path, inputs)
 
 
-def _written(rows: list[Row], output: Place | None, format: str | None) -> list[Row]:
+def _written(rows: Records, output: Place | None, format: str | None) -> list[Row]:
     if output is not None:
         from cosimdb.writers.rows import write_records
 

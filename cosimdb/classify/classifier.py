@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -66,6 +67,15 @@ class Classifier:
         if request.precision:
             self._hold_back(answers, ranking, lifted.categories[:, 0], probabilities[:, 0], request)
         return answers, rows
+
+    def most_candidates(self, level: int | None) -> int:
+        """Return the most candidates that the model ranks for a document at this level."""
+        return self.levels[level].lift(self._blank_ranking).categories.shape[1]
+
+    @cached_property
+    def _blank_ranking(self) -> Ranking:
+        """The ranking of an empty text, which is padded to the width of any other."""
+        return self.model.rank(self.model.collection.signals.encode(Inputs([""])))
 
     def policy(self, request: Request) -> Policy:
         assert request.precision

@@ -95,7 +95,7 @@ def export(
     say(store.export(folder, model_only=model_only)["summary"])
 
 
-def show_records(records: list[dict[str, Any]], format: str | None, output: Path | None) -> None:
+def show_records(records: Any, format: str | None, output: Path | None) -> None:
     """Print the rows, unless the store has written them to the output."""
     from cosimdb.writers.rows import write_records
 

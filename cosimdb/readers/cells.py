@@ -29,6 +29,7 @@ _NUMBER = (
     r"(-?(?:0|[1-9]\d{0,14}|[1-9]\d{0,2}(?:[%s]\d{3}){1,4}))(?:%s(\d+))?([eE][-+]\d\d)? ?[$€£¥]?"
 )
 _NUMBERS = [re.compile(_NUMBER % marks, re.ASCII) for marks in ((", '", r"\."), (". ", ","))]
+_SIMPLE_ITEM = re.compile(r"(?!https?://\S+\s)[^\[{<|;,\\\n\r\t][^|;,\\\n\r\t]*")
 _MISSING = re.compile(r"(?i)|nan|null|#?n/a|-?inf|#[a-z/0]+[!?]")
 _FRACTIONS, _LISTS = (float, Decimal), (list, tuple, set, frozenset)
 _LABEL_KEYS = ("uri", "id", "code", "category", "label", "name")
@@ -269,6 +270,24 @@ def _plain_object(value: Any, depth: int) -> Any:
     if type(value).__name__ in ("float32", "float16"):  # NumPy's; widening would add digits
         return plain(float(str(value)))
     return plain(value.tolist(), depth + 1) if hasattr(value, "tolist") else checked(str(value))
+
+
+def cell_text(value: Any) -> str:
+    """A value in one cell, in a form that the readers take back.
+
+    >>> cell_text(["a", "b"]), cell_text(["Food, Beverages"]), cell_text(None)
+    ('a | b', '["Food, Beverages"]', '')
+    """
+    if isinstance(value, str | Decimal):
+        return str(value)
+    value = plain(value)
+    if isinstance(value, list) and all(
+        isinstance(item, str) and _SIMPLE_ITEM.fullmatch(item) for item in value
+    ):
+        return f" {LIST_SEPARATOR} ".join(value)
+    if isinstance(value, list | Mapping | bool):
+        return json.dumps(value, ensure_ascii=False)
+    return "" if value is None else str(value)
 
 
 def shown(value: Any, most: int = 80) -> str:

@@ -1,16 +1,45 @@
 """The named fields of a row, as readers and writers both see them."""
 
 import re
+from collections import deque
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from cosimdb.records import Document
+
+
+@dataclass(eq=False)
+class Original:
+    """A table's columns as its source has them, for output beside the answers.
+
+    The reader fills it in. A source that declares types leaves its Arrow batches here as they are
+    read, if it is `typed`, and the writer takes them out in the same order.
+    """
+
+    typed: bool = False
+    names: list[str] = field(default_factory=list)  # none if the source is not a table
+    has_id: bool = False
+    schema: Any = None  # Arrow's
+    batches: deque[Any] = field(default_factory=deque)
+
+    def take(self, count: int) -> list[Any]:
+        """Remove and return the batches of the next so many rows."""
+        taken = []
+        while count:
+            batch = self.batches.popleft()
+            if len(batch) > count:
+                self.batches.appendleft(batch.slice(count))
+            taken.append(batch.slice(0, count))
+            count -= len(taken[-1])
+        return taken
 
 
 class Metadata(dict[str, Any]):
     """A row's other fields. It remembers the whole row, for output beside the answer."""
 
     row: dict[str, Any]
+    original: Original | None = None
 
 
 def key(name: object) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from cosimdb.readers.cells import PATH_SEPARATOR, listed, shown
+from cosimdb.readers.fields import Original
 from cosimdb.records import Category, Document
 from cosimdb.taxonomy import Taxonomy
 
@@ -22,6 +23,7 @@ class Reading:
     documents: list[Document] = field(default_factory=list)  # the first few
     categories: list[Category] = field(default_factory=list)
     parents: str = ""  # where they came from, or why there are none
+    original: Original | None = None  # give one to have it filled in
 
     def named(self, role: str) -> tuple[str, ...]:
         return tuple(name for name, its in self.columns.items() if its == role)

@@ -25,14 +25,15 @@ def opened(
 ) -> Iterator[tuple[str, Any]]:
     """The source's kind, and what to read: a "table", a "folder", Python's own "values", or a
     Stream in one of the formats. Of a folder that `export` wrote, the file `exported` is read."""
+    typed = reading.original if reading.original and reading.original.typed else None
     if not isinstance(source, str | os.PathLike):
         reading.file, reading.form = "the input", [f"a {type(source).__name__}"]
-        yield ("table", table) if (table := frame_table(source)) else ("values", source)
+        yield ("table", table) if (table := frame_table(source, typed)) else ("values", source)
         return
     if os.path.isfile(inside := Path(source, exported)) and exported:  # noqa: PTH113 - never raises
         source = inside
     if str(source) != "-" and os.path.isdir(source):  # noqa: PTH112
-        table = parts_table(Path(source))
+        table = parts_table(Path(source), typed)
         reading.file, reading.form = str(source), ["parquet" if table else "a folder"]
         yield ("table", table) if table else ("folder", Path(source))
         return
@@ -41,7 +42,7 @@ def opened(
         reading.file, reading.form = stream.name, [kind]
         if kind not in ("xlsx", "parquet", "rdfxml"):
             reading.form.append(stream.encoding)
-        yield ("table", parquet_table(stream)) if kind == "parquet" else (kind, stream)
+        yield ("table", parquet_table(stream, typed)) if kind == "parquet" else (kind, stream)
 
 
 def file_table(

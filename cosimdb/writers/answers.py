@@ -1,66 +1,185 @@
 """Answers: whole for programs, beside the input for spreadsheets, and in brief for people."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
-from itertools import chain
-from typing import Any
+from itertools import groupby, islice
+from typing import Any, NamedTuple
 
 from cosimdb.readers.cells import PATH_SEPARATOR
-from cosimdb.readers.fields import Metadata, key
+from cosimdb.readers.fields import Metadata, Original, key
 from cosimdb.records import Answer, Candidate, Document, Explanation
-from cosimdb.writers.outputs import Output, choose_format, open_output
+from cosimdb.writers.kinds import Kind
+from cosimdb.writers.outputs import Output, check_kind, choose_format, open_output
 from cosimdb.writers.rows import write_json_lines, write_rows
 from cosimdb.writers.terminal import shortened
 
-Pairs = Iterable[tuple[Document, Answer]]
+Pair = tuple[Document, Answer]
+Pairs = Iterable[Pair]
 
 _ANSWER_COLUMNS = ("labels", "decision", "reason", "model")
 _CANDIDATE_COLUMNS = ("category", "category_name", "category_path", "probability")
+_BRIEF_COLUMNS = ("document", "", "category", "path", "probability")
+_BARE_INPUT = ("id", "text")
+_PREFIX = "predicted_"
+_PART = 2048
 
 
-def write_answers(pairs: Pairs, format: str | None = None, output: Output = None) -> None:
-    """One answer for each document, in order. See `write_rows` for the format and the output."""
+class AnswerColumns(NamedTuple):
+    """The columns that stand beside the input's. They depend on the request, never on the rows."""
+
+    candidates: int = 1
+    explained: bool = False
+
+    def names(self) -> list[str]:
+        each = (*_CANDIDATE_COLUMNS, "explanation") if self.explained else _CANDIDATE_COLUMNS
+        names = [*_ANSWER_COLUMNS, *each]
+        for rank in range(2, self.candidates + 1):
+            names += [f"{name}_{rank}" for name in each]
+        return names
+
+    def cells(self, answer: Answer) -> list[Any]:
+        reason = "; ".join(_remarks(answer)) or None
+        cells: list[Any] = [answer["labels"], answer["decision"], reason, answer.get("model")]
+        shown = answer["candidates"][: self.candidates]
+        for candidate in shown:
+            path = PATH_SEPARATOR.join(candidate["path"])
+            cells += (candidate["category"], candidate["name"], path, candidate["probability"])
+            if self.explained:
+                explanation = candidate.get("explanation")
+                cells.append("\n".join(_reasons(explanation)) if explanation else None)
+        width = len(_CANDIDATE_COLUMNS) + self.explained
+        return cells + [None] * (width * (self.candidates - len(shown)))
+
+    def table(self, answers: Iterable[Answer], given: Iterable[Any] = ()) -> Any:
+        """Return the answers as an Arrow table, under names that no given column has."""
+        import pyarrow as pa
+
+        types = {"labels": pa.list_(pa.string()), "model": pa.int64(), "probability": pa.float64()}
+        names = self.names()
+        columns = list(zip(*map(self.cells, answers), strict=True)) or [()] * len(names)
+        arrays = [
+            pa.array(values, types.get(name.partition("_")[0], pa.string()))
+            for name, values in zip(names, columns, strict=True)
+        ]
+        return pa.table(arrays, names=_beside(given, names))
+
+
+def write_answers(
+    pairs: Pairs,
+    format: str | None = None,
+    output: Output = None,
+    columns: AnswerColumns | None = None,
+    originals: Sequence[Original] = (),
+) -> None:
+    """Write one answer for each document, in order. See `write_rows` for the format and the output.
+
+    `originals` has an entry for each source, which is filled in by the time that the pairs end.
+    """
     format = choose_format(format, output)
+    columns = columns or AnswerColumns()
     if format == "jsonl":
-        with open_output(output) as file:
+        kind = Kind(format, ("id", "labels", "candidates", "decision"), optional=None)
+        with open_output(output, kind) as file:
             write_json_lines((answer for _, answer in pairs), file)
     elif format == "table":
         rows = (row for document, answer in pairs for row in _brief(document, answer))
-        write_rows(("document", "", "category", "path", "probability"), rows, format, output)
+        write_rows(_BRIEF_COLUMNS, rows, format, output)
     else:
-        _write_beside_input(pairs, format, output)
+        kind = Kind(format, ("labels", "decision", *_CANDIDATE_COLUMNS), None, _PREFIX)
+        check_kind(output, kind)  # before any document is classified
+        write = _write_csv if format == "csv" else _write_parquet
+        write(pairs, output, kind, columns, originals)
 
 
-def _write_beside_input(pairs: Pairs, format: str, output: Output) -> None:
+def _write_csv(
+    pairs: Pairs, output: Output, kind: Kind, columns: AnswerColumns, originals: Sequence[Original]
+) -> None:
     import tempfile
 
     import orjson
 
-    given: dict[str, Any] = {}
-    found: dict[str, Any] = dict.fromkeys(_ANSWER_COLUMNS + _CANDIDATE_COLUMNS)
+    seen: dict[str, Any] = {}
 
-    def noting_columns() -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    def noting_columns() -> Iterator[tuple[dict[str, Any], list[Any]]]:
         for document, answer in pairs:
-            row = _input_cells(document, answer), _answer_cells(answer)
-            given.update(row[0])
-            found.update(row[1])
-            yield row
+            cells = _input_cells(document, answer)
+            seen.update(cells)
+            yield cells, columns.cells(answer)
 
     # The last row may bring a new column, so the rows wait on disk until the header is known.
     with tempfile.TemporaryFile() as spool:
         write_json_lines(noting_columns(), spool)
         spool.seek(0)
-        given = given or {"id": None, "text": None}
-        rows = ([*map(a.get, given), *map(b.get, found)] for a, b in map(orjson.loads, spool))
-        write_rows([*given, *_beside(given, found)], rows, format, output)
+        given = _input_names(originals, seen)
+        rows = ([*map(cells.get, given), *added] for cells, added in map(orjson.loads, spool))
+        write_rows([*given, *_beside(given, columns.names())], rows, "csv", output, kind)
 
 
-def answer_columns(answers: Iterable[Answer], given: Iterable[Any]) -> dict[str, list[Any]]:
-    """The columns that CSV output adds to the given ones, whole."""
-    rows = list(map(_answer_cells, answers))
-    found = dict.fromkeys(chain(_ANSWER_COLUMNS, _CANDIDATE_COLUMNS, *rows))
-    columns = ([row.get(name) for row in rows] for name in found)
-    return dict(zip(_beside(given, found), columns, strict=True))
+def _write_parquet(
+    pairs: Pairs, output: Output, kind: Kind, columns: AnswerColumns, originals: Sequence[Original]
+) -> None:
+    import pyarrow as pa
+
+    from cosimdb.writers.parquet import conformed, open_spool, write_parquet
+
+    with open_spool() as inputs, open_spool() as answers:
+        for original, run in groupby(pairs, lambda pair: _original_of(pair[0])):
+            while part := list(islice(run, _PART)):
+                inputs.add(_input_table(part, original))
+                answers.add(columns.table(answer for _, answer in part))
+        given = _input_schema(originals, inputs.types)
+        schema = pa.schema([*given, *columns.table([], given.names).schema])
+        tables = (
+            pa.table([*conformed(cells, given).columns, *added.columns], schema=schema)
+            for cells, added in zip(inputs, answers, strict=True)
+        )
+        with open_output(output, kind) as file:
+            write_parquet(schema, tables, file)
+
+
+def _input_table(pairs: Sequence[Pair], original: Original | None) -> Any:
+    """Return the input's side of some rows of one source, in its own types if it has any."""
+    import pyarrow as pa
+
+    from cosimdb.writers.parquet import concatenated, inferred_table
+
+    if original is None or original.schema is None:
+        rows = [_input_cells(document, answer) for document, answer in pairs]
+        names = dict.fromkeys(name for row in rows for name in row)
+        return inferred_table({name: [row.get(name) for row in rows] for name in names})
+    parts = [pa.table(batch.columns, names=original.names) for batch in original.take(len(pairs))]
+    table = concatenated(parts)
+    if original.has_id:
+        return table
+    return table.add_column(0, "id", pa.array([answer["id"] for _, answer in pairs]))
+
+
+def _input_schema(originals: Sequence[Original], seen: dict[str, Any]) -> Any:
+    """Return the input's columns and their types. One that nothing gives a type holds text."""
+    import pyarrow as pa
+
+    from cosimdb.writers.parquet import common_type
+
+    types = {name: found for name, found in seen.items() if not pa.types.is_null(found)}
+    for original in originals:
+        if original.schema is not None:
+            for name, declared in zip(original.names, original.schema.types, strict=True):
+                types[name] = common_type(types.get(name), declared)
+    return pa.schema({name: types.get(name, pa.string()) for name in _input_names(originals, seen)})
+
+
+def _input_names(originals: Sequence[Original], seen: Iterable[str]) -> list[str]:
+    """Return the columns of each table, even one with no rows, and then those of other rows."""
+    names: list[str] = []
+    for original in originals:
+        if original.names and not original.has_id:
+            names.append("id")
+        names += original.names
+    return list(dict.fromkeys([*names, *seen]) or _BARE_INPUT)
+
+
+def _original_of(document: Document) -> Original | None:
+    return document.metadata.original if isinstance(document.metadata, Metadata) else None
 
 
 def _beside(given: Iterable[Any], found: Iterable[str]) -> list[str]:
@@ -68,7 +187,7 @@ def _beside(given: Iterable[Any], found: Iterable[str]) -> list[str]:
     taken, names = set(map(key, given)), []
     for name in found:
         while key(name) in taken:
-            name = f"predicted_{name}"
+            name = _PREFIX + name
         names.append(name)
     return names
 
@@ -76,24 +195,13 @@ def _beside(given: Iterable[Any], found: Iterable[str]) -> list[str]:
 def _input_cells(document: Document, answer: Answer) -> dict[str, Any]:
     if isinstance(document.metadata, Metadata):
         row = document.metadata.row
-        return row if document.id or "id" in map(key, row) else {"id": answer["id"], **row}
+        original = document.metadata.original
+        has_id = original.has_id if original else document.id or "id" in map(key, row)
+        return row if has_id else {"id": answer["id"], **row}
     cells: dict[str, Any] = {"id": answer["id"], "text": document.text}
     if document.labels:
         cells["labels"] = document.labels
     return cells | {f"metadata_{k}" if k in cells else k: v for k, v in document.metadata.items()}
-
-
-def _answer_cells(answer: Answer) -> dict[str, Any]:
-    cells: dict[str, Any] = {name: answer.get(name) for name in _ANSWER_COLUMNS}
-    cells["reason"] = "; ".join(_remarks(answer)) or None
-    for rank, candidate in enumerate(answer["candidates"], 1):
-        suffix = f"_{rank}" if rank > 1 else ""
-        path = PATH_SEPARATOR.join(candidate["path"])
-        values = (candidate["category"], candidate["name"], path, candidate["probability"])
-        cells.update(zip((name + suffix for name in _CANDIDATE_COLUMNS), values, strict=True))
-        if "explanation" in candidate:
-            cells["explanation" + suffix] = "\n".join(_reasons(candidate["explanation"]))
-    return cells
 
 
 def _brief(document: Document, answer: Answer) -> Iterator[list[Any]]:

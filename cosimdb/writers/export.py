@@ -8,8 +8,12 @@ from pathlib import Path
 from cosimdb.errors import CosimError
 from cosimdb.readers.fields import as_record
 from cosimdb.records import Category, Document
+from cosimdb.writers.kinds import Kind
 from cosimdb.writers.outputs import open_output
 from cosimdb.writers.rows import write_json_lines
+
+_DOCUMENTS = Kind("jsonl", ("id", "text", "labels"), ("fields", "metadata"))
+_TAXONOMY = Kind("jsonl", ("id", "name", "parents", "synonyms", "description"), ("retired",))
 
 
 def write_export(
@@ -32,37 +36,28 @@ def write_export(
         "taxonomy": map(_category_record, categories),
         **{name: map(as_record, rows) for name, rows in others.items()},
     }
-    _check_free(folder, parts)
+    _check_whole(folder, parts)
     written = []
     with ExitStack() as stack:
         for name, records in parts.items():
             path, rest = folder / f"{name}.jsonl", iter(records)
             first = list(islice(rest, 1))
             if first or name not in others or path.exists():  # an earlier export's must not linger
-                file = stack.enter_context(open_output(path))
+                kind = _TAXONOMY if name == "taxonomy" else _DOCUMENTS
+                file = stack.enter_context(open_output(path, kind))
                 write_json_lines(chain(first, rest), file)
                 file.flush()
                 written.append(path)
     return written
 
 
-def _check_free(folder: Path, names: Iterable[str]) -> None:
-    """An export replaces an earlier one, but not a user's own files of the same names."""
+def _check_whole(folder: Path, names: Iterable[str]) -> None:
+    """Refuse a part of an export. A user's own documents can look just like exported ones."""
     paths = (folder / f"{name}.jsonl" for name in names)
     taken = [path for path in paths if path.is_file() and path.stat().st_size]
-    if taken and not _is_export(folder):
+    whole = (folder / "documents.jsonl").exists() and (folder / "taxonomy.jsonl").exists()
+    if taken and not whole:
         raise CosimError(f"{taken[0]} is not from an earlier export. Give another folder.")
-
-
-def _is_export(folder: Path) -> bool:
-    try:
-        with (folder / "taxonomy.jsonl").open("rb") as file:
-            first = file.readline()
-    except OSError:
-        return False
-    # A store of unlabelled documents may have no category.
-    is_ours = not first or (first.startswith(b'{"id":"') and b',"synonyms":' in first)
-    return is_ours and (folder / "documents.jsonl").exists()
 
 
 def _category_record(category: Category) -> dict:

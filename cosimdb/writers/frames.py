@@ -1,6 +1,5 @@
 """Results as pandas, Polars or Arrow tables."""
 
-import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -8,28 +7,29 @@ import pyarrow as pa
 
 from cosimdb.errors import CosimError
 from cosimdb.records import Answer
-from cosimdb.writers.answers import answer_columns
+from cosimdb.writers.answers import AnswerColumns
 
 LIBRARIES = ("pandas", "polars", "arrow")
-_TYPES = {"labels": pa.list_(pa.string()), "probability": pa.float64(), "model": pa.int64()}
 
 
-def with_answers(frame: Any, classify: Callable[[Any], Iterable[Answer]]) -> Any:
+def with_answers(
+    frame: Any, classify: Callable[[Any], Iterable[Answer]], columns: AnswerColumns
+) -> Any:
     """A copy of the frame with the answers' columns. A series of texts becomes a frame."""
     library, source = _library(frame), frame
     if hasattr(frame, "to_frame"):
         source, frame = frame.to_list(), frame.to_frame(frame.name or "text")
     names = frame.schema.names if library == "arrow" else frame.columns
-    columns = answer_columns(classify(source), names)
-    arrays = {name: pa.array(values, _type(name)) for name, values in columns.items()}
+    table = columns.table(classify(source), names)
     if library == "arrow":
-        for name, array in arrays.items():
-            frame = frame.append_column(name, array)
+        for name, column in zip(table.column_names, table.columns, strict=True):
+            frame = frame.append_column(name, column.combine_chunks())
         return frame
-    added = as_frame(pa.table(arrays), library)
+    added = as_frame(table, library)
     if library == "polars":
         return frame.hstack(added)
-    added.index, labels = frame.index, next(iter(columns))
+    added.index = frame.index
+    labels = table.column_names[0]
     added[labels] = added[labels].map(list)  # pandas would hold them as NumPy arrays
     return frame.assign(**dict(added.items()))
 
@@ -58,8 +58,3 @@ def _library(frame: Any) -> str:
         f"a {type(frame).__name__} is not a pandas or Polars frame or series, or an Arrow table. "
         "Make it one, or use `classify`."
     )
-
-
-def _type(column: str) -> pa.DataType:
-    """Fixed, so that a column of nulls has the same type as any other time."""
-    return _TYPES.get(re.sub(r"^(predicted_)+|_\d+$", "", column), pa.string())

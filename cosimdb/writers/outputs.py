@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from cosimdb.errors import CosimError
+from cosimdb.writers.kinds import Kind, check_replaceable
 
 FORMATS = ("table", "jsonl", "csv", "parquet")
 _SUFFIXES = {".csv": "csv", ".parquet": "parquet", ".jsonl": "jsonl", ".ndjson": "jsonl"}
@@ -68,9 +69,20 @@ def check_outside(output: str | os.PathLike[str], store: Path) -> Path:
     return path
 
 
+def check_kind(output: Output, kind: Kind) -> None:
+    """Refuse to replace a file of another kind."""
+    if not is_stdout(output):
+        check_replaceable(Path(str(output)), kind)
+
+
 @contextmanager
-def open_output(output: Output) -> Iterator[Any]:
-    """A binary stream. A name in .gz is packed."""
+def open_output(output: Output, kind: Kind | None = None) -> Iterator[Any]:
+    """Open a binary stream, which replaces only a file of its `kind`. A name in .gz is packed.
+
+    With no kind, the caller has made sure that the place is free.
+    """
+    if kind:
+        check_kind(output, kind)
     if is_stdout(output):
         with _stdout() as stream:
             yield stream

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from cosimdb.api import evaluating
 from cosimdb.cli import updating
 from cosimdb.writers import rows
 from tests import shop
@@ -82,8 +83,8 @@ def test_no_night_replaces_the_rejects_of_another(store, cli):
 
 
 def test_a_list_that_cannot_be_written_stops_the_revision(store, cli, monkeypatch):
+    store.audit("unfiled", output="out.csv")
     monkeypatch.setattr(rows, "_write_csv", no_space)
-    Path("out.csv").write_text("last night's")
     before = files(), shop.generation(store)
     code, _, err = cli("revise", "store", "moves.csv", "-o", "out.csv")
     assert code == 1 and "/out.csv cannot be written: No space" in err
@@ -91,9 +92,9 @@ def test_a_list_that_cannot_be_written_stops_the_revision(store, cli, monkeypatc
 
 
 def test_a_report_that_fails_halfway_leaves_the_earlier_one(cli, monkeypatch):
-    Path("page.html").write_text("earlier")
+    assert cli("evaluate", "store", "in.csv", "--report", "page.html").code == 0
     before = files()
-    monkeypatch.setattr(Path, "write_text", lambda it, *_, **__: no_space(it.write_bytes(b"<")))
+    monkeypatch.setattr(evaluating, "evaluate", lambda *given: no_space(given[-1].write(b"<")))
     assert cli("evaluate", "store", "in.csv", "--report", "page.html").code == 1
     assert files() == before
 

@@ -6,13 +6,15 @@ import runpy
 from pathlib import Path
 
 import openpyxl
+import pyarrow
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
 from cosimdb.readers import Layout, read_documents, read_hierarchy
 from cosimdb.records import Category, Document
-from cosimdb.writers import write_export, write_rows
+from cosimdb.writers import write_export
+from cosimdb.writers.rows import Records, write_records
 
 AWKWARD = ["Home & Garden", "Food, Beverages", "O'Brien", "A/B", "0110", "110", "1.10", "1.1", "NA"]
 AWKWARD += ["<script>", "'; DROP", "[red]", "=1+1", "'=1", "-5", '"', "a|b", '["a"]', "<u:1>", "红"]
@@ -26,6 +28,11 @@ rows = st.lists(st.tuples(codes, texts, labels), min_size=1, max_size=6)
 CASE = [(code, f"text {code}", (code,)) for code in AWKWARD]
 
 
+def write(columns, rows, path):
+    records = [dict(zip(columns, row, strict=True)) for row in rows]
+    write_records(Records(records, pyarrow.Table.from_pylist(records).schema), None, path)
+
+
 def read_back(path, known=()):
     return [row[:3] for row in read_documents(path, Layout(), labelled=True, known=known)]
 
@@ -34,7 +41,7 @@ def read_back(path, known=()):
 @given(rows=rows)
 @example(rows=CASE)
 def test_what_is_written_is_read_back(tmp_path, name, rows):
-    write_rows(["id", "text", "labels"], rows, None, tmp_path / name)
+    write(["id", "text", "labels"], rows, tmp_path / name)
     assert read_back(tmp_path / name, {label for row in rows for label in row[2]}) == rows
 
 
@@ -68,7 +75,7 @@ def test_labels_from_other_programs(tmp_path, name):
 @example(names={code: code for code in AWKWARD if code != "<u:1>"})  # a URI sheds its brackets
 def test_taxonomy_tables(tmp_path, name, names):
     table = [(c, n, p) for (c, n), p in zip(names.items(), [None, *names], strict=False)]
-    write_rows(["id", "name", "parent"], table, None, tmp_path / name)
+    write(["id", "name", "parent"], table, tmp_path / name)
     expected = [Category(c, n, (p,) if p else ()) for c, n, p in table]
     assert read_hierarchy(tmp_path / name, Layout(taxonomy_columns="id,name,parent")) == expected
 

@@ -7,6 +7,7 @@ import pyarrow.parquet
 from cosimdb.readers import Layout, read_documents
 from cosimdb.records import Document
 from cosimdb.writers import write_answers
+from cosimdb.writers.answers import AnswerColumns
 
 EXPLANATION = {
     "words_for": [{"word": "paddle", "effect": 1.5}],
@@ -21,7 +22,7 @@ ABSTAINED = {"id": "2", "labels": [], "candidates": [], "decision": "abstained",
 
 
 def as_csv(pairs, capsys):
-    write_answers(pairs, "csv", None)
+    write_answers(pairs, "csv", None, AnswerColumns(candidates=2))
     return list(csv.DictReader(io.StringIO(capsys.readouterr().out)))
 
 

@@ -5,7 +5,6 @@ import json
 import os
 from decimal import Decimal
 
-import pyarrow.parquet
 import pytest
 
 from cosimdb.errors import CosimError
@@ -15,7 +14,7 @@ COLUMNS = ["list", "day", "price", "none", "huge", "n"]
 ROW = [["a", "b"], datetime.date(2020, 1, 2), Decimal("1.10"), None, 2**70, -5]
 
 
-def test_sql_values_in_every_format(capsys, tmp_path):
+def test_sql_values_in_every_text_format(capsys):
     write_rows(COLUMNS, [ROW], None, None)
     values = [["a", "b"], "2020-01-02", 1.1, None, str(2**70), -5]
     assert json.loads(capsys.readouterr().out) == dict(zip(COLUMNS, values, strict=True))
@@ -23,23 +22,6 @@ def test_sql_values_in_every_format(capsys, tmp_path):
     assert capsys.readouterr().out.splitlines()[1] == f"a | b,2020-01-02,1.10,,{2**70},-5"
     write_rows(COLUMNS, [ROW], "table", None)
     assert capsys.readouterr().out.split()[-4:] == ["2020-01-02", "1.10", str(2**70), "-5"]
-    write_rows(COLUMNS, [ROW], None, tmp_path / "a.parquet")
-    (found,) = pyarrow.parquet.read_table(tmp_path / "a.parquet").to_pylist()
-    assert list(found.values()) == [*ROW[:4], str(2**70), -5]
-
-
-@pytest.mark.parametrize(
-    ("first", "last", "kind"), [(None, "a", "string"), (1, 0.5, "double"), (1, "a", "string")]
-)
-def test_parquet_types_are_settled_by_all_rows(tmp_path, first, last, kind):
-    write_rows(["a"], [[first]] * 20_000 + [[last]], None, tmp_path / "a.parquet")
-    column = pyarrow.parquet.read_table(tmp_path / "a.parquet")["a"]
-    assert (str(column.type), column[-1].as_py()) == (kind, last)
-
-
-def test_no_rows_still_give_the_columns(tmp_path):
-    write_rows(["a", "b"], [], None, tmp_path / "a.parquet")
-    assert pyarrow.parquet.read_table(tmp_path / "a.parquet").column_names == ["a", "b"]
 
 
 def test_two_columns_of_one_name_both_survive(capsys):
@@ -67,10 +49,10 @@ def test_a_failed_run_leaves_the_old_file(tmp_path):
         yield [1]
         raise CosimError("stop")
 
-    (tmp_path / "a.csv").write_text("old")
+    (tmp_path / "a.csv").write_text("\ufeffa\nold", "utf-8")
     with pytest.raises(CosimError, match="stop"):
         write_rows(["a"], failing(), None, tmp_path / "a.csv")
-    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.csv", "old")]
+    assert [path.read_text("utf-8-sig") for path in tmp_path.iterdir()] == ["a\nold"]
 
 
 def test_a_named_pipe_is_written_and_not_replaced(tmp_path):

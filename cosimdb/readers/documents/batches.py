@@ -10,7 +10,7 @@ from cosimdb.errors import InputError
 from cosimdb.readers import cells
 from cosimdb.readers.bad_rows import RowError
 from cosimdb.readers.documents.rows import RowReader
-from cosimdb.readers.fields import as_record
+from cosimdb.readers.fields import Metadata, as_record, key
 from cosimdb.readers.files.tables import Sample, Table, located
 from cosimdb.readers.guessing.checks import LabelCheck
 from cosimdb.readers.guessing.document_columns import check_named
@@ -46,6 +46,9 @@ class Batches:
             cause = error.cause if table.recognised else error.cause + hint
             raise InputError(cause, table.name, table.line) from None
         self._note(reader)
+        if original := self.reading.original:
+            original.names = reader.names[: len(table.header)]
+            original.has_id = reader.roles.id is not None or "id" in map(key, original.names)
         # A frame that is classified gets an answer for each of its rows.
         if reader.roles.export and (self.check or table.line):
             table = table._replace(rows=(row for row in table.rows if self._kept(reader, row[1])))
@@ -62,7 +65,11 @@ class Batches:
                     found.append(RowError(error.cause, table.name, line, error.row))
             return sorted([*found, *(convert(fitted) if fitted else ())], key=lambda x: x.line)
 
-        yield from _in_batches(table.rows, convert, _SAMPLE)
+        for batch in _in_batches(table.rows, convert, _SAMPLE):
+            for found in batch if original else ():
+                if isinstance(found, Document) and isinstance(found.metadata, Metadata):
+                    found.metadata.original = original
+            yield batch
         if self._variants:
             note = f"Left out {self._variants:,} rows that only add a variant or a picture."
             self.reading.notes.append(note)

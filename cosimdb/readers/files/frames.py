@@ -1,34 +1,75 @@
 """Parquet files, and pandas, Polars and Arrow tables. Their "lines" are rows, counted from 1."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from decimal import Decimal
-from itertools import chain, repeat
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from cosimdb.errors import InputError
+from cosimdb.readers.cells import cell_text, plain
+from cosimdb.readers.fields import Original
 from cosimdb.readers.files.streams import Stream, open_stream
 from cosimdb.readers.files.tables import Row, Table
 
 _BATCH = 1024
 
 
-def frame_table(frame: Any) -> Table | None:
-    """The rows of a data frame, or None if this is not one."""
+def frame_table(frame: Any, original: Original | None = None) -> Table | None:
+    """The rows of a data frame, or None if this is not one. `original` gets them as Arrow."""
     name = type(frame).__name__
     if hasattr(frame, "itertuples"):  # pandas, whose columns may mix types that Arrow refuses
         if any(frame.index.names) and not set(frame.index.names) & set(frame.columns):
             frame = frame.reset_index()
+        if original:
+            _keep_pandas(frame, original)
         columns = (_as_typed(column) for _, column in frame.items())
         return Table(name, list(map(str, frame.columns)), enumerate(zip(*columns, strict=True), 1))
     if hasattr(frame, "__arrow_c_stream__") and name not in ("Series", "ChunkedArray"):
         import pyarrow
 
+        if original and hasattr(frame, "to_arrow"):  # Polars streams types that Parquet lacks
+            frame = frame.to_arrow()
         reader = pyarrow.RecordBatchReader.from_stream(frame)
-        return Table(name, reader.schema.names, enumerate(_rows(reader, name), 1))
+        return _arrow_table(name, reader.schema, reader, original)
     return None
+
+
+def arrow_array(values: Any) -> Any:
+    """Return the values as an Arrow array, of texts if they have no type in common."""
+    import pyarrow
+
+    try:
+        return pyarrow.array(values)
+    except (pyarrow.ArrowException, OverflowError):
+        return text_array(values)
+
+
+def text_array(values: Iterable[Any]) -> Any:
+    """Return the values as an Arrow array of texts, as they would stand in a CSV file."""
+    import pyarrow
+
+    texts = [None if plain(value) is None else cell_text(value) for value in values]
+    return pyarrow.array(texts, pyarrow.string())
+
+
+def _keep_pandas(frame: Any, original: Original) -> None:
+    import pyarrow
+
+    arrays = [arrow_array(column) for _, column in frame.items()]
+    table = pyarrow.table(arrays, names=list(map(str, frame.columns)))
+    original.schema = table.schema
+    original.batches.extend(table.to_batches())
+
+
+def _arrow_table(
+    name: str, schema: Any, batches: Iterable[Any], original: Original | None
+) -> Table:
+    if original and original.schema is None:
+        original.schema = schema
+    return Table(name, schema.names, enumerate(_rows(batches, name, original), 1))
 
 
 def _as_typed(column: Any) -> Any:
@@ -37,16 +78,31 @@ def _as_typed(column: Any) -> Any:
     return column.to_numpy("float32", na_value=float("nan")) if narrow else column
 
 
-def parquet_table(stream: Stream) -> Table:
+def parquet_table(
+    stream: Stream, original: Original | None = None, partition: Mapping[str, str | None] = {}
+) -> Table:
+    """Return the file's rows, with a further column for each name in `partition` that it lacks."""
+    import pyarrow
     from pyarrow.parquet import ParquetFile
 
     with _arrow_errors(stream.name):
         file = ParquetFile(stream.seekable(), buffer_size=1 << 20, pre_buffer=False)
-        rows = _rows(file.iter_batches(_BATCH, use_threads=False), stream.name)
-        return Table(stream.name, file.schema_arrow.names, enumerate(rows, 1))
+        schema = file.schema_arrow
+        added = {name: value for name, value in partition.items() if name not in schema.names}
+        for name in added:
+            schema = schema.append(pyarrow.field(name, pyarrow.string()))
+
+        def widened(batch: Any) -> Any:
+            for name, value in added.items():
+                cell = pyarrow.scalar(value, pyarrow.string())
+                batch = batch.append_column(name, pyarrow.repeat(cell, len(batch)))
+            return batch
+
+        batches = map(widened, file.iter_batches(_BATCH, use_threads=False))
+        return _arrow_table(stream.name, schema, batches, original)
 
 
-def parts_table(folder: Path) -> Table | None:
+def parts_table(folder: Path, original: Original | None = None) -> Table | None:
     """A folder of Parquet files, as Spark and others write it, or None if it is not one.
 
     A subfolder such as `label=boats` gives its files' rows that column.
@@ -62,11 +118,11 @@ def parts_table(folder: Path) -> Table | None:
             return None
     if not parts:
         return None
-    rows = _part_rows(folder, parts)
+    rows = _part_rows(folder, parts, original)
     return Table(str(folder), list(next(rows)[1]), rows)
 
 
-def _part_rows(folder: Path, parts: list[Path]) -> Iterator[Row]:
+def _part_rows(folder: Path, parts: list[Path], original: Original | None) -> Iterator[Row]:
     """The header, then the rows."""
     from urllib.parse import unquote
 
@@ -74,24 +130,28 @@ def _part_rows(folder: Path, parts: list[Path]) -> Iterator[Row]:
     for path in parts:
         steps = (step.partition("=") for step in path.parent.relative_to(folder).parts)
         with open_stream(path, None) as stream:
-            table = parquet_table(stream)
-            given = {
+            partition = {
                 unquote(name): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
                 for name, sign, value in steps
-                if sign and name not in table.header
+                if sign
             }
+            table = parquet_table(stream, original, partition)
             if header is None:
-                yield 0, (header := [*table.header, *given])
-            if header != [*table.header, *given]:
+                yield 0, (header := table.header)
+            if header != table.header:
                 raise InputError(f"its columns differ from those of {parts[0].name}.", str(path))
-            for (_, cells), more in zip(table.rows, repeat(given.values())):
-                yield (count := count + 1), (*cells, *more)
+            for _, cells in table.rows:
+                yield (count := count + 1), cells
 
 
-def _rows(batches: Iterable[Any], name: str) -> Iterator[tuple[Any, ...]]:
+def _rows(
+    batches: Iterable[Any], name: str, original: Original | None
+) -> Iterator[tuple[Any, ...]]:
     def pieces() -> Iterator[Iterator[tuple[Any, ...]]]:
         with _arrow_errors(name):
             for batch in batches:
+                if original:
+                    original.batches.append(batch)
                 for start in range(0, len(batch), _BATCH):
                     yield zip(*map(_values, batch.slice(start, _BATCH).columns), strict=True)
 
