@@ -7,6 +7,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from cosimdb.api.access import Access
+from cosimdb.classify.caveats import field_caveats, top_caveats
 from cosimdb.classify.classifier import Classifier, Request
 from cosimdb.classify.top import DEFAULT_TOP
 from cosimdb.errors import CosimError
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("cosimdb")
 FIRST_BATCH, BATCH, EXPLAINED_BATCH, BATCH_CHARACTERS = 1000, 8000, 1000, 4_000_000
 ENCODED_BATCH = 200  # an encoder is so slow that even a small file must fill every core
+MOST_WARNINGS = 100
 MANY_UNFAMILIAR, FEWEST_UNFAMILIAR = 0.15, 10
 """Of texts like the measured ones, a twentieth is marked."""
 
@@ -33,8 +35,21 @@ def checked_request(top: int, precision: float | None, level: int | None) -> Req
     return Request(top, precision, level)
 
 
+def caveats(
+    classifier: Classifier, top: int, level: int | None, fields: Iterable[str]
+) -> list[str]:
+    """Return a message for each part of a request that the model cannot meet."""
+    return top_caveats(classifier, top, level) + field_caveats(classifier, fields)
+
+
 def answer_one(access: Access, document: Document, request: Request, explained: bool) -> Answer:
-    classifier, (ids, inputs) = access.classifier(), _job([document])
+    classifier = access.classifier()
+    for caveat in caveats(classifier, request.top, request.level, document.fields):
+        # Single texts come in loops, which would flood the log.
+        if caveat not in classifier.warned and len(classifier.warned) < MOST_WARNINGS:
+            classifier.warned.add(caveat)
+            log.warning("%s", caveat)
+    ids, inputs = _job([document])
     answers = classifier.answer(ids, inputs, request)
     if explained:
         _explain(access, classifier, inputs, answers, request)
@@ -55,10 +70,18 @@ def answer_stream(
         sizes = (ENCODED_BATCH, ENCODED_BATCH, BATCH_CHARACTERS)
 
     def jobs() -> Iterator[tuple[list[str], Inputs, Request]]:
+        seen: set[str] = set()
         for batch in batches(documents, *sizes):
+            ids, inputs = _job(batch)
+            new_fields = set().union(*inputs.fields or ()) - seen
+            seen |= new_fields
+            for caveat in field_caveats(classifier, new_fields):
+                log.warning("%s", caveat)
             under_way.append(batch)
-            yield *_job(batch), request
+            yield ids, inputs, request
 
+    for caveat in top_caveats(classifier, request.top, request.level):
+        log.warning("%s", caveat)
     if request.precision:
         classifier.policy(request)
     done = unfamiliar = 0

@@ -1,5 +1,6 @@
 """Train several methods on a store's documents and rank them. The store is only read."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,6 +22,7 @@ from cosimdb.store.generations import Folder
 from cosimdb.workers import Workers
 from cosimdb.writers.rows import Records
 
+log = logging.getLogger("cosimdb")
 REHEARSAL_DOCUMENTS = 240
 STANDINGS = pa.schema(
     {
@@ -54,10 +56,15 @@ def compare(
                 )
             truths = list(map(Resolver(taxonomy, add_categories=True).resolve, documents))
             database.copy_to(copy)
-        texts, rehearsal = [document.text for document in documents], _rehearsal(Path(scratch))
+        texts = [document.text for document in documents]
+        fields = [dict(document.fields) for document in documents]
+        rehearsal = _rehearsal(Path(scratch))
         course = Course(
-            str(copy), texts, str(rehearsal), access.workers.threads, access.workers.memory
+            str(copy), texts, fields, str(rehearsal), access.workers.threads, access.workers.memory
         )
+        blind = [contender.title for contender in contenders if not contender.reads_fields]
+        if any(fields) and blind:
+            log.warning("These methods read only the texts, and no fields: %s.", ", ".join(blind))
         results = {}
         for done, contender in enumerate(contenders):
             access.workers.progress(f"Trying {contender.title}", done, len(contenders))

@@ -25,6 +25,7 @@ from cosimdb.api.targets import (
     plain,
     sort_key,
 )
+from cosimdb.classify.top import AtMost
 from cosimdb.errors import CosimError, needs_extra
 from cosimdb.readers import Layout, Resolver
 from cosimdb.records import Answer, Category, Document, Label, text_id
@@ -37,7 +38,7 @@ with needs_extra("sklearn"):
     from sklearn.base import BaseEstimator, ClassifierMixin
     from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
-_CANDIDATES = 100  # more than any method ranks
+_CANDIDATES = AtMost(100)  # more than any method ranks
 
 
 class CosimClassifier(ClassifierMixin, BaseEstimator):
@@ -45,6 +46,8 @@ class CosimClassifier(ClassifierMixin, BaseEstimator):
 
     `fit` makes a temporary store, `store_`, which is removed when nothing refers to it any more.
     """
+
+    _fields: frozenset[str] = frozenset()  # their names; an older pickle has none
 
     def __init__(
         self,
@@ -74,6 +77,7 @@ class CosimClassifier(ClassifierMixin, BaseEstimator):
         answers = store.sql(statement("review/possible_answers"))
         form = "lists" if any(row["multi_label"] for row in answers) else "ids"
         self._start(store, form, temporary=False)
+        self._fields = frozenset(store.status()["reading"].get("field_columns", ()))
         self._sizes.update({row["id"]: row["documents"] for row in answers})
         self._number_classes(row["id"] for row in answers)
         return self
@@ -87,6 +91,12 @@ class CosimClassifier(ClassifierMixin, BaseEstimator):
         classes = () if classes is None else classes
         if not hasattr(self, "store_"):
             return self._fit_anew(X, y, classes)
+        if not self._temporary and (self.hierarchy is not None or self.names is not None):
+            warnings.warn(
+                "the store has its own taxonomy, so `hierarchy` and `names` are not used. "
+                "Give them to `store_.ingest`.",
+                stacklevel=2,
+            )
         self._learn(X, y, classes)
         return self
 
@@ -172,6 +182,7 @@ class CosimClassifier(ClassifierMixin, BaseEstimator):
         self.store_, self._form, self._temporary = store, form, temporary
         self._classes: dict[Label, Any] = {}  # the user's own values, in the order of classes_
         self._sizes: Counter[Label] = Counter()
+        self._fields = frozenset()
 
     def _learn(self, X: Any, y: Any, classes: Iterable[Any]) -> None:
         samples, rows = documents_of(X, self.text_column), classes_by_row(y, self._form)
@@ -186,6 +197,7 @@ class CosimClassifier(ClassifierMixin, BaseEstimator):
         self.store_.ingest(documents, add_categories=True, force=True, **taxonomy)
         self.store_.retrain(settings=settings)
         self._sizes.update(label for row in labels for label in row)
+        self._fields = self._fields.union(*(sample.fields for sample in samples))
         self._number_classes(values)
 
     def _taxonomy(self, classes: list[Any]) -> dict[str, Any]:
@@ -223,6 +235,8 @@ class CosimClassifier(ClassifierMixin, BaseEstimator):
 
     def _answers(self, X: Any) -> Iterator[Answer]:
         check_is_fitted(self)
+        if hasattr(X, "columns") and (lacking := self._fields - _columns_of(X)):
+            warnings.warn(f"X lacks the learnt fields {sorted(lacking)}.", stacklevel=3)
         return self.store_.classify(documents_of(X, self.text_column), top=_CANDIDATES)
 
     def _chances(self, answer: Answer) -> dict[int, float]:
@@ -233,6 +247,10 @@ class CosimClassifier(ClassifierMixin, BaseEstimator):
     def _first_choices(self, answers: Iterable[Answer]) -> list[int]:
         commonest = int(self._prior.argmax())
         return [next(iter(self._chances(answer)), commonest) for answer in answers]
+
+
+def _columns_of(frame: Any) -> set[str]:
+    return set(map(str, getattr(frame, "column_names", frame.columns)))
 
 
 def _temporary_store(threads: int | None) -> Store:

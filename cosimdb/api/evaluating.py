@@ -8,6 +8,7 @@ from typing import IO, Any
 from cosimdb.api.access import Access
 from cosimdb.api.answering import answer_stream, read_all
 from cosimdb.classify.classifier import Classifier, Request
+from cosimdb.classify.top import AtMost
 from cosimdb.errors import CosimError
 from cosimdb.evaluate import Outcome, summarise
 from cosimdb.kernels import ragged
@@ -28,7 +29,7 @@ def evaluate(
     request: Request,
     report: IO[bytes] | None,
 ) -> dict[str, Any]:
-    classifier, request = access.classifier(), request._replace(top=EVERY_CANDIDATE)
+    classifier, request = access.classifier(), request._replace(top=AtMost(EVERY_CANDIDATE))
     categories = classifier.model.collection.categories
     taxonomy = categories.taxonomy()
     answering: Callable[[Request], Pairs] = partial(_held_out, access, classifier)

@@ -1,13 +1,15 @@
 """The reading options that a store remembers, so that every command reads the same text."""
 
 import logging
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields, replace
+from difflib import get_close_matches
 from typing import Any
 
+from cosimdb.errors import CosimError
 from cosimdb.readers.cells import listed
 from cosimdb.readers.fields import key
-from cosimdb.readers.layout import Layout
+from cosimdb.readers.layout import COLUMN_OPTIONS, Layout, warn_unused
 from cosimdb.records import AUDIT_COLUMNS
 
 OPTIONS, GUESSED_TEXTS = "reading", "guessed_text_columns"
@@ -21,6 +23,22 @@ _REMEMBERED = (
 _EXPORTED = {"id", "text", "labels", "fields", "metadata", "rejected"}
 _ANSWERED = {"labels", "decision", "category path"}
 """Columns that `classify` adds to a table."""
+_READ_BY = {
+    "documents": {
+        *COLUMN_OPTIONS,
+        *("input_format", "encoding", "sheet", "column_names"),
+        *("label_separator", "label_marker", "path_separator"),
+    },
+    "taxonomy": {
+        *("taxonomy_format", "encoding", "taxonomy_sheet", "taxonomy_columns"),
+        *("code_scheme", "language", "path_separator"),
+    },
+    "crosswalk": {
+        *("taxonomy_format", "encoding", "taxonomy_sheet", "sheet"),
+        *("crosswalk_columns", "label_separator"),
+    },
+}
+"""The options that each kind of input is read by."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +48,9 @@ class RememberedLayout(Layout):
     given: Layout = field(default_factory=Layout)
     guessed_texts: Sequence[str] = ()
     warned: list[str] = field(default_factory=list, compare=False)
+
+    def asked(self, options: Iterable[str]) -> list[str]:
+        return self.given.asked(options)
 
     def for_columns(self, names: Sequence[str]) -> Layout:
         if AUDIT_COLUMNS.intersection(names):  # a list that cosimdb wrote
@@ -59,6 +80,28 @@ class RememberedLayout(Layout):
                 )
         kept = {it: getattr(self, it) for it in _REMEMBERED if it not in unfit}
         return replace(self.given, **kept)
+
+
+def given_layout(options: Mapping[str, Any], remembered: bool = False, **inputs: bool) -> Layout:
+    """Return the layout of a call's further keywords, and refuse one that is unknown.
+
+    `inputs` says whether the call reads `documents`, a `taxonomy` or a `crosswalk`. An option that
+    none of its inputs is read by gets a warning, even if it will be `remembered` for later ones.
+    """
+    known = [option.name for option in fields(Layout)]
+    for name in options:
+        if name not in known:
+            near = get_close_matches(name, known, 1)
+            hint = f" Did you mean {near[0]!r}?" if near else ""
+            raise CosimError(f"this method has no option {name!r}.{hint}")
+    layout = Layout(**options)
+    used = set().union(*(_READ_BY[kind] for kind, present in inputs.items() if present))
+    for name in known:
+        if name not in used:
+            needed = " or ".join(kind for kind, names in _READ_BY.items() if name in names)
+            kept = ", and is only remembered" if remembered and name in _REMEMBERED else ""
+            warn_unused(layout.asked([name]), f"with no {needed} to read{kept}")
+    return layout
 
 
 def recall(given: Layout, remembered: Mapping[str, Any]) -> Layout:

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, cast, overload
 from cosimdb.api.access import Access
 from cosimdb.classify.top import DEFAULT_TOP
 from cosimdb.errors import CosimError, needs_extra
+from cosimdb.readers.layout import Layout, warn_unused
 from cosimdb.records import Answer, Document
 from cosimdb.reports import (
     DeleteReport,
@@ -33,7 +34,6 @@ from cosimdb.store.generations import Folder
 from cosimdb.workers import Progress, Workers
 
 if TYPE_CHECKING:
-    from cosimdb.readers import Layout
     from cosimdb.review.desk import Desk
     from cosimdb.store.database import Result
     from cosimdb.writers.rows import Records
@@ -63,6 +63,8 @@ def open(
     """
     if threads is not None and threads < 1:
         raise CosimError(f"--threads must be at least 1, not {threads}.")
+    if scheduler and client:
+        warn_unused(["scheduler"], "beside a client")
     own = _dask_client(scheduler) if scheduler and not client else None
     workers = Workers(threads, client or own, progress, parse_size(memory))
     access = Access(Folder(path), workers, wait, on_publish)
@@ -109,13 +111,23 @@ class Store:
     ) -> IngestReport:
         """Add or replace documents by id, and update the taxonomy. All or nothing is stored."""
         from cosimdb.api import ingesting
-        from cosimdb.readers import Layout
+        from cosimdb.api.layouts import given_layout
 
         if gold and unlabelled:
             raise CosimError("gold documents need labels. Give --gold or --unlabelled, not both.")
         if max_change is not None and not 0 <= max_change <= 1:
             raise CosimError(f"--max-change is a share from 0 to 1, such as 0.1, not {max_change}.")
-        self._check_output(rejects)  # a file with rows in it is never replaced
+        has_taxonomy = hierarchy is not None or names is not None
+        reading = given_layout(
+            layout, remembered=True, documents=bool(sources), taxonomy=has_taxonomy
+        )
+        if has_taxonomy and not sources:
+            flags = {"--unlabelled": unlabelled, "--gold": gold, "--add-categories": add_categories}
+            warn_unused(filter(flags.get, flags), "with no documents to read")
+        elif unlabelled and add_categories:
+            warn_unused(["--add-categories"], "on unlabelled documents")
+        if rejects is not None:
+            self._check_output(rejects, "jsonl")  # a file with rows in it is never replaced
         options = ingesting.Options(
             kind="gold" if gold else "unlabelled" if unlabelled else "labelled",
             sync=sync,
@@ -125,7 +137,7 @@ class Store:
             rejects=None if rejects is None else Path(rejects),
             dry_run=dry_run,
         )
-        return ingesting.ingest(self._access, sources, hierarchy, names, Layout(**layout), options)
+        return ingesting.ingest(self._access, sources, hierarchy, names, reading, options)
 
     def delete(self, *ids: str) -> DeleteReport:
         """Delete all of these documents, or none if an id is unknown."""
@@ -148,13 +160,16 @@ class Store:
     ) -> ReviseReport:
         """Rename, merge, split and retire categories, by a file of old and new ids."""
         from cosimdb.api import revising
-        from cosimdb.readers import Layout
+        from cosimdb.api.layouts import given_layout
         from cosimdb.writers.outputs import check_kind, choose_format, staged
         from cosimdb.writers.rows import rows_kind
 
-        self._check_output(output, format, [crosswalk, hierarchy, names])
+        has_taxonomy = hierarchy is not None or names is not None
+        reading = given_layout(layout, crosswalk=True, taxonomy=has_taxonomy)
+        if output is not None:
+            self._check_output(output, format, [crosswalk, hierarchy, names])
         moves, given = revising.read(
-            crosswalk, hierarchy, names, Layout(**layout), self._remembered(), dry_run
+            crosswalk, hierarchy, names, reading, self._remembered(), dry_run
         )
         with ExitStack() as stack:
             # The list is written before the store changes, and takes its name after.
@@ -183,6 +198,10 @@ class Store:
 
         if isinstance(settings, str | os.PathLike):
             settings = read_settings(Path(settings), [])
+        if method and (settings or {}).get("method", method) != method:
+            warn_unused(["The setting method"], "beside --method")
+        if full and tolerance:
+            warn_unused(["--tolerance"], "with --full")
         values = {**(settings or {}), **({"method": method} if method else {})}
         report = retraining.retrain(
             self._access, values, retraining.Options(full, force, tolerance, dry_run)
@@ -222,7 +241,7 @@ class Store:
             )
             return (answer for _, answer in pairs)
         request = answering.checked_request(top, precision, level)
-        reading = self._layout(layout)
+        reading = self._layout(layout, sources)
         answering.answer_to_file(self._access, sources, reading, request, explain, output, format)
         return iter(())
 
@@ -239,7 +258,7 @@ class Store:
         from cosimdb.api import answering
 
         request = answering.checked_request(top, precision, level)
-        documents = answering.read_all(sources, self._layout(layout), labelled=False)
+        documents = answering.read_all(sources, self._layout(layout, sources), labelled=False)
         classifier = self._access.classifier()
         return answering.answer_stream(self._access, classifier, documents, request, explain)
 
@@ -257,7 +276,8 @@ class Store:
         from cosimdb.api import answering
 
         request = answering.checked_request(top, precision, level)
-        return answering.answer_frame(self._access, frame, self._layout(layout), request, explain)
+        reading = self._layout(layout, [frame])
+        return answering.answer_frame(self._access, frame, reading, request, explain)
 
     def classify_text(
         self,
@@ -278,6 +298,14 @@ class Store:
         )
         return answering.answer_one(self._access, document, request, explain)
 
+    def caveats(
+        self, *, top: int = DEFAULT_TOP, level: int | None = None, fields: Iterable[str] = ()
+    ) -> list[str]:
+        """The warnings that classifying with these options, and fields of these names, gives."""
+        from cosimdb.api import answering
+
+        return answering.caveats(self._access.classifier(), top, level, fields)
+
     def evaluate(
         self,
         *sources: Any,
@@ -292,11 +320,12 @@ class Store:
         from cosimdb.writers.outputs import open_output
 
         request = answering.checked_request(1, precision, level)
-        self._check_output(report, "table", sources)
+        if report is not None:
+            self._check_output(report, "table", sources)
         with ExitStack() as stack:
             page = None if report is None else stack.enter_context(open_output(report, REPORT))
             figures = evaluating.evaluate(
-                self._access, sources, self._layout(layout), request, page
+                self._access, sources, self._layout(layout, sources), request, page
             )
         return cast(Evaluation, figures)
 
@@ -317,7 +346,7 @@ class Store:
         if output is not None:  # the comparison may take hours
             check_kind(output, rows_kind(comparing.STANDINGS.names, choose_format(format, output)))
         self._require_documents()
-        standings = comparing.compare(self._access, sources, self._layout(layout), methods)
+        standings = comparing.compare(self._access, sources, self._layout(layout, sources), methods)
         return _written(standings, output, format)
 
     @overload
@@ -428,6 +457,8 @@ class Store:
         """Answer over HTTP until interrupted. With `edit`, the review page stores decisions."""
         from cosimdb.server import serve
 
+        if token and not edit:
+            warn_unused(["token"], "without edit: it guards decisions, and anyone may read")
         serve(self, host, port, edit, token)
 
     def _findings(self, name: str, trained: bool = True, **parameters: Any) -> Records:
@@ -449,20 +480,21 @@ class Store:
                 "Use the store that it came from."
             )
 
-    def _layout(self, options: Mapping[str, Any]) -> Layout:
-        from cosimdb.api.layouts import recall
-        from cosimdb.readers import Layout
+    def _layout(self, options: Mapping[str, Any], sources: Sequence[Any]) -> Layout:
+        from cosimdb.api.layouts import given_layout, recall
 
-        return recall(Layout(**options), self._remembered())
+        return recall(given_layout(options, documents=bool(sources)), self._remembered())
 
     def _check_output(
-        self, output: Place | None, format: str | None = "jsonl", inputs: Iterable[Any] = ()
+        self, output: Place | None, format: str | None, inputs: Iterable[Any] = ()
     ) -> None:
         if output is not None:
             from cosimdb.writers.outputs import check_output, choose_format
 
             choose_format(format, output)
             check_output(output, self.path, inputs)
+        elif format is not None:
+            warn_unused(["format"], 'without an output. Give output="-" for stdout')
 
 
 def _written(rows: Records, output: Place | None, format: str | None) -> list[Row]:

@@ -36,6 +36,8 @@ class Classifier:
         self.levels = Levels(self._categories, model.measures.calibration)
         self._policies: dict[tuple[float, int | None], Policy] = {}
         self._paths: dict[int, list[str]] = {}
+        self.learnt_fields: set[str] = set()  # those that have been asked about
+        self.warned: set[str] = set()  # the caveats that have been logged for single texts
 
     def answer(self, ids: Sequence[str], inputs: Inputs, request: Request) -> list[Answer]:
         signals, documents = self.model.collection.signals, self.model.collection.documents

@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import fields
 from functools import wraps
@@ -9,11 +10,12 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 import cosimdb
 from cosimdb.cli.interrupts import ignore_signals
 from cosimdb.cli.terminal import progress_bars
-from cosimdb.readers.layout import Layout
+from cosimdb.readers.layout import Layout, flag, warn_unused
 
 app = typer.Typer(
     help=cosimdb.__doc__,
@@ -99,9 +101,20 @@ def command(*store_options: str, reads: bool = False) -> Callable[[Callable], Ca
         parameters = [first.replace(annotation=folder), *named, *added]
         run.__dict__["__signature__"] = inspect.Signature(parameters)
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        return app.command()(run)
+        return app.command(cls=_Command)(run)
 
     return register
+
+
+class _Command(TyperCommand):
+    """Warns of a repeated option that takes one value, since the parser keeps only the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for parameter, count in Counter(given).items():
+            if count > 1 and not parameter.multiple and not getattr(parameter, "is_flag", False):
+                warn_unused([f"An earlier {parameter.opts[-1]}"], "beside a later one")
+        return super().parse_args(ctx, args)
 
 
 class _WithoutPandas:
@@ -115,8 +128,6 @@ class _WithoutPandas:
 def _layout_options() -> dict[str, Any]:
     options = {}
     for field in fields(Layout):
-        several, flag = field.default == (), "--" + field.name.replace("_", "-")
-        kind: Any = list[str] | None if several else str | None
-        name = flag.removesuffix("s") if several else flag
-        options[field.name] = option(kind, field.metadata["help"], name)
+        kind: Any = list[str] | None if field.default == () else str | None
+        options[field.name] = option(kind, field.metadata["help"], flag(field.name))
     return options

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 import cosimdb
+from cosimdb.classify.top import DEFAULT_TOP
 from cosimdb.cli.application import Files, Format, Json, Output, Precision, app, command
-from cosimdb.cli.inspecting import show_records
+from cosimdb.cli.inspecting import show_records, to_file
 from cosimdb.cli.terminal import no_progress_bars, print_figures, print_json, progress_bars, say
 from cosimdb.errors import CosimError
 
@@ -23,7 +24,7 @@ def classify(
     store: "Store",
     files: Files = None,
     text: Annotated[list[str] | None, Option(help="A text to classify. May be repeated.")] = None,
-    top: Annotated[int, Option(help="How many candidates to show.")] = 5,
+    top: Annotated[int | None, Option(help="How many candidates to show. Default: 5.")] = None,
     precision: Precision = None,
     level: Level = None,
     explain: Annotated[bool, Option("--explain", help="Give each candidate's reasons.")] = False,
@@ -36,6 +37,7 @@ def classify(
         raise CosimError("there is nothing to classify. Give a file, or --text.")
     if output is None and sys.stdout.isatty():
         no_progress_bars()
+    top = DEFAULT_TOP if top is None else top
     options = {"top": top, "precision": precision, "level": level, "explain": explain, **layout}
     sources = files or ([] if text else ["-"])
     store.classify(*sources, texts=text or (), output=output or "-", format=format, **options)
@@ -76,7 +78,7 @@ def compare(
 ) -> None:
     """Train other methods on the store's documents, and rank them on a labelled file."""
     standings = store.compare(
-        *files or (), methods=method or (), output=output, format=format, **layout
+        *files or (), methods=method or (), **to_file(output, format), **layout
     )
     show_records(standings, format, output)
 

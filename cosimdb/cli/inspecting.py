@@ -56,7 +56,7 @@ def similar(
     output: Output = None,
 ) -> None:
     """List a word's co-similar words in each cluster."""
-    rows = store.similar(word, top=top, output=output, format=format)
+    rows = store.similar(word, top=top, **to_file(output, format))
     if not rows:
         say(f"No cluster has a word that is similar to {word!r}.")
     show_records(rows, format, output)
@@ -74,7 +74,7 @@ def audit(
     from cosimdb.writers.outputs import choose_format
 
     if kind or output or choose_format(format, output) != "table":
-        rows = store.audit(kind or "labels", top=top, output=output, format=format)
+        rows = store.audit(kind or "labels", top=top, **to_file(output, format))
         return show_records(rows, format, output)
     for name, title in OVERVIEW.items():
         if rows := store.audit(name, top=top or 10):
@@ -93,6 +93,14 @@ def export(
 ) -> None:
     """Write all documents and the taxonomy, in a form that ingest reads back."""
     say(store.export(folder, model_only=model_only)["summary"])
+
+
+def to_file(output: Path | None, format: str | None) -> dict[str, Any]:
+    """Return the keywords that make the store write its rows. With no file, they are printed."""
+    from cosimdb.writers.outputs import choose_format
+
+    chosen = choose_format(format, output)  # a mistake in it must come before the work
+    return {} if output is None else {"output": output, "format": chosen}
 
 
 def show_records(records: Any, format: str | None, output: Path | None) -> None:

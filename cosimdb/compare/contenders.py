@@ -11,6 +11,10 @@ class Contender(NamedTuple):
     title: str  # as the user gave it
     settings: Settings | None  # None for a system of the challenge
 
+    @property
+    def reads_fields(self) -> bool:
+        return self.settings is not None and self.settings.method == "cosim"
+
 
 def choose(titles: Sequence[str], stored: Settings) -> list[Contender]:
     """With no titles, every method. Ours start from the store's settings."""

@@ -23,8 +23,8 @@ from cosimdb.training import retrain
 from cosimdb.training.changes import read_pending
 from cosimdb.workers import Workers
 
-Labeller = Callable[[Sequence[str]], list[list[str]]]
-"""From texts to the ids of each one's labels, the best first."""
+Labeller = Callable[[Inputs], list[list[str]]]
+"""From documents to the ids of each one's labels, the best first."""
 
 RAW_WORDS = Analyser(raw=True)
 BATCH = 2000
@@ -45,12 +45,16 @@ def build_model(database: Database, settings: Settings, workers: Workers) -> Mod
 def _model_labeller(model: Model, workers: Workers) -> Labeller:
     classifier, request = Classifier(model), Request(top=1, known=False)
 
-    def label(texts: Sequence[str]) -> list[list[str]]:
-        answers = classifier.answer([""] * len(texts), Inputs(texts), request)
+    def label(inputs: Inputs) -> list[list[str]]:
+        answers = classifier.answer([""] * len(inputs.texts), inputs, request)
         # As in `evaluate`, the best guess stands in where the model holds back.
         return [it["labels"] or [best["category"] for best in it["candidates"]] for it in answers]
 
-    return lambda texts: [row for rows in workers.map(label, _batches(texts)) for row in rows]
+    def label_all(inputs: Inputs) -> list[list[str]]:
+        batches = [inputs.take(rows) for rows in _batches(range(len(inputs.texts)))]
+        return [labels for batch in workers.map(label, batches) for labels in batch]
+
+    return label_all
 
 
 def _system_labeller(name: str, database: Database) -> Labeller:
@@ -80,11 +84,11 @@ def _system_labeller(name: str, database: Database) -> Labeller:
         firsts = predict(_matrix(ragged.keep(terms, terms.columns >= 0), width))[:, 0]
         return [[categories[first]] if first >= 0 else [] for first in firsts.tolist()]
 
-    return lambda texts: [row for batch in _batches(texts) for row in label(batch)]
+    return lambda inputs: [row for batch in _batches(inputs.texts) for row in label(batch)]
 
 
-def _batches(texts: Sequence[str]) -> list[Sequence[str]]:
-    return [texts[first : first + BATCH] for first in range(0, len(texts) or 1, BATCH)]
+def _batches(items: Sequence[Any]) -> list[Sequence[Any]]:
+    return [items[first : first + BATCH] for first in range(0, len(items) or 1, BATCH)]
 
 
 def _marks(lists: Lists, width: int) -> Any:

@@ -12,6 +12,7 @@ import orjson
 
 from cosimdb.compare.contenders import Contender
 from cosimdb.errors import CosimError
+from cosimdb.records import Inputs
 from cosimdb.settings import Settings
 
 
@@ -20,6 +21,7 @@ class Course(NamedTuple):
 
     database: str
     texts: list[str]
+    fields: list[dict[str, str | float]]  # for each text
     rehearsal: str  # a tiny database, to load the code on before the clock starts
     threads: int
     memory: int | None
@@ -56,14 +58,15 @@ def run(contender: Contender, course: Course) -> Result:
     workers, limits = Workers(course.threads), Limits(course.threads, course.memory)
     with one_blas_thread():
         with Database.open(Path(course.rehearsal), limits, writable=True) as database:
-            learn(contender, database, workers)(["w0 w1", *course.texts[:10]])
+            first = Inputs(["w0 w1", *course.texts[:10]], [{}, *course.fields[:10]])
+            learn(contender, database, workers)(first)
             database.abandon()
         started = time.perf_counter()
         with Database.open(Path(course.database), limits, writable=True) as database:
             label = learn(contender, database, workers)
             database.abandon()
         trained = time.perf_counter()
-        labels = label(course.texts)
+        labels = label(Inputs(course.texts, course.fields))
     seconds = round(trained - started, 3), round(time.perf_counter() - trained, 3)
     return Result(labels, *seconds, round(_peak_bytes() / 1e6))
 

@@ -1,6 +1,7 @@
 """What a user may say about a file when its layout cannot be seen from the file itself."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -11,6 +12,23 @@ FORMATS = (
     *("turtle", "rdfxml", "jsonld"),
 )
 CODE_SCHEMES = ("prefix", "parts", "padded", "none")
+COLUMN_OPTIONS = ("id_column", "text_columns", "label_columns", "level_columns", "field_columns")
+
+
+def flag(option: str) -> str:
+    """Return the command line's name for one of Layout's options.
+
+    >>> flag("text_columns"), flag("taxonomy_columns")
+    ('--text-column', '--taxonomy-columns')
+    """
+    name = "--" + option.replace("_", "-")
+    return name.removesuffix("s") if option in COLUMN_OPTIONS else name
+
+
+def warn_unused(options: Iterable[str], circumstance: str) -> None:
+    """Log that each of these options, which the user gave, does nothing."""
+    for option in options:
+        logging.getLogger("cosimdb").warning("%s has no effect %s.", option, circumstance)
 
 
 def _option(explanation: str, default: tuple[()] | None = None) -> Any:
@@ -68,6 +86,10 @@ class Layout:
         if self.code_scheme not in (None, *CODE_SCHEMES):
             choices = ", ".join(CODE_SCHEMES)
             raise CosimError(f"{self.code_scheme!r} is no scheme of codes. Choose from: {choices}.")
+
+    def asked(self, options: Iterable[str]) -> list[str]:
+        """Return the flags of those options that the user gave in this call."""
+        return [flag(name) for name in options if getattr(self, name) not in (None, ())]
 
     def for_columns(self, names: Sequence[str]) -> "Layout":
         """The options for rows with these columns. A store's remembered layout overrides this."""

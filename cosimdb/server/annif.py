@@ -1,37 +1,50 @@
 """Annif's REST routes. The store is one project, named after its folder."""
 
+from functools import partial
 from typing import Annotated, Any
 from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from starlette.concurrency import run_in_threadpool
 
+from cosimdb.classify.top import AtMost
 from cosimdb.records import Answer
 from cosimdb.server.exchange import SHORT_TEXT, Text, answer_text, reply, store_of
 from cosimdb.server.limits import MAX_BATCH, MAX_FORM_FIELDS
+from cosimdb.server.routes import StrictRoute
 from cosimdb.server.served import Store
 from cosimdb.store.database import statement
 
-router = APIRouter(prefix="/v1", tags=["Annif"])
+router = APIRouter(prefix="/v1", tags=["Annif"], route_class=StrictRoute)
 
 
-class Cutoffs(BaseModel):
+class Strict(BaseModel):
+    """Takes what Annif's API defines, used here or not, and refuses any other key."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class Cutoffs(Strict):
     limit: int = Field(10, ge=0, lt=2**31, description="The most results to give.")
     threshold: float = Field(0, ge=0, le=1, description="The lowest score to give.")
+    language: str | None = Field(None, description="Not used: a category has one name.")
 
 
 class AnnifQuestion(Cutoffs):
     text: Text = Field(description="The document's text.")
+    project: str | None = Field(None, description="Not used: the path names the project.")
 
 
-class AnnifDocument(BaseModel):
+class AnnifDocument(Strict):
     text: Text
     document_id: Text | None = None
+    metadata: Any = Field(None, description="Not used.")
+    subjects: Any = Field(None, description="Not used.")
 
 
-class AnnifBatch(BaseModel):
+class AnnifBatch(Strict):
     documents: list[AnnifDocument] = Field(max_length=MAX_BATCH)
 
 
@@ -40,13 +53,16 @@ _FORM_BODY = {"requestBody": {"content": {_FORM: {"schema": AnnifQuestion.model_
 
 
 @router.post("/projects/{project_id}/suggest", openapi_extra=_FORM_BODY)
-async def suggest(project_id: str, request: Request) -> Response:
+async def suggest(
+    project_id: str, cutoffs: Annotated[Cutoffs, Query()], request: Request
+) -> Response:
     """`{"results": [{"uri", "label", "notation", "score"}]}`. A category's id is its `uri`."""
     store, body = _store(request, project_id), await request.body()
     if not request.headers.get("content-type", "").lower().startswith(_FORM):
         raise HTTPException(415, f"Send the body as a form, with Content-Type: {_FORM}.")
-    question = _read(body) if len(body) <= SHORT_TEXT else await run_in_threadpool(_read, body)
-    answer = await answer_text(store, question.text, question.limit or 1)
+    read = partial(_read, body, cutoffs)
+    question = read() if len(body) <= SHORT_TEXT else await run_in_threadpool(read)
+    answer = await answer_text(store, question.text, AtMost(question.limit or 1))
     return reply({"results": _results(answer, question)})
 
 
@@ -56,7 +72,7 @@ def suggest_batch(
 ) -> Response:
     """A list with the `results` and the `document_id` of each document."""
     texts = [document.text for document in batch.documents]
-    answers = _store(request, project_id).classify(texts, top=cutoffs.limit or 1)
+    answers = _store(request, project_id).classify(texts, top=AtMost(cutoffs.limit or 1))
     return reply(
         [
             {"results": _results(answer, cutoffs), "document_id": document.document_id}
@@ -83,11 +99,12 @@ def show_project(project_id: str, request: Request) -> Response:
     return reply(_project(_store(request, project_id)))
 
 
-def _read(form: bytes) -> AnnifQuestion:
+def _read(form: bytes, defaults: Cutoffs) -> AnnifQuestion:
     """Starlette's reader stops at 1 MB, and FastAPI takes an empty text for a missing one."""
     try:
         fields = parse_qsl(form.decode(), True, errors="strict", max_num_fields=MAX_FORM_FIELDS)
-        return AnnifQuestion.model_validate(dict(fields))
+        given = {name: value for name, value in fields if not name.startswith("metadata_")}
+        return AnnifQuestion.model_validate(dict(defaults) | given)
     except ValidationError as error:
         faults = [{**fault, "loc": ("body", *fault["loc"])} for fault in error.errors()]
         raise RequestValidationError(faults) from None

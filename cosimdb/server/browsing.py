@@ -5,8 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
 from cosimdb.server.exchange import reply, rows, store_of
+from cosimdb.server.routes import StrictRoute
 
-router = APIRouter(prefix="/review", tags=["Categories"])
+router = APIRouter(prefix="/review", tags=["Categories"], route_class=StrictRoute)
 CHILDREN, MATCHES, WORDS = 200, 30, 25
 
 

@@ -1,5 +1,6 @@
 """The service's own JSON routes."""
 
+from collections.abc import Iterable
 from typing import Any, Self
 
 from fastapi import APIRouter, Request, Response
@@ -14,18 +15,20 @@ from pydantic import (
 )
 
 from cosimdb import records
+from cosimdb.classify.top import DEFAULT_TOP
 from cosimdb.readers.cells import as_field
 from cosimdb.records import Answer
 from cosimdb.server.exchange import Text, answer_text, reply, store_of
 from cosimdb.server.limits import MAX_BATCH, MAX_EXPLAINED_BATCH, MAX_TOP
+from cosimdb.server.routes import StrictRoute
 from cosimdb.server.schemas import documented
 from cosimdb.taxonomy import MAX_DEPTH
 
-router = APIRouter(tags=["Classify"])
+router = APIRouter(tags=["Classify"], route_class=StrictRoute)
 
 
 class Document(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True, extra="forbid")
 
     text: Text = Field(description="The document's text.")
     id: Text | None = Field(None, description="Comes back in the answer. Default: the text's hash.")
@@ -54,7 +57,7 @@ class Options(BaseModel):
     def chosen(self) -> dict[str, Any]:
         """As keywords for the store."""
         given = self.model_dump(include=set(Options.model_fields), exclude_defaults=True)
-        return {"top": self.top, **given}
+        return given | {"top": self.top if "top" in self.model_fields_set else DEFAULT_TOP}
 
 
 class Question(Options, Document):
@@ -77,15 +80,19 @@ async def classify(question: Question, request: Request) -> Response:
     options = question.chosen()
     if question.fields:
         options["fields"] = question.fields
-    return reply(_with_id(await answer_text(store_of(request), question.text, **options), question))
+    answer = await answer_text(store_of(request), question.text, **options)
+    return _warned(reply(_with_id(answer, question)), request, options, question.fields)
 
 
 @router.post("/classify-batch", response_model=documented(list[Answer]))
 def classify_batch(batch: Batch, request: Request) -> Response:
     """An answer for each document, in order, and all from the same model."""
     documents = [document.record() for document in batch.documents]
-    answers = store_of(request).classify(documents, **batch.chosen())
-    return reply(list(map(_with_id, answers, batch.documents)))
+    options = batch.chosen()
+    answers = store_of(request).classify(documents, **options)
+    response = reply(list(map(_with_id, answers, batch.documents)))
+    fields = {name for document in batch.documents for name in document.fields}
+    return _warned(response, request, options, fields)
 
 
 @router.get("/health")
@@ -99,6 +106,17 @@ def health(request: Request) -> Response:
 def status(request: Request) -> Response:
     """What the store holds and what waits for a retrain, as `cosimdb status --json` gives it."""
     return reply(store_of(request).status())
+
+
+def _warned(
+    response: Response, request: Request, options: dict[str, Any], fields: Iterable[str]
+) -> Response:
+    """Add a header for each part of the request that the model could not meet."""
+    store = store_of(request)
+    for caveat in store.caveats(top=options["top"], level=options.get("level"), fields=fields):
+        in_ascii = caveat.encode("ascii", "backslashreplace").decode()
+        response.headers.append("Cosimdb-Warning", in_ascii)
+    return response
 
 
 def _with_id(answer: Answer, document: Document) -> Answer:

@@ -10,10 +10,11 @@ from pydantic import BaseModel, ConfigDict, Field
 from cosimdb.server.exchange import Text, reply, rows, store_of
 from cosimdb.server.limits import MAX_FINDINGS, MAX_LABELS
 from cosimdb.server.permission import require_permission
+from cosimdb.server.routes import StrictRoute
 from cosimdb.server.shortlist import shortlist
 from cosimdb.store.database import statement
 
-router = APIRouter(prefix="/review", tags=["Review"])
+router = APIRouter(prefix="/review", tags=["Review"], route_class=StrictRoute)
 EXCERPT, LISTED = 200, 200
 LISTS = {"random": "review/random", "decisions": "review/decisions"}
 """The lists that are not kinds of audit."""

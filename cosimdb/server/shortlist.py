@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from cosimdb.classify.top import AtMost
 from cosimdb.server.served import Store
 from cosimdb.store.database import statement
 
-CANDIDATES = 5
+CANDIDATES = AtMost(5)
 
 
 def shortlist(store: Store, document: Mapping[str, Any], offer: Sequence[str]) -> dict[str, Any]:

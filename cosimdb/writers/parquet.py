@@ -75,6 +75,8 @@ def common_type(first: pa.DataType | None, second: pa.DataType) -> pa.DataType:
     """Return a type that holds the values of both, which is text if no other does."""
     if first is None or first == second:
         return second
+    if {first, second} == {pa.int64(), pa.uint64()}:
+        return pa.string()  # Arrow would choose int64, in which the large ones wrap round
     schemas = [pa.schema({"column": first}), pa.schema({"column": second})]
     try:
         return pa.unify_schemas(schemas, promote_options="permissive").field(0).type
@@ -102,7 +104,7 @@ def _widen(types: dict[str, pa.DataType], schema: pa.Schema) -> None:
 def _converted(column: pa.ChunkedArray, wanted: pa.DataType) -> Any:
     if column.type == wanted:
         return column
-    if wanted == pa.string():
+    if wanted == pa.string() and not pa.types.is_timestamp(column.type):
         return text_array(column.to_pylist())
     if pa.types.is_interval(column.type):
         return pa.array(map(_duration, column.to_pylist()), wanted)

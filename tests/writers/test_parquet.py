@@ -122,6 +122,7 @@ def test_rows_stay_beside_their_answers_across_batches_and_sources(store, tmp_pa
     [
         (None, "a", "a"),
         (1, 0.5, 0.5),
+        (-1, 2**63, str(2**63)),
         ("a", [1], "[1]"),
         ({"a": 1}, {"b": "x"}, {"a": None, "b": "x"}),
         ({}, {}, "{}"),

@@ -34,6 +34,7 @@ class Batches:
         self.layout, self.reading = layout, reading
         self.check = LabelCheck(layout, known) if labelled else None
         self.guessed = False  # whether any labels came from columns, and not from Documents
+        self.keys: set[str] = set()  # of the columns that the source has
         self._readers: dict[Any, RowReader] = {}
         self._variants = 0
 
@@ -45,7 +46,7 @@ class Batches:
             hint = " With no header, give --column-names, as in label,text."
             cause = error.cause if table.recognised else error.cause + hint
             raise InputError(cause, table.name, table.line) from None
-        self._note(reader)
+        self._note(reader, table.header)
         if original := self.reading.original:
             original.names = reader.names[: len(table.header)]
             original.has_id = reader.roles.id is not None or "id" in map(key, original.names)
@@ -132,10 +133,12 @@ class Batches:
                 self._readers.popitem()
             self._readers[shape] = reader
             if not ready:
-                self._note(reader)
+                self._note(reader, names)
         return self._readers[shape]
 
-    def _note(self, reader: RowReader) -> None:
+    def _note(self, reader: RowReader, names: Sequence[Any]) -> None:
+        if len(self.keys) < 10 * _MOST_SHAPES:
+            self.keys.update(map(key, names))
         self.guessed, columns = True, self.reading.columns
         for name, role in reader.column_roles().items():
             if columns.get(name, "metadata") == "metadata" and len(columns) < 10 * _MOST_SHAPES:

@@ -1,23 +1,25 @@
 """One lazy stream of documents behind every format."""
 
+import logging
 from collections.abc import Container, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
 from cosimdb.errors import InputError
 from cosimdb.readers.bad_rows import Reject, RowError, refuse
-from cosimdb.readers.cells import URIS, shown
+from cosimdb.readers.cells import URIS, listed, shown
 from cosimdb.readers.documents.batches import Batch, Batches
 from cosimdb.readers.documents.folders import folder_documents
 from cosimdb.readers.documents.tagged_lines import line_documents
+from cosimdb.readers.fields import key
 from cosimdb.readers.files.json_values import json_lines, json_records
 from cosimdb.readers.files.tables import Table, filled
 from cosimdb.readers.guessing.document_columns import is_document_column
 from cosimdb.readers.guessing.formats import RDF
-from cosimdb.readers.layout import Layout
+from cosimdb.readers.layout import COLUMN_OPTIONS, Layout, warn_unused
 from cosimdb.readers.reading import MOST_EXAMPLES, Reading
 from cosimdb.readers.sources import file_table, opened
-from cosimdb.records import Document, Label
+from cosimdb.records import AUDIT_COLUMNS, Document, Label
 
 
 def read_documents(
@@ -54,8 +56,41 @@ def read_documents(
                 else:
                     yield found
     reading.absent_fields = tuple(absent)
+    _warn_of_lacking_fields(batches)
+    _warn_of_unused_options(kind, batches)
     if batches.check:
         batches.check.finish(labels if batches.guessed else set(), reading.file)
+
+
+def _warn_of_lacking_fields(batches: Batches) -> None:
+    """Warn of a field for which a source with columns has none. Its cells may well be empty."""
+    reading = batches.reading
+    lacking = [name for name in reading.absent_fields if key(name) not in batches.keys]
+    # A list that `audit` wrote never has the fields, and its documents keep their stored ones.
+    if lacking and batches.keys and AUDIT_COLUMNS.isdisjoint(reading.columns):
+        logging.getLogger("cosimdb").warning(
+            "%s has no column for the field %s, so it is read without. Its columns are %s.",
+            reading.file,
+            listed(lacking),
+            listed(name for name in reading.columns if key(name) in batches.keys),
+        )
+
+
+def _warn_of_unused_options(kind: str, batches: Batches) -> None:
+    """Warn of the options that were given, and that mean nothing for this kind of source."""
+    reading = batches.reading
+    in_memory = kind == "values" or (kind == "table" and reading.form[0] != "parquet")
+    unused = {
+        "input_format": in_memory,
+        "encoding": kind in ("values", "table", "xlsx"),
+        "sheet": kind != "xlsx",
+        "column_names": reading.form[0] not in ("csv", "tsv", "xlsx"),
+        **dict.fromkeys(COLUMN_OPTIONS, bool(reading.documents) and not batches.keys),
+    }
+    # A Document has no columns, yet a field can be found in its metadata.
+    unused["field_columns"] &= reading.absent_fields == batches.layout.field_columns
+    options = [name for name, is_unused in unused.items() if is_unused]
+    warn_unused(batches.layout.asked(options), f"on {reading.file}, read as {reading.form[0]}")
 
 
 def _read(kind: str, content: Any, batches: Batches) -> Iterable[Batch]:
