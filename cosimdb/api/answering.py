@@ -4,17 +4,23 @@ import logging
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cosimdb.api.access import Access
+from cosimdb.classify.caveats import field_caveats, top_caveats
 from cosimdb.classify.classifier import Classifier, Request
+from cosimdb.classify.top import DEFAULT_TOP
 from cosimdb.errors import CosimError
 from cosimdb.records import Answer, Document, Inputs, batches, text_id
 from cosimdb.workers import rarely_collecting
 
+if TYPE_CHECKING:
+    from cosimdb.writers.answers import AnswerColumns
+
 log = logging.getLogger("cosimdb")
 FIRST_BATCH, BATCH, EXPLAINED_BATCH, BATCH_CHARACTERS = 1000, 8000, 1000, 4_000_000
 ENCODED_BATCH = 200  # an encoder is so slow that even a small file must fill every core
+MOST_WARNINGS = 100
 MANY_UNFAMILIAR, FEWEST_UNFAMILIAR = 0.15, 10
 """Of texts like the measured ones, a twentieth is marked."""
 
@@ -29,8 +35,21 @@ def checked_request(top: int, precision: float | None, level: int | None) -> Req
     return Request(top, precision, level)
 
 
+def caveats(
+    classifier: Classifier, top: int, level: int | None, fields: Iterable[str]
+) -> list[str]:
+    """Return a message for each part of a request that the model cannot meet."""
+    return top_caveats(classifier, top, level) + field_caveats(classifier, fields)
+
+
 def answer_one(access: Access, document: Document, request: Request, explained: bool) -> Answer:
-    classifier, (ids, inputs) = access.classifier(), _job([document])
+    classifier = access.classifier()
+    for caveat in caveats(classifier, request.top, request.level, document.fields):
+        # Single texts come in loops, which would flood the log.
+        if caveat not in classifier.warned and len(classifier.warned) < MOST_WARNINGS:
+            classifier.warned.add(caveat)
+            log.warning("%s", caveat)
+    ids, inputs = _job([document])
     answers = classifier.answer(ids, inputs, request)
     if explained:
         _explain(access, classifier, inputs, answers, request)
@@ -51,10 +70,18 @@ def answer_stream(
         sizes = (ENCODED_BATCH, ENCODED_BATCH, BATCH_CHARACTERS)
 
     def jobs() -> Iterator[tuple[list[str], Inputs, Request]]:
+        seen: set[str] = set()
         for batch in batches(documents, *sizes):
+            ids, inputs = _job(batch)
+            new_fields = set().union(*inputs.fields or ()) - seen
+            seen |= new_fields
+            for caveat in field_caveats(classifier, new_fields):
+                log.warning("%s", caveat)
             under_way.append(batch)
-            yield *_job(batch), request
+            yield ids, inputs, request
 
+    for caveat in top_caveats(classifier, request.top, request.level):
+        log.warning("%s", caveat)
     if request.precision:
         classifier.policy(request)
     done = unfamiliar = 0
@@ -80,8 +107,58 @@ def read_all(
     from cosimdb.readers import read_documents
 
     return chain.from_iterable(
-        read_documents(it, layout, labelled=labelled, **options) for it in sources
+        read_documents(source, layout, labelled=labelled, **options) for source in sources
     )
+
+
+def answer_to_file(
+    access: Access,
+    sources: Sequence[Any],
+    layout: Any,
+    request: Request,
+    explained: bool,
+    output: Any,
+    format: str | None,
+) -> None:
+    """Classify the sources, and write the answers to the output."""
+    from cosimdb.readers import Reading, read_documents
+    from cosimdb.readers.fields import Original
+    from cosimdb.writers import write_answers
+    from cosimdb.writers.outputs import choose_format
+
+    format = choose_format(format, output)
+    classifier = access.classifier()
+    originals = [Original(typed=format == "parquet") for _ in sources]
+    documents = chain.from_iterable(
+        read_documents(source, layout, labelled=False, reading=Reading(original=original))
+        for source, original in zip(sources, originals, strict=True)
+    )
+    pairs = answer_stream(access, classifier, documents, request, explained)
+    write_answers(pairs, format, output, answer_columns(classifier, request, explained), originals)
+
+
+def answer_frame(access: Access, frame: Any, layout: Any, request: Request, explained: bool) -> Any:
+    """Return a copy of the frame with the answers beside its rows."""
+    from cosimdb.writers.frames import with_answers
+
+    classifier = access.classifier()
+
+    def classify(rows: Any) -> Iterator[Answer]:
+        documents = read_all([rows], layout, labelled=False)
+        pairs = answer_stream(access, classifier, documents, request, explained)
+        return (answer for _, answer in pairs)
+
+    return with_answers(frame, classify, answer_columns(classifier, request, explained))
+
+
+def answer_columns(classifier: Classifier, request: Request, explained: bool) -> "AnswerColumns":
+    """Return the columns for `top` candidates, less those of a large `top` that none can fill."""
+    from cosimdb.writers.answers import AnswerColumns
+
+    candidates = request.top
+    if candidates > DEFAULT_TOP:
+        candidates = min(candidates, max(classifier.most_candidates(request.level), DEFAULT_TOP))
+    return AnswerColumns(candidates, explained)
 
 
 def _job(documents: list[Document]) -> tuple[list[str], Inputs]:

@@ -1,9 +1,12 @@
 """Train several methods on a store's documents and rank them. The store is only read."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+
+import pyarrow as pa
 
 from cosimdb.api.access import Access
 from cosimdb.api.answering import read_all
@@ -17,13 +20,28 @@ from cosimdb.settings import Settings
 from cosimdb.store.editing import read_taxonomy
 from cosimdb.store.generations import Folder
 from cosimdb.workers import Workers
+from cosimdb.writers.rows import Records
 
+log = logging.getLogger("cosimdb")
 REHEARSAL_DOCUMENTS = 240
+STANDINGS = pa.schema(
+    {
+        "method": pa.string(),
+        "accuracy": pa.float64(),
+        "macro_f1": pa.float64(),
+        "tree_error": pa.float64(),
+        "train_seconds": pa.float64(),
+        "classify_seconds": pa.float64(),
+        "peak_mb": pa.int64(),
+        "p_test": pa.float64(),
+        "s_test": pa.float64(),
+    }
+)
 
 
 def compare(
     access: Access, sources: Sequence[Any], layout: Layout, methods: Sequence[str]
-) -> list[dict[str, Any]]:
+) -> Records:
     with TemporaryDirectory(prefix="cosimdb-") as scratch:
         # A comparison can outlast its generation, so the contenders read a copy.
         copy = Path(scratch, "documents.duckdb")
@@ -38,15 +56,20 @@ def compare(
                 )
             truths = list(map(Resolver(taxonomy, add_categories=True).resolve, documents))
             database.copy_to(copy)
-        texts, rehearsal = [document.text for document in documents], _rehearsal(Path(scratch))
+        texts = [document.text for document in documents]
+        fields = [dict(document.fields) for document in documents]
+        rehearsal = _rehearsal(Path(scratch))
         course = Course(
-            str(copy), texts, str(rehearsal), access.workers.threads, access.workers.memory
+            str(copy), texts, fields, str(rehearsal), access.workers.threads, access.workers.memory
         )
+        blind = [contender.title for contender in contenders if not contender.reads_fields]
+        if any(fields) and blind:
+            log.warning("These methods read only the texts, and no fields: %s.", ", ".join(blind))
         results = {}
         for done, contender in enumerate(contenders):
             access.workers.progress(f"Trying {contender.title}", done, len(contenders))
             results[contender.title] = run_apart(contender, course)
-    return standings(results, truths, taxonomy)
+    return Records(standings(results, truths, taxonomy), STANDINGS)
 
 
 def _rehearsal(scratch: Path) -> Path:

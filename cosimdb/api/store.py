@@ -14,7 +14,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast, overload
 
 from cosimdb.api.access import Access
+from cosimdb.classify.top import DEFAULT_TOP
 from cosimdb.errors import CosimError, needs_extra
+from cosimdb.readers.layout import Layout, warn_unused
 from cosimdb.records import Answer, Document
 from cosimdb.reports import (
     DeleteReport,
@@ -32,9 +34,9 @@ from cosimdb.store.generations import Folder
 from cosimdb.workers import Progress, Workers
 
 if TYPE_CHECKING:
-    from cosimdb.readers import Layout
     from cosimdb.review.desk import Desk
     from cosimdb.store.database import Result
+    from cosimdb.writers.rows import Records
 
 Place = str | os.PathLike[str]
 Tables = Mapping[str, Any] | None
@@ -61,6 +63,8 @@ def open(
     """
     if threads is not None and threads < 1:
         raise CosimError(f"--threads must be at least 1, not {threads}.")
+    if scheduler and client:
+        warn_unused(["scheduler"], "beside a client")
     own = _dask_client(scheduler) if scheduler and not client else None
     workers = Workers(threads, client or own, progress, parse_size(memory))
     access = Access(Folder(path), workers, wait, on_publish)
@@ -107,13 +111,23 @@ class Store:
     ) -> IngestReport:
         """Add or replace documents by id, and update the taxonomy. All or nothing is stored."""
         from cosimdb.api import ingesting
-        from cosimdb.readers import Layout
+        from cosimdb.api.layouts import given_layout
 
         if gold and unlabelled:
             raise CosimError("gold documents need labels. Give --gold or --unlabelled, not both.")
         if max_change is not None and not 0 <= max_change <= 1:
             raise CosimError(f"--max-change is a share from 0 to 1, such as 0.1, not {max_change}.")
-        self._check_output(rejects)  # a file with rows in it is never replaced
+        has_taxonomy = hierarchy is not None or names is not None
+        reading = given_layout(
+            layout, remembered=True, documents=bool(sources), taxonomy=has_taxonomy
+        )
+        if has_taxonomy and not sources:
+            flags = {"--unlabelled": unlabelled, "--gold": gold, "--add-categories": add_categories}
+            warn_unused(filter(flags.get, flags), "with no documents to read")
+        elif unlabelled and add_categories:
+            warn_unused(["--add-categories"], "on unlabelled documents")
+        if rejects is not None:
+            self._check_output(rejects, "jsonl")  # a file with rows in it is never replaced
         options = ingesting.Options(
             kind="gold" if gold else "unlabelled" if unlabelled else "labelled",
             sync=sync,
@@ -123,7 +137,7 @@ class Store:
             rejects=None if rejects is None else Path(rejects),
             dry_run=dry_run,
         )
-        return ingesting.ingest(self._access, sources, hierarchy, names, Layout(**layout), options)
+        return ingesting.ingest(self._access, sources, hierarchy, names, reading, options)
 
     def delete(self, *ids: str) -> DeleteReport:
         """Delete all of these documents, or none if an id is unknown."""
@@ -146,20 +160,28 @@ class Store:
     ) -> ReviseReport:
         """Rename, merge, split and retire categories, by a file of old and new ids."""
         from cosimdb.api import revising
-        from cosimdb.readers import Layout
-        from cosimdb.writers.outputs import choose_format, staged
+        from cosimdb.api.layouts import given_layout
+        from cosimdb.writers.outputs import check_kind, choose_format, staged
+        from cosimdb.writers.rows import rows_kind
 
-        self._check_output(output, format, [crosswalk, hierarchy, names])
+        has_taxonomy = hierarchy is not None or names is not None
+        reading = given_layout(layout, crosswalk=True, taxonomy=has_taxonomy)
+        if output is not None:
+            self._check_output(output, format, [crosswalk, hierarchy, names])
         moves, given = revising.read(
-            crosswalk, hierarchy, names, Layout(**layout), self._remembered(), dry_run
+            crosswalk, hierarchy, names, reading, self._remembered(), dry_run
         )
         with ExitStack() as stack:
             # The list is written before the store changes, and takes its name after.
             place = stack.enter_context(staged(Path(output))) if output and not dry_run else None
-            format = choose_format(format, output) if place else None
-            return revising.revise(
-                self._access, moves, given, force, dry_run, lambda it: _written(it, place, format)
-            )
+
+            def deliver(unfiled: Records) -> None:
+                if output:
+                    chosen = choose_format(format, output)
+                    check_kind(output, rows_kind(unfiled.schema.names, chosen))
+                    _written(unfiled, place, chosen)
+
+            return revising.revise(self._access, moves, given, force, dry_run, deliver)
 
     def retrain(
         self,
@@ -176,6 +198,10 @@ class Store:
 
         if isinstance(settings, str | os.PathLike):
             settings = read_settings(Path(settings), [])
+        if method and (settings or {}).get("method", method) != method:
+            warn_unused(["The setting method"], "beside --method")
+        if full and tolerance:
+            warn_unused(["--tolerance"], "with --full")
         values = {**(settings or {}), **({"method": method} if method else {})}
         report = retraining.retrain(
             self._access, values, retraining.Options(full, force, tolerance, dry_run)
@@ -192,28 +218,37 @@ class Store:
         self,
         *sources: Any,
         texts: Sequence[str] = (),
+        top: int = DEFAULT_TOP,
+        precision: float | None = None,
+        level: int | None = None,
+        explain: bool = False,
         output: Place | None = None,
         format: str | None = None,
-        **options: Any,
+        **layout: Any,
     ) -> Iterator[Answer]:
         """An answer for each document, lazily and in order. A source may be a list of texts.
 
-        It takes the options of `classify_rows`. With `output`, the answers go there instead.
+        With `output`, the answers go there instead.
         """
+        from cosimdb.api import answering
+
         if texts:
             sources = ([texts] if isinstance(texts, str) else texts, *sources)
-        if output is None:
-            return (answer for _, answer in self.classify_rows(*sources, **options))
-        from cosimdb.writers import write_answers
-
         self._check_output(output, format, sources)
-        write_answers(self.classify_rows(*sources, **options), format, output)
+        if output is None:
+            pairs = self.classify_rows(
+                *sources, top=top, precision=precision, level=level, explain=explain, **layout
+            )
+            return (answer for _, answer in pairs)
+        request = answering.checked_request(top, precision, level)
+        reading = self._layout(layout, sources)
+        answering.answer_to_file(self._access, sources, reading, request, explain, output, format)
         return iter(())
 
     def classify_rows(
         self,
         *sources: Any,
-        top: int = 5,
+        top: int = DEFAULT_TOP,
         precision: float | None = None,
         level: int | None = None,
         explain: bool = False,
@@ -222,27 +257,34 @@ class Store:
         """As `classify`, with each input row beside its answer."""
         from cosimdb.api import answering
 
-        request, classifier = (
-            answering.checked_request(top, precision, level),
-            self._access.classifier(),
-        )
-        documents = answering.read_all(sources, self._layout(layout), labelled=False)
+        request = answering.checked_request(top, precision, level)
+        documents = answering.read_all(sources, self._layout(layout, sources), labelled=False)
+        classifier = self._access.classifier()
         return answering.answer_stream(self._access, classifier, documents, request, explain)
 
-    def classify_frame(self, frame: Any, **options: Any) -> Any:
+    def classify_frame(
+        self,
+        frame: Any,
+        *,
+        top: int = DEFAULT_TOP,
+        precision: float | None = None,
+        level: int | None = None,
+        explain: bool = False,
+        **layout: Any,
+    ) -> Any:
         """A pandas, Polars or Arrow table like the given one, with the columns of CSV output."""
-        from cosimdb.writers.frames import with_answers
+        from cosimdb.api import answering
 
-        return with_answers(
-            frame, lambda rows: (it for _, it in self.classify_rows(rows, **options))
-        )
+        request = answering.checked_request(top, precision, level)
+        reading = self._layout(layout, [frame])
+        return answering.answer_frame(self._access, frame, reading, request, explain)
 
     def classify_text(
         self,
         text: str | None,
         *,
         fields: Mapping[str, Any] | None = None,
-        top: int = 5,
+        top: int = DEFAULT_TOP,
         precision: float | None = None,
         level: int | None = None,
         explain: bool = False,
@@ -256,6 +298,14 @@ class Store:
         )
         return answering.answer_one(self._access, document, request, explain)
 
+    def caveats(
+        self, *, top: int = DEFAULT_TOP, level: int | None = None, fields: Iterable[str] = ()
+    ) -> list[str]:
+        """The warnings that classifying with these options, and fields of these names, gives."""
+        from cosimdb.api import answering
+
+        return answering.caveats(self._access.classifier(), top, level, fields)
+
     def evaluate(
         self,
         *sources: Any,
@@ -266,14 +316,16 @@ class Store:
     ) -> Evaluation:
         """The measures on labelled documents; with none, on the store's held-out ones."""
         from cosimdb.api import answering, evaluating
-        from cosimdb.writers.outputs import staged
+        from cosimdb.writers.kinds import REPORT
+        from cosimdb.writers.outputs import open_output
 
         request = answering.checked_request(1, precision, level)
-        self._check_output(report, "table", sources)
+        if report is not None:
+            self._check_output(report, "table", sources)
         with ExitStack() as stack:
-            page = None if report is None else stack.enter_context(staged(Path(report)))
+            page = None if report is None else stack.enter_context(open_output(report, REPORT))
             figures = evaluating.evaluate(
-                self._access, sources, self._layout(layout), request, page
+                self._access, sources, self._layout(layout, sources), request, page
             )
         return cast(Evaluation, figures)
 
@@ -287,10 +339,14 @@ class Store:
     ) -> list[Row]:
         """Train other methods on the store's documents, and rank them on labelled ones."""
         from cosimdb.api import comparing
+        from cosimdb.writers.outputs import check_kind, choose_format
+        from cosimdb.writers.rows import rows_kind
 
         self._check_output(output, format, sources)
+        if output is not None:  # the comparison may take hours
+            check_kind(output, rows_kind(comparing.STANDINGS.names, choose_format(format, output)))
         self._require_documents()
-        standings = comparing.compare(self._access, sources, self._layout(layout), methods)
+        standings = comparing.compare(self._access, sources, self._layout(layout, sources), methods)
         return _written(standings, output, format)
 
     @overload
@@ -331,8 +387,11 @@ class Store:
         self._check_output(output, format, querying.files_named(query))
         if frame is not None:
             return querying.as_frame(self._access, query, parameters, tables, frame)
+        if output is not None:
+            querying.write_result(self._access, query, parameters, tables, output, format)
+            return []
         with self.query(query, parameters, tables=tables) as result:
-            return querying.as_records(result, output, format)
+            return querying.as_records(result)
 
     @contextmanager
     def query(
@@ -398,9 +457,11 @@ class Store:
         """Answer over HTTP until interrupted. With `edit`, the review page stores decisions."""
         from cosimdb.server import serve
 
+        if token and not edit:
+            warn_unused(["token"], "without edit: it guards decisions, and anyone may read")
         serve(self, host, port, edit, token)
 
-    def _findings(self, name: str, trained: bool = True, **parameters: Any) -> list[Row]:
+    def _findings(self, name: str, trained: bool = True, **parameters: Any) -> Records:
         from cosimdb.api.inspecting import Findings
 
         self._require_documents()
@@ -419,23 +480,24 @@ class Store:
                 "Use the store that it came from."
             )
 
-    def _layout(self, options: Mapping[str, Any]) -> Layout:
-        from cosimdb.api.layouts import recall
-        from cosimdb.readers import Layout
+    def _layout(self, options: Mapping[str, Any], sources: Sequence[Any]) -> Layout:
+        from cosimdb.api.layouts import given_layout, recall
 
-        return recall(Layout(**options), self._remembered())
+        return recall(given_layout(options, documents=bool(sources)), self._remembered())
 
     def _check_output(
-        self, output: Place | None, format: str | None = "jsonl", inputs: Iterable[Any] = ()
+        self, output: Place | None, format: str | None, inputs: Iterable[Any] = ()
     ) -> None:
         if output is not None:
             from cosimdb.writers.outputs import check_output, choose_format
 
             choose_format(format, output)
             check_output(output, self.path, inputs)
+        elif format is not None:
+            warn_unused(["format"], 'without an output. Give output="-" for stdout')
 
 
-def _written(rows: list[Row], output: Place | None, format: str | None) -> list[Row]:
+def _written(rows: Records, output: Place | None, format: str | None) -> list[Row]:
     if output is not None:
         from cosimdb.writers.rows import write_records
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,8 @@ class Classifier:
         self.levels = Levels(self._categories, model.measures.calibration)
         self._policies: dict[tuple[float, int | None], Policy] = {}
         self._paths: dict[int, list[str]] = {}
+        self.learnt_fields: set[str] = set()  # those that have been asked about
+        self.warned: set[str] = set()  # the caveats that have been logged for single texts
 
     def answer(self, ids: Sequence[str], inputs: Inputs, request: Request) -> list[Answer]:
         signals, documents = self.model.collection.signals, self.model.collection.documents
@@ -66,6 +69,15 @@ class Classifier:
         if request.precision:
             self._hold_back(answers, ranking, lifted.categories[:, 0], probabilities[:, 0], request)
         return answers, rows
+
+    def most_candidates(self, level: int | None) -> int:
+        """Return the most candidates that the model ranks for a document at this level."""
+        return self.levels[level].lift(self._blank_ranking).categories.shape[1]
+
+    @cached_property
+    def _blank_ranking(self) -> Ranking:
+        """The ranking of an empty text, which is padded to the width of any other."""
+        return self.model.rank(self.model.collection.signals.encode(Inputs([""])))
 
     def policy(self, request: Request) -> Policy:
         assert request.precision

@@ -10,7 +10,7 @@ from cosimdb.errors import InputError
 from cosimdb.readers import cells
 from cosimdb.readers.bad_rows import RowError
 from cosimdb.readers.documents.rows import RowReader
-from cosimdb.readers.fields import as_record
+from cosimdb.readers.fields import Metadata, as_record, key
 from cosimdb.readers.files.tables import Sample, Table, located
 from cosimdb.readers.guessing.checks import LabelCheck
 from cosimdb.readers.guessing.document_columns import check_named
@@ -34,6 +34,7 @@ class Batches:
         self.layout, self.reading = layout, reading
         self.check = LabelCheck(layout, known) if labelled else None
         self.guessed = False  # whether any labels came from columns, and not from Documents
+        self.keys: set[str] = set()  # of the columns that the source has
         self._readers: dict[Any, RowReader] = {}
         self._variants = 0
 
@@ -45,7 +46,10 @@ class Batches:
             hint = " With no header, give --column-names, as in label,text."
             cause = error.cause if table.recognised else error.cause + hint
             raise InputError(cause, table.name, table.line) from None
-        self._note(reader)
+        self._note(reader, table.header)
+        if original := self.reading.original:
+            original.names = reader.names[: len(table.header)]
+            original.has_id = reader.roles.id is not None or "id" in map(key, original.names)
         # A frame that is classified gets an answer for each of its rows.
         if reader.roles.export and (self.check or table.line):
             table = table._replace(rows=(row for row in table.rows if self._kept(reader, row[1])))
@@ -62,7 +66,11 @@ class Batches:
                     found.append(RowError(error.cause, table.name, line, error.row))
             return sorted([*found, *(convert(fitted) if fitted else ())], key=lambda x: x.line)
 
-        yield from _in_batches(table.rows, convert, _SAMPLE)
+        for batch in _in_batches(table.rows, convert, _SAMPLE):
+            for found in batch if original else ():
+                if isinstance(found, Document) and isinstance(found.metadata, Metadata):
+                    found.metadata.original = original
+            yield batch
         if self._variants:
             note = f"Left out {self._variants:,} rows that only add a variant or a picture."
             self.reading.notes.append(note)
@@ -125,10 +133,12 @@ class Batches:
                 self._readers.popitem()
             self._readers[shape] = reader
             if not ready:
-                self._note(reader)
+                self._note(reader, names)
         return self._readers[shape]
 
-    def _note(self, reader: RowReader) -> None:
+    def _note(self, reader: RowReader, names: Sequence[Any]) -> None:
+        if len(self.keys) < 10 * _MOST_SHAPES:
+            self.keys.update(map(key, names))
         self.guessed, columns = True, self.reading.columns
         for name, role in reader.column_roles().items():
             if columns.get(name, "metadata") == "metadata" and len(columns) < 10 * _MOST_SHAPES:
