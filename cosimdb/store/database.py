@@ -1,5 +1,6 @@
 """The one way to DuckDB. Statements come from the files in sql/, and are logged with their time."""
 
+import errno
 import logging
 import os
 import time
@@ -236,13 +237,29 @@ def _attach(connection: duckdb.DuckDBPyConnection, path: Path, alias: str) -> No
     with suppress(FileNotFoundError):
         path.open("rb").close()  # a lack of permission is no damage
     try:
-        connection.execute(f"ATTACH {_quote(path)} AS {alias} (READ_ONLY, TYPE duckdb)")
+        _attach_read_only(connection, path, alias)
     except duckdb.Error as error:
         if "lock" in str(error).replace(str(path), "").split():
             raise CosimError(
                 f"a SQL client has {path} open for writing. Close it, and open it read-only."
             ) from error
         raise _damaged(error) from error
+
+
+def _attach_read_only(connection: duckdb.DuckDBPyConnection, path: Path, alias: str) -> None:
+    """Attach a file that never changes, also on a mount that has no locks to give."""
+    options = f"AS {alias} (READ_ONLY, TYPE duckdb)"
+    try:
+        connection.execute(f"ATTACH {_quote(path)} {options}")
+    except duckdb.IOException as error:
+        if os.strerror(errno.ENOLCK) not in str(error):
+            raise
+        from fsspec.implementations.local import LocalFileSystem
+
+        # DuckDB locks every file that it opens itself. Reading through Python is slower.
+        if not connection.filesystem_is_registered("file"):
+            connection.register_filesystem(LocalFileSystem())
+        connection.execute(f"ATTACH {_quote(f'local://{path}')} {options}")
 
 
 def _damaged(error: Exception) -> CosimError:
@@ -274,7 +291,7 @@ def _spill_folder(parent: Path | None) -> Path | None:
         return None
 
 
-def _quote(path: Path) -> str:
+def _quote(path: Path | str) -> str:
     return "'" + str(path).replace("'", "''") + "'"
 
 

@@ -14,8 +14,10 @@ class ArrayFile:
     """An open file. It stays readable after its generation is pruned."""
 
     def __init__(self, path: Path) -> None:
-        # With other flags than the default, this process could not open it with plain h5py too.
-        self.name, self.handle = path.name, h5py.File(path, "r")
+        self.name = path.name
+        # The file never changes, so it needs no lock. HDF5 lets one driver open a file with only
+        # one kind of locking at a time, so the default driver is left to the user's own h5py.
+        self.handle = h5py.File(path, "r", driver="stdio", locking=False)
         with path.open("rb") as file:
             # Copy-on-write, because numba compiles everything again for read-only arrays.
             self._memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
