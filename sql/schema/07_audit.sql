@@ -60,7 +60,10 @@ votes AS (
 contests AS (
     SELECT
         content, min(first_id) AS first_id, sum(documents)::INTEGER AS copies,
-        if(max(documents, 2)[2] < max(documents), arg_max(labels, documents), NULL) AS usual_labels
+        CASE
+            WHEN list_reverse_sort(list(documents))[2] < max(documents)
+                THEN arg_max(labels, documents)
+        END AS usual_labels
     FROM votes
     GROUP BY content
     HAVING count(*) > 1
@@ -132,7 +135,8 @@ CREATE VIEW unlabelled_documents AS
 SELECT
     documents.id, documents.text, documents.fields, categories.id AS guess,
     categories.name AS guess_name,
-    if(categories.id IS NULL, NULL, guesses.probability) AS probability, guesses.priority,
+    CASE WHEN categories.id IS NOT NULL THEN guesses.probability END AS probability,
+    guesses.priority,
     md5_number_lower('gold ' || documents.id) / 18446744073709551616.0::DOUBLE AS draw
 FROM documents
 LEFT JOIN guesses ON documents.key = guesses.key

@@ -18,6 +18,17 @@ OBJECTS = """
     UNION ALL SELECT table_name || '.' || column_name, comment
     FROM duckdb_columns() WHERE NOT internal
 """
+DEFINITIONS = """
+    SELECT sql AS definition FROM duckdb_views() WHERE NOT internal
+    UNION ALL SELECT macro_definition FROM duckdb_functions() WHERE NOT internal
+"""
+KNOWN_TO_DUCKDB_1 = """
+    abs arg_max avg bool_or count count_star greatest hash least len list list_contains
+    list_reverse_sort list_value ln lower max md5_number_lower min regexp_matches regexp_replace
+    sha256 sign sqrt sum trim unnest
+"""
+"""Functions that DuckDB 1.1 to 1.5 were seen to run in a view that 2.0 had stored. Try a new one
+in those clients before adding it: 1.x has `if`, and still cannot read the one that 2.0 stores."""
 
 
 def blocks(language, page):
@@ -42,6 +53,23 @@ def test_every_table_view_and_column_has_a_comment(store, lived_in):
     for objects in (store.sql(OBJECTS), lived_in.sql(OBJECTS)):
         assert {"documents", "word_scores.cp"} < {it["name"] for it in objects}
         assert [it["name"] for it in objects if not it["comment"]] == []
+
+
+def test_views_and_macros_call_only_what_duckdb_1_can_read(lived_in):
+    called = set()
+    for definition in shop.column(lived_in, DEFINITIONS):
+        is_view = definition.startswith("CREATE VIEW")
+        query = definition.partition(" AS ")[2] if is_view else f"SELECT {definition}"
+        (tree,) = shop.column(lived_in, "SELECT json_serialize_sql(?::VARCHAR)", query)
+        assert tree.startswith('{"error":false')
+        called.update(re.findall(r'"function_name":"(\w+)"', tree))
+    own = shop.column(lived_in, "SELECT function_name FROM duckdb_functions() WHERE NOT internal")
+    assert called - set(own) == set(KNOWN_TO_DUCKDB_1.split())
+
+
+def test_the_database_has_the_storage_version_of_duckdb_1(lived_in):
+    header = (lived_in.path / "current/cosimdb.duckdb").read_bytes()[:20]
+    assert header[8:] == b"DUCK" + (64).to_bytes(8, "little")
 
 
 def test_the_manual_names_every_table_and_view(store):
