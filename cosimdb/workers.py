@@ -21,6 +21,9 @@ Result = TypeVar("Result")
 
 Progress = Callable[[str, int, int | None], None]
 """Is told the stage of some long work, how much is done, and the total if that is known."""
+WORKER_TIMEOUT = 300
+"""Seconds for which a Dask cluster may have no worker, unless Dask's configuration gives others."""
+POLL_SECONDS = 0.5
 
 
 class Workers:
@@ -74,17 +77,18 @@ class Workers:
             return
         with ThreadPoolExecutor(self.threads) as pool, one_blas_thread():
             futures = (pool.submit(function, item) for item in chain(first, items))
-            yield from _in_order(futures, 2 * self.threads)
+            for future in _started_ahead(futures, 2 * self.threads):
+                yield future.result()
 
     def _on_dask(self, function: Callable, shared: Any, items: Iterable) -> Iterator:
         submit = partial(self.client.submit, pure=False)
         try:
-            if not (threads := sum(self.client.nthreads().values())):
-                log.warning("Waiting for a worker to join the Dask cluster.")
+            threads = sum(self.client.nthreads().values())
             # A task, unlike scattered data, is run again when the worker that holds it dies.
             held = submit(_Sealed.open, _Sealed(shared))
             futures = (submit(_call, function, held, _Sealed(item)) for item in items)
-            yield from _in_order(futures, 2 * max(threads, self.threads))
+            for future in _started_ahead(futures, 2 * max(threads, self.threads)):
+                yield _dask_result(self.client, future)
         except CosimError:
             raise
         except Exception as error:  # Dask's own errors have no common base
@@ -124,12 +128,50 @@ def _call(function: Callable, shared: Any, item: _Sealed) -> Any:
     return function(shared, item.open())
 
 
-def _in_order(futures: Iterator, ahead: int) -> Iterator:
+def _started_ahead(futures: Iterator, ahead: int) -> Iterator:
+    """Yield lazily submitted futures in order, with so many under way at a time."""
     running = deque(islice(futures, ahead))
     while running:
-        result = running.popleft().result()
+        yield running.popleft()
         running.extend(islice(futures, 1))
-        yield result
+
+
+def _dask_result(client: Any, future: Any) -> Any:
+    """Return a task's result. Dask alone would wait for ever if no worker is left."""
+    seconds_to_fetch = 10 * POLL_SECONDS
+    while True:
+        with suppress(TimeoutError):
+            if future.exception(timeout=POLL_SECONDS) is not None:
+                break
+            # The fetch has a limit too, since a result is lost with the worker that holds it.
+            return future.result(timeout=seconds_to_fetch)
+        if future.done():
+            seconds_to_fetch *= 2
+        _require_worker(client)
+    return future.result()  # raises what the task did, which may be a TimeoutError
+
+
+def _require_worker(client: Any) -> None:
+    """Wait until the cluster has a worker that takes tasks, or raise after the time limit."""
+    from dask import config, utils
+
+    if _has_worker(client, within=POLL_SECONDS):
+        return
+    limit = utils.parse_timedelta(config.get("cosimdb.worker-timeout", WORKER_TIMEOUT))
+    log.warning(f"The Dask cluster has no running worker. Waiting up to {limit:g} seconds for one.")
+    if not _has_worker(client, within=max(limit, POLL_SECONDS)):  # to Dask, 0 is no limit
+        raise CosimError(
+            f"the Dask cluster had no running worker for {limit:g} seconds. Start one and try "
+            "again, or set DASK_COSIMDB__WORKER_TIMEOUT to more seconds."
+        )
+
+
+def _has_worker(client: Any, within: float) -> bool:
+    try:
+        client.wait_for_workers(1, timeout=within)
+    except TimeoutError:
+        return False
+    return True
 
 
 class _RarelyCollecting:

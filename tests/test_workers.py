@@ -1,15 +1,18 @@
 import json
+import operator
 import os
 import signal
+import time
 from itertools import count, islice
 from threading import Event
 
+import dask
 import psutil
 import pytest
 from distributed import Client, LocalCluster
 
 import cosimdb
-from cosimdb import CosimError
+from cosimdb import CosimError, workers
 from cosimdb.workers import Workers, usable_cores
 from tests import shop
 
@@ -17,9 +20,9 @@ ROWS, ASKED = shop.vague_documents(500), shop.vague_documents(200, seed=1)
 SETTINGS = {"max_clusters": 9, "drift": 0}
 
 
-def on_loopback(workers):
+def on_loopback(size):
     return LocalCluster(
-        n_workers=workers,
+        n_workers=size,
         threads_per_worker=1,
         host="127.0.0.1",
         dashboard_address=None,
@@ -141,3 +144,71 @@ def test_a_job_runs_beside_a_block_or_with_one_thread_before_it():
 def test_a_failure_beside_a_block_is_raised_though_nobody_asked_for_the_result(threads):
     with pytest.raises(ZeroDivisionError), Workers(threads).beside(lambda: 1 / 0):
         pass
+
+
+@pytest.fixture
+def one_worker():
+    with on_loopback(1) as cluster, Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+def remove_workers(client):
+    client.cluster.scale(0)
+    client.cluster.sync(client.cluster._correct_state)
+
+
+def test_a_cluster_that_never_gets_a_worker_is_given_up(store, caplog):
+    with (
+        on_loopback(0) as cluster,
+        Client(cluster, set_as_default=False) as client,
+        dask.config.set({"cosimdb.worker-timeout": 1}),
+    ):
+        remote = cosimdb.open(store.path, client=client)
+        with pytest.raises(CosimError, match="no running worker for 1 seconds"):
+            remote.retrain(full=True)
+        with pytest.raises(CosimError, match="no running worker for 1 seconds"):
+            list(remote.classify(["kayak"]))
+    assert "Waiting up to 1 seconds" in caplog.text
+    assert shop.generation(store) == 2
+    assert store.delete("kayak-0-0")["deleted"] == 1
+
+
+def test_a_cluster_that_loses_its_last_worker_is_given_up(one_worker):
+    results = Workers(1, one_worker).spread(operator.add, 1, range(50), int)
+    assert next(results) == 1
+    remove_workers(one_worker)
+    with (
+        dask.config.set({"cosimdb.worker-timeout": 1}),
+        pytest.raises(CosimError, match="no running worker"),
+    ):
+        list(results)
+
+
+def test_a_worker_that_comes_back_is_waited_for(one_worker, monkeypatch):
+    warnings = []
+
+    def come_back(message):
+        warnings.append(message)
+        one_worker.cluster.scale(1)
+
+    monkeypatch.setattr(workers.log, "warning", come_back)
+    results = Workers(1, one_worker).spread(operator.add, 1, range(50), int)
+    first = next(results)
+    remove_workers(one_worker)
+    assert [first, *results] == list(range(1, 51))
+    assert len(warnings) == 1
+
+
+def test_a_slow_task_is_waited_for_and_its_own_timeout_is_its_failure(client):
+    def slowly(seconds, fails):
+        time.sleep(seconds)
+        if fails:
+            raise TimeoutError("its own")
+        return "done"
+
+    client.wait_for_workers(2, timeout=120)
+    with dask.config.set({"cosimdb.worker-timeout": 0}):
+        results = Workers(1, client).spread(slowly, 3 * workers.POLL_SECONDS, [0, 1], bool)
+        assert next(results) == "done"
+        with pytest.raises(CosimError, match="TimeoutError: its own"):
+            next(results)
