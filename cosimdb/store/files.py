@@ -26,6 +26,15 @@ def checksum(path: Path) -> str:
     return _known[identity]
 
 
+def has_size(path: Path, checksum: str | None) -> bool:
+    """Whether a file exists, and is as long as its checksum says. It is not read."""
+    try:
+        size = path.stat().st_size
+    except FileNotFoundError:
+        return False
+    return not checksum or checksum.startswith(f"{size}-")
+
+
 def copy(source: Path, target: Path) -> None:
     """Where the file system can share blocks between files, this takes no time or room."""
     with suppress(OSError, AttributeError), source.open("rb") as old, target.open("wb") as new:

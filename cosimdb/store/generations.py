@@ -3,15 +3,22 @@
 A writer takes a lock, builds the next generation, syncs it and swaps the `current` link. So
 readers never wait, and a crash leaves the last generation whole. Where there is no link, the
 current generation is the highest that has a manifest, and `current` is a folder that mirrors it.
+
+A copy that was taken during a write may lack some or all of that generation, and opens at its
+newest whole one. In the folder where the generation was published, the same lack is damage, and is
+an error. The file `origin` tells the two apart, by inode numbers that a copy does not keep.
 """
 
 import logging
+import math
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from cosimdb.errors import CosimError, StoreBusyError
 from cosimdb.store import files
@@ -23,7 +30,20 @@ __all__ = ["FORMAT", "RETRAINS_KEPT", "DamagedError", "Folder", "Generation", "M
 log = logging.getLogger("cosimdb")
 DATABASE, MODEL = "cosimdb.duckdb", "clusters.h5"
 MANIFEST, SPARE = "manifest.json", "manifest.spare"
-MIRROR = "../current"  # as a generation's name, when a copy of a store has nothing else
+MIRROR = "../current"  # as a generation's name, when a copy of a store has nothing newer
+RECHECK_SECONDS = 1.0
+"""How often a reader looks whether an incomplete generation has been copied in full."""
+
+
+class LostError(DamagedError):
+    """A whole generation is gone, so there are no documents to repair it from."""
+
+    def __str__(self) -> str:
+        origin = self.path.parent.parent / "origin"
+        return (
+            f"{self.path} is missing. Restore the store from a backup. Or delete {origin}, to go "
+            "on from the newest whole generation, if there is one."
+        )
 
 
 @dataclass(frozen=True)
@@ -50,12 +70,22 @@ class Generation:
         return path.exists() and (not expected or files.checksum(path) == expected)
 
 
+class _Choice(NamedTuple):
+    """The generation that was chosen as current, while the store named another or the same."""
+
+    named: str
+    chosen: str
+    expires: float
+
+
 class Folder:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser().absolute()
         self._link, self._generations = self.path / "current", self.path / "generations"
         self._next, self._old = self.path / "next", self.path / "current.old"
         self._lock = self.path / "lock"
+        self._origin = self.path / "origin"
+        self._choice = _Choice("", "", 0)
 
     def exists(self) -> bool:
         return self._link.is_symlink() or self._without_link() is not None
@@ -64,15 +94,42 @@ class Folder:
         return all(os.access(it, os.W_OK) for it in (self.path, self._generations) if it.exists())
 
     def current_name(self) -> str:
-        """Cheap enough to ask before every answer."""
+        """Return the current generation's name. It is cheap enough to ask before every answer."""
+        named = self._named()
+        last = self._choice
+        if last.named == named and time.monotonic() < last.expires:
+            return last.chosen
+        chosen = self._choose(named)
+        expires = math.inf if chosen == named else time.monotonic() + RECHECK_SECONDS
+        self._choice = _Choice(named, chosen, expires)
+        if chosen != named and (named, chosen) != (last.named, last.chosen):
+            log.warning(
+                f"{self.path} seems to have been copied during a write. Using its newest whole "
+                f"generation, {self.place(chosen).name}, in place of {named}. "
+                "`cosimdb status` shows the last change that it holds."
+            )
+        return chosen
+
+    def is_whole(self, name: str, spare: bool = False) -> bool:
+        """Whether a generation has its manifest, and each of its files at its full length."""
         try:
-            return os.path.basename(os.readlink(self._link))  # noqa: PTH115, PTH119
-        except OSError:
-            if name := self._without_link():
-                return name
-            raise CosimError(
-                f"there is no store at {self.path}. `cosimdb ingest` makes one."
-            ) from None
+            generation = self.generation(name, spare)
+        except DamagedError:
+            return False
+        manifest = generation.manifest
+        return all(
+            files.has_size(generation.path / file, manifest.checksums.get(file))
+            for file in (DATABASE, *manifest.model_files)
+        )
+
+    def require_unused(self) -> None:
+        """Raise if there is no store here, and something else is."""
+        if not self.path.exists() or self.exists():
+            return
+        others = {entry.name for entry in self.path.iterdir()} - {"lock", "lost+found"}
+        begun = self._lock.exists() and others <= {"generations", "next", "origin"}
+        if others and not begun:
+            raise CosimError(f"{self.path} holds other files. Give a new or empty folder.")
 
     def current(self, spare: bool = False) -> Generation:
         return self.generation(self.current_name(), spare)
@@ -83,6 +140,8 @@ class Folder:
         try:
             return Generation(path, Manifest.read(path / MANIFEST))
         except DamagedError:
+            if not path.exists():
+                raise LostError(path) from None
             if not spare or not (path / SPARE).exists():
                 raise
         return Generation(path, Manifest.read(path / SPARE))
@@ -126,14 +185,15 @@ class Folder:
         except OSError as error:
             raise CosimError(f"{self.path} cannot be written to: {error.strerror}.") from error
         try:
-            self._adopt_mirror()
+            self._adopt_copy()
             self._tidy()
             yield
         finally:
             try:
                 self._tidy()
                 if not self.exists():
-                    for leftover in [self.path] if made else [self._generations, self._lock]:
+                    begun = [self._generations, self._origin, self._lock]
+                    for leftover in [self.path] if made else begun:
                         files.remove(leftover)
             finally:
                 lock.release()
@@ -167,6 +227,7 @@ class Folder:
 
     def publish(self, draft: Generation) -> None:
         """Make a completed draft the current generation. If that took effect, it is no failure."""
+        self._mark_origin()
         try:
             # The manifest comes last, so a generation that has one is whole.
             for name in (MANIFEST, SPARE):
@@ -185,7 +246,8 @@ class Folder:
         except (OSError, NotImplementedError):
             self._next.mkdir()
             for file in generation.iterdir():
-                files.share(file, self._next / file.name)
+                if file.is_file():
+                    files.share(file, self._next / file.name)
         try:
             self._next.replace(self._link)
         except OSError:  # only a link on a POSIX system is replaced in one step
@@ -200,26 +262,96 @@ class Folder:
             mirrored.exists() and mirrored.read_bytes() == (generation / MANIFEST).read_bytes()
         )
 
-    def _without_link(self) -> str | None:
-        for name in (*reversed(self.names()), MIRROR):
-            if any((self.place(name) / file).exists() for file in (MANIFEST, SPARE)):
+    def _named(self) -> str:
+        """Return the generation that the store calls current, whole or not."""
+        try:
+            return os.path.basename(os.readlink(self._link))  # noqa: PTH115, PTH119
+        except OSError:
+            if name := self._without_link():
                 return name
-        return None
+            raise CosimError(
+                f"there is no store at {self.path}. `cosimdb ingest` makes one."
+            ) from None
+
+    def _without_link(self) -> str | None:
+        return next(filter(self._has_manifest, [*reversed(self.names()), MIRROR]), None)
+
+    def _has_manifest(self, name: str) -> bool:
+        return any((self.place(name) / file).exists() for file in (MANIFEST, SPARE))
+
+    def _choose(self, named: str) -> str:
+        """Return the named generation, unless this is a copy that must do without it."""
+        # Whoever opens it reports a newer format, or a lack of permission.
+        with suppress(OSError, CosimError):
+            is_origin = self._is_origin()
+            if self._link.is_symlink() and (is_origin or self.is_whole(named)):
+                return named
+            if self._needs_salvage(named):
+                return named
+            whole = filter(self.is_whole, [*self.names(), MIRROR])
+            newest = max(whole, key=self._number, default=named)
+            # At the origin, the mirror is the newest only if its generation lost both manifests.
+            if not is_origin or (newest == MIRROR and self.is_whole(named)):
+                return newest
+        return named
+
+    def _number(self, name: str) -> int:
+        return self.generation(name).manifest.number
+
+    def _needs_salvage(self, name: str) -> bool:
+        """Whether a generation has a damaged manifest and no spare, as format 1 can."""
+        path = self.place(name)
+        if (path / MANIFEST).exists() and not (path / SPARE).exists():
+            try:
+                self.generation(name)
+            except DamagedError:
+                return True
+        return False
+
+    def _is_origin(self) -> bool:
+        """Whether the latest generation was published in this very folder."""
+        try:
+            return self._origin.read_bytes() == self._inodes()
+        except FileNotFoundError:
+            return False
+
+    def _mark_origin(self) -> None:
+        if not self._is_origin():
+            files.remove(self._origin)  # it may be a hard link to the original's
+            self._origin.touch()
+            self._origin.write_bytes(self._inodes())
+            files.sync(self._origin)
+
+    def _inodes(self) -> bytes:
+        return b"%d %d\n" % (self._generations.stat().st_ino, self._origin.stat().st_ino)
 
     def _make(self) -> bool:
         new = not self.path.exists()
+        self.require_unused()
         self.path.mkdir(parents=True, exist_ok=True)
-        others = {entry.name for entry in self.path.iterdir()} - {"lock", "lost+found"}
-        begun = self._lock.exists() and others <= {"generations", "next"}
-        if others and not begun and not self.exists():
-            raise CosimError(f"{self.path} holds other files. Give a new or empty folder.")
         return new
 
-    def _adopt_mirror(self) -> None:
-        if self.exists() and self.current_name() == MIRROR:
-            path = self._new_path(self.current(spare=True).manifest.number)
+    def _adopt_copy(self) -> None:
+        """Make a copied store name the generation that it opens at."""
+        if not self.exists():
+            return
+        self._choice = self._choice._replace(expires=0)
+        name = self.current_name()
+        if name == MIRROR:
+            name = self._new_path(self.current(spare=True).manifest.number).name
             self._generations.mkdir(exist_ok=True)
-            self._link.rename(path)
+            self._link.rename(self.place(name))
+        if name == self._named():
+            return
+        # What was passed over may hold the only copy of some documents. Within the chosen
+        # generation it is out of the way, and leaves the disk no later than a deleted text must.
+        for other in filter(self._has_manifest, self.names()):
+            if other != name and number_of(other) >= number_of(name):
+                kept = self.place(other).rename(self.place(name) / f"incomplete-{other}")
+                log.warning(f"What there is of generation {other} is kept for now in {kept}.")
+        files.remove(self._next)
+        files.remove(self._old)
+        self._show(self.place(name))
 
     def _new_path(self, number: int) -> Path:
         # The random part tells a reader that a store was removed and made again.
@@ -244,12 +376,16 @@ class Folder:
                     files.remove(self._next)
 
     def _needed(self, current: str) -> set[str]:
-        with suppress(DamagedError):
+        if self.is_whole(current, spare=True):
             manifest = self.generation(current, spare=True).manifest
             if not manifest.needs_upgrade:
                 return {current, *(step.generation for step in manifest.undo)}
+            later = []
+        else:
+            later = list(filter(self.is_whole, self.names()))
         # Until an upgrade or a repair, any earlier generation may be needed.
-        return {name for name in self.names() if 0 < number_of(name) <= number_of(current)}
+        earlier = [name for name in self.names() if 0 < number_of(name) <= number_of(current)]
+        return {*earlier, *later}
 
 
 def number_of(name: str) -> int:

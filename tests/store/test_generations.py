@@ -145,7 +145,12 @@ def test_a_fault_at_any_step_leaves_the_old_store_or_the_new(store, monkeypatch,
                 assert isinstance(error, KeyboardInterrupt)
         else:
             assert Folder(store.path).current_name() != name
-        assert {path.name for path in store.path.iterdir()} == {"current", "generations", "lock"}
+        assert sorted(path.name for path in store.path.iterdir()) == [
+            "current",
+            "generations",
+            "lock",
+            "origin",
+        ]
         if countdown >= 0:
             break
     assert failures > 3

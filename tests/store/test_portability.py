@@ -45,7 +45,8 @@ def live_through_a_night(store):
     assert (shop.first(reader, "paddle"), documents_for_plain_clients(store)) == ("canoe", 73)
     store.rollback()
     assert (shop.first(reader, "paddle"), documents_for_plain_clients(store)) == (None, 72)
-    assert {path.name for path in store.path.iterdir()} == {"current", "generations", "lock"}
+    names = sorted(path.name for path in store.path.iterdir())
+    assert names == ["current", "generations", "lock", "origin"]
 
 
 def test_a_store_is_made_without_links_or_folder_syncs(tmp_path, plain_disk):
@@ -65,7 +66,7 @@ def test_a_client_that_holds_the_mirror_open_holds_up_no_writer(store, plain_dis
         store.delete("kayak-0-1")
     assert "out of date" in caplog.text
     assert (store.status()["documents"], documents_for_plain_clients(store)) == (70, 71)
-    store.retrain(dry_run=True)
+    store.ingest([shop.documents()[2]])  # it changes nothing
     assert documents_for_plain_clients(store) == 70
 
 
