@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from threading import RLock
+from pathlib import Path
+from threading import RLock, local
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from cosimdb.errors import CosimError
+from cosimdb.errors import CosimError, StoreBusyError
 from cosimdb.store import files, undo
-from cosimdb.store.generations import DATABASE, DamagedError, Folder, Generation
+from cosimdb.store.generations import DATABASE, DamagedError, Folder, Generation, LostError
 from cosimdb.workers import Workers, rarely_collecting
 
 if TYPE_CHECKING:
@@ -49,6 +50,12 @@ class Draft:
         )
 
 
+class _DryRun(local):
+    """Where this thread's drafts go while it is in a dry run."""
+
+    scratch: Folder | None = None
+
+
 @dataclass
 class Access:
     folder: Folder
@@ -58,31 +65,52 @@ class Access:
     _loaded: tuple[str, Classifier] | None = None
     _loading: RLock = field(default_factory=RLock)
     _stand_in: tuple[str, Generation] | None = None
+    _dry_run: _DryRun = field(default_factory=_DryRun)
 
     @contextmanager
     def reading(self) -> Iterator[tuple[Generation, Database]]:
         from cosimdb.review.journal import show_waiting
 
         with ExitStack() as stack:
-            opened = self.with_current(lambda it: (it, stack.enter_context(self.database(it))))
-            show_waiting(self.folder.path, opened[1])
-            yield opened
+
+            def opened(generation: Generation) -> tuple[Generation, Database]:
+                generation = self.upgraded(generation)
+                return generation, stack.enter_context(self.database(generation))
+
+            generation, database = self.with_current(opened)
+            show_waiting(self.folder.path, database)
+            yield generation, database
 
     def with_current(self, action: Callable[[Generation], Opened]) -> Opened:
-        """Act on the current generation, and again on the next if a writer prunes it meanwhile."""
+        """Act on the current generation, and again on the next if a writer prunes it meanwhile.
+
+        An action that needs more than the manifest must first ask for it `upgraded`.
+        """
         while True:
             name = self.folder.current_name()
             try:
-                generation = self.folder.generation(name)
-                if generation.manifest.needs_upgrade:
-                    generation = self._upgraded(generation)
-                return action(generation)
+                return action(self.folder.generation(name))
             except (OSError, CosimError) as error:
                 if name != self.folder.current_name():
                     continue
                 if isinstance(error, CosimError):
                     raise
                 raise self._reported(error) from error
+
+    def upgraded(self, old: Generation) -> Generation:
+        """Return the generation as it is, or what an upgrade makes of it if it needs one."""
+        if not old.manifest.needs_upgrade:
+            return old
+        from cosimdb.api.upgrading import stand_in
+
+        if self.folder.writable():
+            with replace(self, wait=-1).locked() as current:  # another process may be at it
+                assert current
+                return current
+        with self._loading:
+            if not self._stand_in or self._stand_in[0] != old.path.name:
+                self._stand_in = old.path.name, stand_in(self, old)
+            return self._stand_in[1]
 
     def database(self, generation: Generation, writable: bool = False) -> Any:
         from cosimdb.store import schema
@@ -95,13 +123,17 @@ class Access:
         return Database.open(generation.database, limits, writable=writable, outdated=outdated)
 
     @contextmanager
-    def locked(self, create: bool = False, repair: bool = False) -> Iterator[Generation | None]:
+    def locked(
+        self, create: bool = False, repair: bool = False, dry_run: bool = False
+    ) -> Iterator[Generation | None]:
         """Be the only writer. Gives the current generation, if there is one.
 
         A writer that comes to `repair` the store gets it even if its manifest is damaged.
+        A `dry_run` only reads the store: it takes no lock, and drafts in a temporary folder.
         """
+        turn = self._in_scratch(create) if dry_run else self.folder.locked(self.wait, create)
         try:
-            with self.folder.locked(self.wait, create), rarely_collecting():
+            with turn, rarely_collecting():
                 yield self._base(repair) if self.folder.exists() else None
         except OSError as error:
             raise self._reported(error) from error
@@ -110,7 +142,9 @@ class Access:
     def drafting(self, base: Generation | None) -> Iterator[Draft]:
         from cosimdb.store import schema
 
-        started, generation = time.perf_counter(), self.folder.draft(base)
+        started = time.perf_counter()
+        folder = self._dry_run.scratch or self.folder
+        generation = folder.draft(base)
         # Taking the rows one by one reads them all, so it also finds out any damage.
         same = base and base.manifest.schema == schema.version() and base.intact(DATABASE)
         generation.manifest.schema = schema.version()
@@ -130,10 +164,10 @@ class Access:
             self._compact(generation)
         if base:
             _note_step(draft, base)
-        self.folder.complete(generation, base)
+        folder.complete(generation, base)
         if draft.command != "upgrade":  # which only prepares for a command
             self.on_publish()
-        self.folder.publish(generation)
+        folder.publish(generation)
 
     def erase_removed(self, base: Generation) -> None:
         """For a retrain with nothing to learn: removed texts still come closer to their end."""
@@ -166,17 +200,41 @@ class Access:
         from cosimdb.classify.classifier import Classifier
         from cosimdb.saving import load_model
 
+        generation = self.upgraded(generation)
         self.require_model(generation)
         return Classifier(load_model(generation))
 
     def _reported(self, error: OSError) -> CosimError:
         return CosimError(f"{error.filename or self.folder.path}: {error.strerror or error}.")
 
+    @contextmanager
+    def _in_scratch(self, create: bool) -> Iterator[None]:
+        """Send this thread's drafts to a temporary folder."""
+        from tempfile import TemporaryDirectory
+
+        if create and not self.folder.exists():
+            self.folder.require_unused()
+            name = None
+        else:
+            name = self.folder.current_name()
+        with TemporaryDirectory(prefix="cosimdb-", ignore_cleanup_errors=True) as place:
+            self._dry_run.scratch = Folder(Path(place, "drafts"))
+            try:
+                yield
+            except (OSError, CosimError) as error:
+                if name and name != self.folder.current_name():  # its files may have been pruned
+                    raise StoreBusyError(
+                        f"another process changed {self.folder.path} during the dry run. Try again."
+                    ) from error
+                raise
+            finally:
+                self._dry_run.scratch = None
+
     def _base(self, repair: bool) -> Generation:
         try:
             base = self.folder.current(spare=repair)
-        except DamagedError:
-            if not repair:
+        except DamagedError as error:
+            if not repair or isinstance(error, LostError):
                 raise
             from cosimdb.api.upgrading import salvaged
 
@@ -187,23 +245,13 @@ class Access:
                 "Change the store that it came from, and export that again."
             )
         if base.manifest.needs_upgrade:
-            from cosimdb.api.upgrading import upgrade
+            from cosimdb.api.upgrading import rehearse_upgrade, upgrade
 
+            if scratch := self._dry_run.scratch:
+                return rehearse_upgrade(self, base, scratch.path.parent)
             upgrade(self, base)
             return self.folder.current()
         return base
-
-    def _upgraded(self, old: Generation) -> Generation:
-        from cosimdb.api.upgrading import stand_in
-
-        if self.folder.writable():
-            with replace(self, wait=-1).locked() as current:  # another process may be at it
-                assert current
-                return current
-        with self._loading:
-            if not self._stand_in or self._stand_in[0] != old.path.name:
-                self._stand_in = old.path.name, stand_in(self, old)
-            return self._stand_in[1]
 
     def _compact(self, generation: Generation) -> None:
         worn = generation.database.rename(generation.path / "worn.duckdb")

@@ -35,7 +35,7 @@ def retrain(access: Access, values: Mapping[str, Any], options: Options) -> dict
             f"the tolerance is a share from 0 to 1, such as 0.05, not {options.tolerance}."
         )
     started = time.perf_counter()
-    with access.locked(repair=options.full) as base:
+    with access.locked(repair=options.full, dry_run=options.dry_run) as base:
         assert base
         manifest, earlier = base.manifest, Settings.from_saved(base.manifest.settings)
         settings = earlier.changed(values)

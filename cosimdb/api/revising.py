@@ -50,7 +50,7 @@ def revise(
     deliver: Callable[[Findings], object],
 ) -> ReviseReport:
     """`deliver` gets the unfiled documents before the store changes."""
-    with access.locked() as base, access.drafting(base) as draft:
+    with access.locked(dry_run=dry_run) as base, access.drafting(base) as draft:
         database, manifest = draft.database, draft.generation.manifest
         folding.fold(access.folder.path, database, manifest)
         categories, applied = TaxonomyEdit(database, manifest), manifest.remembered.get(APPLIED, {})

@@ -23,7 +23,7 @@ def export_model(access: Access, folder: Path) -> dict[str, Any]:
     target = Folder(folder)
     if target.path.resolve().is_relative_to(access.folder.path.resolve()):
         raise CosimError(f"{target.path} is within the store. Give another folder.")
-    access.with_current(lambda source: _write(access, source, target))
+    access.with_current(lambda source: _write(access, access.upgraded(source), target))
     size = target.disk_use()
     summary = f"Wrote a model-only store of {size / 1e6:,.1f} MB to {target.path}."
     return {"files": [str(target.path)], "disk_bytes": size, "summary": summary}

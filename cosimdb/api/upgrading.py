@@ -43,6 +43,17 @@ def upgrade(access: Access, old: Generation) -> None:
         draft.finish("upgrade", summary, 0)
 
 
+def rehearse_upgrade(access: Access, old: Generation, place: Path) -> Generation:
+    """Build in another place what an upgrade would publish, for a dry run to start from."""
+    log.warning(
+        f"{access.folder.path} has format {old.manifest.format}, so this dry run first builds its "
+        "model in the temporary folder. Without --dry-run, the store would be upgraded."
+    )
+    rebuilt = _rebuild(access, old, place)
+    rebuilt.manifest.undo = _steps(access, old)
+    return rebuilt
+
+
 def stand_in(access: Access, old: Generation) -> Generation:
     """An upgraded copy of a store that cannot be written to. It lasts as long as `access`."""
     log.warning(
