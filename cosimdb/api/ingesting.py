@@ -1,7 +1,7 @@
 """Add, change and delete documents and categories."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
@@ -13,13 +13,14 @@ from cosimdb.api.column_hints import hints
 from cosimdb.api.last_input import Input
 from cosimdb.api.refiling import refile
 from cosimdb.api.taxonomy_edit import TaxonomyEdit
-from cosimdb.errors import CosimError
+from cosimdb.errors import CosimError, InputError
 from cosimdb.readers import Layout, Reading, read_documents, read_hierarchy, read_names
 from cosimdb.readers.bad_rows import BadRows, RowError
 from cosimdb.readers.cells import listed, shown
+from cosimdb.readers.documents.rows import readable_id
 from cosimdb.readers.fields import as_record
 from cosimdb.readers.resolver import Resolver
-from cosimdb.records import Category, Document
+from cosimdb.records import Category, Document, text_id
 from cosimdb.reports import DeleteReport, IngestReport
 from cosimdb.review import folding
 from cosimdb.store.editing import Changes, Edit, Kind, read_ids, write_unfiled
@@ -51,7 +52,7 @@ def ingest(
     others = (hierarchy, names, options.max_change)
     if not sources and (options.sync or all(it is None for it in others)):
         raise CosimError("there is nothing to ingest. Give a file of documents.")
-    with access.locked(create=True) as base:
+    with access.locked(create=True, dry_run=options.dry_run) as base:
         # A names file overrides a hierarchy's names, so the two are known only together.
         taxonomy = [source for source in (hierarchy, names) if source is not None]
         role = "names" if hierarchy is None else "hierarchy"
@@ -154,10 +155,12 @@ class _Ingestion:
         for source in sources:
             self._documents.append(reading := Reading())
             rows = read_documents(
-                source, layout, labelled=labelled, reject=self._bad, reading=reading, known=known
+                source, layout, labelled=labelled, reject=self._reject, reading=reading, known=known
             )
             bare = (row._replace(labels=()) for row in rows)
             self._edit.stage(self._resolved(rows, known) if labelled else bare, progress)
+            if reading.named("field"):
+                self._edit.note_field_columns()
             if not labelled:
                 reading.ignore_labels()
         self._bad.check()
@@ -167,6 +170,13 @@ class _Ingestion:
         texts = self._documents[0].named("text") if sources else ()
         layouts.remember(self._layout, texts, remembered, self._options.kind == "labelled")
 
+    def _reject(self, error: InputError) -> None:
+        """Take a reader's bad row. A record that lacks a column has its id where the others do."""
+        if isinstance(error, RowError) and not error.id and isinstance(error.row, Mapping):
+            for column in self._documents[-1].named("id"):
+                error.id = error.id or readable_id(error.row.get(column))
+        self._bad(error)
+
     def _apply(self) -> tuple[Changes, IngestReport]:
         edit, bad, options = self._edit, self._bad, self._options
         set_aside = None
@@ -175,12 +185,14 @@ class _Ingestion:
         if bad.count:
             where = f"set aside in {set_aside}" if set_aside else "that would be set aside"
             log.warning("Bad rows %s: %s.", where, f"{bad.count:,}")
-        changes = edit.compare(sync=options.sync, uphold=True)
+        changes = edit.compare(sync=options.sync, uphold=True, spared=bad.ids)
         if not options.force:
-            mass_changes.check(edit, changes, bad.count, self._max_change)
-        ((_, gold),) = self._database.rows("ingest/count_known_ids")
+            mass_changes.check(edit, changes, bad.without_id, self._max_change)
+        gold = self._database.run("ingest/count_known_ids", kind="gold")
         notes = hints(self._database) if self.is_first or self._layout.field_columns else []
         edit.apply(changes)
+        # Only the database holds metadata. After a removed text, the retrain rewrites it anyway.
+        self._draft.compact = edit.metadata_removed and not self._manifest.text_removed
         unfiled = self._withdraw()
         counts = {
             "categories": self._categories.save(),
@@ -238,6 +250,7 @@ class _Ingestion:
                 if document.metadata and _was_backed_off(document):
                     self._check_corrected(document)
             except RowError as error:
+                error.id = document.id or text_id(document.text, document.fields)
                 self._bad(error)
             else:
                 yield document

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 from typing import TYPE_CHECKING
 
 from cosimdb.errors import InputError
@@ -18,14 +19,20 @@ FEW = 10
 """So many documents are a normal night in a store of any size."""
 PATTERN = 3
 """So many rows with the marks of one slip are no accident."""
-NEARLY_ALL, SAMPLE = 0.9, 1000
+NEARLY_ALL = 0.9
+SAMPLE = 1000
+CLOSE_SPELLING = 0.8
+"""Two texts that share this much of their characters, in order, are one text corrected."""
 
 
-def check(edit: Edit, changes: Changes, rejected: int, max_change: float) -> None:
-    """Call this between `compare` and `apply`."""
+def check(edit: Edit, changes: Changes, unreadable: int, max_change: float) -> None:
+    """Raise if the edit looks like a slip. Call this between `compare` and `apply`.
+
+    `unreadable` counts the bad rows whose ids cannot be told.
+    """
     for blank in _blank_files(edit):
         raise blank
-    for doubt in _doubts(edit, changes, rejected, max_change):
+    for doubt in _doubts(edit, changes, unreadable, max_change):
         raise InputError(f"{doubt} If this is meant, give --force.")
 
 
@@ -41,21 +48,33 @@ def _blank_files(edit: Edit) -> Iterator[InputError]:
             yield InputError(cause, edit.files[source])
 
 
-def _doubts(edit: Edit, changes: Changes, rejected: int, max_change: float) -> Iterator[str]:
+def _doubts(edit: Edit, changes: Changes, unreadable: int, max_change: float) -> Iterator[str]:
     """The most telling comes first."""
     if edit.repeated:
         yield from _clashing_files(edit, max_change)
-    if changes.replaced >= PATTERN:
+    if changes.replaced:
         yield from _reused_ids(edit)
     if changes.added >= PATTERN:
-        yield from _new_ids(edit)
-    if changes.deleted and rejected:
+        yield from _respelt_ids(edit)
+        if not _replaces_inbox(edit):
+            yield from _new_ids(edit, changes.added)
+    if edit.spared > max(edit.rows, FEW):
+        yield (
+            f"the rows of {edit.spared:,} stored documents are bad, and only {edit.rows:,} rows "
+            "are good, so the input may have lost or shifted a column."
+        )
+    if changes.deleted and unreadable:
         yield (
             f"--sync would delete {changes.deleted:,} documents, and some may be among the "
-            f"{rejected:,} bad rows. Correct those first."
+            f"{unreadable:,} bad rows whose ids cannot be read. Correct those first."
         )
     if changes.total > changes.added:
         yield from _losses(edit, max_change)
+
+
+def _replaces_inbox(edit: Edit) -> bool:
+    """Whether the input is all that now waits for a label, which may be new each night."""
+    return edit.sync and edit.kind == "unlabelled"
 
 
 def _clashing_files(edit: Edit, max_change: float) -> Iterator[str]:
@@ -68,18 +87,26 @@ def _clashing_files(edit: Edit, max_change: float) -> Iterator[str]:
 
 
 def _reused_ids(edit: Edit) -> Iterator[str]:
-    total, unrelated, example = _replacements(edit, "ingest/sample_replaced")
-    ((known, _),) = edit.database.rows("ingest/count_known_ids")
-    if unrelated >= max(PATTERN, known / 2):
-        yield (
-            f"{total:,} stored documents would be overwritten by what look like other ones. "
-            f"{example} If the ids are row numbers, use --id-column none."
-        )
+    """Find stored documents that unrelated ones would overwrite."""
+    kinds = ["labelled", "gold", "unlabelled"]
+    fewest = PATTERN
+    if _replaces_inbox(edit):  # it may use its ids again, until someone labels one of them
+        kinds = ["labelled"]
+        fewest = 1
+    for kind in kinds:
+        total, unrelated, example = _replacements(edit, "ingest/sample_replaced", kind=kind)
+        if unrelated < fewest:
+            continue
+        if unrelated >= edit.database.run("ingest/count_known_ids", kind=kind) / 2:
+            yield (
+                f"{total:,} stored documents would be overwritten by what look like other ones. "
+                f"{example} If the ids are row numbers, use --id-column none."
+            )
 
 
-def _replacements(edit: Edit, statement: str) -> tuple[int, float, str]:
+def _replacements(edit: Edit, statement: str, **parameters: str) -> tuple[int, float, str]:
     """How many texts are replaced, about how many by an unrelated document, and an example."""
-    sample = edit.database.rows(statement, most=SAMPLE)
+    sample = edit.database.rows(statement, most=SAMPLE, **parameters)
     if not sample:
         return 0, 0, ""
     unrelated = [row for row in sample if not row[3] and not _is_reworded(row[1], row[2])]
@@ -89,20 +116,43 @@ def _replacements(edit: Edit, statement: str) -> tuple[int, float, str]:
 
 
 def _is_reworded(old: str, new: str) -> bool:
-    first, second = (set(re.findall(r"\w+", text[:2000].casefold())) for text in (old, new))
-    return 2 * len(first & second) > min(len(first), len(second))
+    """Whether the new text fills an empty one, keeps most of its words, or corrects a spelling."""
+    old = old[:2000].casefold()
+    new = new[:2000].casefold()
+    old_words = set(re.findall(r"\w+", old))
+    new_words = set(re.findall(r"\w+", new))
+    if not old_words or 2 * len(old_words & new_words) > min(len(old_words), len(new_words)):
+        return True
+    return SequenceMatcher(None, old[:100], new[:100]).ratio() > CLOSE_SPELLING
 
 
-def _new_ids(edit: Edit) -> Iterator[str]:
-    """New rows often repeat stored texts, but not most of them, nor under lookalike ids."""
-    stored = edit.database.run("ingest/count_stored")
-    found = edit.database.rows("ingest/find_renumbered") if stored else []
-    for respelt, texts, old, new in found:
-        if texts >= PATTERN if respelt else is_many(texts, stored, 0.5):
-            yield (
-                f"{texts:,} stored texts come again under other ids, such as {shown(new)} for "
-                f"{shown(old)}. Write the ids as they are stored, or check --id-column."
-            )
+def _respelt_ids(edit: Edit) -> Iterator[str]:
+    """Find stored texts under ids that a spreadsheet has rewritten."""
+    if edit.database.run("ingest/count_stored"):
+        ((respelt, old, new),) = edit.database.rows("ingest/find_respelt")
+        if respelt >= PATTERN:
+            yield _under_other_ids(respelt, old, new)
+
+
+def _new_ids(edit: Edit, added: int) -> Iterator[str]:
+    """Find an export whose id column has changed, which repeats the stored texts one for one.
+
+    Survey answers repeat stored texts too, but each as often as chance has it. A text's count
+    then equals the stored one at most 1/e of the time, which is the peak of a Poisson distribution.
+    """
+    if not edit.database.run("ingest/has_kind", kind=edit.kind):
+        return
+    ((renumbered, stored, old, new),) = edit.database.rows("ingest/find_renumbered", kind=edit.kind)
+    most_of_both = is_many(renumbered, max(stored, added), 0.5)
+    if most_of_both or is_many(renumbered, stored, NEARLY_ALL):
+        yield _under_other_ids(renumbered, old, new)
+
+
+def _under_other_ids(count: int, old: str, new: str) -> str:
+    return (
+        f"{count:,} stored texts come again under other ids, such as {shown(new)} for "
+        f"{shown(old)}. Write the ids as they are stored, or check --id-column."
+    )
 
 
 def _losses(edit: Edit, max_change: float) -> Iterator[str]:

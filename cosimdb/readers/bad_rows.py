@@ -10,11 +10,17 @@ Reject = Callable[[InputError], None]
 
 
 class RowError(InputError):
-    """One bad row, with its content so that it can be set aside. Reading can go on after it."""
+    """One bad row, with its content so that it can be set aside. Reading can go on after it.
 
-    def __init__(self, cause: str, file: str = "", line: int = 0, row: Any = None) -> None:
+    `id` is the one that its document would have had, if that can be told.
+    """
+
+    def __init__(
+        self, cause: str, file: str = "", line: int = 0, row: Any = None, id: str | None = None
+    ) -> None:
         super().__init__(cause, file, line)
         self.row = row
+        self.id = id
 
 
 class UnknownLabelError(RowError):
@@ -32,6 +38,8 @@ class BadRows:
     def __init__(self, keep: bool = False) -> None:
         """With `keep`, the rows are kept for `lines`, and are no error."""
         self.count = 0
+        self.ids: set[str] = set()  # of the kept rows
+        self.without_id = 0  # the kept rows whose ids cannot be told
         self._keep = keep
         self._first: InputError | None = None
         self._unknown = 0
@@ -68,6 +76,10 @@ class BadRows:
     def _set_aside(self, error: InputError) -> None:
         import tempfile
 
+        if isinstance(error, RowError) and error.id:
+            self.ids.add(error.id)
+        else:
+            self.without_id += 1
         row = getattr(error, "row", None)
         fields = {str(k): v for k, v in row.items()} if isinstance(row, Mapping) else {"row": row}
         fields["rejected"] = {"file": error.file, "line": error.line, "cause": error.cause}

@@ -1,6 +1,6 @@
 """Changes to the documents and the taxonomy of a generation that is not yet published."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 import orjson
@@ -143,6 +143,9 @@ class Edit:
         self._with_fields: set[int] = set()  # the sources that have some
         self._hashed = False
         self.rows = self.repeated = self.upheld = 0
+        self.sync = False
+        self.spared = 0  # the documents that a sync keeps only because their rows are bad
+        self.metadata_removed = False  # the database file may hold remains of it
         database.run("ingest/open_incoming")
         database.run("ingest/open_stored")
 
@@ -173,14 +176,23 @@ class Edit:
             if progress:
                 progress("Reading documents", self.rows, None)
 
+    def note_field_columns(self) -> None:
+        """Say that the last source has columns of fields, so its empty cells blank stored ones."""
+        self._with_fields.add(len(self.files) - 1)
+
     def compare(
-        self, deleted: Sequence[str] = (), sync: bool = False, uphold: bool = False
+        self,
+        deleted: Sequence[str] = (),
+        sync: bool = False,
+        uphold: bool = False,
+        spared: Collection[str] = (),
     ) -> Changes:
-        """With `sync`, every document of this kind that was not staged is deleted.
+        """With `sync`, every document of this kind that is neither staged nor `spared` is deleted.
 
         With `uphold`, rows from a source that has not heard of a reviewer's decision leave it be.
         """
         database = self.database
+        self.sync = sync
         if self._hashed:
             database.run("ingest/number_copies")
         self.repeated = database.run("ingest/find_repeats")
@@ -206,6 +218,9 @@ class Edit:
         )
         if uphold and sync:
             database.run("review/spare_decided")
+        if sync and spared:
+            bad_rows = pa.table({"id": _strings(list(spared))})
+            self.spared = database.run("ingest/spare_bad_rows", bad_rows=bad_rows)
         return Changes(**dict(database.rows("ingest/count_changes")))
 
     def apply(self, changes: Changes) -> None:
@@ -226,7 +241,8 @@ class Edit:
             )
         database.run("ingest/count_filed")
         manifest.documents_changed |= changes.total > changes.annotated
-        manifest.text_removed |= bool(changes.replaced or changes.deleted or changes.fields_changed)
+        ((fields_removed, self.metadata_removed),) = database.rows("ingest/find_removals")
+        manifest.text_removed |= bool(changes.replaced or changes.deleted or fields_removed)
 
 
 def _strings(values: Sequence[str | None]) -> pa.Array:

@@ -1,4 +1,5 @@
--- How many incoming rows have a stored id, and how many of those are gold.
-SELECT count(*) AS known, count(*) FILTER (stored.kind = 'gold') AS gold
+-- How many incoming rows have the id of a stored document of one kind.
+SELECT count(*) AS known
 FROM incoming
-INNER JOIN stored ON incoming.id = stored.id;
+INNER JOIN stored ON incoming.id = stored.id
+WHERE stored.kind = $kind;

@@ -18,6 +18,8 @@ WITH paired AS (
 
 SELECT
     id, key, old_kind, labels, fields, metadata,
+    old_fields != coalesce(fields, '') AS loses_fields,
+    old_metadata != coalesce(metadata, '') AS loses_metadata,
     CASE
         WHEN old_kind IS NULL THEN 'added'
         WHEN absent

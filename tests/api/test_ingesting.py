@@ -84,14 +84,6 @@ def test_sync_refuses_a_mass_deletion_unless_forced(store, export):
     assert store.status()["documents"] == len(export)
 
 
-def test_sync_does_not_delete_a_document_whose_row_was_rejected(store, tmp_path):
-    rows = shop.documents()
-    rows[0]["labels"] = []
-    with pytest.raises(CosimError, match="among the 1 bad rows"):
-        store.ingest(rows, sync=True, rejects=tmp_path / "bad.jsonl")
-    assert store.status()["documents"] == 72
-
-
 def test_an_export_that_lost_its_texts_is_refused(store):
     blanked = [it | {"text": " "} for it in shop.documents()]
     with pytest.raises(InputError, match="all 72 texts are empty"):

@@ -18,7 +18,7 @@ from cosimdb.readers.guessing.document_columns import (
     holds_bare_lists,
 )
 from cosimdb.readers.layout import Layout
-from cosimdb.records import Document, Label
+from cosimdb.records import Document, Label, text_id
 
 Column = Sequence[Any]
 Labels = tuple[Label, ...]
@@ -79,7 +79,7 @@ class RowReader:
         except RowError as error:
             if len(rows) == 1:
                 row = dict(zip(self.names, rows[0], strict=False))
-                return [RowError(error.cause, file, lines[0], row)]
+                return [RowError(error.cause, file, lines[0], row, self._id_of(rows[0]))]
         step = -(-len(rows) // 16)
         pieces = (slice(start, start + step) for start in range(0, len(rows), step))
         return [found for i in pieces for found in self.documents(rows[i], file, lines[i])]
@@ -87,10 +87,26 @@ class RowReader:
     def _dug(self, row: Sequence[Any]) -> list[Any]:
         return [_dig(row[position], path) for position, path in self._nested.values()]
 
-    def _convert(self, rows: Sample, file: str, lines: Sequence[int]) -> Iterable[Document]:
+    def _columns(self, rows: Sample) -> list[Column]:
         columns: list[Column] = list(zip(*rows, strict=True))
         if self._nested:
             columns += zip(*map(self._dug, rows), strict=True)
+        return columns
+
+    def _id_of(self, row: Sequence[Any]) -> str | None:
+        """Return the id that a bad row's document would have had, or None if it cannot be read."""
+        columns = self._columns([row])
+        if self.roles.id is not None:
+            return readable_id(columns[self.roles.id][0])
+        try:
+            (text,), _ = self._texts(columns)
+            _, (fields,) = self._metadata(columns)
+        except RowError:
+            return None
+        return text_id(text, fields)
+
+    def _convert(self, rows: Sample, file: str, lines: Sequence[int]) -> Iterable[Document]:
+        columns = self._columns(rows)
         ids: Iterable[str | None] = repeat(None)
         if self.roles.id is not None:
             ids = [code.strip() or None for code in _each(cells.as_code, columns[self.roles.id])]
@@ -180,6 +196,14 @@ class RowReader:
             for row, whole in zip(metadata, _dicts(plain, count), strict=True):
                 row.row = whole  # type: ignore[attr-defined]
         return metadata, fields
+
+
+def readable_id(cell: Any) -> str | None:
+    """Return the id in a cell, or None if it is empty or bad."""
+    try:
+        return cells.as_code(cell).strip() or None
+    except RowError:
+        return None
 
 
 def _each(convert: Callable[[Any], Any], column: Column) -> Column:
