@@ -44,7 +44,7 @@ def operations(corpus: Corpus, folder: Path) -> dict[str, Operation]:
         "CSV in and out": ("classify", [csv], {"output": folder / "out.csv"}),
         "Parquet in and out": ("classify", [parquet], {"output": folder / "out.parquet"}),
         f"`--explain`, {EXPLAINED} texts": ("classify", [few], out | {"explain": True}),
-        "`audit`": ("audit", [], out),
+        "`audit`": ("audit", [], {"output": folder / "audit.jsonl"}),
         "`evaluate --report`": ("evaluate", [corpus.test], {"report": folder / "report.html"}),
         "`word_scores` of a word": ("sql", [f"{scores} word = '{word}'"], {}),
         "`word_scores` of a category": ("sql", [f"{scores} category = '{example.labels[0]}'"], {}),

@@ -35,8 +35,8 @@ def write_result(
     format = choose_format(format, output)
     with access.reading() as (_, database):
         if format == "parquet":
-            reader = database.arrow(query, parameters, tables).to_reader()
-            write_batches(reader.schema, reader, output, _kind(query, reader.schema.names, format))
+            schema, batches = database.batches(query, parameters, tables)
+            write_batches(schema, batches, output, _kind(query, schema.names, format))
         else:
             columns, rows = database.stream(query, parameters, tables)
             write_rows(columns, rows, format, output, _kind(query, columns, format))

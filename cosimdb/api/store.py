@@ -166,8 +166,7 @@ class Store:
 
         has_taxonomy = hierarchy is not None or names is not None
         reading = given_layout(layout, crosswalk=True, taxonomy=has_taxonomy)
-        if output is not None:
-            self._check_output(output, format, [crosswalk, hierarchy, names])
+        self._check_output(output, format, [crosswalk, hierarchy, names])
         moves, given = revising.read(
             crosswalk, hierarchy, names, reading, self._remembered(), dry_run
         )

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from cosimdb.cli.application import DryRun, Files, Format, Hierarchy, Json, Names, Output, command
-from cosimdb.cli.inspecting import show_records
+from cosimdb.cli.inspecting import show_records, to_file
 from cosimdb.cli.terminal import print_json, say
 
 if TYPE_CHECKING:
@@ -133,10 +133,7 @@ def revise(
     **layout: Any,
 ) -> None:
     """Rename, merge, split and retire categories. Lists the documents to file again."""
-    from cosimdb.writers.outputs import choose_format
-
-    choose_format(format, output)  # a mistake in these must come before the store changes
-    options = {"force": force, "dry_run": dry_run, "output": output, "format": format, **layout}
+    options = {"force": force, "dry_run": dry_run, **to_file(output, format), **layout}
     report = store.revise(crosswalk, hierarchy=hierarchy, names=names, **options)
     with _reporting():
         _conclude(report, False, dry_run)

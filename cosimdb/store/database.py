@@ -161,6 +161,17 @@ class Database:
                 raise CosimError("the query gives no table.")
             return result.to_arrow_table()
 
+    def batches(
+        self, query: str, parameters: Any = None, tables: Mapping[str, Any] | None = None
+    ) -> tuple[Any, Iterator[Any]]:
+        """As `stream`, with the rows' Arrow schema and their record batches."""
+        with self._asking(query, tables):
+            result = self._connection.sql(query, params=parameters)
+            if result is None:
+                raise CosimError("the query gives no table.")
+            reader = result.to_arrow_reader(2048)
+        return reader.schema, _read_batches(reader)
+
     def abandon(self) -> None:
         """Spend no time on saving what was written."""
         self._abandoned = True
@@ -299,6 +310,14 @@ def _fetched(result: duckdb.DuckDBPyConnection) -> Iterator[tuple[Any, ...]]:
     with _query_reported():
         while batch := result.fetchmany(2048):
             yield from batch
+
+
+def _read_batches(reader: Any) -> Iterator[Any]:
+    with _query_reported():
+        try:
+            yield from reader
+        except OSError as error:  # Arrow passes DuckDB's errors on as this
+            raise duckdb.Error(str(error)) from None
 
 
 @contextmanager

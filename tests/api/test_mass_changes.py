@@ -208,3 +208,27 @@ def test_an_export_that_lost_most_labels_is_refused_though_rows_are_set_aside(st
     rows = KAYAKS[:100] + [document | {"labels": []} for document in KAYAKS[100:]]
     with pytest.raises(CosimError, match="rows of 300 stored documents are bad"):
         stocked.ingest(rows, sync=True, rejects=tmp_path / "bad.jsonl")
+
+
+def test_a_row_with_a_stray_comma_is_known_by_its_first_cell(empty, tmp_path):
+    file = tmp_path / "export.csv"
+    good = "id,text,label\n" + "".join(f"{n},tent,tents\n" for n in range(3, 30))
+    file.write_text(good + "1,kayak,boats\n2,oar,boats\n")
+    empty.ingest(file)
+    file.write_text(good + "1,kay")
+    with pytest.raises(CosimError, match="ids cannot be read"):
+        empty.ingest(file, sync=True, rejects=tmp_path / "bad.jsonl")
+    file.write_text(good + "1,kayak, red,boats\n")
+    assert empty.ingest(file, sync=True, rejects=tmp_path / "bad.jsonl")["deleted"] == 1
+    assert "1" in shop.labels_of(empty)
+
+
+def test_a_bad_file_in_a_folder_is_known_by_its_path(empty, tmp_path):
+    folder = tmp_path / "texts"
+    for name in ("boats/a.txt", "boats/b.txt", "tents/c.txt", "tents/d.txt"):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(name)
+    empty.ingest(folder)
+    (folder / "boats/a.txt").unlink()
+    (folder / "boats/scan.pdf").write_bytes(b"%PDF")
+    assert empty.ingest(folder, sync=True, rejects=tmp_path / "bad.jsonl")["deleted"] == 1

@@ -84,6 +84,7 @@ def test_every_method_refuses_a_misspelt_keyword_at_once(store):
         ("classify", [ROWS], {"format": "csv"}, "format"),
         ("sql", ["SELECT 1"], {"format": "csv", "frame": "arrow"}, "format"),
         ("audit", [], {"format": "csv"}, "format"),
+        ("revise", [MOVES], {"format": "csv"}, "format"),
         ("classify", [ROWS], {"code_scheme": "prefix"}, "--code-scheme"),
         ("classify", [["kayak"]], {"text_columns": ["title"]}, "--text-column"),
         ("classify", [["kayak"]], {"field_columns": ["brand"]}, "--field-column"),

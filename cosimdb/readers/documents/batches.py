@@ -9,7 +9,7 @@ from typing import Any
 from cosimdb.errors import InputError
 from cosimdb.readers import cells
 from cosimdb.readers.bad_rows import RowError
-from cosimdb.readers.documents.rows import RowReader
+from cosimdb.readers.documents.rows import RowReader, readable_id
 from cosimdb.readers.fields import Metadata, as_record, key
 from cosimdb.readers.files.tables import Sample, Table, located
 from cosimdb.readers.guessing.checks import LabelCheck
@@ -63,7 +63,10 @@ class Batches:
                 try:
                     fitted.append((line, table.fitted(row)))
                 except RowError as error:
-                    found.append(RowError(error.cause, table.name, line, error.row))
+                    # A stray separator leaves a first cell in place. A short row may be a cut one.
+                    has_id = reader.roles.id == 0 and len(row) > len(table.header)
+                    id = readable_id(row[0]) if has_id else None
+                    found.append(RowError(error.cause, table.name, line, error.row, id))
             return sorted([*found, *(convert(fitted) if fitted else ())], key=lambda x: x.line)
 
         for batch in _in_batches(table.rows, convert, _SAMPLE):

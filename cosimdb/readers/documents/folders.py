@@ -10,6 +10,7 @@ from cosimdb.readers import limits
 from cosimdb.readers.bad_rows import RowError
 from cosimdb.readers.cells import as_labels, as_path, checked
 from cosimdb.readers.documents.batches import Batches
+from cosimdb.readers.documents.rows import readable_id
 from cosimdb.readers.files.json_values import json_records
 from cosimdb.readers.files.streams import open_stream
 from cosimdb.readers.layout import Layout
@@ -33,7 +34,9 @@ def folder_documents(folder: Path, batches: Batches) -> Iterator[Document | RowE
             if batches.check and not document.labels:
                 raise RowError("it has no label. Move it into a subfolder named for its category.")
         except InputError as error:
-            yield RowError(error.cause, error.file or str(path), row=str(path))
+            # A JSON file may give an id of its own.
+            id = None if path.suffix == ".json" else readable_id(place.as_posix())
+            yield RowError(error.cause, error.file or str(path), row=str(path), id=id)
         else:
             yield document
 
