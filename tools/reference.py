@@ -20,7 +20,7 @@ SETTINGS = """## Settings
 
 Give them to `retrain` as `--set name=value`, or in a TOML file of `name = value` lines with
 `--settings FILE`. The store remembers them. Changing one that the model depends on starts a full
-build."""
+build. One that the store's method never reads is remembered too, with a warning."""
 
 
 def options(parameters: list) -> str:

@@ -37,8 +37,8 @@ def ingest(
     max_change: Annotated[
         float | None,
         Option(
-            help="The share of the documents that a night may delete, replace or relabel without "
-            "--force. It is remembered, and starts at 0.05."
+            help="The share of the labelled documents that a night may delete, replace or relabel "
+            "without --force. It is remembered, and starts at 0.05."
         ),
     ] = None,
     add_categories: Annotated[

@@ -60,7 +60,7 @@ class Documents:
         roles[departed], marks[departed] = GONE, 0
         kept = self.by_fingerprint[roles[self.by_fingerprint] != GONE]
         new = len(self) + np.flatnonzero(labelled)
-        new = new[np.argsort(marks[new])]
+        new = new[np.argsort(marks[new], kind="stable")]
         order = np.insert(kept, marks[kept].searchsorted(marks[new]), new)
         return Documents(
             np.append(self.keys, arrivals.keys),

@@ -4,9 +4,10 @@ A writer takes a lock, builds the next generation, syncs it and swaps the `curre
 readers never wait, and a crash leaves the last generation whole. Where there is no link, the
 current generation is the highest that has a manifest, and `current` is a folder that mirrors it.
 
-A copy that was taken during a write may lack some or all of that generation, and opens at its
-newest whole one. In the folder where the generation was published, the same lack is damage, and is
-an error. The file `origin` tells the two apart, by inode numbers that a copy does not keep.
+A copy that was taken during a write may lack some or all of that generation, or have a later one
+too. It opens at its newest whole one. In the folder where the generation was published, the same
+lack is damage, and is an error.
+The file `origin` tells the two apart, by inode numbers that a copy does not keep.
 """
 
 import logging
@@ -280,11 +281,11 @@ class Folder:
         return any((self.place(name) / file).exists() for file in (MANIFEST, SPARE))
 
     def _choose(self, named: str) -> str:
-        """Return the named generation, unless this is a copy that must do without it."""
+        """Return the named generation, or in a copy of a store the newest whole one."""
         # Whoever opens it reports a newer format, or a lack of permission.
         with suppress(OSError, CosimError):
             is_origin = self._is_origin()
-            if self._link.is_symlink() and (is_origin or self.is_whole(named)):
+            if is_origin and self._link.is_symlink():
                 return named
             if self._needs_salvage(named):
                 return named

@@ -36,7 +36,7 @@ def check_labels(trial: Trial, database: Database) -> None:
         f"the labels of about {slip.last - slip.first + 1:,} new documents seem to have slipped: "
         f"from the id {first!r} to the id {last!r}, they fit the text {distance} {side} and not "
         "their own. They would make the model worse, so it was not published. Correct the file "
-        f"and ingest it again. {WAYS_OUT}"
+        f"and ingest it again, with --force if need be. {WAYS_OUT}"
     )
 
 

@@ -69,7 +69,7 @@ def plan(
             contents.labelled, contents.labelled + contents.unlabelled, contents.categories
         )
     # A name that an earlier release let pass must not stop a nightly job.
-    if not earlier or settings.without != earlier.settings.without:
+    if settings.without != Settings.from_saved(manifest.settings).without:
         check_left_out(settings, start.signals)
     if workers.memory:
         check_memory(start, change.arrivals.texts, workers.memory)

@@ -82,6 +82,13 @@ def test_a_link_to_nothing_is_passed_over(store, tmp_path, caplog, named):
     goes_on_from_the_first_night(path, caplog)
 
 
+def test_a_link_that_was_copied_before_the_write_is_passed_over(store, tmp_path, caplog):
+    night(store, "paddle")
+    path = copied(store, tmp_path)
+    point(path, min(path.glob("generations/*")).name)
+    goes_on_from_the_first_night(path, caplog)
+
+
 def test_a_followed_link_stands_in_for_the_generation_that_was_pruned(store, tmp_path, caplog):
     night(store, "paddle")
     path = copied(store, tmp_path, keep_link=False)

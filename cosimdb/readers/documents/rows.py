@@ -100,10 +100,10 @@ class RowReader:
             return readable_id(columns[self.roles.id][0])
         try:
             (text,), _ = self._texts(columns)
-            _, (fields,) = self._metadata(columns)
+            _, fields = self._metadata(columns)
         except RowError:
             return None
-        return text_id(text, fields)
+        return text_id(text, next(iter(fields)))
 
     def _convert(self, rows: Sample, file: str, lines: Sequence[int]) -> Iterable[Document]:
         columns = self._columns(rows)
