@@ -1,4 +1,4 @@
-"""What the model must learn from fixed data. Each floor lies a point or two under today's figure."""
+"""What the model must learn from fixed data. Each floor lies a little under the real figure."""
 
 import numpy as np
 import pytest
