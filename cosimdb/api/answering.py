@@ -122,13 +122,13 @@ def answer_to_file(
 ) -> None:
     """Classify the sources, and write the answers to the output."""
     from cosimdb.readers import Reading, read_documents
-    from cosimdb.readers.fields import Original
+    from cosimdb.readers.fields import OriginalColumns
     from cosimdb.writers import write_answers
     from cosimdb.writers.outputs import choose_format
 
     format = choose_format(format, output)
     classifier = access.classifier()
-    originals = [Original(typed=format == "parquet") for _ in sources]
+    originals = [OriginalColumns(typed=format == "parquet") for _ in sources]
     documents = chain.from_iterable(
         read_documents(source, layout, labelled=False, reading=Reading(original=original))
         for source, original in zip(sources, originals, strict=True)

@@ -155,7 +155,13 @@ class _Ingestion:
         for source in sources:
             self._documents.append(reading := Reading())
             rows = read_documents(
-                source, layout, labelled=labelled, reject=self._reject, reading=reading, known=known
+                source,
+                layout,
+                labelled=labelled,
+                reject=self._reject,
+                reading=reading,
+                known=known,
+                needs_fields=False,
             )
             bare = (row._replace(labels=()) for row in rows)
             self._edit.stage(self._resolved(rows, known) if labelled else bare, progress)
@@ -188,6 +194,9 @@ class _Ingestion:
         changes = edit.compare(sync=options.sync, uphold=True, spared=bad.ids)
         if not options.force:
             mass_changes.check(edit, changes, bad.without_id, self._max_change)
+        if changes.added or changes.replaced:  # a row with a stored text keeps the stored fields
+            for reading in self._documents:
+                reading.warn_of_lacking_fields()
         gold = self._database.run("ingest/count_known_ids", kind="gold")
         notes = hints(self._database) if self.is_first or self._layout.field_columns else []
         edit.apply(changes)

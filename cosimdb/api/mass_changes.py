@@ -73,7 +73,7 @@ def _doubts(edit: Edit, changes: Changes, unreadable: int, max_change: float) ->
 
 
 def _replaces_inbox(edit: Edit) -> bool:
-    """Whether the input is all that now waits for a label, which may be new each night."""
+    """Whether this is --unlabelled --sync, which replaces all the unlabelled documents."""
     return edit.sync and edit.kind == "unlabelled"
 
 
@@ -88,16 +88,12 @@ def _clashing_files(edit: Edit, max_change: float) -> Iterator[str]:
 
 def _reused_ids(edit: Edit) -> Iterator[str]:
     """Find stored documents that unrelated ones would overwrite."""
-    kinds = ["labelled", "gold", "unlabelled"]
-    fewest = PATTERN
-    if _replaces_inbox(edit):  # it may use its ids again, until someone labels one of them
-        kinds = ["labelled"]
-        fewest = 1
-    for kind in kinds:
+    # An inbox may use its ids again, until someone labels one of them.
+    is_inbox = _replaces_inbox(edit)
+    for kind in ["labelled"] if is_inbox else ["labelled", "gold", "unlabelled"]:
         total, unrelated, example = _replacements(edit, "ingest/sample_replaced", kind=kind)
-        if unrelated < fewest:
-            continue
-        if unrelated >= edit.database.run("ingest/count_known_ids", kind=kind) / 2:
+        known = edit.database.run("ingest/count_known_ids", kind=kind)
+        if unrelated >= (1 if is_inbox else max(PATTERN, known / 2)):
             yield (
                 f"{total:,} stored documents would be overwritten by what look like other ones. "
                 f"{example} If the ids are row numbers, use --id-column none."

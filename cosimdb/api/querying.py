@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from glob import glob
 from typing import Any
 
@@ -10,11 +10,9 @@ from cosimdb.api.access import Access
 from cosimdb.readers.fields import distinct_names
 from cosimdb.reports import Row
 from cosimdb.store.database import Result
-from cosimdb.writers.kinds import Kind
 from cosimdb.writers.outputs import Output, choose_format
 from cosimdb.writers.rows import rows_kind, write_batches, write_rows
 
-_PIVOT = re.compile(r"\bpivot(_wider)?\b", re.IGNORECASE)
 _NAME = re.compile(r"""'((?:[^'\0]|'')+)'|"([^"\0]+)"|(\w+\.[\w.]+)""")
 
 
@@ -36,17 +34,10 @@ def write_result(
     with access.reading() as (_, database):
         if format == "parquet":
             schema, batches = database.batches(query, parameters, tables)
-            write_batches(schema, batches, output, _kind(query, schema.names, format))
+            write_batches(schema, batches, output, rows_kind(schema.names, format))
         else:
             columns, rows = database.stream(query, parameters, tables)
-            write_rows(columns, rows, format, output, _kind(query, columns, format))
-
-
-def _kind(query: str, columns: Sequence[str], format: str) -> Kind:
-    """Return the kind of a query's output. A pivot's later columns change with the data."""
-    if _PIVOT.search(query):
-        return Kind(format, columns[:1], optional=None)
-    return rows_kind(columns, format)
+            write_rows(columns, rows, format, output, rows_kind(columns, format))
 
 
 def as_frame(

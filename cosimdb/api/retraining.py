@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from cosimdb.model.model import Model
     from cosimdb.store.database import Database
     from cosimdb.store.segments import Reader
-    from cosimdb.training.retrain import Plan
+    from cosimdb.training.retrain import Fitted, Plan
 
 
 class Options(NamedTuple):
@@ -85,13 +85,14 @@ def _retrain(
     folded = folding.fold(access.folder.path, database, manifest)
     old, reader = previous_model(base, options.full)
     plan = retrain.plan(database, manifest, old, settings, workers, options.full, options.tolerance)
-    figures, model = dict[str, Any](plan.trial.figures), None
+    figures = dict[str, Any](plan.trial.figures)
+    fitted = None
     if not options.force:
         gate.check_labels(plan.trial, database)
     if not options.dry_run:
-        model, verdicts = retrain.fit(plan, old, manifest.number, workers)
+        fitted = retrain.fit(plan, old, manifest.number, workers)
         if old and not options.force:
-            _check_model(access, base, database, plan, old, model)
+            _check_model(access, base, database, plan, old, fitted)
     refit, trained = plan.regroup(), time.perf_counter()
     clusters, summary = (
         refit.collection.clusters,
@@ -99,13 +100,14 @@ def _retrain(
     )
     report = _report(len(clusters.live), refit.reasons, summary)
     report |= {"full": bool(plan.why_full), "waiting": int((clusters.waiting > 0).sum())}
-    if model is None:
+    if fitted is None:
         return report | figures, trained
+    model = fitted.model
 
     # A new base holds nothing of a text that was removed.
     since, measures = None if plan.why_full or manifest.text_removed else reader, model.measures
     with workers.beside(partial(save_model, model, draft.generation, since)):
-        tables.record(database, plan, model, verdicts, workers)
+        tables.record(database, plan, model, fitted.verdicts, workers)
     draft.compact = manifest.text_removed
     manifest.documents_changed = manifest.taxonomy_changed = manifest.text_removed = False
     manifest.learnt_key, manifest.settings = manifest.last_key, settings.to_saved()
@@ -122,7 +124,7 @@ def _retrain(
 
 
 def _check_model(
-    access: Access, base: Generation, database: Database, plan: Plan, old: Model, new: Model
+    access: Access, base: Generation, database: Database, plan: Plan, old: Model, new: Fitted
 ) -> None:
     """Refuse a clearly worse model, unless the settings that the user chose are alone to blame."""
     from cosimdb.training import gate
@@ -131,7 +133,7 @@ def _check_model(
         gate.check_model(old, new, plan.successors, database, access.workers)
     except gate.WorseModelError:
         earlier = old.collection.settings
-        if new.collection.settings.alike(earlier):
+        if new.model.collection.settings.alike(earlier):
             raise
         # The pending changes must pass by themselves. This draft is thrown away.
         with access.drafting(base) as scratch:
@@ -148,8 +150,8 @@ def _check_changes(access: Access, scratch: Draft, old: Model) -> None:
     folding.fold(access.folder.path, database, manifest)
     if manifest.behind:
         plan = retrain.plan(database, manifest, old, old.collection.settings, workers)
-        model, _ = retrain.fit(plan, old, manifest.number, workers)
-        gate.check_model(old, model, plan.successors, database, workers)
+        fitted = retrain.fit(plan, old, manifest.number, workers)
+        gate.check_model(old, fitted, plan.successors, database, workers)
 
 
 def _report(clusters: int, reasons: Mapping[int, str], summary: str) -> dict[str, Any]:

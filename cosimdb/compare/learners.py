@@ -39,7 +39,7 @@ def learn(contender: Contender, database: Database, workers: Workers) -> Labelle
 def build_model(database: Database, settings: Settings, workers: Workers) -> Model:
     """A full build that saves nothing. It fills the word scores, so the database is a copy."""
     plan = retrain.plan(database, Manifest(), None, settings, workers)
-    return retrain.fit(plan._replace(turns=[]), None, 0, workers)[0]
+    return retrain.fit(plan._replace(turns=[]), None, 0, workers).model
 
 
 def _model_labeller(model: Model, workers: Workers) -> Labeller:

@@ -17,7 +17,7 @@ class Drift(NamedTuple):
     categories: int
     labelled_changes: int = 0
     changes: int = 0
-    unmeasured: int = 0  # labelled changes since the last thorough retrain
+    unmeasured: int = 0  # labelled changes since all words were last selected
 
 
 class Measures(NamedTuple):

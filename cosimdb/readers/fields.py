@@ -10,7 +10,7 @@ from cosimdb.records import Document
 
 
 @dataclass(eq=False)
-class Original:
+class OriginalColumns:
     """A table's columns as its source has them, for output beside the answers.
 
     The reader fills it in. A source that declares types leaves its Arrow batches here as they are
@@ -39,7 +39,7 @@ class Metadata(dict[str, Any]):
     """A row's other fields. It remembers the whole row, for output beside the answer."""
 
     row: dict[str, Any]
-    original: Original | None = None
+    original: OriginalColumns | None = None
 
 
 def key(name: object) -> str:

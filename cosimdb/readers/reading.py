@@ -1,9 +1,10 @@
 """What a reader understood of one source, for the user to check and for the store to remember."""
 
+import logging
 from dataclasses import dataclass, field
 
 from cosimdb.readers.cells import PATH_SEPARATOR, listed, shown
-from cosimdb.readers.fields import Original
+from cosimdb.readers.fields import OriginalColumns
 from cosimdb.records import Category, Document
 from cosimdb.taxonomy import Taxonomy
 
@@ -19,11 +20,12 @@ class Reading:
     form: list[str] = field(default_factory=list)  # the format, the encoding, the header's line
     columns: dict[str, str] = field(default_factory=dict)  # each column's role
     absent_fields: tuple[str, ...] = ()  # field columns for which no row had a value
+    lacking_fields: tuple[str, ...] = ()  # those of them that have no column at all
     notes: list[str] = field(default_factory=list)
     documents: list[Document] = field(default_factory=list)  # the first few
     categories: list[Category] = field(default_factory=list)
     parents: str = ""  # where they came from, or why there are none
-    original: Original | None = None  # give one to have it filled in
+    original: OriginalColumns | None = None  # give one to have it filled in
 
     def named(self, role: str) -> tuple[str, ...]:
         return tuple(name for name, its in self.columns.items() if its == role)
@@ -31,6 +33,15 @@ class Reading:
     def ignore_labels(self) -> None:
         self.columns |= dict.fromkeys((*self.named("label"), *self.named("level")), "ignored")
         self.documents = [document._replace(labels=()) for document in self.documents]
+
+    def warn_of_lacking_fields(self) -> None:
+        if self.lacking_fields:
+            logging.getLogger("cosimdb").warning(
+                "%s has no column for the field %s, so it is read without. Its columns are %s.",
+                self.file,
+                listed(self.lacking_fields),
+                listed(name for name in self.columns if name not in self.lacking_fields),
+            )
 
     def lines(self, more: bool = False) -> list[str]:
         """A few lines for a person, with every value escaped. `more` is for a dry run."""

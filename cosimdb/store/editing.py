@@ -140,7 +140,7 @@ class Edit:
     def __init__(self, database: Database, manifest: Manifest, kind: Kind = "labelled") -> None:
         self.database, self._manifest, self.kind = database, manifest, kind
         self.files: list[str] = []
-        self._with_fields: set[int] = set()  # the sources that have some
+        self._with_fields: set[int] = set()  # the sources that have columns of fields
         self._hashed = False
         self.rows = self.repeated = self.upheld = 0
         self.sync = False

@@ -72,7 +72,7 @@ class Generation:
 
 
 class _Choice(NamedTuple):
-    """The generation that was chosen as current, while the store named another or the same."""
+    """Remembers the generation that `current` names, and the one that is used for it."""
 
     named: str
     chosen: str
@@ -111,16 +111,16 @@ class Folder:
             )
         return chosen
 
-    def is_whole(self, name: str, spare: bool = False) -> bool:
-        """Whether a generation has its manifest, and each of its files at its full length."""
+    def is_whole(self, name: str, spare: bool = False, model: bool = True) -> bool:
+        """Whether a generation has its manifest, and its database and `model` at full length."""
         try:
             generation = self.generation(name, spare)
         except DamagedError:
             return False
         manifest = generation.manifest
+        wanted = [DATABASE, *manifest.model_files] if model else [DATABASE]
         return all(
-            files.has_size(generation.path / file, manifest.checksums.get(file))
-            for file in (DATABASE, *manifest.model_files)
+            files.has_size(generation.path / file, manifest.checksums.get(file)) for file in wanted
         )
 
     def require_unused(self) -> None:
@@ -197,6 +197,7 @@ class Folder:
                     for leftover in [self.path] if made else begun:
                         files.remove(leftover)
             finally:
+                self._choice = self._choice._replace(expires=0)
                 lock.release()
 
     def draft(self, base: Generation | None) -> Generation:
@@ -333,7 +334,11 @@ class Folder:
         return new
 
     def _adopt_copy(self) -> None:
-        """Make a copied store name the generation that it opens at."""
+        """Make a copied store name its newest generation that has its documents.
+
+        If that one's model is incomplete, a reader does without it. A writer must not, since it
+        would give up documents that `retrain --full` can save.
+        """
         if not self.exists():
             return
         self._choice = self._choice._replace(expires=0)
@@ -342,6 +347,11 @@ class Folder:
             name = self._new_path(self.current(spare=True).manifest.number).name
             self._generations.mkdir(exist_ok=True)
             self._link.rename(self.place(name))
+        if not self._is_origin():
+            later = [other for other in self.names() if number_of(other) > number_of(name)]
+            usable = [other for other in later if self.is_whole(other, spare=True, model=False)]
+            name = max(usable, key=number_of, default=name)
+            self._choice = _Choice(name, name, math.inf)
         if name == self._named():
             return
         # What was passed over may hold the only copy of some documents. Within the chosen

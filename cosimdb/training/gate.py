@@ -10,6 +10,7 @@ from cosimdb.model.model import Model
 from cosimdb.store.database import Database
 from cosimdb.training import measuring
 from cosimdb.training.monitoring import Trial
+from cosimdb.training.retrain import Fitted
 from cosimdb.workers import Workers
 
 SMALLEST_LOSS, STANDARD_ERRORS = 0.03, 3
@@ -41,7 +42,7 @@ def check_labels(trial: Trial, database: Database) -> None:
 
 
 def check_model(
-    old: Model, new: Model, successors: np.ndarray, database: Database, workers: Workers
+    old: Model, new: Fitted, successors: np.ndarray, database: Database, workers: Workers
 ) -> None:
     """Refuse the new model if it is clearly worse on the held-out documents or the gold sample.
 
@@ -49,12 +50,11 @@ def check_model(
     """
     had_documents = successors[np.flatnonzero(old.collection.categories.documents)]
     held_out = _renumbered(old.measures.held_out, successors)
-    _compare(held_out, new.measures.held_out, had_documents, "held-out")
+    _compare(held_out, new.model.measures.held_out, had_documents, "held-out")
     gold = measuring.read_gold(database)
     if gold.labels:
         _, before = measuring.rank_gold(old.collection, old.method, gold, workers)
-        _, after = measuring.rank_gold(new.collection, new.method, gold, workers)
-        _compare(_renumbered(before, successors), after, had_documents, "gold")
+        _compare(_renumbered(before, successors), new.gold, had_documents, "gold")
 
 
 def _renumbered(sample: Sample, successors: np.ndarray) -> Sample:

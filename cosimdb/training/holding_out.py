@@ -59,31 +59,31 @@ def hold_out(
     tenths, which are held out in turn.
     """
     leaders = group_copies(collection, rows, workers)
-    if not (turns := _deal_turns(collection, rows, leaders)):
+    if not (turns := _make_folds(collection, rows, leaders)):
         return collection.documents, leaders, []
     return turns[0].applied(collection.documents), leaders, turns[1:]
 
 
-def further_turns(collection: Collection, workers: Workers) -> list[HeldOut]:
-    """Return the sets that a night holds out in turn, if the lasting one is too small to do alone.
+def extra_folds(collection: Collection, workers: Workers) -> list[HeldOut]:
+    """Return more cross-validation folds for a night, if the fixed held-out set is too small.
 
-    They are dealt anew from all the present documents, so that they follow the store as it changes.
+    They are made anew from all the present documents, so that they follow the store as it changes.
     """
     documents = collection.documents
-    lasting = len(documents.rows(MEASURED))
-    if 2 * lasting > ENOUGH_MEASURED:
+    fixed = len(documents.rows(MEASURED))
+    if 2 * fixed > ENOUGH_MEASURED:
         return []
     rows = np.flatnonzero(documents.roles >= FITTED)
-    turns = _deal_turns(collection, rows, group_copies(collection, rows, workers))
-    # The lasting set takes the first turn's place, unless the store has outgrown it.
-    if turns and 2 * lasting >= len(turns[0].measured):
+    turns = _make_folds(collection, rows, group_copies(collection, rows, workers))
+    # The fixed set takes the first fold's place, unless the store has outgrown it.
+    if turns and 2 * fixed >= len(turns[0].measured):
         turns = turns[1:]
     return [
         HeldOut(turn.measured[~documents.held_out[turn.measured]], turn.withheld) for turn in turns
     ]
 
 
-def _deal_turns(collection: Collection, rows: np.ndarray, leaders: np.ndarray) -> list[HeldOut]:
+def _make_folds(collection: Collection, rows: np.ndarray, leaders: np.ndarray) -> list[HeldOut]:
     """Return as many disjoint shares of each category as it takes to measure the model.
 
     `leaders` is as `group_copies` gives it for these rows.

@@ -9,6 +9,7 @@ import numpy as np
 
 from cosimdb.categories import NO_CATEGORIES
 from cosimdb.kernels import ragged
+from cosimdb.model.calibration import Sample
 from cosimdb.model.collection import Collection
 from cosimdb.model.documents import CHOSEN
 from cosimdb.model.method import Arrivals, Method, Refit, Verdicts
@@ -21,13 +22,13 @@ from cosimdb.store.database import Database
 from cosimdb.store.generations import Manifest
 from cosimdb.store.versions import read_contents
 from cosimdb.training import changes, grouping, measuring
-from cosimdb.training.holding_out import HeldOut, further_turns, hold_out, keep_held_out
+from cosimdb.training.holding_out import HeldOut, extra_folds, hold_out, keep_held_out
 from cosimdb.training.memory import check_memory
 from cosimdb.training.monitoring import NO_TRIAL, Trial, chosen_rows, try_on_arrivals
 from cosimdb.workers import Workers
 
 ALWAYS_THOROUGH, THOROUGH_SHARE = 20_000, 0.03
-"""A larger store selects all its words again once this share of the rest has changed."""
+"""All words are selected again once the changes reach that share of the documents beyond these."""
 MOST_BESIDE_SQL = 500_000  # more documents fill the cores by themselves, and the memory too
 
 
@@ -42,6 +43,12 @@ class Plan(NamedTuple):
     successors: np.ndarray  # each old category's present number
     drift: Drift
     regroup: Callable[[], Refit]  # updates the word scores and the clusters, the first time
+
+
+class Fitted(NamedTuple):
+    model: Model
+    verdicts: Verdicts
+    gold: Sample  # how it ranked the whole gold sample
 
 
 def plan(
@@ -93,7 +100,7 @@ def plan(
             collection, start.documents, change.departed, rows, workers
         )
         collection = replace(collection, documents=documents)
-        turns = further_turns(collection, workers)
+        turns = extra_folds(collection, workers)
 
     due = drift.unmeasured >= THOROUGH_SHARE * (contents.labelled - ALWAYS_THOROUGH)
     thorough = due or pending.taxonomy_changed or not (earlier and settings.alike(earlier.settings))
@@ -115,7 +122,7 @@ def plan(
     )
 
 
-def fit(plan: Plan, old: Model | None, number: int, workers: Workers) -> tuple[Model, Verdicts]:
+def fit(plan: Plan, old: Model | None, number: int, workers: Workers) -> Fitted:
     """Fit the clusters, and measure the result. No ranking of an earlier model is kept."""
     earlier = None if plan.why_full else old
     kind: type[Method] = METHODS[plan.collection.settings.method]
@@ -132,7 +139,7 @@ def fit(plan: Plan, old: Model | None, number: int, workers: Workers) -> tuple[M
     gold = measuring.read_gold(scores.database)
     gold_batch, gold_sample = measuring.rank_gold(collection, method, gold, workers)
     measures = measuring.measure(collection, held_out, gold_batch, gold_sample)
-    return Model(number, collection, method, measures, plan.drift), verdicts
+    return Fitted(Model(number, collection, method, measures, plan.drift), verdicts, gold_sample)
 
 
 def _reason_for_full_build(old: Model | None, settings: Settings, contents: Contents) -> str | None:

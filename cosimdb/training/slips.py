@@ -21,7 +21,7 @@ SMALLEST_PROBABILITY = 0.003
 CLEARLY_BETTER = 8
 """One fit beats another from this ratio. A lower one would count a close runner-up as rejected."""
 SLIPPED_SHARE = 0.9
-"""The share of the votes that are for the slip where there is one. Elsewhere it is at most half."""
+"""The chance that a vote is 1 and not -1, given a slip. Without one it is at most 0.5."""
 FALSE_ALARMS = 0.001
 """At most this share of honest nights is refused. It takes about 20 clear votes to show a slip."""
 

@@ -6,9 +6,9 @@ from itertools import groupby, islice
 from typing import Any, NamedTuple
 
 from cosimdb.readers.cells import PATH_SEPARATOR
-from cosimdb.readers.fields import Metadata, Original, key
+from cosimdb.readers.fields import Metadata, OriginalColumns, key
 from cosimdb.records import Answer, Candidate, Document, Explanation
-from cosimdb.writers.kinds import Kind
+from cosimdb.writers.kinds import OutputKind
 from cosimdb.writers.outputs import Output, check_kind, choose_format, open_output
 from cosimdb.writers.rows import write_json_lines, write_rows
 from cosimdb.writers.terminal import shortened
@@ -69,7 +69,7 @@ def write_answers(
     format: str | None = None,
     output: Output = None,
     columns: AnswerColumns | None = None,
-    originals: Sequence[Original] = (),
+    originals: Sequence[OriginalColumns] = (),
 ) -> None:
     """Write one answer for each document, in order. See `write_rows` for the format and the output.
 
@@ -78,21 +78,25 @@ def write_answers(
     format = choose_format(format, output)
     columns = columns or AnswerColumns()
     if format == "jsonl":
-        kind = Kind(format, ("id", "labels", "candidates", "decision"), optional=None)
+        kind = OutputKind(format, ("id", "labels", "candidates", "decision"), optional=None)
         with open_output(output, kind) as file:
             write_json_lines((answer for _, answer in pairs), file)
     elif format == "table":
         rows = (row for document, answer in pairs for row in _brief(document, answer))
         write_rows(_BRIEF_COLUMNS, rows, format, output)
     else:
-        kind = Kind(format, ("labels", "decision", *_CANDIDATE_COLUMNS), None, _PREFIX)
+        kind = OutputKind(format, ("labels", "decision", *_CANDIDATE_COLUMNS), None, _PREFIX)
         check_kind(output, kind)  # before any document is classified
         write = _write_csv if format == "csv" else _write_parquet
         write(pairs, output, kind, columns, originals)
 
 
 def _write_csv(
-    pairs: Pairs, output: Output, kind: Kind, columns: AnswerColumns, originals: Sequence[Original]
+    pairs: Pairs,
+    output: Output,
+    kind: OutputKind,
+    columns: AnswerColumns,
+    originals: Sequence[OriginalColumns],
 ) -> None:
     import tempfile
 
@@ -116,7 +120,11 @@ def _write_csv(
 
 
 def _write_parquet(
-    pairs: Pairs, output: Output, kind: Kind, columns: AnswerColumns, originals: Sequence[Original]
+    pairs: Pairs,
+    output: Output,
+    kind: OutputKind,
+    columns: AnswerColumns,
+    originals: Sequence[OriginalColumns],
 ) -> None:
     import pyarrow as pa
 
@@ -137,7 +145,7 @@ def _write_parquet(
             write_parquet(schema, tables, file)
 
 
-def _input_table(pairs: Sequence[Pair], original: Original | None) -> Any:
+def _input_table(pairs: Sequence[Pair], original: OriginalColumns | None) -> Any:
     """Return the input's side of some rows of one source, in its own types if it has any."""
     import pyarrow as pa
 
@@ -154,7 +162,7 @@ def _input_table(pairs: Sequence[Pair], original: Original | None) -> Any:
     return table.add_column(0, "id", pa.array([answer["id"] for _, answer in pairs]))
 
 
-def _input_schema(originals: Sequence[Original], seen: dict[str, Any]) -> Any:
+def _input_schema(originals: Sequence[OriginalColumns], seen: dict[str, Any]) -> Any:
     """Return the input's columns and their types. One that nothing gives a type holds text."""
     import pyarrow as pa
 
@@ -168,7 +176,7 @@ def _input_schema(originals: Sequence[Original], seen: dict[str, Any]) -> Any:
     return pa.schema({name: types.get(name, pa.string()) for name in _input_names(originals, seen)})
 
 
-def _input_names(originals: Sequence[Original], seen: Iterable[str]) -> list[str]:
+def _input_names(originals: Sequence[OriginalColumns], seen: Iterable[str]) -> list[str]:
     """Return the columns of each table, even one with no rows, and then those of other rows."""
     names: list[str] = []
     for original in originals:
@@ -178,7 +186,7 @@ def _input_names(originals: Sequence[Original], seen: Iterable[str]) -> list[str
     return list(dict.fromkeys([*names, *seen]) or _BARE_INPUT)
 
 
-def _original_of(document: Document) -> Original | None:
+def _original_of(document: Document) -> OriginalColumns | None:
     return document.metadata.original if isinstance(document.metadata, Metadata) else None
 
 

@@ -8,12 +8,12 @@ from pathlib import Path
 from cosimdb.errors import CosimError
 from cosimdb.readers.fields import as_record
 from cosimdb.records import Category, Document
-from cosimdb.writers.kinds import Kind
+from cosimdb.writers.kinds import OutputKind
 from cosimdb.writers.outputs import open_output
 from cosimdb.writers.rows import write_json_lines
 
-_DOCUMENTS = Kind("jsonl", ("id", "text", "labels"), ("fields", "metadata"))
-_TAXONOMY = Kind("jsonl", ("id", "name", "parents", "synonyms", "description"), ("retired",))
+_DOCUMENTS = OutputKind("jsonl", ("id", "text", "labels"), ("fields", "metadata"))
+_TAXONOMY = OutputKind("jsonl", ("id", "name", "parents", "synonyms", "description"), ("retired",))
 
 
 def write_export(
@@ -52,7 +52,7 @@ def write_export(
 
 
 def _check_whole(folder: Path, names: Iterable[str]) -> None:
-    """Refuse a part of an export. A user's own documents can look just like exported ones."""
+    """Refuse a folder with only some of an export's files, since those may be the user's own."""
     paths = (folder / f"{name}.jsonl" for name in names)
     taken = [path for path in paths if path.is_file() and path.stat().st_size]
     whole = (folder / "documents.jsonl").exists() and (folder / "taxonomy.jsonl").exists()

@@ -21,7 +21,7 @@ _REPORT = re.compile(rb"\s*<!doctype html>.{,400}default-src 'none'; style-src",
 _TABLE_RULE = re.compile(r"^─+$", re.MULTILINE)
 
 
-class Kind(NamedTuple):
+class OutputKind(NamedTuple):
     """What every file of one output has in common."""
 
     format: str
@@ -30,10 +30,10 @@ class Kind(NamedTuple):
     prefix: str = ""  # may stand before the columns' names, even several times
 
 
-REPORT = Kind("html")
+REPORT = OutputKind("html")
 
 
-def check_replaceable(path: Path, kind: Kind) -> None:
+def check_replaceable(path: Path, kind: OutputKind) -> None:
     """Raise a CosimError unless the file is absent, empty, or an earlier output of this kind."""
     if not path.is_file():
         return
@@ -57,7 +57,7 @@ def _unpacked(path: Path) -> IO[bytes]:
     return gzip.open(path) if packed else path.open("rb")  # type: ignore[return-value]
 
 
-def _is_of_kind(head: bytes, file: IO[bytes], kind: Kind) -> bool:
+def _is_of_kind(head: bytes, file: IO[bytes], kind: OutputKind) -> bool:
     if kind.format == "html":
         return bool(_REPORT.match(head))
     if kind.format == "table":
@@ -86,9 +86,9 @@ def _columns(head: bytes, file: IO[bytes], format: str) -> list[str]:
     return []
 
 
-def _is_table(text: str, kind: Kind) -> bool:
+def _is_table(text: str, kind: OutputKind) -> bool:
     """Compare the header by its letters, since a narrow column folds its name over lines."""
     header, *body = _TABLE_RULE.split(text, maxsplit=1)
     letters = sorted("".join(header.split()))
     expected = sorted("".join(" ".join(kind.columns).split()))
-    return bool(body) and (kind.optional is None or letters == expected)
+    return bool(body) and letters == expected

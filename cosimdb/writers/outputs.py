@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from cosimdb.errors import CosimError
-from cosimdb.writers.kinds import Kind, check_replaceable
+from cosimdb.writers.kinds import OutputKind, check_replaceable
 
 FORMATS = ("table", "jsonl", "csv", "parquet")
 _SUFFIXES = {".csv": "csv", ".parquet": "parquet", ".jsonl": "jsonl", ".ndjson": "jsonl"}
@@ -69,14 +69,14 @@ def check_outside(output: str | os.PathLike[str], store: Path) -> Path:
     return path
 
 
-def check_kind(output: Output, kind: Kind) -> None:
+def check_kind(output: Output, kind: OutputKind) -> None:
     """Refuse to replace a file of another kind."""
     if not is_stdout(output):
         check_replaceable(Path(str(output)), kind)
 
 
 @contextmanager
-def open_output(output: Output, kind: Kind | None = None) -> Iterator[Any]:
+def open_output(output: Output, kind: OutputKind | None = None) -> Iterator[Any]:
     """Open a binary stream, which replaces only a file of its `kind`. A name in .gz is packed.
 
     With no kind, the caller has made sure that the place is free.

@@ -8,7 +8,7 @@ from typing import IO, Any
 
 from cosimdb.readers.cells import cell_text, guard, plain
 from cosimdb.readers.fields import distinct_names
-from cosimdb.writers.kinds import Kind
+from cosimdb.writers.kinds import OutputKind
 from cosimdb.writers.outputs import Output, choose_format, is_stdout, open_output
 from cosimdb.writers.terminal import print_table
 
@@ -23,9 +23,11 @@ class Records(list[dict[str, Any]]):
         self.schema = schema
 
 
-def rows_kind(columns: Sequence[str], format: str) -> Kind:
+def rows_kind(columns: Sequence[str], format: str) -> OutputKind:
     """Return the kind of the files that have just these columns."""
-    return Kind(format, distinct_names(columns) if format in ("jsonl", "parquet") else columns)
+    return OutputKind(
+        format, distinct_names(columns) if format in ("jsonl", "parquet") else columns
+    )
 
 
 def write_rows(
@@ -33,7 +35,7 @@ def write_rows(
     rows: Rows,
     format: str | None = None,
     output: Output = None,
-    kind: Kind | None = None,
+    kind: OutputKind | None = None,
 ) -> None:
     """Write rows as text, to a file or to stdout. Parquet needs types: see `write_batches`.
 
@@ -54,7 +56,7 @@ def write_rows(
 
 
 def write_batches(
-    schema: Any, batches: Iterable[Any], output: Output, kind: Kind | None = None
+    schema: Any, batches: Iterable[Any], output: Output, kind: OutputKind | None = None
 ) -> None:
     """Write Arrow record batches of this schema as Parquet."""
     import pyarrow

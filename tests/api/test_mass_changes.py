@@ -137,6 +137,13 @@ def test_an_inbox_does_not_overwrite_what_a_reviewer_labelled(stocked):
         stocked.ingest(numbered("stove", 40, "row-{}".format), unlabelled=True, sync=True)
 
 
+def test_an_inbox_overwrites_not_even_one_of_several_labelled_documents(stocked):
+    rows = [{"id": document["id"], "text": document["text"]} for document in KAYAKS[:9]]
+    rows[4]["text"] = "something else entirely"
+    with pytest.raises(CosimError, match="1 stored documents would be overwritten"):
+        stocked.ingest(rows, unlabelled=True, sync=True)
+
+
 def test_waiting_documents_are_not_overwritten_without_sync(stocked):
     stocked.ingest(numbered("tent", 40, "row-{}".format), unlabelled=True)
     with pytest.raises(CosimError, match="40 stored documents would be overwritten"):
@@ -210,7 +217,8 @@ def test_an_export_that_lost_most_labels_is_refused_though_rows_are_set_aside(st
         stocked.ingest(rows, sync=True, rejects=tmp_path / "bad.jsonl")
 
 
-def test_a_row_with_a_stray_comma_is_known_by_its_first_cell(empty, tmp_path):
+@pytest.mark.parametrize("bad", ["1,kayak, red,boats", "1,kayak"])
+def test_a_row_with_a_comma_too_many_or_few_is_known_by_its_first_cell(empty, tmp_path, bad):
     file = tmp_path / "export.csv"
     good = "id,text,label\n" + "".join(f"{n},tent,tents\n" for n in range(3, 30))
     file.write_text(good + "1,kayak,boats\n2,oar,boats\n")
@@ -218,7 +226,7 @@ def test_a_row_with_a_stray_comma_is_known_by_its_first_cell(empty, tmp_path):
     file.write_text(good + "1,kay")
     with pytest.raises(CosimError, match="ids cannot be read"):
         empty.ingest(file, sync=True, rejects=tmp_path / "bad.jsonl")
-    file.write_text(good + "1,kayak, red,boats\n")
+    file.write_text(f"{good}{bad}\n30,tent,tents\n")
     assert empty.ingest(file, sync=True, rejects=tmp_path / "bad.jsonl")["deleted"] == 1
     assert "1" in shop.labels_of(empty)
 

@@ -163,6 +163,12 @@ def test_a_file_that_lacks_a_field_column_is_named(brands, warned, tmp_path):
         assert "no column for the field 'brand', so" in warned()
 
 
+def test_corrections_need_no_column_for_a_field(brands, warned):
+    (stored,) = brands.sql("SELECT id, text FROM documents LIMIT 1")
+    assert brands.ingest([stored | {"labels": ["c1", "c2"]}])["relabelled"] == 1
+    assert not warned()
+
+
 def test_texts_and_empty_cells_lack_no_column(brands, warned, tmp_path):
     (tmp_path / "empty.csv").write_text("text,Brand,price\nw1,,\n")
     (tmp_path / "lines.txt").write_text("w1 w2\nw3 w4\n")

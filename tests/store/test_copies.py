@@ -61,17 +61,38 @@ def goes_on_from_the_first_night(path, caplog):
     assert WARNING not in caplog.text
 
 
+@pytest.mark.parametrize("how", ["lost", "cut"])
+@pytest.mark.parametrize(
+    ("files", "link"), [("*.duckdb", "kept"), ("*.duckdb", "dropped"), ("manifest.*", "kept")]
+)
+def test_an_incomplete_generation_is_passed_over(store, tmp_path, caplog, files, how, link):
+    night(store, "paddle")
+    store.ingest([row("oar", "oar", "canoe")])
+    path = copied(store, tmp_path)
+    for file in newest(path).glob(files):
+        spoil(file, how)
+    if link == "dropped":
+        (path / "current").unlink()
+    goes_on_from_the_first_night(path, caplog)
+
+
 @pytest.mark.parametrize("link", ["kept", "dropped"])
 @pytest.mark.parametrize("how", ["lost", "cut"])
-@pytest.mark.parametrize("file", FILES)
-def test_an_incomplete_generation_is_passed_over(store, tmp_path, caplog, file, how, link):
+@pytest.mark.parametrize("file", ["clusters.h5", "segment-*", "manifest.json"])
+def test_a_writer_keeps_the_documents_of_an_incomplete_generation(store, tmp_path, file, how, link):
     night(store, "paddle")
     store.ingest([row("oar", "oar", "canoe")])
     path = copied(store, tmp_path)
     spoil(next(newest(path).glob(file)), how)
     if link == "dropped":
         (path / "current").unlink()
-    goes_on_from_the_first_night(path, caplog)
+    copy = cosimdb.open(path, threads=1)
+    assert shop.first(copy, "paddle") == "canoe"
+    with pytest.raises(CosimError, match="retrain --full"):
+        copy.retrain()
+    assert shop.first(copy, "paddle") == "canoe"
+    copy.retrain(full=True)
+    assert new_ids(copy) == {"paddle", "oar"}
 
 
 @pytest.mark.parametrize("named", ["000003-pruned", "000005-not-yet-copied"])
@@ -99,7 +120,7 @@ def test_a_followed_link_stands_in_for_the_generation_that_was_pruned(store, tmp
 def test_what_was_passed_over_is_kept_as_long_as_a_deleted_text(store, tmp_path):
     store.ingest([row("oar", "oar", "canoe")])
     path = copied(store, tmp_path)
-    (newest(path) / "clusters.h5").unlink()
+    spoil(newest(path) / "cosimdb.duckdb", "cut")
     copy = cosimdb.open(path, threads=1)
     copy.delete("kayak-0-0")
     assert len(list(path.glob("generations/*/incomplete-*/cosimdb.duckdb"))) == 1

@@ -99,11 +99,10 @@ def test_answers_replace_answers_whatever_the_input_and_the_options(store, name)
     assert store.sql(f"SELECT count(*) AS rows FROM '{name}'") == [{"rows": 1}]
 
 
-def test_a_pivot_replaces_one_with_other_columns(store):
-    query = "PIVOT (FROM labels WHERE category = '{}') ON category USING count(*) GROUP BY document"
-    store.sql(query.format("kayak"), output="out.csv")
-    store.sql(query.format("piano"), output="out.csv")
-    assert Path("out.csv").read_text("utf-8-sig").startswith("document,piano\n")
+def test_a_query_does_not_replace_a_file_that_shares_only_some_columns(store):
+    Path("mine.csv").write_text("id,text,label\n1,kayak,boats\n", "utf-8-sig")
+    with pytest.raises(CosimError, match="not an earlier output"):
+        store.sql("SELECT id, text FROM documents WHERE text LIKE '%pivot%'", output="mine.csv")
 
 
 def test_a_table_with_folded_names_is_known_again(store):

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice, pairwise
 from typing import Any
 
 from cosimdb.errors import InputError
@@ -37,6 +37,7 @@ class Batches:
         self.keys: set[str] = set()  # of the columns that the source has
         self._readers: dict[Any, RowReader] = {}
         self._variants = 0
+        self._last_line: int | None = None  # of a table, once it has been reached
 
     def of_table(self, table: Table) -> Iterator[Batch]:
         table, sample = table.sampled(_SAMPLE)
@@ -63,13 +64,14 @@ class Batches:
                 try:
                     fitted.append((line, table.fitted(row)))
                 except RowError as error:
-                    # A stray separator leaves a first cell in place. A short row may be a cut one.
-                    has_id = reader.roles.id == 0 and len(row) > len(table.header)
+                    # A first cell stays in place. If a file ends in a short row, it may be cut off.
+                    is_cut = line == self._last_line and len(row) < len(table.header)
+                    has_id = reader.roles.id == 0 and len(row) > 1 and not is_cut
                     id = readable_id(row[0]) if has_id else None
                     found.append(RowError(error.cause, table.name, line, error.row, id))
             return sorted([*found, *(convert(fitted) if fitted else ())], key=lambda x: x.line)
 
-        for batch in _in_batches(table.rows, convert, _SAMPLE):
+        for batch in _in_batches(self._noting_last(table.rows), convert, _SAMPLE):
             for found in batch if original else ():
                 if isinstance(found, Document) and isinstance(found.metadata, Metadata):
                     found.metadata.original = original
@@ -77,6 +79,13 @@ class Batches:
         if self._variants:
             note = f"Left out {self._variants:,} rows that only add a variant or a picture."
             self.reading.notes.append(note)
+
+    def _noting_last(self, rows: Iterable[Any]) -> Iterator[Any]:
+        """Yield a table's rows, and note the last one's line before it is yielded."""
+        for row, following in pairwise(chain(rows, [None])):
+            if row and following is None:
+                self._last_line = row[0]
+            yield row
 
     def _kept(self, reader: RowReader, row: Any) -> bool:
         self._variants += (variant := reader.is_variant(row))

@@ -1,13 +1,12 @@
 """One lazy stream of documents behind every format."""
 
-import logging
 from collections.abc import Container, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
 from cosimdb.errors import InputError
 from cosimdb.readers.bad_rows import Reject, RowError, refuse
-from cosimdb.readers.cells import URIS, listed, shown
+from cosimdb.readers.cells import URIS, shown
 from cosimdb.readers.documents.batches import Batch, Batches
 from cosimdb.readers.documents.folders import folder_documents
 from cosimdb.readers.documents.tagged_lines import line_documents
@@ -30,11 +29,13 @@ def read_documents(
     reject: Reject | None = None,
     reading: Reading | None = None,
     known: Container[str] = (),
+    needs_fields: bool = True,
 ) -> Iterator[Document]:
     """Read a file, a folder, "-", a data frame, or an iterable of dicts, Documents or texts.
 
     If `labelled`, a row with no label is bad, and labels are checked unless they are `known`.
-    Bad rows go to `reject`, or else are raised.
+    Bad rows go to `reject`, or else are raised. If the caller `needs_fields`, a source that lacks
+    a field's column gets a warning.
 
     >>> next(read_documents([{"Title": "Kayak", "Code": 7}], Layout(), labelled=True))[:3]
     (None, 'Kayak', ('7',))
@@ -56,24 +57,21 @@ def read_documents(
                 else:
                     yield found
     reading.absent_fields = tuple(absent)
-    _warn_of_lacking_fields(batches)
+    reading.lacking_fields = _lacking_fields(batches)
+    if needs_fields:
+        reading.warn_of_lacking_fields()
     _warn_of_unused_options(kind, batches)
     if batches.check:
         batches.check.finish(labels if batches.guessed else set(), reading.file)
 
 
-def _warn_of_lacking_fields(batches: Batches) -> None:
-    """Warn of a field for which a source with columns has none. Its cells may well be empty."""
+def _lacking_fields(batches: Batches) -> tuple[str, ...]:
+    """Return the fields for which a source with columns has none. Its cells may well be empty."""
     reading = batches.reading
-    lacking = [name for name in reading.absent_fields if key(name) not in batches.keys]
     # A list that `audit` wrote never has the fields, and its documents keep their stored ones.
-    if lacking and batches.keys and AUDIT_COLUMNS.isdisjoint(reading.columns):
-        logging.getLogger("cosimdb").warning(
-            "%s has no column for the field %s, so it is read without. Its columns are %s.",
-            reading.file,
-            listed(lacking),
-            listed(name for name in reading.columns if key(name) in batches.keys),
-        )
+    if not batches.keys or AUDIT_COLUMNS.intersection(reading.columns):
+        return ()
+    return tuple(name for name in reading.absent_fields if key(name) not in batches.keys)
 
 
 def _warn_of_unused_options(kind: str, batches: Batches) -> None:

@@ -10,14 +10,14 @@ from typing import Any
 
 from cosimdb.errors import InputError
 from cosimdb.readers.cells import cell_text, plain
-from cosimdb.readers.fields import Original
+from cosimdb.readers.fields import OriginalColumns
 from cosimdb.readers.files.streams import Stream, open_stream
 from cosimdb.readers.files.tables import Row, Table
 
 _BATCH = 1024
 
 
-def frame_table(frame: Any, original: Original | None = None) -> Table | None:
+def frame_table(frame: Any, original: OriginalColumns | None = None) -> Table | None:
     """The rows of a data frame, or None if this is not one. `original` gets them as Arrow."""
     name = type(frame).__name__
     if hasattr(frame, "itertuples"):  # pandas, whose columns may mix types that Arrow refuses
@@ -55,7 +55,7 @@ def text_array(values: Iterable[Any]) -> Any:
     return pyarrow.array(texts, pyarrow.string())
 
 
-def _keep_pandas(frame: Any, original: Original) -> None:
+def _keep_pandas(frame: Any, original: OriginalColumns) -> None:
     import pyarrow
 
     arrays = [arrow_array(column) for _, column in frame.items()]
@@ -65,7 +65,7 @@ def _keep_pandas(frame: Any, original: Original) -> None:
 
 
 def _arrow_table(
-    name: str, schema: Any, batches: Iterable[Any], original: Original | None
+    name: str, schema: Any, batches: Iterable[Any], original: OriginalColumns | None
 ) -> Table:
     if original and original.schema is None:
         original.schema = schema
@@ -79,7 +79,9 @@ def _as_typed(column: Any) -> Any:
 
 
 def parquet_table(
-    stream: Stream, original: Original | None = None, partition: Mapping[str, str | None] = {}
+    stream: Stream,
+    original: OriginalColumns | None = None,
+    partition: Mapping[str, str | None] = {},
 ) -> Table:
     """Return the file's rows, with a further column for each name in `partition` that it lacks."""
     import pyarrow
@@ -102,7 +104,7 @@ def parquet_table(
         return _arrow_table(stream.name, schema, batches, original)
 
 
-def parts_table(folder: Path, original: Original | None = None) -> Table | None:
+def parts_table(folder: Path, original: OriginalColumns | None = None) -> Table | None:
     """A folder of Parquet files, as Spark and others write it, or None if it is not one.
 
     A subfolder such as `label=boats` gives its files' rows that column.
@@ -122,7 +124,7 @@ def parts_table(folder: Path, original: Original | None = None) -> Table | None:
     return Table(str(folder), list(next(rows)[1]), rows)
 
 
-def _part_rows(folder: Path, parts: list[Path], original: Original | None) -> Iterator[Row]:
+def _part_rows(folder: Path, parts: list[Path], original: OriginalColumns | None) -> Iterator[Row]:
     """The header, then the rows."""
     from urllib.parse import unquote
 
@@ -145,7 +147,7 @@ def _part_rows(folder: Path, parts: list[Path], original: Original | None) -> It
 
 
 def _rows(
-    batches: Iterable[Any], name: str, original: Original | None
+    batches: Iterable[Any], name: str, original: OriginalColumns | None
 ) -> Iterator[tuple[Any, ...]]:
     def pieces() -> Iterator[Iterator[tuple[Any, ...]]]:
         with _arrow_errors(name):

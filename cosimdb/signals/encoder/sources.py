@@ -26,7 +26,7 @@ class Files(Protocol):
         """Raise ValueError if a file of weights is a link that leads away from the model."""
 
 
-class Folder:
+class ModelFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
 
@@ -85,7 +85,7 @@ class Repository:
         """The only links in the cache are those that the hub's client made."""
 
 
-class EarlierDownload(Folder):
+class EarlierDownload(ModelFolder):
     """The hub's cache, when the hub gives no answer. A file that it lacks may yet exist."""
 
     def __init__(self, path: Path, failure: CosimError) -> None:
@@ -105,7 +105,7 @@ def open_source(source: str) -> Files:
     """Return the files of a folder, or else those of a model on the hub."""
     folder = Path(source).expanduser()
     if folder.is_dir():
-        return Folder(folder)
+        return ModelFolder(folder)
     named = _HUB_NAME.fullmatch(source)
     if not named:
         raise CosimError(
