@@ -11,7 +11,7 @@ from cosimdb.readers.fields import distinct_names
 from cosimdb.reports import Row
 from cosimdb.store.database import Result
 from cosimdb.writers.outputs import Output, choose_format
-from cosimdb.writers.rows import rows_kind, write_batches, write_rows
+from cosimdb.writers.rows import write_batches, write_rows
 
 _NAME = re.compile(r"""'((?:[^'\0]|'')+)'|"([^"\0]+)"|(\w+\.[\w.]+)""")
 
@@ -34,10 +34,10 @@ def write_result(
     with access.reading() as (_, database):
         if format == "parquet":
             schema, batches = database.batches(query, parameters, tables)
-            write_batches(schema, batches, output, rows_kind(schema.names, format))
+            write_batches(schema, batches, output)
         else:
             columns, rows = database.stream(query, parameters, tables)
-            write_rows(columns, rows, format, output, rows_kind(columns, format))
+            write_rows(columns, rows, format, output)
 
 
 def as_frame(

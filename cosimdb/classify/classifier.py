@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +35,7 @@ class Classifier:
         self.levels = Levels(self._categories, model.measures.calibration)
         self._policies: dict[tuple[float, int | None], Policy] = {}
         self._paths: dict[int, list[str]] = {}
+        self._widths: dict[int | None, int] = {}  # of a ranking, by level
         self.learnt_fields: set[str] = set()  # those that have been asked about
         self.warned: set[str] = set()  # the caveats that have been logged for single texts
 
@@ -72,12 +72,11 @@ class Classifier:
 
     def most_candidates(self, level: int | None) -> int:
         """Return the most candidates that the model ranks for a document at this level."""
-        return self.levels[level].lift(self._blank_ranking).categories.shape[1]
-
-    @cached_property
-    def _blank_ranking(self) -> Ranking:
-        """The ranking of an empty text, which is padded to the width of any other."""
-        return self.model.rank(self.model.collection.signals.encode(Inputs([""])))
+        if level not in self._widths:
+            # The ranking of an empty text is padded to the width of any other.
+            blank = self.model.rank(self.model.collection.signals.encode(Inputs([""])))
+            self._widths[level] = self.levels[level].lift(blank).categories.shape[1]
+        return self._widths[level]
 
     def policy(self, request: Request) -> Policy:
         assert request.precision

@@ -156,20 +156,14 @@ class Database:
     ) -> Any:
         """As `stream`, with all the rows in an Arrow table."""
         with self._asking(query, tables):
-            result = self._connection.sql(query, params=parameters)
-            if result is None:
-                raise CosimError("the query gives no table.")
-            return result.to_arrow_table()
+            return self._relation(query, parameters).to_arrow_table()
 
     def batches(
         self, query: str, parameters: Any = None, tables: Mapping[str, Any] | None = None
     ) -> tuple[Any, Iterator[Any]]:
         """As `stream`, with the rows' Arrow schema and their record batches."""
         with self._asking(query, tables):
-            result = self._connection.sql(query, params=parameters)
-            if result is None:
-                raise CosimError("the query gives no table.")
-            reader = result.to_arrow_reader(2048)
+            reader = self._relation(query, parameters).to_arrow_reader(2048)
         return reader.schema, _read_batches(reader)
 
     def abandon(self) -> None:
@@ -201,6 +195,12 @@ class Database:
             for name, table in (tables or {}).items():
                 self._connection.register(name, table)
             yield
+
+    def _relation(self, query: str, parameters: Any) -> duckdb.DuckDBPyRelation:
+        relation = self._connection.sql(query, params=parameters)
+        if relation is None:
+            raise CosimError("the query gives no table.")
+        return relation
 
     def _begin(self, path: Path, new: bool, small: bool) -> None:
         # A draft that is cut short is thrown away, so a write-ahead log would be of no use.

@@ -55,9 +55,7 @@ def write_rows(
             print_table(columns, ([_for_eyes(value) for value in row] for row in rows), file)
 
 
-def write_batches(
-    schema: Any, batches: Iterable[Any], output: Output, kind: OutputKind | None = None
-) -> None:
+def write_batches(schema: Any, batches: Iterable[Any], output: Output) -> None:
     """Write Arrow record batches of this schema as Parquet."""
     import pyarrow
 
@@ -65,7 +63,7 @@ def write_batches(
 
     names = distinct_names(schema.names)
     tables = (pyarrow.table(batch.columns, names=names) for batch in batches)
-    with open_output(output, kind or rows_kind(names, "parquet")) as file:
+    with open_output(output, rows_kind(names, "parquet")) as file:
         write_parquet(pyarrow.schema(zip(names, schema.types, strict=True)), tables, file)
 
 
