@@ -19,8 +19,8 @@ __all__ = [
 if TYPE_CHECKING:
     from cosimdb.api.estimator import CosimClassifier
     from cosimdb.api.store import Store, open
-    from cosimdb.kernels.chisim import cosimilarity
-    from cosimdb.kernels.compiling import warm
+    from cosimdb.cosim.chisim import cosimilarity
+    from cosimdb.kernels.jit.compiling import warm
 
     __version__: str
 else:
@@ -36,11 +36,11 @@ else:
 
             return CosimClassifier
         if name == "cosimilarity":
-            from cosimdb.kernels.chisim import cosimilarity
+            from cosimdb.cosim.chisim import cosimilarity
 
             return cosimilarity
         if name == "warm":
-            from cosimdb.kernels.compiling import warm
+            from cosimdb.kernels.jit.compiling import warm
 
             return warm
         if name == "__version__":

@@ -7,12 +7,10 @@ from typing import Self
 
 import numpy as np
 
-from cosimdb.hierarchy import Hierarchy
-from cosimdb.kernels import ragged
 from cosimdb.kernels.ragged import Lists
 from cosimdb.records import FEATURES, Category
 from cosimdb.store.segments import Reader, Writer
-from cosimdb.taxonomy import Taxonomy
+from cosimdb.taxonomy import Hierarchy, Taxonomy
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,14 +35,14 @@ class Categories:
             facts = repr((wording(category), category.parents, answerable[-1])).encode()
             digests.append(live and 1 + zlib.crc32(facts) + (zlib.adler32(facts) << 31))
         marks = np.array(answerable, bool), np.array(digests, np.uint64)
-        return cls(ids, names, ragged.lists(parents), documents, *marks)
+        return cls(ids, names, Lists.of(parents), documents, *marks)
 
     @classmethod
     def load(cls, reader: Reader) -> Self:
         return cls(
             reader.strings("ids"),
             reader.strings("names"),
-            reader.table("parents", ragged.no_lists(0)),
+            reader.table("parents", Lists.empty(0)),
             reader.array("documents", np.int32),
             reader.array("answerable", bool),
             reader.array("digests", np.uint64),
@@ -93,11 +91,11 @@ class Categories:
 
     @cached_property
     def first_parents(self) -> np.ndarray:
-        return ragged.firsts(self.parents)
+        return self.parents.firsts
 
     @cached_property
     def hierarchy(self) -> Hierarchy[int]:
-        return Hierarchy(dict(enumerate(ragged.as_lists(self.parents))))
+        return Hierarchy(dict(enumerate(self.parents.tolist())))
 
     @cached_property
     def answers_below(self) -> list[set[int]]:

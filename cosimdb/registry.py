@@ -2,16 +2,16 @@
 
 import logging
 
-from cosimdb.cosim.method import Cosim
 from cosimdb.errors import CosimError
+from cosimdb.model.cosim import Cosim
 from cosimdb.model.method import Method
 from cosimdb.paper.method import Paper
 from cosimdb.records import Contents
 from cosimdb.settings import Settings
 from cosimdb.signals.combined import Signals
-from cosimdb.signals.cosimilarity.signal import CosimilaritySignal
 from cosimdb.signals.encoder.signal import EncoderSignal
-from cosimdb.signals.fields.signal import FieldSignal
+from cosimdb.signals.fields import FieldSignal
+from cosimdb.signals.pseudo_labels import CosimilaritySignal
 from cosimdb.signals.signal import Signal
 
 log = logging.getLogger("cosimdb")

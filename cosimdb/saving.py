@@ -7,7 +7,7 @@ import numpy as np
 
 from cosimdb.categories import Categories
 from cosimdb.errors import CosimError
-from cosimdb.kernels import ragged
+from cosimdb.kernels.ragged import Lists
 from cosimdb.model.calibration import Calibration, Sample
 from cosimdb.model.collection import Clusters, Collection
 from cosimdb.model.documents import Documents
@@ -50,9 +50,7 @@ def load_model(generation: Generation, reader: Reader | None = None) -> Model:
         Categories.load(reader.part("categories")),
         Documents.load(reader.part("documents")),
         _load_signals(reader),
-        Clusters(
-            clusters.table("members", ragged.no_lists(0)), clusters.array("waiting", np.int32)
-        ),
+        Clusters(clusters.table("members", Lists.empty(0)), clusters.array("waiting", np.int32)),
     )
     method = METHODS[settings.method].load(
         reader.part(settings.method), Similarities.load(clusters)

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from cosimdb.kernels import ragged
-from cosimdb.training import grouping
+from cosimdb.training import clusters
 from tests import shop
 from tests.shop import row
 
@@ -24,12 +23,12 @@ def test_the_best_words_are_selected_until_they_hold_the_share(empty, share, wor
 
 
 def test_clusters_are_made_from_the_words_that_sql_shows_as_selected(store, monkeypatch):
-    given, build = [], grouping.build_clusters
-    monkeypatch.setattr(grouping, "build_clusters", lambda *it: given.extend(it) or build(*it))
+    given, build = [], clusters.build_clusters
+    monkeypatch.setattr(clusters, "build_clusters", lambda *it: given.extend(it) or build(*it))
     store.retrain(full=True)
     categories, words = given[:2]
     spelled = shop.model_of(store).collection.signals.words.lexicon.spell(words.columns)
-    read = set(zip(np.array(categories.ids)[ragged.owners(words)], spelled, strict=True))
+    read = set(zip(np.array(categories.ids)[words.entry_rows], spelled, strict=True))
     scores = shop.word_scores(store)
     assert read == {(it["category"], it["word"]) for it in scores if it["selected"]}
     assert 0 < len(read) < len(scores)

@@ -21,7 +21,9 @@ import pyarrow.parquet
 
 from cosimdb import readers
 from cosimdb.errors import CosimError
-from cosimdb.readers import BadRows, Layout, Resolver
+from cosimdb.readers.bad_rows import BadRows
+from cosimdb.readers.layout import Layout
+from cosimdb.readers.resolver import Resolver
 from cosimdb.taxonomy import Taxonomy
 
 SKOS = "http://www.w3.org/2004/02/skos/core#"

@@ -6,7 +6,7 @@ from pathlib import Path
 import typer
 
 from cosimdb.cli import app
-from cosimdb.readers import Layout
+from cosimdb.readers.layout import Layout
 from cosimdb.settings import Settings
 from tools.markdown import table
 

@@ -13,10 +13,10 @@ from unittest.mock import patch
 import numpy as np
 
 import cosimdb
-from cosimdb.kernels import signatures
-from cosimdb.kernels.compiling import Kernel
-from cosimdb.signals.cosimilarity.signal import FEWEST
+from cosimdb.kernels.jit import signatures
+from cosimdb.kernels.jit.compiling import Kernel
 from cosimdb.signals.encoder.network import Network
+from cosimdb.signals.pseudo_labels import FEWEST
 
 TEXTS = ["w1 g1 any2", "", "unheard of", "Ünïcode 漢字 w2"]
 

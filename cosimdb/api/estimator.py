@@ -5,7 +5,7 @@ import shutil
 import warnings
 import weakref
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any, Self
@@ -13,25 +13,18 @@ from typing import Any, Self
 import numpy as np
 
 from cosimdb.api import store as stores
-from cosimdb.api.ingesting import read_categories
-from cosimdb.api.samples import documents_of
 from cosimdb.api.store import Place, Store
-from cosimdb.api.targets import (
-    as_label,
-    class_array,
-    classes_by_row,
-    label_form,
-    may_be_renumbered,
-    plain,
-    sort_key,
-)
-from cosimdb.classify.top import AtMost
+from cosimdb.commands.ingest import read_categories
 from cosimdb.errors import CosimError, needs_extra
-from cosimdb.readers import Layout, Resolver
+from cosimdb.options import AtMost
+from cosimdb.readers.cells import as_labels
+from cosimdb.readers.documents.sources import read_documents
+from cosimdb.readers.layout import Layout
+from cosimdb.readers.resolver import Resolver
 from cosimdb.records import Answer, Category, Document, Label, text_id
 from cosimdb.settings import Settings
-from cosimdb.store.database import statement
 from cosimdb.store.generations import Folder
+from cosimdb.store.schema import statement
 from cosimdb.taxonomy import Taxonomy
 
 with needs_extra("sklearn"):
@@ -274,3 +267,105 @@ def _labelled(
         digest = text_id(f"{sorted(map(repr, filed))}{sample.text}", sample.fields)
         copies[digest] += 1
         yield sample._replace(id=f"{digest}-{generation}-{copies[digest]}", labels=filed)
+
+
+def documents_of(X: Any, text_column: str) -> list[Document]:
+    """`X` is raw texts, or a frame whose columns other than the text are fields."""
+    if hasattr(X, "columns"):
+        return _of_frame(X, text_column)
+    flat = not isinstance(X, str | bytes) and len(getattr(X, "shape", [0])) == 1
+    texts = list(X) if flat else []
+    if not flat or not all(isinstance(text, str) for text in texts):
+        raise ValueError(
+            "X must be a frame, or a list or one column of raw texts with none missing."
+        )
+    return [Document(None, text) for text in texts]
+
+
+def _of_frame(frame: Any, text_column: str) -> list[Document]:
+    names = list(map(str, getattr(frame, "column_names", frame.columns)))
+    if text_column not in names:
+        raise ValueError(
+            f"X has no column {text_column!r}. Name its raw texts with text_column; the others "
+            f"are then fields. The columns are {names}."
+        )
+    names.remove(text_column)
+    layout = Layout(id_column="none", text_columns=(text_column,), field_columns=tuple(names))
+    rows = read_documents(frame, layout, labelled=False)
+    return [Document(None, row.text, fields=row.fields) for row in rows]
+
+
+LABEL_FORMS = ("auto", "ids", "lists", "levels")
+_LISTS = (list, tuple, set, frozenset, np.ndarray)
+
+
+def label_form(y: Any, given: str) -> str:
+    if given not in LABEL_FORMS:
+        raise ValueError(f"labels cannot be {given!r}. Choose from: {', '.join(LABEL_FORMS)}.")
+    if given != "auto":
+        return given
+    if len(getattr(y, "shape", ())) != 2:
+        return "lists" if any(isinstance(row, _LISTS) for row in y) else "ids"
+    if hasattr(y, "nnz") or set(np.asarray(y).ravel().tolist()) <= {0, 1}:
+        raise ValueError(
+            "y looks like an indicator matrix. Give each text's list of labels, "
+            "or labels='levels' if its columns are levels."
+        )
+    return "levels"
+
+
+def classes_by_row(y: Any, form: str) -> list[list[Any]]:
+    """In the form `levels`, a class is a tuple with a step for each level."""
+    rows = list(np.asarray(y) if hasattr(y, "columns") else y)
+    if any(isinstance(row, _LISTS) == (form == "ids") for row in rows):
+        wanted = "one label" if form == "ids" else f"a list, since its labels are {form}"
+        raise ValueError(f"each row of y must be {wanted}.")
+    return [list(map(plain, row)) if form == "lists" else [plain(row)] for row in rows]
+
+
+def may_be_renumbered(classes: set[Any], leaves: Callable[[], set[str]]) -> bool:
+    """Whether the classes could be positions 0, 1, 2... that stand for other ids of a taxonomy.
+
+    A fold may lack some of the positions, the first among them.
+
+    >>> ids = lambda: {"1", "2", "3"}
+    >>> [may_be_renumbered(classes, ids) for classes in ({0, 1, 2}, {1, 2}, {1, 2, 3}, {"1", "2"})]
+    [True, True, False, False]
+    """
+    if not classes or not all(type(it) is int and 0 <= it < 2 * len(classes) for it in classes):
+        return False
+    ids, last = leaves(), max(classes)
+    if ids == set(map(str, range(last + 1))):  # each id is its own position
+        return False
+    return 0 in classes or last < len(ids)
+
+
+def plain(value: Any) -> Any:
+    """Hashable, and in Python's own types."""
+    if isinstance(value, _LISTS):
+        return tuple(map(plain, value))
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def as_label(value: Any) -> Label:
+    if not (labels := as_labels([value], None)):
+        raise ValueError(f"y holds the empty label {value!r}. Leave that text out.")
+    return labels[0]
+
+
+def sort_key(value: Any) -> list[tuple[bool, Any]]:
+    """Numbers sort as numbers, and before any text."""
+    steps = value if isinstance(value, tuple) else (value,)
+    return [(False, it) if isinstance(it, int | float) else (True, str(it)) for it in steps]
+
+
+def class_array(values: list[Any], form: str) -> np.ndarray:
+    if form == "levels":
+        depth = max(map(len, values))
+        values = [(*path, *[""] * (depth - len(path))) for path in values]
+        mixed = np.array(values, object)
+    else:
+        mixed = np.fromiter(values, object)
+    # NumPy would turn numbers that stand beside texts into texts.
+    kinds = set(map(type, mixed.flat))
+    return np.array(values) if len(kinds) == 1 and kinds != {tuple} else mixed

@@ -13,9 +13,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast, overload
 
-from cosimdb.api.access import Access
-from cosimdb.classify.top import DEFAULT_TOP
+from cosimdb.commands.access import Access
 from cosimdb.errors import CosimError, needs_extra
+from cosimdb.options import DEFAULT_TOP
 from cosimdb.readers.layout import Layout, warn_unused
 from cosimdb.records import Answer, Document
 from cosimdb.reports import (
@@ -34,7 +34,7 @@ from cosimdb.store.generations import Folder
 from cosimdb.workers import Progress, Workers
 
 if TYPE_CHECKING:
-    from cosimdb.review.desk import Desk
+    from cosimdb.commands.review import Desk
     from cosimdb.store.database import Result
     from cosimdb.writers.rows import Records
 
@@ -90,7 +90,7 @@ class Store:
     @cached_property
     def review(self) -> Desk:
         """Look at a document, decide its labels, and undo a decision."""
-        from cosimdb.review.desk import Desk
+        from cosimdb.commands.review import Desk
 
         return Desk(self._access)
 
@@ -110,8 +110,8 @@ class Store:
         **layout: Any,
     ) -> IngestReport:
         """Add or replace documents by id, and update the taxonomy. All or nothing is stored."""
-        from cosimdb.api import ingesting
-        from cosimdb.api.layouts import given_layout
+        from cosimdb.commands import ingest
+        from cosimdb.readers.remembered import given_layout
 
         if gold and unlabelled:
             raise CosimError("gold documents need labels. Give --gold or --unlabelled, not both.")
@@ -128,7 +128,7 @@ class Store:
             warn_unused(["--add-categories"], "on unlabelled documents")
         if rejects is not None:
             self._check_output(rejects, "jsonl")  # a file with rows in it is never replaced
-        options = ingesting.Options(
+        options = ingest.Options(
             kind="gold" if gold else "unlabelled" if unlabelled else "labelled",
             sync=sync,
             force=force,
@@ -137,14 +137,14 @@ class Store:
             rejects=None if rejects is None else Path(rejects),
             dry_run=dry_run,
         )
-        return ingesting.ingest(self._access, sources, hierarchy, names, reading, options)
+        return ingest.ingest(self._access, sources, hierarchy, names, reading, options)
 
     def delete(self, *ids: str) -> DeleteReport:
         """Delete all of these documents, or none if an id is unknown."""
-        from cosimdb.api import ingesting
+        from cosimdb.commands import ingest
         from cosimdb.readers.cells import checked
 
-        return ingesting.delete(self._access, [checked(str(id)) for id in ids])
+        return ingest.delete(self._access, [checked(str(id)) for id in ids])
 
     def revise(
         self,
@@ -159,15 +159,15 @@ class Store:
         **layout: Any,
     ) -> ReviseReport:
         """Rename, merge, split and retire categories, by a file of old and new ids."""
-        from cosimdb.api import revising
-        from cosimdb.api.layouts import given_layout
+        from cosimdb.commands import revise
+        from cosimdb.readers.remembered import given_layout
         from cosimdb.writers.outputs import check_kind, choose_format, staged
         from cosimdb.writers.rows import rows_kind
 
         has_taxonomy = hierarchy is not None or names is not None
         reading = given_layout(layout, crosswalk=True, taxonomy=has_taxonomy)
         self._check_output(output, format, [crosswalk, hierarchy, names])
-        moves, given = revising.read(
+        moves, given = revise.read(
             crosswalk, hierarchy, names, reading, self._remembered(), dry_run
         )
         with ExitStack() as stack:
@@ -180,7 +180,7 @@ class Store:
                     check_kind(output, rows_kind(unfiled.schema.names, chosen))
                     _written(unfiled, place, chosen)
 
-            return revising.revise(self._access, moves, given, force, dry_run, deliver)
+            return revise.revise(self._access, moves, given, force, dry_run, deliver)
 
     def retrain(
         self,
@@ -193,7 +193,7 @@ class Store:
         dry_run: bool = False,
     ) -> RetrainReport:
         """Learn what has changed. The method and the settings (or a TOML file's) are kept."""
-        from cosimdb.api import retraining
+        from cosimdb.commands import retrain
 
         if isinstance(settings, str | os.PathLike):
             settings = read_settings(Path(settings), [])
@@ -202,16 +202,16 @@ class Store:
         if full and tolerance:
             warn_unused(["--tolerance"], "with --full")
         values = {**(settings or {}), **({"method": method} if method else {})}
-        report = retraining.retrain(
-            self._access, values, retraining.Options(full, force, tolerance, dry_run)
+        report = retrain.retrain(
+            self._access, values, retrain.Options(full, force, tolerance, dry_run)
         )
         return cast(RetrainReport, report)
 
     def rollback(self, *, dry_run: bool = False, force: bool = False) -> RollbackReport:
         """Undo the latest change: a pending one, or else the last retrain with all it took in."""
-        from cosimdb.api import rolling_back
+        from cosimdb.commands import rollback
 
-        return cast(RollbackReport, rolling_back.rollback(self._access, dry_run, force))
+        return cast(RollbackReport, rollback.rollback(self._access, dry_run, force))
 
     def classify(
         self,
@@ -229,7 +229,7 @@ class Store:
 
         With `output`, the answers go there instead.
         """
-        from cosimdb.api import answering
+        from cosimdb.commands import classify
 
         if texts:
             sources = ([texts] if isinstance(texts, str) else texts, *sources)
@@ -239,9 +239,9 @@ class Store:
                 *sources, top=top, precision=precision, level=level, explain=explain, **layout
             )
             return (answer for _, answer in pairs)
-        request = answering.checked_request(top, precision, level)
+        request = classify.checked_request(top, precision, level)
         reading = self._layout(layout, sources)
-        answering.answer_to_file(self._access, sources, reading, request, explain, output, format)
+        classify.answer_to_file(self._access, sources, reading, request, explain, output, format)
         return iter(())
 
     def classify_rows(
@@ -254,12 +254,12 @@ class Store:
         **layout: Any,
     ) -> Iterator[tuple[Document, Answer]]:
         """As `classify`, with each input row beside its answer."""
-        from cosimdb.api import answering
+        from cosimdb.commands import classify
 
-        request = answering.checked_request(top, precision, level)
-        documents = answering.read_all(sources, self._layout(layout, sources), labelled=False)
+        request = classify.checked_request(top, precision, level)
+        documents = classify.read_all(sources, self._layout(layout, sources), labelled=False)
         classifier = self._access.classifier()
-        return answering.answer_stream(self._access, classifier, documents, request, explain)
+        return classify.answer_stream(self._access, classifier, documents, request, explain)
 
     def classify_frame(
         self,
@@ -272,11 +272,11 @@ class Store:
         **layout: Any,
     ) -> Any:
         """A pandas, Polars or Arrow table like the given one, with the columns of CSV output."""
-        from cosimdb.api import answering
+        from cosimdb.commands import classify
 
-        request = answering.checked_request(top, precision, level)
+        request = classify.checked_request(top, precision, level)
         reading = self._layout(layout, [frame])
-        return answering.answer_frame(self._access, frame, reading, request, explain)
+        return classify.answer_frame(self._access, frame, reading, request, explain)
 
     def classify_text(
         self,
@@ -289,21 +289,21 @@ class Store:
         explain: bool = False,
     ) -> Answer:
         """The answer for one text, with the least delay. A missing text abstains."""
-        from cosimdb.api import answering
+        from cosimdb.commands import classify
 
         request, document = (
-            answering.checked_request(top, precision, level),
+            classify.checked_request(top, precision, level),
             _document(text, fields),
         )
-        return answering.answer_one(self._access, document, request, explain)
+        return classify.answer_one(self._access, document, request, explain)
 
     def caveats(
         self, *, top: int = DEFAULT_TOP, level: int | None = None, fields: Iterable[str] = ()
     ) -> list[str]:
         """The warnings that classifying with these options, and fields of these names, gives."""
-        from cosimdb.api import answering
+        from cosimdb.commands import classify
 
-        return answering.caveats(self._access.classifier(), top, level, fields)
+        return classify.caveats(self._access.classifier(), top, level, fields)
 
     def evaluate(
         self,
@@ -314,16 +314,16 @@ class Store:
         **layout: Any,
     ) -> Evaluation:
         """The measures on labelled documents; with none, on the store's held-out ones."""
-        from cosimdb.api import answering, evaluating
+        from cosimdb.commands import classify, evaluate
         from cosimdb.writers.kinds import REPORT
         from cosimdb.writers.outputs import open_output
 
-        request = answering.checked_request(1, precision, level)
+        request = classify.checked_request(1, precision, level)
         if report is not None:
             self._check_output(report, "table", sources)
         with ExitStack() as stack:
             page = None if report is None else stack.enter_context(open_output(report, REPORT))
-            figures = evaluating.evaluate(
+            figures = evaluate.evaluate(
                 self._access, sources, self._layout(layout, sources), request, page
             )
         return cast(Evaluation, figures)
@@ -337,15 +337,15 @@ class Store:
         **layout: Any,
     ) -> list[Row]:
         """Train other methods on the store's documents, and rank them on labelled ones."""
-        from cosimdb.api import comparing
+        from cosimdb.commands import compare
         from cosimdb.writers.outputs import check_kind, choose_format
         from cosimdb.writers.rows import rows_kind
 
         self._check_output(output, format, sources)
         if output is not None:  # the comparison may take hours
-            check_kind(output, rows_kind(comparing.STANDINGS.names, choose_format(format, output)))
+            check_kind(output, rows_kind(compare.STANDINGS.names, choose_format(format, output)))
         self._require_documents()
-        standings = comparing.compare(self._access, sources, self._layout(layout, sources), methods)
+        standings = compare.compare(self._access, sources, self._layout(layout, sources), methods)
         return _written(standings, output, format)
 
     @overload
@@ -379,18 +379,18 @@ class Store:
         Parameters fill the query's ? or $name, and it knows the frames in `tables` by their keys.
         With `output`, the rows go there instead.
         """
-        from cosimdb.api import querying
+        from cosimdb.commands import sql
 
         if frame is not None and output is not None:
             raise CosimError("the rows go to a frame or to an output. Give one of the two.")
-        self._check_output(output, format, querying.files_named(query))
+        self._check_output(output, format, sql.files_named(query))
         if frame is not None:
-            return querying.as_frame(self._access, query, parameters, tables, frame)
+            return sql.as_frame(self._access, query, parameters, tables, frame)
         if output is not None:
-            querying.write_result(self._access, query, parameters, tables, output, format)
+            sql.write_result(self._access, query, parameters, tables, output, format)
             return []
         with self.query(query, parameters, tables=tables) as result:
-            return querying.as_records(result)
+            return sql.as_records(result)
 
     @contextmanager
     def query(
@@ -427,23 +427,23 @@ class Store:
 
     def status(self) -> Status:
         """What the store holds, what waits for a retrain, and the latest runs."""
-        from cosimdb.api import inspecting
+        from cosimdb.commands import status
 
-        return inspecting.status(self._access)
+        return status.status(self._access)
 
     def export(self, folder: Place, *, model_only: bool = False) -> ExportReport:
         """Write all documents and the taxonomy, in a form that `ingest` reads back.
 
         With `model_only`, write a store that classifies, and holds no documents.
         """
-        from cosimdb.api import inspecting, shipping
+        from cosimdb.commands import export, status
         from cosimdb.writers.outputs import check_outside
 
         if model_only:
-            return cast(ExportReport, shipping.export_model(self._access, Path(folder)))
+            return cast(ExportReport, export.export_model(self._access, Path(folder)))
         self._require_documents()
         check_outside(folder, self.path)
-        return inspecting.export(self._access, Path(folder))
+        return status.export(self._access, Path(folder))
 
     def serve(
         self,
@@ -461,7 +461,7 @@ class Store:
         serve(self, host, port, edit, token)
 
     def _findings(self, name: str, trained: bool = True, **parameters: Any) -> Records:
-        from cosimdb.api.inspecting import Findings
+        from cosimdb.commands.status import Findings
 
         self._require_documents()
         with self._access.reading() as (generation, database):
@@ -480,7 +480,7 @@ class Store:
             )
 
     def _layout(self, options: Mapping[str, Any], sources: Sequence[Any]) -> Layout:
-        from cosimdb.api.layouts import given_layout, recall
+        from cosimdb.readers.remembered import given_layout, recall
 
         return recall(given_layout(options, documents=bool(sources)), self._remembered())
 

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 import cosimdb
-from cosimdb.classify.top import DEFAULT_TOP
 from cosimdb.cli.application import Files, Format, Json, Output, Precision, app, command
 from cosimdb.cli.inspecting import show_records, to_file
 from cosimdb.cli.terminal import no_progress_bars, print_figures, print_json, progress_bars, say
 from cosimdb.errors import CosimError
+from cosimdb.options import DEFAULT_TOP
 
 if TYPE_CHECKING:
     from cosimdb.api.store import Store

@@ -6,20 +6,20 @@ from typing import Any
 import numpy as np
 
 from cosimdb.categories import wording
-from cosimdb.classify.classifier import Classifier, Request
 from cosimdb.compare.contenders import Contender
 from cosimdb.kernels import ragged
-from cosimdb.kernels.ragged import Lists, Rows
+from cosimdb.kernels.ragged import Csr, Lists
+from cosimdb.model.classifier import Classifier, Request
 from cosimdb.model.model import Model
 from cosimdb.records import Inputs
 from cosimdb.settings import Settings
 from cosimdb.store.database import Database
 from cosimdb.store.editing import read_taxonomy
-from cosimdb.store.generations import Manifest
+from cosimdb.store.manifest import Manifest
 from cosimdb.text.terms import Analyser, find_terms
 from cosimdb.text.vocabulary import GrowingVocabulary
 from cosimdb.text.words import split
-from cosimdb.training import retrain
+from cosimdb.training import pipeline
 from cosimdb.training.changes import read_pending
 from cosimdb.workers import Workers
 
@@ -38,8 +38,8 @@ def learn(contender: Contender, database: Database, workers: Workers) -> Labelle
 
 def build_model(database: Database, settings: Settings, workers: Workers) -> Model:
     """A full build that saves nothing. It fills the word scores, so the database is a copy."""
-    plan = retrain.plan(database, Manifest(), None, settings, workers)
-    return retrain.fit(plan._replace(turns=[]), None, 0, workers).model
+    plan = pipeline.plan(database, Manifest(), None, settings, workers)
+    return pipeline.fit(plan._replace(turns=[]), None, 0, workers).model
 
 
 def _model_labeller(model: Model, workers: Workers) -> Labeller:
@@ -62,18 +62,18 @@ def _system_labeller(name: str, database: Database) -> Labeller:
 
     taxonomy = read_taxonomy(database)
     change = read_pending(database, Manifest(), None).change
-    labelled = np.flatnonzero(ragged.lengths(change.labels))
+    labelled = np.flatnonzero(change.labels.lengths)
     texts, labels = (
         change.arrivals.take(labelled.tolist()).texts,
-        ragged.take(change.labels, labelled),
+        change.labels.take(labelled),
     )
     ids, answers = change.categories.ids, np.flatnonzero(change.categories.answerable)
     # A category's name or description is one more example of it.
     described = {n: words for n in answers.tolist() if (words := wording(taxonomy[ids[n]]))}
-    labels = ragged.stack([labels, ragged.lists([[number] for number in described])])
+    labels = ragged.stack([labels, Lists.of([[number] for number in described])])
     growing, examples = GrowingVocabulary(), [*texts, *described.values()]
     found = (find_terms(split(batch), RAW_WORDS) for batch in _batches(examples))
-    counts = ragged.stack(Rows(it.starts, growing.add(it.hashes), it.strengths) for it in found)
+    counts = ragged.stack(Csr(it.starts, growing.add(it.hashes), it.strengths) for it in found)
     vocabulary, width = growing.finished(), len(growing) + 1
     filed = _marks(Lists(labels.starts, np.searchsorted(answers, labels.items)), len(answers))
     categories = [ids[number] for number in answers]
@@ -81,7 +81,7 @@ def _system_labeller(name: str, database: Database) -> Labeller:
 
     def label(texts: Sequence[str]) -> list[list[str]]:
         terms = vocabulary.look_up(find_terms(split(texts), RAW_WORDS))
-        firsts = predict(_matrix(ragged.keep(terms, terms.columns >= 0), width))[:, 0]
+        firsts = predict(_matrix(terms.keep(terms.columns >= 0), width))[:, 0]
         return [[categories[first]] if first >= 0 else [] for first in firsts.tolist()]
 
     return lambda inputs: [row for batch in _batches(inputs.texts) for row in label(batch)]
@@ -92,11 +92,11 @@ def _batches(items: Sequence[Any]) -> list[Sequence[Any]]:
 
 
 def _marks(lists: Lists, width: int) -> Any:
-    return _matrix(Rows(*lists, np.ones(len(lists.items))), width)
+    return _matrix(Csr(*lists, np.ones(len(lists.items))), width)
 
 
-def _matrix(rows: Rows, width: int) -> Any:
+def _matrix(rows: Csr, width: int) -> Any:
     from scipy.sparse import csr_array  # it comes with the systems' extra
 
     parts = rows.values.astype(float), rows.columns.astype(np.int32), rows.starts.astype(np.int32)
-    return csr_array(parts, (ragged.height(rows), width)).sorted_indices()
+    return csr_array(parts, (rows.height, width)).sorted_indices()

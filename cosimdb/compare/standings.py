@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 from typing import Any
 
-from cosimdb.compare.trial import Result
+from cosimdb.compare.runner import Result
 from cosimdb.evaluate import Outcome
 from cosimdb.evaluate.hierarchical import Distances, tree_error
 from cosimdb.evaluate.label_sets import macro

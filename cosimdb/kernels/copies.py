@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cosimdb.kernels import kernel, tight
-from cosimdb.kernels.ragged import Rows
+from cosimdb.kernels.jit import inline, kernel
+from cosimdb.kernels.ragged import Csr
 from cosimdb.kernels.sparse import add_row, dot_row, entries
 
 HASHES = 8
@@ -12,8 +12,8 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 @kernel
-def find_leaders(
-    vectors: Rows, hashes: np.ndarray, strata: np.ndarray, lowest: float
+def find_representatives(
+    vectors: Csr, hashes: np.ndarray, strata: np.ndarray, lowest: float
 ) -> np.ndarray:
     """For each document, an earlier leader of its stratum with at least that cosine, or itself.
 
@@ -48,9 +48,9 @@ def find_leaders(
     return leaders
 
 
-@tight
+@inline
 def _min_hashes(
-    vectors: Rows, document: int, hashes: np.ndarray, soonest: np.ndarray, chosen: np.ndarray
+    vectors: Csr, document: int, hashes: np.ndarray, soonest: np.ndarray, chosen: np.ndarray
 ) -> None:
     """Each draws one of the document's terms, with a chance in proportion to its squared weight."""
     for draw in range(HASHES):

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cosimdb.kernels import kernel, tight
-from cosimdb.kernels.ragged import Lists, Rows
+from cosimdb.kernels.jit import inline, kernel
+from cosimdb.kernels.ragged import Csr, Lists
 from cosimdb.kernels.sparse import entries
 
-STEPS, NAMED, HOLDERS_SHIFT = 1023, 1 << 10, 11
+WEIGHT_STEPS, NAMED, DOCUMENTS_SHIFT = 1023, 1 << 10, 11
 MOST_HOLDERS = (1 << 20) - 1
 MOST_ROWS = 1 << 15
 """The categories whose occurrences can be sorted together."""
@@ -23,27 +23,27 @@ _UNIT = 65535
 class Counts(NamedTuple):
     """A row of cells for each category, sorted by term."""
 
-    base: Rows
-    changes: Rows  # these cells replace those of the base; 0 takes one away
-    support: np.ndarray  # float32, for each term: the documents and names that have it
+    base: Csr
+    changes: Csr  # these cells replace those of the base; 0 takes one away
+    document_frequency: np.ndarray  # float32, for each term: the documents and names that have it
     sizes: np.ndarray  # float32, for each category: its documents and its name
-    squares: np.ndarray  # float64, for each category: the squared length of its centroid
+    squared_norms: np.ndarray  # float64, for each category: the squared length of its centroid
 
 
-@tight
-def holders(cell: np.int32) -> np.float32:
-    return np.float32(cell >> np.int32(HOLDERS_SHIFT))
+@inline
+def cell_documents(cell: np.int32) -> np.float32:
+    return np.float32(cell >> np.int32(DOCUMENTS_SHIFT))
 
 
-@tight
-def weight(cell: np.int32) -> np.float32:
+@inline
+def cell_weight(cell: np.int32) -> np.float32:
     """The term's entry in the category's centroid: the sum of its weights."""
-    root = np.float32(cell & np.int32(STEPS)) * np.float32(1 / STEPS)
-    return holders(cell) * root * root
+    root = np.float32(cell & np.int32(WEIGHT_STEPS)) * np.float32(1 / WEIGHT_STEPS)
+    return cell_documents(cell) * root * root
 
 
 @kernel
-def occurrences(vectors: Rows, members: Lists) -> np.ndarray:
+def occurrences(vectors: Csr, members: Lists) -> np.ndarray:
     """A number for each term of each category's documents, which sorts by category and term."""
     size = 0
     for document in members.items:
@@ -61,7 +61,7 @@ def occurrences(vectors: Rows, members: Lists) -> np.ndarray:
 @kernel
 def recount(
     counts: Counts, first: int, stop: int, ordered: np.ndarray, sign: int, named: bool
-) -> Rows:
+) -> Csr:
     """The cells that change when sorted occurrences are added (+1) or taken away (−1).
 
     The rows are the categories from `first` to `stop`, whose `squares` are updated in place.
@@ -79,22 +79,24 @@ def recount(
             term = np.int32(run & 0xFFFFFFFF)
             low, old = _seek(base, low, base.starts[category + 1], term, np.int32(0))
             high, old = _seek(changes, high, changes.starts[category + 1], term, old)
-            number = min((old >> HOLDERS_SHIFT) + sign * number, MOST_HOLDERS)
+            number = min((old >> DOCUMENTS_SHIFT) + sign * number, MOST_HOLDERS)
             new = np.int32(0)
             if number > 0:
-                mean = min(max((weight(old) + sign * units / _UNIT) / number, 1e-6), 1.0)
+                mean = min(max((cell_weight(old) + sign * units / _UNIT) / number, 1e-6), 1.0)
                 mark = NAMED * (sign > 0) if named else old & NAMED
-                new = np.int32(number << HOLDERS_SHIFT | mark | int(np.sqrt(mean) * STEPS + 0.5))
-            square += np.float64(weight(new)) ** 2 - np.float64(weight(old)) ** 2
+                new = np.int32(
+                    number << DOCUMENTS_SHIFT | mark | int(np.sqrt(mean) * WEIGHT_STEPS + 0.5)
+                )
+            square += np.float64(cell_weight(new)) ** 2 - np.float64(cell_weight(old)) ** 2
             terms[np.uint64(size)], cells[np.uint64(size)] = term, new
             size += 1
-        counts.squares[category] += square
+        counts.squared_norms[category] += square
         starts[category - first + 1] = size
-    return Rows(starts, terms[:size], cells[:size])
+    return Csr(starts, terms[:size], cells[:size])
 
 
-@tight
-def _seek(rows: Rows, place: int, stop: int, term: int, missing: np.int32) -> tuple[int, np.int32]:
+@inline
+def _seek(rows: Csr, place: int, stop: int, term: int, missing: np.int32) -> tuple[int, np.int32]:
     """Move along a row to a term. Gives the new place, and the term's cell or else `missing`."""
     while place + 16 < stop and rows.columns[np.uint64(place + 16)] <= term:
         place += 16
@@ -106,7 +108,7 @@ def _seek(rows: Rows, place: int, stop: int, term: int, missing: np.int32) -> tu
 
 
 @kernel
-def overlay(below: Rows, above: Rows, keep_zeros: bool) -> Rows:
+def overlay(below: Csr, above: Csr, keep_zeros: bool) -> Csr:
     """Sorted rows in which the entries of one matrix replace those of another."""
     room = len(below.columns) + len(above.columns) + 1
     starts, size = np.zeros(len(below.starts), np.int64), np.uint64(0)
@@ -125,4 +127,4 @@ def overlay(below: Rows, above: Rows, keep_zeros: bool) -> Rows:
             columns[size], values[size] = below.columns[rest], below.values[rest]
             size += one
         starts[row + 1] = size
-    return Rows(starts, columns[:size], values[:size])
+    return Csr(starts, columns[:size], values[:size])

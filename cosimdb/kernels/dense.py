@@ -8,21 +8,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cosimdb.kernels import kernel, tight
-from cosimdb.kernels.layers import Layers, locate
+from cosimdb.kernels.jit import inline, kernel
+from cosimdb.kernels.patched import Patched, locate
+from cosimdb.kernels.ragged import Ragged
 
 SHARPNESS = 12.0
 """A vector's pull is exp(SHARPNESS × cosine), so that the nearest few outweigh the rest."""
 MOST_CELLS = 1 << 21  # of a matrix of cosines
 
 
-class Vectors(NamedTuple):
-    """A ragged table whose entries are vectors."""
-
+class _VectorsFields(NamedTuple):
     starts: np.ndarray
     values: np.ndarray  # int8, entries × width
     scales: np.ndarray  # float32: what brings each to length 1
     numbers: np.ndarray  # int32: whose each is
+
+
+class Vectors(_VectorsFields, Ragged):
+    """A ragged table whose entries are vectors."""
+
+    __slots__ = ()
 
     @property
     def units(self) -> np.ndarray:
@@ -70,7 +75,7 @@ def closest(
 
 @kernel
 def compare(
-    documents: Vectors, pairs: np.ndarray, table: Layers, gone: np.ndarray, length: int
+    documents: Vectors, pairs: np.ndarray, table: Patched, gone: np.ndarray, length: int
 ) -> np.ndarray:
     """For each shortlisted category's row of vectors: the highest cosine, and the total pull.
 
@@ -81,9 +86,9 @@ def compare(
     return found
 
 
-@tight
+@inline
 def _compare(
-    documents: Vectors, pairs: np.ndarray, table: Layers, gone: np.ndarray, out: np.ndarray
+    documents: Vectors, pairs: np.ndarray, table: Patched, gone: np.ndarray, out: np.ndarray
 ) -> None:
     for pair in pairs:
         document, rank = divmod(np.uint32(pair), np.uint32(out.shape[2]))

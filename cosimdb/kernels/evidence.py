@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cosimdb.kernels import kernel, tight
-from cosimdb.kernels.counts import NAMED, Counts, holders, weight
+from cosimdb.kernels.counts import NAMED, Counts, cell_documents, cell_weight
+from cosimdb.kernels.jit import inline, kernel
 from cosimdb.kernels.matching import (
     end_of_run,
     enter,
@@ -15,7 +15,7 @@ from cosimdb.kernels.matching import (
     table_size,
     worth_entering,
 )
-from cosimdb.kernels.ragged import Rows
+from cosimdb.kernels.ragged import Csr
 from cosimdb.kernels.sparse import entries
 
 FEATURES = (
@@ -58,20 +58,22 @@ class Scratch(NamedTuple):
 
 @kernel
 def gather_evidence(
-    documents: Rows, pairs: np.ndarray, counts: Counts, name_starts: np.ndarray, out: np.ndarray
+    documents: Csr, pairs: np.ndarray, counts: Counts, name_starts: np.ndarray, out: np.ndarray
 ) -> None:
     """Fill in the features that compare one document with one category."""
     longest, rarities = longest_row(documents), np.empty(len(documents.columns), np.float32)
     for entry in range(len(rarities)):
-        rarities[entry] = ONE / np.sqrt(counts.support[np.uint32(documents.columns[entry])] + ONE)
-    table = np.zeros(table_size(documents, len(counts.support)), np.int32)
+        rarities[entry] = ONE / np.sqrt(
+            counts.document_frequency[np.uint32(documents.columns[entry])] + ONE
+        )
+    table = np.zeros(table_size(documents, len(counts.document_frequency)), np.int32)
     scratch = Scratch(table, np.empty(longest, np.uint32), np.empty(longest, np.int32), rarities)
     _gather(documents, pairs, counts, name_starts, scratch, out)
 
 
-@tight
+@inline
 def _gather(
-    documents: Rows,
+    documents: Csr,
     pairs: np.ndarray,
     counts: Counts,
     name_starts: np.ndarray,
@@ -91,7 +93,7 @@ def _gather(
             max(counts.sizes[category], ONE),
             ONE / max(np.float32(name_starts[category + 1] - name_starts[category]), ONE),
         )
-        per_length = np.float32(1 / np.sqrt(max(counts.squares[category], 0.25)))
+        per_length = np.float32(1 / np.sqrt(max(counts.squared_norms[category], 0.25)))
         per_size, log_size = ONE / np.sqrt(size), np.log(size)
         for pair in range(first, stop):
             document, rank = divmod(np.uint32(pairs[pair]), np.uint32(out.shape[1]))
@@ -112,15 +114,15 @@ def _gather(
         first = stop
 
 
-@tight
+@inline
 def _sums(values: np.ndarray, rarities: np.ndarray, cells: np.ndarray) -> tuple:
     dot = in_name = of_name = precision = recall = cp = seen = ZERO
     best = np.int32(0)
     for term in range(len(values)):
-        x, n = values[term], holders(cells[term])
+        x, n = values[term], cell_documents(cells[term])
         named, root_share = np.float32(cells[term] & np.int32(NAMED) != 0), n * rarities[term]
         share = root_share * rarities[term]
-        dot += x * weight(cells[term])
+        dot += x * cell_weight(cells[term])
         in_name += x * x * named
         of_name += named
         precision += x * x * share
@@ -133,7 +135,7 @@ def _sums(values: np.ndarray, rarities: np.ndarray, cells: np.ndarray) -> tuple:
 
 @kernel
 def add_context(
-    documents: Rows, shortlist: np.ndarray, counts: Counts, parents: np.ndarray, out: np.ndarray
+    documents: Csr, shortlist: np.ndarray, counts: Counts, parents: np.ndarray, out: np.ndarray
 ) -> None:
     """Fill in what depends on the whole document and on the other candidates.
 
@@ -145,7 +147,7 @@ def add_context(
     for document in range(len(out)):
         known, terms, best = np.float32(1e-6), 1, ZERO
         for entry in entries(documents.starts, document):
-            is_known = counts.support[np.uint32(documents.columns[entry])] > 0
+            is_known = counts.document_frequency[np.uint32(documents.columns[entry])] > 0
             known += np.float32(is_known) * documents.values[entry] ** 2
             terms += is_known
         for place in range(BEST):

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cosimdb.kernels import kernel
-from cosimdb.kernels.counts import Counts, holders
+from cosimdb.kernels.counts import Counts, cell_documents
+from cosimdb.kernels.jit import kernel
 from cosimdb.kernels.matching import longest_row, search_cells
-from cosimdb.kernels.ragged import Rows
+from cosimdb.kernels.ragged import Csr
 
 FEATURES = (
     "closeness",  # the greatest association of any known term
@@ -31,7 +31,7 @@ class Readings(NamedTuple):
 
 @kernel
 def field_evidence(
-    documents: Rows,
+    documents: Csr,
     readings: Readings,
     shortlist: np.ndarray,
     counts: Counts,
@@ -55,8 +55,8 @@ def field_evidence(
             search_cells(counts, category, terms, places, cells)
             usual, found = (counts.sizes[category] + 1) / (total + 1), out[document, rank]
             for term in range(len(terms)):
-                association, n = associations[term], holders(cells[term])
-                support = counts.support[terms[term]]
+                association, n = associations[term], cell_documents(cells[term])
+                support = counts.document_frequency[terms[term]]
                 step = association / (support * association + 1 - association)
                 lift = 1 + step * (n / usual - support)
                 found[CLOSENESS] = max(found[CLOSENESS], association * (support > 0))

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cosimdb.kernels import kernel, tight
-from cosimdb.kernels.ragged import Rows
+from cosimdb.kernels.jit import inline, kernel
+from cosimdb.kernels.ragged import Csr
 from cosimdb.kernels.sparse import add_row, dot_row
 
 NEGLIGIBLE_STEP = 2e-3
@@ -32,8 +32,8 @@ class Solver(NamedTuple):
 
 @kernel
 def fit_weights(
-    documents: Rows, examples: Examples, bridges: Rows, terms: int, solver: Solver
-) -> Rows:
+    documents: Csr, examples: Examples, bridges: Csr, terms: int, solver: Solver
+) -> Csr:
     """Two sorted rows for each category: its weights plus its bridges, without the slight ones.
 
     The first is fitted without the held-out examples. One more pass over all gives the second.
@@ -55,12 +55,12 @@ def fit_weights(
             size = _append(weights, solver.smallest, columns, values, size)
             add_row(bridges, category, np.float32(-1), weights)
             starts[2 * category + 1 + last] = starts[2 * category + 2] = size
-    return Rows(starts, columns[:size], values[:size])
+    return Csr(starts, columns[:size], values[:size])
 
 
-@tight
+@inline
 def _sweep(
-    documents: Rows,
+    documents: Csr,
     examples: Examples,
     category: int,
     cost: float,
@@ -84,7 +84,7 @@ def _sweep(
                 add_row(documents, document, np.float32(sign * step), weights)
 
 
-@tight
+@inline
 def _best_dual(margin: float, cost: float) -> float:
     """Solve a = cost × sigmoid(−margin − a) by Newton's method, from the side where it is safe."""
     dual = min(max(-margin, 0.0), cost)
@@ -97,7 +97,7 @@ def _best_dual(margin: float, cost: float) -> float:
     return dual
 
 
-@tight
+@inline
 def _append(
     weights: np.ndarray, smallest: float, columns: np.ndarray, values: np.ndarray, size: int
 ) -> int:

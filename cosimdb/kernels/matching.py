@@ -6,17 +6,17 @@ a place for every term, and any other is searched.
 
 import numpy as np
 
-from cosimdb.kernels import kernel, tight
 from cosimdb.kernels.counts import Counts
-from cosimdb.kernels.layers import Layers, locate
-from cosimdb.kernels.ragged import Rows
+from cosimdb.kernels.jit import inline, kernel
+from cosimdb.kernels.patched import Patched, locate
+from cosimdb.kernels.ragged import Csr
 
 SEARCH_COST = 10
 """A binary search costs about as much as entering so many terms in the table, and clearing them."""
 
 
 @kernel
-def by_category(shortlist: np.ndarray, categories: int) -> np.ndarray:
+def pairs_by_category(shortlist: np.ndarray, categories: int) -> np.ndarray:
     """(category << 32) + cell, for each filled cell of a shortlist, grouped by category."""
     places, order, size = np.zeros(categories, np.int32), np.empty(shortlist.size, np.int32), 0
     cells = shortlist.reshape(-1)
@@ -36,21 +36,21 @@ def by_category(shortlist: np.ndarray, categories: int) -> np.ndarray:
     return pairs
 
 
-@tight
-def longest_row(documents: Rows) -> int:
+@inline
+def longest_row(documents: Csr) -> int:
     longest = 0
     for document in range(len(documents.starts) - 1):
         longest = max(longest, documents.starts[document + 1] - documents.starts[document])
     return longest
 
 
-@tight
-def table_size(documents: Rows, terms: int) -> int:
+@inline
+def table_size(documents: Csr, terms: int) -> int:
     """A few documents do not pay for a table."""
     return terms if len(documents.columns) * 200 > terms and len(documents.starts) > 2 else 0
 
 
-@tight
+@inline
 def end_of_run(pairs: np.ndarray, first: int) -> int:
     stop = first
     while stop < len(pairs) and pairs[stop] >> 32 == pairs[first] >> 32:
@@ -58,28 +58,28 @@ def end_of_run(pairs: np.ndarray, first: int) -> int:
     return stop
 
 
-@tight
-def worth_entering(table: np.ndarray, documents: Rows, asked: int, length: int) -> bool:
+@inline
+def worth_entering(table: np.ndarray, documents: Csr, asked: int, length: int) -> bool:
     searches = asked * len(documents.columns) / len(documents.starts)
     return len(table) > 0 and searches * SEARCH_COST > length
 
 
-@tight
-def enter(table: np.ndarray, rows: Rows, begin: int, end: int, factor: int) -> None:
+@inline
+def enter(table: np.ndarray, rows: Csr, begin: int, end: int, factor: int) -> None:
     """Put a row in the table, or with a factor of 0, take it out."""
     for place in range(np.uint64(begin), np.uint64(end)):
         table[np.uint32(rows.columns[place])] = rows.values[place] * factor
 
 
-@tight
+@inline
 def fetch(table: np.ndarray, wanted: np.ndarray, found: np.ndarray) -> None:
     for term in range(len(wanted)):
         found[term] = table[np.uint32(wanted[term])]
 
 
-@tight
+@inline
 def search(
-    rows: Rows, begin: int, end: int, wanted: np.ndarray, places: np.ndarray, found: np.ndarray
+    rows: Csr, begin: int, end: int, wanted: np.ndarray, places: np.ndarray, found: np.ndarray
 ) -> None:
     """Overwrite `found` where the row has a wanted term. No branch depends on the data, so the
     processor can wait for many cache misses at once."""
@@ -96,7 +96,7 @@ def search(
         found[term] = value if hit else found[term]
 
 
-@tight
+@inline
 def search_cells(
     counts: Counts, category: int, wanted: np.ndarray, places: np.ndarray, found: np.ndarray
 ) -> None:
@@ -109,8 +109,8 @@ def search_cells(
 
 
 @kernel
-def dots(
-    documents: Rows, pairs: np.ndarray, weights: Layers, terms: int, unit: float, out: np.ndarray
+def add_dot_products(
+    documents: Csr, pairs: np.ndarray, weights: Patched, terms: int, unit: float, out: np.ndarray
 ) -> None:
     """Add each document's dot products with its candidates' rows of multiples of a unit."""
     longest = longest_row(documents)
@@ -118,11 +118,11 @@ def dots(
     _fill_dots(documents, pairs, weights, table, np.empty(longest, np.uint32), found, unit, out)
 
 
-@tight
+@inline
 def _fill_dots(
-    documents: Rows,
+    documents: Csr,
     pairs: np.ndarray,
-    weights: Layers,
+    weights: Patched,
     table: np.ndarray,
     places: np.ndarray,
     found: np.ndarray,

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cosimdb.kernels import kernel
+from cosimdb.kernels.jit import kernel
 
 ABSENT = -1e4
 """The score of a place in a ranking that holds no candidate."""
-REACHED = 0.95  # about so often, the shortlist holds a right answer
+SHORTLIST_RECALL = 0.95  # about so often, the shortlist holds a right answer
 BLOCK = 16  # documents, whose candidates lie side by side for SIMD
 
 
@@ -70,7 +70,7 @@ def log_odds(network: Network, evidence: np.ndarray, shortlist: np.ndarray) -> n
                 active[rank] = np.exp(max(scores[row * length + rank] - top, np.float32(-20)))
                 total += active[rank]
             for rank in range(length):
-                odds = np.log(active[rank] / (total / np.float32(REACHED) - active[rank]))
+                odds = np.log(active[rank] / (total / np.float32(SHORTLIST_RECALL) - active[rank]))
                 found[first + row, rank] = odds if shortlist[first + row, rank] >= 0 else ABSENT
     return found
 

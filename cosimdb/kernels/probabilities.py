@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cosimdb.kernels import kernel
+from cosimdb.kernels.jit import kernel
 
-SIGNS = (
+CALIBRATION_FEATURES = (
     "one",
     "logit",  # of the candidate's share of the softmax
     "log_share",
@@ -13,11 +13,13 @@ SIGNS = (
     "entropy",
 )
 """What a probability is fitted to. Each signal's closeness comes after these."""
-FIXED = len(SIGNS)
+FIXED = len(CALIBRATION_FEATURES)
 
 
 @kernel
-def odds_features(categories: np.ndarray, scores: np.ndarray, closeness: np.ndarray) -> np.ndarray:
+def calibration_features(
+    categories: np.ndarray, scores: np.ndarray, closeness: np.ndarray
+) -> np.ndarray:
     """The signs of each candidate; all 0 where there is none."""
     features = np.zeros((*scores.shape, FIXED + closeness.shape[1]), np.float32)
     shares = np.empty(scores.shape[1])

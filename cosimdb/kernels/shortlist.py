@@ -6,11 +6,11 @@ for it, as a place in STRENGTHS.
 
 import numpy as np
 
-from cosimdb.kernels import kernel, tight
-from cosimdb.kernels.counts import Counts, weight
-from cosimdb.kernels.layers import Layers, locate
+from cosimdb.kernels.counts import Counts, cell_weight
+from cosimdb.kernels.jit import inline, kernel
 from cosimdb.kernels.matching import longest_row, search
-from cosimdb.kernels.ragged import Lists, Rows
+from cosimdb.kernels.patched import Patched, locate
+from cosimdb.kernels.ragged import Csr, Lists
 from cosimdb.kernels.sparse import entries, largest
 
 SHARE_WEIGHT = 0.5  # of the category's share of each term, beside the cosine
@@ -19,18 +19,18 @@ STRENGTHS = (2 ** ((np.arange(256) - UNITY) / PER_OCTAVE)).astype(np.float32)
 MOST_CATEGORIES = 1 << 23
 
 
-@tight
+@inline
 def strength(counts: Counts, category: int, term: int, cell: np.int32) -> np.float32:
     """A term's part of the cosine with a category, plus the category's share of the term."""
     one = np.float32(1)
-    per_length = one / np.sqrt(max(np.float32(counts.squares[category]), one))
-    return weight(cell) * (
-        per_length + np.float32(SHARE_WEIGHT) / (counts.support[np.uint32(term)] + one)
+    per_length = one / np.sqrt(max(np.float32(counts.squared_norms[category]), one))
+    return cell_weight(cell) * (
+        per_length + np.float32(SHARE_WEIGHT) / (counts.document_frequency[np.uint32(term)] + one)
     )
 
 
 @kernel
-def strengths_between(counts: Counts, cells: Rows, terms: np.ndarray, low: int, high: int) -> Rows:
+def strengths_between(counts: Counts, cells: Csr, terms: np.ndarray, low: int, high: int) -> Csr:
     """The strengths of some columns of `cells`, numbered from 0. Its columns stand for `terms`."""
     categories = len(cells.starts) - 1
     starts, firsts = np.zeros(categories + 1, np.int64), np.empty(categories, np.int64)
@@ -46,11 +46,11 @@ def strengths_between(counts: Counts, cells: Rows, terms: np.ndarray, low: int, 
             column = cells.columns[entry]
             columns[place] = column - low
             values[place] = strength(counts, category, terms[column], cells.values[entry])
-    return Rows(starts, columns, values)
+    return Csr(starts, columns, values)
 
 
-@tight
-def _first_from(rows: Rows, row: int, column: int) -> int:
+@inline
+def _first_from(rows: Csr, row: int, column: int) -> int:
     low, high = rows.starts[row], rows.starts[row + 1]
     while low < high:
         middle = (low + high) // 2
@@ -59,7 +59,7 @@ def _first_from(rows: Rows, row: int, column: int) -> int:
 
 
 @kernel
-def repost(old: Lists, new: Rows, categories: int, limit: int) -> Lists:
+def merge_postings(old: Lists, new: Csr, categories: int, limit: int) -> Lists:
     """Each term's best postings, after some of its categories got new strengths, perhaps of 0."""
     starts, size = np.zeros(len(old.starts), np.int64), 0
     postings = np.empty(len(old.items) + len(new.columns), np.int32)
@@ -90,7 +90,7 @@ def repost(old: Lists, new: Rows, categories: int, limit: int) -> Lists:
 
 @kernel
 def shortlist(
-    documents: Rows, own: Lists, index: Layers, counts: Counts, length: int
+    documents: Csr, own: Lists, index: Patched, counts: Counts, length: int
 ) -> np.ndarray:
     """The best categories for each document, padded with -1.
 
@@ -120,8 +120,8 @@ def shortlist(
     return found
 
 
-@tight
-def _accumulate(documents: Rows, document: int, index: Layers, scores: np.ndarray) -> int:
+@inline
+def _accumulate(documents: Csr, document: int, index: Patched, scores: np.ndarray) -> int:
     total = 0
     for entry in entries(documents.starts, document):
         postings, begin, end = locate(index, documents.columns[entry])
@@ -133,12 +133,12 @@ def _accumulate(documents: Rows, document: int, index: Layers, scores: np.ndarra
     return total
 
 
-@tight
+@inline
 def _recounted(
-    documents: Rows,
+    documents: Csr,
     document: int,
     category: int,
-    index: Layers,
+    index: Patched,
     counts: Counts,
     places: np.ndarray,
     cells: np.ndarray,
@@ -162,11 +162,11 @@ def _recounted(
     return score
 
 
-@tight
+@inline
 def _gather(
-    documents: Rows,
+    documents: Csr,
     document: int,
-    index: Layers,
+    index: Patched,
     scores: np.ndarray,
     seen: np.ndarray,
     gathered: np.ndarray,

@@ -2,34 +2,17 @@
 
 import numpy as np
 
-from cosimdb.kernels import kernel, tight
-from cosimdb.kernels.ragged import Rows, keep, owners
+from cosimdb.kernels.jit import inline, kernel
+from cosimdb.kernels.ragged import Csr
 
 
-@tight
+@inline
 def entries(starts: np.ndarray, row: int) -> range:
     """The places of a row's entries. Unsigned, so that indexing needs no check for a minus."""
     return range(np.uint64(starts[row]), np.uint64(starts[row + 1]))
 
 
-@kernel
-def transpose(matrix: Rows, width: int) -> Rows:
-    """The transposed matrix; each of its rows is sorted."""
-    starts = np.zeros(width + 2, np.int64)
-    for column in matrix.columns:
-        starts[column + 2] += 1
-    for column in range(width):
-        starts[column + 2] += starts[column + 1]
-    columns, values = np.empty_like(matrix.columns), np.empty_like(matrix.values)
-    for row in range(len(matrix.starts) - 1):
-        for entry in entries(matrix.starts, row):
-            place = starts[matrix.columns[entry] + 1]
-            starts[matrix.columns[entry] + 1] = place + 1
-            columns[place], values[place] = row, matrix.values[entry]
-    return Rows(starts[:-1], columns, values)
-
-
-@tight
+@inline
 def largest(values: np.ndarray, places: np.ndarray, best: np.ndarray) -> int:
     """Fill `best` with the largest positive values, falling, and `places` with where they are.
 
@@ -54,7 +37,7 @@ def largest(values: np.ndarray, places: np.ndarray, best: np.ndarray) -> int:
     return found
 
 
-@tight
+@inline
 def append_largest(
     row: np.ndarray, limit: int, columns: np.ndarray, values: np.ndarray, size: int
 ) -> int:
@@ -69,7 +52,7 @@ def append_largest(
 
 
 @kernel
-def strongest(matrix: Rows, limit: int) -> Rows:
+def top_k(matrix: Csr, limit: int) -> Csr:
     """Cut each row of a positive matrix to its largest entries."""
     starts = np.zeros(len(matrix.starts), np.int64)
     columns, values = np.empty_like(matrix.columns), np.empty_like(matrix.values)
@@ -86,18 +69,18 @@ def strongest(matrix: Rows, limit: int) -> Rows:
             columns[size], values[size] = matrix.columns[entry], matrix.values[entry]
             size += 1
         starts[row + 1] = size
-    return Rows(starts, columns[:size], values[:size])
+    return Csr(starts, columns[:size], values[:size])
 
 
-@tight
-def add_row(matrix: Rows, row: int, factor: float, total: np.ndarray) -> None:
+@inline
+def add_row(matrix: Csr, row: int, factor: float, total: np.ndarray) -> None:
     """total += factor × matrix[row]"""
     for entry in entries(matrix.starts, row):
         total[np.uint32(matrix.columns[entry])] += factor * matrix.values[entry]
 
 
-@tight
-def dot_row(matrix: Rows, row: int, vector: np.ndarray) -> float:
+@inline
+def dot_row(matrix: Csr, row: int, vector: np.ndarray) -> float:
     total = vector.dtype.type(0)
     for entry in entries(matrix.starts, row):
         total += matrix.values[entry] * vector[np.uint32(matrix.columns[entry])]
@@ -105,7 +88,7 @@ def dot_row(matrix: Rows, row: int, vector: np.ndarray) -> float:
 
 
 @kernel
-def renumber(columns: np.ndarray) -> np.ndarray:
+def compact_columns(columns: np.ndarray) -> np.ndarray:
     """Number the columns in use from 0, in place and in order. Returns their old numbers."""
     width = 0
     for column in columns:
@@ -127,7 +110,7 @@ def renumber(columns: np.ndarray) -> np.ndarray:
     return old[:count].copy()
 
 
-@tight
+@inline
 def _ones(bits: np.uint64) -> int:
     """The compiler turns this loop into one instruction."""
     count = 0
@@ -138,7 +121,7 @@ def _ones(bits: np.uint64) -> int:
 
 
 @kernel
-def product(left: Rows, right: Rows, width: int, limit: int, without: Rows | None = None) -> Rows:
+def top_k_product(left: Csr, right: Csr, width: int, limit: int, without: Csr | None = None) -> Csr:
     """left × right, for positive matrices, with each row cut to its largest entries.
 
     The result is 0 wherever `without` has an entry.
@@ -155,46 +138,10 @@ def product(left: Rows, right: Rows, width: int, limit: int, without: Rows | Non
             for entry in entries(without.starts, row):
                 total[without.columns[entry]] = 0
         starts[row + 1] = append_largest(total, limit, columns, values, starts[row])
-    return Rows(starts, columns[: starts[rows]], values[: starts[rows]])
-
-
-@kernel
-def cosines(matrix: Rows, firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
-    """The cosine of each pair of rows. It is quickest when equal `firsts` are together."""
-    width = 0
-    for column in matrix.columns:
-        width = max(width, column + 1)
-    dense, found = np.zeros(width, matrix.values.dtype), np.zeros(len(firsts))
-    square = 0.0
-    for pair in range(len(firsts)):
-        if pair == 0 or firsts[pair] != firsts[pair - 1]:
-            if pair:
-                add_row(matrix, firsts[pair - 1], -1.0, dense)
-            add_row(matrix, firsts[pair], 1.0, dense)
-            square = dot_row(matrix, firsts[pair], dense)
-        other = 0.0
-        for entry in entries(matrix.starts, seconds[pair]):
-            other += matrix.values[entry] ** 2
-        if square * other > 0:
-            found[pair] = dot_row(matrix, seconds[pair], dense) / np.sqrt(square * other)
-    return found
+    return Csr(starts, columns[: starts[rows]], values[: starts[rows]])
 
 
 @kernel
 def count_columns(columns: np.ndarray, amount: int, totals: np.ndarray) -> None:
     for column in columns:
         totals[np.uint32(column)] += amount
-
-
-def restrict(matrix: Rows, columns: np.ndarray) -> Rows:
-    """Only the given columns, which are sorted, and are numbered by their places."""
-    places = np.searchsorted(columns, matrix.columns).astype(np.int32)
-    wanted = np.append(columns, -1)[places] == matrix.columns
-    return keep(matrix._replace(columns=places), wanted)
-
-
-def unit(matrix: Rows) -> Rows:
-    """Each row at a length of 1."""
-    rows = owners(matrix)
-    lengths = np.sqrt(np.bincount(rows, matrix.values**2)).astype(np.float32)
-    return matrix._replace(values=matrix.values / lengths[rows])

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cosimdb.kernels import kernel
 from cosimdb.kernels.chisim import spread
-from cosimdb.kernels.ragged import Lists, Rows
+from cosimdb.kernels.jit import kernel
+from cosimdb.kernels.ragged import Csr, Lists
 from cosimdb.kernels.sparse import add_row, dot_row, entries, largest
 
 
@@ -26,7 +26,7 @@ class Poll(NamedTuple):
 
 
 @kernel
-def dense_product(left: Rows, right: Rows, width: int) -> np.ndarray:
+def dense_product(left: Csr, right: Csr, width: int) -> np.ndarray:
     total = np.zeros((len(left.starts) - 1, width), np.float32)
     for row in range(len(total)):
         for entry in entries(left.starts, row):
@@ -35,7 +35,7 @@ def dense_product(left: Rows, right: Rows, width: int) -> np.ndarray:
 
 
 @kernel
-def pseudo_normalise(matrix: Rows, sc: Rows) -> Rows:
+def pseudo_normalise(matrix: Csr, sc: Csr) -> Csr:
     """Each row x, scaled so that x × SC × xᵀ = 1."""
     values, reach = matrix.values.copy(), np.empty(len(sc.starts) - 1, np.float32)
     for row in range(len(matrix.starts) - 1):
@@ -43,12 +43,12 @@ def pseudo_normalise(matrix: Rows, sc: Rows) -> Rows:
         length = np.sqrt(dot_row(matrix, row, reach))
         for entry in entries(matrix.starts, row):
             values[entry] /= length
-    return Rows(matrix.starts, matrix.columns, values)
+    return Csr(matrix.starts, matrix.columns, values)
 
 
 @kernel
 def find_nearest(
-    queries: Rows, query_keys: np.ndarray, sc: Rows, documents: Rows, keys: np.ndarray, depth: int
+    queries: Csr, query_keys: np.ndarray, sc: Csr, documents: Csr, keys: np.ndarray, depth: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The largest of query × SC × documentsᵀ, and their places. No key finds itself."""
     places = np.zeros((len(query_keys), depth), np.int32)

@@ -8,7 +8,11 @@ import numpy as np
 
 from cosimdb.kernels import ragged
 from cosimdb.kernels.network import ABSENT, best_first
-from cosimdb.kernels.probabilities import SIGNS, odds_features, to_probabilities
+from cosimdb.kernels.probabilities import (
+    CALIBRATION_FEATURES,
+    calibration_features,
+    to_probabilities,
+)
 from cosimdb.kernels.ragged import Lists
 from cosimdb.model.method import Ranking, hits
 from cosimdb.store.segments import Reader, Writer
@@ -49,7 +53,7 @@ class Sample(NamedTuple):
             reader.array("closeness", np.float32),
             reader.array("wanted", np.int32),
         )
-        labels = reader.table("labels", ragged.no_lists(0))
+        labels = reader.table("labels", Lists.empty(0))
         return cls(reader.array("keys", np.int32), reader.array("draws", float), labels, ranking)
 
     def save(self, writer: Writer) -> None:
@@ -62,7 +66,7 @@ class Sample(NamedTuple):
         writer.array("wanted", self.ranking.wanted)
 
     def take(self, rows: np.ndarray) -> "Sample":
-        labels = ragged.take(self.labels, rows)
+        labels = self.labels.take(rows)
         return Sample(self.keys[rows], self.draws[rows], labels, self.ranking.take(rows))
 
     @property
@@ -87,12 +91,17 @@ class Calibration:
     def fit(cls, sample: Sample, one_label: bool, prior: np.ndarray | None, measured: bool) -> Self:
         """It stays near the prior, which is two rows of weights, when the sample is small."""
         ranking = sample.ranking
-        right, features = hits(ranking.categories, sample.labels), odds_features(*ranking[:3])
+        right, features = (
+            hits(ranking.categories, sample.labels),
+            calibration_features(*ranking[:3]),
+        )
         if prior is None:
             prior = _weights(PRIOR, PRIOR_CLOSENESS, ranking.closeness.shape[1])
         first, ranks = ranking.categories >= 0, np.arange(right.shape[1])
         # Some hopeless candidates stay in, or a fit to many true labels would see no false one.
-        hopeful = (first & (features[:, :, SIGNS.index("logit")] > -5)).sum(axis=1, keepdims=True)
+        hopeful = (first & (features[:, :, CALIBRATION_FEATURES.index("logit")] > -5)).sum(
+            axis=1, keepdims=True
+        )
         likely = first & (ranks > 0) & (ranks < hopeful + 6)
         cases = zip((first & (ranks == 0), likely), prior, strict=True)
         weights = np.stack([_regress(features[it].astype(float), right[it], w) for it, w in cases])
@@ -122,7 +131,7 @@ class Calibration:
 
     def probabilities(self, ranking: Ranking) -> np.ndarray:
         return to_probabilities(
-            odds_features(*ranking[:3]), self.weights, self.one_label, self.most
+            calibration_features(*ranking[:3]), self.weights, self.one_label, self.most
         )
 
     @cached_property
@@ -131,7 +140,7 @@ class Calibration:
 
     def variance_of_sums(self, order: np.ndarray) -> np.ndarray:
         """How uncertain the weights leave each running sum of the sample's first probabilities."""
-        features = odds_features(*self.sample.ranking[:3])[order, 0].astype(float)
+        features = calibration_features(*self.sample.ranking[:3])[order, 0].astype(float)
         chances = self.sample_probabilities[order, :1]
         slopes = features * chances * (1 - chances)
         hessian = features.T @ slopes + FIRMNESS * np.eye(features.shape[1])
@@ -157,7 +166,7 @@ class Calibration:
         """The calibration of `pooled` rankings."""
         sample = self.sample
         labels, ranking = lifted(sample.labels, ancestors), self.pooled(sample.ranking, ancestors)
-        one_label = self.one_label or 0 < len(labels.items) == ragged.height(labels)
+        one_label = self.one_label or 0 < len(labels.items) == labels.height
         prior = _weights(AS_GIVEN, 0, ranking.closeness.shape[1])
         return Calibration.fit(
             sample._replace(labels=labels, ranking=ranking), one_label, prior, self.measured
@@ -166,12 +175,12 @@ class Calibration:
 
 def lifted(labels: Lists, ancestors: np.ndarray) -> Lists:
     """Each document's distinct ancestors, in the place of its labels."""
-    pairs = np.unique(ragged.owners(labels).astype(np.int64) << 32 | ancestors[labels.items])
-    return Lists(ragged.grouped(pairs >> 32, ragged.height(labels)), pairs.astype(np.int32))
+    pairs = np.unique(labels.entry_rows.astype(np.int64) << 32 | ancestors[labels.items])
+    return Lists(ragged.starts_of_rows(pairs >> 32, labels.height), pairs.astype(np.int32))
 
 
 def _weights(signs: dict[str, float], closeness: float, signals: int) -> np.ndarray:
-    row = [*(signs.get(sign, 0) for sign in SIGNS), *[closeness / signals] * signals]
+    row = [*(signs.get(sign, 0) for sign in CALIBRATION_FEATURES), *[closeness / signals] * signals]
     return np.array([row, row], np.float32)
 
 

@@ -6,7 +6,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cosimdb.categories import Categories
-from cosimdb.kernels import ragged
 from cosimdb.kernels.ragged import Lists
 from cosimdb.model.documents import Documents
 from cosimdb.settings import Settings
@@ -19,13 +18,13 @@ class Clusters(NamedTuple):
 
     @property
     def live(self) -> list[int]:
-        return np.flatnonzero(ragged.lengths(self.members)).tolist()
+        return np.flatnonzero(self.members.lengths).tolist()
 
     def of(self, category: int) -> list[int]:
-        return ragged.owners(self.members)[self.members.items == category].tolist()
+        return self.members.entry_rows[self.members.items == category].tolist()
 
 
-NO_CLUSTERS = Clusters(ragged.no_lists(0), np.empty(0, np.int32))
+NO_CLUSTERS = Clusters(Lists.empty(0), np.empty(0, np.int32))
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class Collection:
 
     def batch(self, rows: np.ndarray) -> Batch:
         documents, encodings = self.documents, tuple(it.stored(rows) for it in self.signals)
-        labels = ragged.take(documents.labels, rows)
+        labels = documents.labels.take(rows)
         return Batch(encodings, labels, documents.keys[rows], documents.fingerprints[rows])
 
     def without(self, rows: np.ndarray) -> Self:
@@ -48,5 +47,5 @@ class Collection:
 
 def totals(members: Lists, values: np.ndarray) -> np.ndarray:
     """For each cluster, the sum of a value that each category has."""
-    sums = np.bincount(ragged.owners(members), values[members.items], ragged.height(members))
+    sums = np.bincount(members.entry_rows, values[members.items], members.height)
     return sums.astype(np.int32)

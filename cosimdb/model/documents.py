@@ -30,7 +30,7 @@ class Documents:
     def load(cls, reader: Reader) -> Self:
         return cls(
             reader.array("keys", np.int32),
-            reader.table("labels", ragged.no_lists(0)),
+            reader.table("labels", Lists.empty(0)),
             reader.array("roles", np.uint8),
             reader.array("fingerprints", np.uint64),
             reader.array("by_fingerprint", np.int32),
@@ -54,7 +54,7 @@ class Documents:
         self, departed: np.ndarray, arrivals: Versions, fingerprints: np.ndarray
     ) -> "Documents":
         """The arrivals take the next rows, and are fitted to unless they get other roles."""
-        labelled = ragged.lengths(arrivals.labels) > 0
+        labelled = arrivals.labels.lengths > 0
         roles = np.append(self.roles, np.where(labelled, FITTED, UNLABELLED).astype(np.uint8))
         marks = np.append(self.fingerprints, fingerprints)
         roles[departed], marks[departed] = GONE, 0
@@ -103,22 +103,20 @@ class Documents:
     @cached_property
     def label_counts(self) -> np.ndarray:
         """How many labelled documents have 0, 1, 2... labels."""
-        return np.bincount(ragged.lengths(self.labels)[self.roles >= FITTED], minlength=1)
+        return np.bincount(self.labels.lengths[self.roles >= FITTED], minlength=1)
 
     def members(self, categories: np.ndarray, width: int) -> Lists:
         """The rows of each category's documents."""
         wanted, labels = np.zeros(width, bool), self.labels
         wanted[categories] = True
-        live = np.repeat(self.roles != GONE, ragged.lengths(labels))
-        return ragged.take(
-            ragged.invert(ragged.keep(labels, wanted[labels.items] & live), width), categories
-        )
+        live = np.repeat(self.roles != GONE, labels.lengths)
+        return labels.keep(wanted[labels.items] & live).invert(width).take(categories)
 
 
 _NONE = np.empty(0, np.int32)
 NO_DOCUMENTS = Documents(
     _NONE,
-    ragged.no_lists(0),
+    Lists.empty(0),
     np.empty(0, np.uint8),
     np.empty(0, np.uint64),
     _NONE,

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cosimdb.kernels import ragged
 from cosimdb.kernels.ragged import Lists
 from cosimdb.model.collection import Collection
 
@@ -37,7 +36,7 @@ class Strata(NamedTuple):
         heads, numbers = np.unique(leaders, return_inverse=True)
         first_labels = documents.labels.items[documents.labels.starts[heads]]
         order = np.lexsort((documents.draws[heads], first_labels))
-        groups = ragged.take(ragged.invert(ragged.singles(numbers), len(heads)), order)
+        groups = Lists.singles(numbers).invert(len(heads)).take(order)
         strata, firsts, which, sizes = np.unique(
             first_labels[order],
             return_index=True,
@@ -56,7 +55,7 @@ class Strata(NamedTuple):
 
     def rows(self, groups: np.ndarray) -> np.ndarray:
         """Those of the groups that a mask marks."""
-        return np.sort(ragged.take(self.groups, np.flatnonzero(groups)).items)
+        return np.sort(self.groups.take(np.flatnonzero(groups)).items)
 
     def leaders(self, groups: np.ndarray) -> np.ndarray:
         return self.groups.items[self.groups.starts[:-1][groups]]

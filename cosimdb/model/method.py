@@ -5,11 +5,10 @@ from typing import ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from cosimdb.kernels import ragged
+from cosimdb.cosim.word_scores import WordScores
 from cosimdb.kernels.network import ABSENT
 from cosimdb.kernels.ragged import Lists
 from cosimdb.model.collection import Collection
-from cosimdb.scores import WordScores
 from cosimdb.signals.combined import Batch
 from cosimdb.store.segments import Reader, Writer
 from cosimdb.store.similarities import Similarities
@@ -71,8 +70,10 @@ class Refit(NamedTuple):
 
 class Method(Protocol):
     name: ClassVar[str]
-    shared_custody: ClassVar[bool]  # a category with several parents may be in several clusters
-    lone_words: ClassVar[int]  # from this size, a category ignores words of a single document
+    overlapping_clusters: ClassVar[
+        bool
+    ]  # a category with several parents may be in several clusters
+    min_df_from_size: ClassVar[int]  # from this size, a category ignores words of a single document
     takes_signals: ClassVar[bool]  # it can use others than the words
 
     @property
@@ -117,7 +118,7 @@ class Method(Protocol):
 def hits(categories: np.ndarray, labels: Lists) -> np.ndarray:
     """Which candidates are true labels."""
     found = np.zeros(categories.shape, bool)
-    documents = ragged.owners(labels)
+    documents = labels.entry_rows
     label, rank = np.nonzero(categories[documents] == labels.items[:, None])
     found[documents[label], rank] = True
     return found

@@ -7,18 +7,17 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from cosimdb.cosim.word_scores import WordScores
 from cosimdb.kernels import ragged
 from cosimdb.kernels.network import ABSENT
+from cosimdb.kernels.ragged import Csr, Lists
 from cosimdb.kernels.voting import Nearest, fill_up, find_nearest, vote
 from cosimdb.model.calibration import Calibration, Sample
 from cosimdb.model.collection import Collection
 from cosimdb.model.method import Arrivals, Ranking, Refit, Verdicts, hits, judge, rank_stored
-from cosimdb.paper.cluster_fit import Voters, prepare
-from cosimdb.paper.router import Router, load_router, route, save_router
-from cosimdb.paper.router_fit import fit_router
-from cosimdb.paper.voters import fit_clusters
+from cosimdb.paper.router import Router, fit_router, load_router, route, save_router
+from cosimdb.paper.voters import Voters, fit_clusters, prepare
 from cosimdb.paper.words import WordCounts
-from cosimdb.scores import WordScores
 from cosimdb.signals.combined import Batch
 from cosimdb.store.segments import Reader, Writer
 from cosimdb.store.similarities import Similarities
@@ -35,8 +34,8 @@ MOST_VERDICTS, JUDGED_CANDIDATES = 20_000, 20
 @dataclass(frozen=True)
 class Paper:
     name: ClassVar[str] = "paper"
-    shared_custody: ClassVar[bool] = True
-    lone_words: ClassVar[int] = 1 << 30
+    overlapping_clusters: ClassVar[bool] = True
+    min_df_from_size: ClassVar[int] = 1 << 30
     takes_signals: ClassVar[bool] = False
 
     router: Router
@@ -68,7 +67,7 @@ class Paper:
         method = cls._fitted(collection, refit.clusters, earlier, refit.scores, workers)
         rows = arrivals.rows[:: len(arrivals.rows) // MOST_VERDICTS + 1]
         ranking = rank_stored(method, collection, rows, workers).at_width(JUDGED_CANDIDATES)
-        sample = Sample(rows, rows, ragged.take(collection.documents.labels, rows), ranking)
+        sample = Sample(rows, rows, collection.documents.labels.take(rows), ranking)
         calibration = Calibration.fit(sample, False, None, True)
         if earlier and earlier.judging is not None:
             calibration = replace(calibration, weights=earlier.judging)
@@ -81,7 +80,7 @@ class Paper:
         counts = WordCounts.of(collection, scores, held_out)
         router = fit_router(counts, collection.clusters.members, collection.settings)
         voting = np.isin(self.voters.keys, collection.documents.keys[held_out], invert=True)
-        vectors = ragged.keep(self.voters.vectors, voting[ragged.owners(self.voters.vectors)])
+        vectors = self.voters.vectors.keep(voting[self.voters.vectors.entry_rows])
         return replace(
             self, router=router, voters=self.voters._replace(vectors=vectors), is_trial=True
         )
@@ -110,9 +109,9 @@ class Paper:
         reached = [terms[:0]]
         for cluster in collection.clusters.of(category):
             (words, sc), voters = self.similarities[cluster], self.voters_of(cluster)
-            own = ragged.owners(voters.labels)[voters.labels.items == category]
-            sources = np.unique(ragged.take(voters.vectors, own).columns)
-            reached.append(words[np.setdiff1d(ragged.take(sc, sources).columns, sources)])
+            own = voters.labels.entry_rows[voters.labels.items == category]
+            sources = np.unique(voters.vectors.take(own).columns)
+            reached.append(words[np.setdiff1d(sc.take(sources).columns, sources)])
         return np.intersect1d(terms, np.concatenate(reached))
 
     def voters_of(self, cluster: int) -> Voters:
@@ -121,8 +120,8 @@ class Paper:
     @classmethod
     def load(cls, reader: Reader, similarities: Similarities) -> Self:
         vectors, labels = (
-            reader.table("voters", ragged.empty(0)),
-            reader.table("labels", ragged.no_lists(0)),
+            reader.table("voters", Csr.empty(0)),
+            reader.table("labels", Lists.empty(0)),
         )
         voters = Voters(vectors, labels, reader.array("keys", np.int32))
         starts, judging = reader.array("starts", np.int64), reader.array("judging", np.float32)
@@ -147,7 +146,7 @@ class Paper:
         workers: Workers,
     ) -> Self:
         members, live = collection.clusters.members, collection.clusters.live
-        voters, fitted = [Voters.stack([])] * ragged.height(members), {}
+        voters, fitted = [Voters.stack([])] * members.height, {}
         for cluster in set(live).difference(clusters.tolist()):
             assert earlier
             voters[cluster] = earlier.voters_of(cluster)
@@ -169,7 +168,7 @@ class Paper:
         for cluster in np.unique(routes[routes >= 0]).tolist():
             rows, places = np.nonzero(routes == cluster)
             similar, voters = self.similarities[cluster], self.voters_of(cluster)
-            queries = prepare(ragged.take(batch.words, rows), similar, settings), batch.keys[rows]
+            queries = prepare(batch.words.take(rows), similar, settings), batch.keys[rows]
             found, powers = find_nearest(*queries, similar.sc, voters.vectors, voters.keys, depth)
             nearest.documents[rows, places] = self.starts[cluster] + found
             nearest.similarities[rows, places] = np.minimum(powers, 2) ** (1 / settings.pseudo_norm)
@@ -178,6 +177,6 @@ class Paper:
 
 def _seen_words(collection: Collection, batch: Batch) -> Batch:
     """A stored document is left out, so a word that only it has is unseen."""
-    words, support = batch.words, collection.signals.words.counts.support
-    own = (ragged.lengths(batch.labels) > 0)[ragged.owners(words)]
-    return batch._replace(encodings=(ragged.keep(words, support[words.columns] > own),))
+    words, support = batch.words, collection.signals.words.counts.document_frequency
+    own = (batch.labels.lengths > 0)[words.entry_rows]
+    return batch._replace(encodings=(words.keep(support[words.columns] > own),))

@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cosimdb.cosim.word_scores import Selection, WordScores
 from cosimdb.kernels import ragged
-from cosimdb.kernels.ragged import Lists, Rows
-from cosimdb.kernels.sparse import transpose
+from cosimdb.kernels.ragged import Csr, Lists
 from cosimdb.kernels.voting import dense_product
 from cosimdb.model.collection import Collection, totals
-from cosimdb.scores import Selection, WordScores
 
 CLUSTER_WORDS = 1500
 MOST_WORDS = 20_000
@@ -26,24 +25,25 @@ class WordCounts(NamedTuple):
     def of(cls, collection: Collection, scores: WordScores, without: np.ndarray) -> "WordCounts":
         """The stored counts with the names, and without some documents."""
         signal, gone = collection.signals.words, collection.batch(without)
-        members = ragged.invert(gone.labels, len(collection.categories))
-        lost = ragged.take(gone.words, members.items)
-        lost = Rows(
+        members = gone.labels.invert(len(collection.categories))
+        lost = gone.words.take(members.items)
+        lost = Csr(
             lost.starts[members.starts], lost.columns, np.full(len(lost.columns), -1, np.int32)
         )
         named = signal.names._replace(values=np.ones(len(signal.names.columns), np.int32))
         extra = ragged.side_by_side([named, lost])
-        extra = ragged.keep(extra, signal.lexicon.vocabulary.are_words(extra.columns))
+        extra = extra.keep(signal.lexicon.vocabulary.are_words(extra.columns))
         counts = signal.without(gone.words, gone.labels).counts
-        documents = scores.documents + np.count_nonzero(ragged.lengths(named)) - len(without)
+        documents = scores.documents + np.count_nonzero(named.lengths) - len(without)
         return cls(
-            scores.adjusted(extra, counts.sizes.astype(np.int32), int(documents)), counts.support
+            scores.adjusted(extra, counts.sizes.astype(np.int32), int(documents)),
+            counts.document_frequency,
         )
 
     def between(self, clusters: Lists, share: float) -> Selection:
         return self.scores.between_clusters(clusters, self.support, share)
 
-    def within(self, clusters: Lists) -> Rows:
+    def within(self, clusters: Lists) -> Csr:
         return self.scores.within_clusters(clusters, MOST_WORDS)
 
     def totals(self, clusters: Lists) -> np.ndarray:
@@ -59,19 +59,19 @@ def word_limit(collection: Collection) -> int:
     )
 
 
-def select_sequentially(matrix: Rows, scores: np.ndarray, share: float) -> np.ndarray:
+def select_sequentially(matrix: Csr, scores: np.ndarray, share: float) -> np.ndarray:
     """A mask of the columns chosen one at a time, each lowering the scores of those like it.
 
     A score falls by the word's largest squared cosine, over the documents, with a chosen word.
     """
     present = matrix._replace(values=np.ones(len(matrix.columns), np.float32))
-    by_word = transpose(present, len(scores))
-    holders = np.maximum(ragged.lengths(by_word), 1)
-    left, gains = scores * (ragged.lengths(by_word) > 0), np.zeros(len(scores))
+    by_word = present.transpose(len(scores))
+    holders = np.maximum(by_word.lengths, 1)
+    left, gains = scores * (by_word.lengths > 0), np.zeros(len(scores))
     while left.any():
         best = int(left.argmax())
         gains[best], left[best] = left[best], 0
-        (together,) = dense_product(ragged.between(by_word, best, best + 1), present, len(scores))
+        (together,) = dense_product(by_word.between(best, best + 1), present, len(scores))
         left = np.minimum(left, scores * (1 - together**2 / (holders * holders[best])))
     order = np.argsort(-gains, kind="stable")
     chosen = np.zeros(len(scores), bool)

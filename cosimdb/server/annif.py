@@ -9,13 +9,13 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from starlette.concurrency import run_in_threadpool
 
-from cosimdb.classify.top import AtMost
+from cosimdb.options import AtMost
 from cosimdb.records import Answer
 from cosimdb.server.exchange import SHORT_TEXT, Text, answer_text, reply, store_of
 from cosimdb.server.limits import MAX_BATCH, MAX_FORM_FIELDS
 from cosimdb.server.routes import StrictRoute
 from cosimdb.server.served import Store
-from cosimdb.store.database import statement
+from cosimdb.store.schema import statement
 
 router = APIRouter(prefix="/v1", tags=["Annif"], route_class=StrictRoute)
 

@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from cosimdb import records
-from cosimdb.classify.top import DEFAULT_TOP
+from cosimdb.options import DEFAULT_TOP
 from cosimdb.readers.cells import as_field
 from cosimdb.records import Answer
 from cosimdb.server.exchange import Text, answer_text, reply, store_of

@@ -12,7 +12,7 @@ from cosimdb.server.limits import MAX_FINDINGS, MAX_LABELS
 from cosimdb.server.permission import require_permission
 from cosimdb.server.routes import StrictRoute
 from cosimdb.server.shortlist import shortlist
-from cosimdb.store.database import statement
+from cosimdb.store.schema import statement
 
 router = APIRouter(prefix="/review", tags=["Review"], route_class=StrictRoute)
 EXCERPT, LISTED = 200, 200

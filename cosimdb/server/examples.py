@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
 from cosimdb.server.served import Store
-from cosimdb.store.database import statement
+from cosimdb.store.schema import statement
 
 JSON, FORM = "application/json", "application/x-www-form-urlencoded"
 

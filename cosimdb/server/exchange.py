@@ -10,7 +10,7 @@ from starlette.concurrency import run_in_threadpool
 from cosimdb.records import Answer
 from cosimdb.server.limits import MAX_BODY
 from cosimdb.server.served import Rows, Store
-from cosimdb.store.database import statement
+from cosimdb.store.schema import statement
 
 SHORT_TEXT = 2000
 """Up to so many characters, classifying takes about as long as handing the work to a thread."""

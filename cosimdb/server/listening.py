@@ -12,7 +12,7 @@ import uvicorn
 from cosimdb.errors import CosimError
 from cosimdb.server.application import create_app
 from cosimdb.server.served import Store
-from cosimdb.store.database import statement
+from cosimdb.store.schema import statement
 from cosimdb.workers import one_blas_thread
 
 log = logging.getLogger("cosimdb")

@@ -10,8 +10,8 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
+from cosimdb.commands.review import RefusedError
 from cosimdb.errors import CosimError
-from cosimdb.review.desk import RefusedError
 
 MEDIA_TYPE = "application/problem+json"
 FAULTS_SHOWN = 5

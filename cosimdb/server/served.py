@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Protocol
 
+from cosimdb.commands.review import Desk
 from cosimdb.records import Answer
-from cosimdb.review.desk import Desk
 
 Rows = list[dict[str, Any]]
 

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from cosimdb.classify.top import AtMost
+from cosimdb.options import AtMost
 from cosimdb.server.served import Store
-from cosimdb.store.database import statement
+from cosimdb.store.schema import statement
 
 CANDIDATES = AtMost(5)
 

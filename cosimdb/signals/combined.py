@@ -10,7 +10,7 @@ import numpy as np
 import orjson
 
 from cosimdb.kernels import ragged
-from cosimdb.kernels.ragged import Lists, Rows
+from cosimdb.kernels.ragged import Csr, Lists
 from cosimdb.kernels.shortlist import unite
 from cosimdb.records import Inputs
 from cosimdb.signals.signal import Encoding, Signal
@@ -28,17 +28,15 @@ class Batch(NamedTuple):
     fingerprints: np.ndarray  # of the text and the fields
 
     @property
-    def words(self) -> Rows:
+    def words(self) -> Csr:
         return self.encodings[0]
 
     def take(self, rows: np.ndarray) -> "Batch":
-        encodings = tuple(ragged.take(encoding, rows) for encoding in self.encodings)
-        return Batch(
-            encodings, ragged.take(self.labels, rows), self.keys[rows], self.fingerprints[rows]
-        )
+        encodings = tuple(encoding.take(rows) for encoding in self.encodings)
+        return Batch(encodings, self.labels.take(rows), self.keys[rows], self.fingerprints[rows])
 
     def as_new(self) -> "Batch":
-        return self._replace(labels=ragged.no_lists(len(self.keys)), keys=np.zeros_like(self.keys))
+        return self._replace(labels=Lists.empty(len(self.keys)), keys=np.zeros_like(self.keys))
 
 
 @dataclass(frozen=True)
@@ -82,7 +80,7 @@ class Signals:
         vectors, fingerprints = self.words.lexicon.encode(inputs.texts)
         encodings, count = (vectors, *(it.encode(inputs) for it in self.others)), len(fingerprints)
         marks = with_fields(fingerprints, inputs)
-        return Batch(encodings, ragged.no_lists(count), np.zeros(count, np.int32), marks)
+        return Batch(encodings, Lists.empty(count), np.zeros(count, np.int32), marks)
 
     def without(self, batch: Batch) -> "Signals":
         encodings = iter(batch.encodings)
@@ -99,7 +97,7 @@ class Signals:
         found = [signal.evidence(it, shortlist) for signal, it in self._with(batch)]
         return np.concatenate(found, axis=2) if self.others else found[0]
 
-    def vectors(self, batch: Batch) -> tuple[Rows, int]:
+    def vectors(self, batch: Batch) -> tuple[Csr, int]:
         """The signals' columns alternate, so that each has room to grow."""
         if not self.others:
             return self.words.vectors(batch.words)

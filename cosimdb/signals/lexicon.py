@@ -7,25 +7,25 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from cosimdb.kernels import layers, ragged
-from cosimdb.kernels.layers import Layers
-from cosimdb.kernels.ragged import Lists, Rows
+from cosimdb.kernels import ragged
+from cosimdb.kernels.patched import Patched
+from cosimdb.kernels.ragged import Csr, Lists
 from cosimdb.kernels.sparse import count_columns
 from cosimdb.store.segments import Reader, Writer
 from cosimdb.text.terms import Analyser, Terms, find_terms, word_terms
-from cosimdb.text.tokens import NO_WORDS, Amounts, Dictionary, GrowingDictionary
+from cosimdb.text.tokens import NO_WORDS, Dictionary, GrowingDictionary
 from cosimdb.text.vocabulary import NO_TERMS, GrowingVocabulary, Vocabulary, weigh
 from cosimdb.text.words import Words, split
 from cosimdb.workers import Workers
 
 CHUNK_CHARACTERS = 200_000
-_NO_TOKENS = layers.of(ragged.no_lists(0))
-_NO_AMOUNTS = layers.of(Amounts(np.zeros(1, np.int64), np.empty(0, np.float32)))
+_NO_TOKENS = Patched.of(Lists.empty(0))
+_NO_AMOUNTS = Patched.of(Lists.empty(0, np.float32))
 _no_terms = partial(np.empty, 0, np.float32)
 
 
 class Encoded(NamedTuple):
-    vectors: Rows
+    vectors: Csr
     fingerprints: np.ndarray
 
 
@@ -40,23 +40,23 @@ class Lexicon:
     # What only training needs:
     holders: np.ndarray = field(default_factory=_no_terms)  # the kept texts that have each term
     dictionary: Dictionary = NO_WORDS
-    tokens: Layers = _NO_TOKENS  # for each stored document
-    amounts: Layers = _NO_AMOUNTS
+    tokens: Patched = _NO_TOKENS  # for each stored document
+    amounts: Patched = _NO_AMOUNTS
 
     def encode(self, texts: Sequence[str]) -> Encoded:
         words = split(texts)
         return Encoded(self._vectors(words), words.fingerprints)
 
-    def stored(self, rows: np.ndarray) -> Rows:
-        kept = self.tokens_of(rows), layers.take(self.amounts, rows)
+    def stored(self, rows: np.ndarray) -> Csr:
+        kept = self.tokens_of(rows), self.amounts.take(rows)
         return self._vectors(self.dictionary.restore(*kept))
 
     def tokens_of(self, rows: np.ndarray) -> Lists:
-        return layers.take(self.tokens, rows)
+        return self.tokens.take(rows)
 
     def extended(
         self, texts: Sequence[str], unlabelled: int, names: Sequence[str], workers: Workers
-    ) -> tuple[Self, Encoded, Rows]:
+    ) -> tuple[Self, Encoded, Csr]:
         """With the terms of more documents, which it keeps, and of names. Gives their vectors.
 
         The `unlabelled` texts come first.
@@ -71,10 +71,10 @@ class Lexicon:
             words = split(chunk)
             return words, find_terms(words, self.analyser)
 
-        def number(words: Words, terms: Terms) -> Rows:
+        def number(words: Words, terms: Terms) -> Csr:
             kept.append(dictionary.add(words))
             fingerprints.append(words.fingerprints)
-            return Rows(terms.starts, vocabulary.add(terms.hashes), terms.strengths)
+            return Csr(terms.starts, vocabulary.add(terms.hashes), terms.strengths)
 
         analysed = workers.map(analyse, _chunks(texts), "Reading texts")
         strengths = ragged.stack(number(*chunk) for chunk in analysed)
@@ -84,7 +84,7 @@ class Lexicon:
         holders = ragged.widen(self.holders, len(vocabulary))
         for rows in (strengths, name_strengths):
             count_columns(rows.columns, 1, holders)
-        pile = ragged.between(strengths, 0, unlabelled)
+        pile = strengths.between(0, unlabelled)
         idf, unseen_idf = self._idf(holders, len(texts) + len(names), pile)
         lexicon = replace(
             self,
@@ -93,8 +93,8 @@ class Lexicon:
             unseen_idf=unseen_idf,
             holders=holders,
             dictionary=dictionary.finished(),
-            tokens=layers.append(self.tokens, tokens),
-            amounts=layers.append(self.amounts, amounts),
+            tokens=self.tokens.append(tokens),
+            amounts=self.amounts.append(amounts),
         )
         vectors = weigh(strengths, idf, unseen_idf)
         return lexicon, Encoded(vectors, marks), weigh(name_strengths, idf, unseen_idf)
@@ -112,8 +112,8 @@ class Lexicon:
             vocabulary=self.vocabulary.without(gone),
             holders=holders,
             dictionary=self.dictionary.without(words),
-            tokens=layers.clear(self.tokens, rows),
-            amounts=layers.clear(self.amounts, rows),
+            tokens=self.tokens.clear(rows),
+            amounts=self.amounts.clear(rows),
         )
 
     def spell(self, terms: np.ndarray) -> list[str]:
@@ -123,7 +123,7 @@ class Lexicon:
     @classmethod
     def load(cls, reader: Reader) -> Self:
         kept = reader.training
-        spellings = kept.layers("spellings", _NO_TOKENS.base)
+        spellings = kept.patched("spellings", _NO_TOKENS.base)
         return cls(
             Analyser(*reader.value("analyser")),
             load_vocabulary(reader.part("terms")),
@@ -131,8 +131,8 @@ class Lexicon:
             reader.value("unseen_idf"),
             kept.array("holders", np.float32),
             Dictionary(load_vocabulary(kept.part("words")), spellings, kept.array("single", bool)),
-            kept.layers("tokens", _NO_TOKENS.base),
-            kept.layers("amounts", _NO_AMOUNTS.base),
+            kept.patched("tokens", _NO_TOKENS.base),
+            kept.patched("amounts", _NO_AMOUNTS.base),
         )
 
     def save(self, writer: Writer) -> None:
@@ -143,16 +143,16 @@ class Lexicon:
         writer.value("unseen_idf", self.unseen_idf)
         kept.array("holders", self.holders.astype(np.int32), narrow=True)
         save_vocabulary(self.dictionary.vocabulary, kept.part("words"))
-        kept.layers("spellings", self.dictionary.spellings, narrow=True)
+        kept.patched("spellings", self.dictionary.spellings, narrow=True)
         kept.array("single", self.dictionary.single)
-        kept.layers("tokens", self.tokens, narrow=True)
-        kept.layers("amounts", self.amounts)
+        kept.patched("tokens", self.tokens, narrow=True)
+        kept.patched("amounts", self.amounts)
 
-    def _vectors(self, words: Words) -> Rows:
+    def _vectors(self, words: Words) -> Csr:
         strengths = self.vocabulary.look_up(find_terms(words, self.analyser))
         return weigh(strengths, self.idf, self.unseen_idf)
 
-    def _idf(self, holders: np.ndarray, texts: int, pile: Rows) -> tuple[np.ndarray, float]:
+    def _idf(self, holders: np.ndarray, texts: int, pile: Csr) -> tuple[np.ndarray, float]:
         """Halfway between that of all texts and that of the labelled ones and the names.
 
         A pile of unlabelled texts shows which words are common. But it would also make the words
@@ -162,10 +162,10 @@ class Lexicon:
             unseen = np.full(len(holders) - len(self.idf), self.unseen_idf, np.float32)
             return np.append(self.idf, unseen), self.unseen_idf
         idf = _rarity(holders, texts)
-        if ragged.height(pile):
+        if pile.height:
             holders = holders.copy()
             count_columns(pile.columns, -1, holders)
-            idf = (idf + _rarity(np.maximum(holders, 1), texts - ragged.height(pile))) / 2
+            idf = (idf + _rarity(np.maximum(holders, 1), texts - pile.height)) / 2
         idf = np.rint(idf * 64) / 64
         return idf[:-1], float(idf[-1])
 
@@ -185,7 +185,7 @@ def _rarity(holders: np.ndarray, texts: int) -> np.ndarray:
 
 def _chunks(texts: Sequence[str]) -> list[Sequence[str]]:
     starts = ragged.starts_of(np.fromiter(map(len, texts), np.int64, len(texts)))
-    return [texts[first:stop] for first, stop in ragged.spans((starts,), CHUNK_CHARACTERS)]
+    return [texts[first:stop] for first, stop in ragged.spans(starts, CHUNK_CHARACTERS)]
 
 
 def load_vocabulary(reader: Reader) -> Vocabulary:

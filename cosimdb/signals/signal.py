@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 import numpy as np
 
 from cosimdb.categories import Categories
-from cosimdb.kernels.ragged import Lists, Rows
+from cosimdb.kernels.ragged import Csr, Lists
 from cosimdb.records import Contents, Inputs
 from cosimdb.settings import Settings
 from cosimdb.store.segments import Reader, Writer
@@ -94,5 +94,5 @@ class Signal(Protocol):
     def evidence(self, documents: Encoding, shortlist: np.ndarray) -> np.ndarray:
         """documents × candidates × features, in float32."""
 
-    def vectors(self, documents: Encoding) -> tuple[Rows, int] | None:
+    def vectors(self, documents: Encoding) -> tuple[Csr, int] | None:
         """What each category's weights are fitted to, at a length of at most 1, and its width."""

@@ -7,16 +7,16 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from cosimdb.kernels import evidence, ragged
+from cosimdb.kernels import evidence
 from cosimdb.kernels.counts import Counts
-from cosimdb.kernels.layers import Layers
-from cosimdb.kernels.matching import by_category
-from cosimdb.kernels.ragged import Lists, Rows
+from cosimdb.kernels.matching import pairs_by_category
+from cosimdb.kernels.patched import Patched
+from cosimdb.kernels.ragged import Csr, Lists
 from cosimdb.kernels.shortlist import shortlist
 from cosimdb.records import Contents, Inputs
 from cosimdb.settings import Settings
 from cosimdb.signals import counts as counting
-from cosimdb.signals.index import NO_INDEX, POSTINGS, reindexed
+from cosimdb.signals.counts import NO_INDEX, POSTINGS, reindexed
 from cosimdb.signals.lexicon import Encoded, Lexicon
 from cosimdb.signals.signal import ChangeSet
 from cosimdb.store.segments import Reader, Writer
@@ -41,7 +41,7 @@ class Arrivals(NamedTuple):
 
     first_row: int
     documents: Encoded
-    names: Rows
+    names: Csr
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,8 @@ class WordSignal:
     lexicon: Lexicon
     postings: int  # the most that the index keeps for a term; 0 for no index
     counts: Counts = counting.NO_COUNTS
-    index: Layers = NO_INDEX
-    names: Rows = ragged.empty(0)  # noqa: RUF009  # the vector of each category's name
+    index: Patched = NO_INDEX
+    names: Csr = Csr.empty(0)  # noqa: RUF009  # the vector of each category's name
     parents: np.ndarray = field(
         default_factory=lambda: np.empty(0, np.int32)
     )  # each category's first
@@ -80,8 +80,8 @@ class WordSignal:
             Lexicon.load(reader),
             reader.value("postings"),
             counting.load_counts(reader),
-            reader.layers("index", NO_INDEX.base),
-            reader.table("names", ragged.empty(0)),
+            reader.patched("index", NO_INDEX.base),
+            reader.table("names", Csr.empty(0)),
             reader.array("parents", np.int32),
         )
 
@@ -89,12 +89,12 @@ class WordSignal:
         self.lexicon.save(writer)
         writer.value("postings", self.postings)
         counting.save_counts(self.counts, writer)
-        writer.layers("index", self.index)
+        writer.patched("index", self.index)
         writer.table("names", self.names)
         writer.array("parents", self.parents)
 
     def read(self, change: ChangeSet, workers: Workers) -> Self:
-        texts, unlabelled = change.arrivals.texts, int((ragged.lengths(change.labels) == 0).sum())
+        texts, unlabelled = change.arrivals.texts, int((change.labels.lengths == 0).sum())
         extended = self.lexicon.extended(texts, unlabelled, change.wordings, workers)
         lexicon, documents, names = extended
         counts = counting.widened(self.counts, len(self.parents), len(lexicon.idf))
@@ -104,10 +104,10 @@ class WordSignal:
     def learn(self, change: ChangeSet, workers: Workers) -> Self:
         assert self.arrivals
         width, redefined = len(change.categories), change.redefined
-        names, departed = ragged.pad(self.names, width), self.lexicon.stored(change.departed)
-        old_names, new_names = ragged.take(names, redefined), self.arrivals.names
+        names, departed = self.names.pad(width), self.lexicon.stored(change.departed)
+        old_names, new_names = names.take(redefined), self.arrivals.names
         counts = counting.widened(self.counts, width, len(self.lexicon.idf))
-        cells, each = ragged.empty(width, np.int32), partial(workers.map, stage="Counting terms")
+        cells, each = Csr.empty(width, np.int32), partial(workers.map, stage="Counting terms")
         for step in (
             (departed, change.departed_labels, -1, False),
             (old_names, _named(old_names, redefined), -1, True),
@@ -118,7 +118,7 @@ class WordSignal:
             counts, changed = counting.recounted(counts, *step, each)
             cells = counts.changes if whole else counting.combined(cells, changed)
         postings = self.postings and max(
-            self.postings, 2 * int(ragged.lengths(change.labels).max(initial=0))
+            self.postings, 2 * int(change.labels.lengths.max(initial=0))
         )
         return replace(
             self,
@@ -130,49 +130,50 @@ class WordSignal:
             index=reindexed(self.index, counts, cells, postings, workers)
             if postings
             else self.index,
-            names=ragged.replace(names, redefined, new_names),
+            names=names.with_rows(redefined, new_names),
             parents=change.categories.first_parents,
         )
 
-    def without(self, documents: Rows, labels: Lists) -> Self:
+    def without(self, documents: Csr, labels: Lists) -> Self:
         return replace(self, counts=counting.recounted(self.counts, documents, labels, -1)[0])
 
-    def encode(self, inputs: Inputs) -> Rows:
+    def encode(self, inputs: Inputs) -> Csr:
         return self.lexicon.encode(inputs.texts).vectors
 
-    def stored(self, rows: np.ndarray) -> Rows:
+    def stored(self, rows: np.ndarray) -> Csr:
         if self.arrivals and len(rows) and rows.min() >= self.arrivals.first_row:
-            return ragged.take(self.arrivals.documents.vectors, rows - self.arrivals.first_row)
+            return self.arrivals.documents.vectors.take(rows - self.arrivals.first_row)
         return self.lexicon.stored(rows)
 
-    def recognises(self, documents: Rows) -> np.ndarray:
-        rows, count = ragged.owners(documents), ragged.height(documents)
-        known = self.counts.support[documents.columns] > 0
+    def recognises(self, documents: Csr) -> np.ndarray:
+        rows, count = documents.entry_rows, documents.height
+        known = self.counts.document_frequency[documents.columns] > 0
         words = np.bincount(
             rows, known & self.lexicon.vocabulary.are_words(documents.columns), count
         )
         return (words > 0) | (np.bincount(rows, known * documents.values**2, count) >= FAMILIAR)
 
-    def propose(self, documents: Rows, labels: Lists, length: int) -> np.ndarray:
+    def propose(self, documents: Csr, labels: Lists, length: int) -> np.ndarray:
         return shortlist(documents, labels, self.index, self.counts, length)
 
-    def evidence(self, documents: Rows, shortlist: np.ndarray) -> np.ndarray:
+    def evidence(self, documents: Csr, shortlist: np.ndarray) -> np.ndarray:
         found = np.zeros((*shortlist.shape, evidence.WIDTH), np.float32)
-        pairs = by_category(shortlist, len(self.parents))
+        pairs = pairs_by_category(shortlist, len(self.parents))
         evidence.gather_evidence(documents, pairs, self.counts, self.names.starts, found)
         evidence.add_context(documents, shortlist, self.counts, self.parents, found)
         return found
 
-    def vectors(self, documents: Rows) -> tuple[Rows, int]:
+    def vectors(self, documents: Csr) -> tuple[Csr, int]:
         return documents, len(self.lexicon.idf)
 
 
 def _suited_terms(texts: Sequence[str]) -> str:
     """Short texts have too few words, so they also get pairs and pieces."""
-    lengths = ragged.lengths(split([text[:2000] for text in texts[:: len(texts) // 1000 + 1]]))
+    sample = split([text[:2000] for text in texts[:: len(texts) // 1000 + 1]])
+    lengths = np.diff(sample.starts)
     return "pieces" if not len(texts) or np.median(lengths) < SHORT_TEXT else "words"
 
 
-def _named(names: Rows, categories: np.ndarray) -> Lists:
+def _named(names: Csr, categories: np.ndarray) -> Lists:
     """The label of each name that has a term."""
-    return ragged.keep(ragged.singles(categories), ragged.lengths(names) > 0)
+    return Lists.singles(categories).keep(names.lengths > 0)

@@ -20,7 +20,6 @@ from cosimdb.store.schema import statement
 if TYPE_CHECKING:
     import numpy as np
 
-__all__ = ["Database", "Limits", "Result", "statement"]
 
 log = logging.getLogger("cosimdb.sql")
 _CONFIG = {

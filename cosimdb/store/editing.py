@@ -8,8 +8,9 @@ import pyarrow as pa
 
 from cosimdb.errors import InputError
 from cosimdb.records import AUDIT_COLUMNS, Category, Document, Retired, batches, text_id
-from cosimdb.store.database import Database, statement
-from cosimdb.store.generations import Manifest
+from cosimdb.store.database import Database
+from cosimdb.store.manifest import Manifest
+from cosimdb.store.schema import statement
 from cosimdb.taxonomy import Taxonomy
 from cosimdb.workers import Progress
 

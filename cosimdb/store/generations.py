@@ -24,9 +24,6 @@ from typing import NamedTuple
 from cosimdb.errors import CosimError, StoreBusyError
 from cosimdb.store import files
 from cosimdb.store.manifest import FORMAT, DamagedError, Manifest
-from cosimdb.store.undo import RETRAINS_KEPT
-
-__all__ = ["FORMAT", "RETRAINS_KEPT", "DamagedError", "Folder", "Generation", "Manifest"]
 
 log = logging.getLogger("cosimdb")
 DATABASE, MODEL = "cosimdb.duckdb", "clusters.h5"

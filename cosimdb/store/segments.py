@@ -12,8 +12,8 @@ from typing import Any, Self
 import numpy as np
 import orjson
 
-from cosimdb.kernels import layers, ragged
-from cosimdb.kernels.layers import Layers
+from cosimdb.kernels import ragged
+from cosimdb.kernels.patched import Patched
 from cosimdb.kernels.ragged import Table
 from cosimdb.store import hdf5
 from cosimdb.store.hdf5 import ArrayFile
@@ -69,15 +69,17 @@ class Reader(_Names):
 
     def table(self, name: str, like: Table) -> Table:
         """A ragged table with the same kinds of fields as another."""
-        fields = (self.array(f"{name}.{n}", field.dtype) for n, field in enumerate(like[1:]))
+        fields = (
+            self.array(f"{name}.{n}", field.dtype) for n, field in enumerate(like.entry_fields)
+        )
         lengths = self.array(f"{name}.lengths", np.int32)
-        return ragged.like(like, ragged.starts_of(lengths), list(fields))
+        return like.like(ragged.starts_of(lengths), list(fields))
 
-    def layers(self, name: str, like: Any) -> Layers:
-        name, found = self._prefix + name, layers.of(ragged.between(like, 0, 0))
+    def patched(self, name: str, like: Any) -> Patched:
+        name, found = self._prefix + name, Patched.of(like.between(0, 0))
         if segments := self._newest_first():
             *later, (base, _) = segments
-            found, parts = layers.of(_read_table(base, name, like)), []
+            found, parts = Patched.of(_read_table(base, name, like)), []
             height, size = self._contents[-1]["heights"][name], 0
             places = np.zeros(height, np.int32)
             for file, contents in later:
@@ -88,7 +90,7 @@ class Reader(_Names):
                     places[rows[latest]] = 1 + targets
                     parts.append((_read_table(file, name, like), latest, targets))
             patch = ragged.assemble(size, parts) if parts else found.patch
-            found = Layers(found.base, patch, places)
+            found = Patched(found.base, patch, places)
         self.loaded[name] = found
         return found
 
@@ -99,9 +101,10 @@ class Reader(_Names):
 
 def _read_table(file: ArrayFile, name: str, like: Table) -> Table:
     fields = [
-        file.read(f"{name}.{n}").astype(it.dtype, copy=False) for n, it in enumerate(like[1:])
+        file.read(f"{name}.{n}").astype(it.dtype, copy=False)
+        for n, it in enumerate(like.entry_fields)
     ]
-    return ragged.like(like, ragged.starts_of(file.read(f"{name}.lengths")), fields)
+    return like.like(ragged.starts_of(file.read(f"{name}.lengths")), fields)
 
 
 class Writer(_Names):
@@ -136,24 +139,24 @@ class Writer(_Names):
         self._write(name, _narrowed(array) if narrow else array)
 
     def table(self, name: str, table: Table) -> None:
-        self.array(f"{name}.lengths", ragged.lengths(table), narrow=True)
-        for number, field in enumerate(table[1:]):
+        self.array(f"{name}.lengths", table.lengths, narrow=True)
+        for number, field in enumerate(table.entry_fields):
             self.array(f"{name}.{number}", field)
 
-    def layers(self, name: str, table: Layers, narrow: bool = False) -> None:
+    def patched(self, name: str, table: Patched, narrow: bool = False) -> None:
         self._contents["heights"][self._prefix + name] = len(table.places)
         if self.is_base:
-            rows = layers.merged(table)
+            rows = table.merged()
         else:
             earlier = self._earlier[self._prefix + name]
             # A table that had no rows at all takes its first ones as its base.
-            floor = ragged.height(earlier.patch) if len(earlier.places) else -1
+            floor = earlier.patch.height if len(earlier.places) else -1
             if not len(changed := np.flatnonzero(table.places > floor)):
                 return
-            rows = layers.take(table, changed)
+            rows = table.take(changed)
             self._write(f"{name}.at", _narrowed(changed))
-        self._write(f"{name}.lengths", _narrowed(ragged.lengths(rows)))
-        for number, field in enumerate(rows[1:]):
+        self._write(f"{name}.lengths", _narrowed(rows.lengths))
+        for number, field in enumerate(rows.entry_fields):
             self._write(f"{name}.{number}", _narrowed(field) if narrow else field)
 
     def finish(self) -> None:

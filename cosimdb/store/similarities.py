@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from cosimdb.kernels import ragged
-from cosimdb.kernels.ragged import Rows
+from cosimdb.kernels.ragged import Csr
 from cosimdb.store import hdf5
 from cosimdb.store.hdf5 import ArrayFile
 from cosimdb.store.segments import Reader, Writer
@@ -20,7 +20,7 @@ class WordSimilarities(NamedTuple):
     """A cluster's SC matrix, and the term that each of its rows and columns stands for."""
 
     terms: np.ndarray
-    sc: Rows
+    sc: Csr
 
 
 @dataclass(frozen=True)
@@ -41,9 +41,9 @@ class Similarities:
         terms, sc = (
             self.stored[cluster].read(f"clusters/{cluster}/{it}") for it in ("terms", "sc")
         )
-        starts = ragged.grouped(sc["row"], len(terms))
+        starts = ragged.starts_of_rows(sc["row"], len(terms))
         return WordSimilarities(
-            terms, Rows(starts, sc["column"].astype(np.int32), sc["similarity"].copy())
+            terms, Csr(starts, sc["column"].astype(np.int32), sc["similarity"].copy())
         )
 
     def __reduce__(self) -> tuple:
@@ -77,7 +77,7 @@ class Similarities:
         for cluster, (terms, sc) in self.fitted.items():
             group, homes[cluster] = hdf5.new_group(clusters, str(cluster)), segments[-1]
             entries = np.empty(len(sc.columns), SC_ENTRY)
-            entries["row"], entries["column"], entries["similarity"] = ragged.owners(sc), *sc[1:]
+            entries["row"], entries["column"], entries["similarity"] = sc.entry_rows, *sc[1:]
             words = map(spelled.__getitem__, wanted.searchsorted(terms).tolist())
             hdf5.write(group, "words", np.array(list(words), bytes))
             hdf5.write(group, "terms", terms)

@@ -34,17 +34,17 @@ def read_arrivals(database: Database, learnt_key: int, ids: Sequence[str]) -> Ve
     keys, draws, texts = database.columns("learn/read_texts", key=learnt_key)
     filed, numbers = database.columns("learn/read_labels", key=learnt_key, numbering=numbering(ids))
     pairs = np.sort(positions(keys, filed).astype(np.int64) << 32 | numbers)
-    labels = Lists(ragged.grouped(pairs >> 32, len(keys)), pairs.astype(np.int32))
+    labels = Lists(ragged.starts_of_rows(pairs >> 32, len(keys)), pairs.astype(np.int32))
     order = np.argsort(draws)
     order = order[
-        np.sort(ragged.firsts(labels)[order].astype(np.int64) << 32 | np.arange(len(order))).astype(
+        np.sort(labels.firsts[order].astype(np.int64) << 32 | np.arange(len(order))).astype(
             np.int32
         )
     ]
     fields = dict(database.rows("learn/read_fields", key=learnt_key))
     keys, texts = keys[order], texts[order].tolist()
     given = [parse_fields(fields.get(key)) for key in keys.tolist()] if fields else None
-    return Versions(keys, draws[order], ragged.take(labels, order), Inputs(texts, given))
+    return Versions(keys, draws[order], labels.take(order), Inputs(texts, given))
 
 
 def read_departures(database: Database) -> np.ndarray:

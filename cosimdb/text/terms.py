@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cosimdb.kernels import kernel, tight
+from cosimdb.kernels.jit import inline, kernel
 from cosimdb.text.words import PRIME, SEED, Words
 
 WORD, PAIR, PIECE, FORGOTTEN = range(4)
@@ -76,14 +76,14 @@ def word_terms(hashes: np.ndarray) -> np.ndarray:
     return terms
 
 
-@tight
+@inline
 def _strength(count: float, position: int, term: np.uint64) -> float:
     weight = KIND_WEIGHTS[np.int64(term & np.uint64(3))]
     damped = 1 + np.log(count) if count > 1 else count
     return weight * damped * (1 + LEAD * FADE / (FADE + position))
 
 
-@tight
+@inline
 def _list_terms(
     words: Words, text: int, analyser: Analyser, terms: np.ndarray, sources: np.ndarray
 ) -> int:
@@ -117,7 +117,7 @@ def _list_terms(
     return count
 
 
-@tight
+@inline
 def _stem_end(codes: np.ndarray, begin: int, end: int) -> int:
     """Pairs and pieces leave off what tells "dresses" from "dress", and "berries" from "berry"."""
     end -= end - begin > 3 and codes[end - 1] == _S and codes[end - 2] != _S
@@ -125,13 +125,13 @@ def _stem_end(codes: np.ndarray, begin: int, end: int) -> int:
     return end - (end - begin > 3 and (codes[end - 1] == _I or codes[end - 1] == _Y))
 
 
-@tight
+@inline
 def _finish(state: np.uint64, kind: int) -> np.uint64:
     state = (state ^ (state >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)
     return ((state ^ (state >> np.uint64(29))) & ~np.uint64(3)) | np.uint64(kind)
 
 
-@tight
+@inline
 def _most_terms(words: Words, text: int, analyser: Analyser) -> int:
     first, stop = words.starts[text], words.starts[text + 1]
     count = 2 * (stop - first) + 1
@@ -140,7 +140,7 @@ def _most_terms(words: Words, text: int, analyser: Analyser) -> int:
     return count
 
 
-@tight
+@inline
 def _table_size(terms: int) -> int:
     size = 16
     while size < 4 * terms:

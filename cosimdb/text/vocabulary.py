@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cosimdb.kernels import kernel, ragged
-from cosimdb.kernels.ragged import Rows
+from cosimdb.kernels import ragged
+from cosimdb.kernels.jit import kernel
+from cosimdb.kernels.ragged import Csr
 from cosimdb.kernels.sparse import entries
 from cosimdb.text.terms import FORGOTTEN, WORD, Terms
 
@@ -24,9 +25,9 @@ class Vocabulary(NamedTuple):
         _number(table, 0, hashes, np.empty(len(hashes), np.int32), True)
         return table
 
-    def look_up(self, terms: Terms) -> Rows:
+    def look_up(self, terms: Terms) -> Csr:
         """Strengths by term number; an unknown term has the number -1."""
-        return Rows(terms.starts, self.numbers(terms.hashes), terms.strengths)
+        return Csr(terms.starts, self.numbers(terms.hashes), terms.strengths)
 
     def numbers(self, hashes: np.ndarray) -> np.ndarray:
         numbers = np.empty(len(hashes), np.int32)
@@ -99,7 +100,7 @@ def _number(
 
 
 @kernel
-def weigh(strengths: Rows, idf: np.ndarray, unseen_idf: float) -> Rows:
+def weigh(strengths: Csr, idf: np.ndarray, unseen_idf: float) -> Csr:
     """Strength × idf at length 1, in place. Unknown terms count in the length, then go."""
     starts, columns, values = strengths
     kept, size = np.zeros(len(starts), np.int64), 0
@@ -114,4 +115,4 @@ def weigh(strengths: Rows, idf: np.ndarray, unseen_idf: float) -> Rows:
             columns[size], values[size] = column, max(values[entry] * scale, np.float32(1e-9))
             size += column >= 0
         kept[row + 1] = size
-    return Rows(kept, columns[:size], values[:size])
+    return Csr(kept, columns[:size], values[:size])

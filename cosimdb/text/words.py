@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cosimdb.kernels import kernel
+from cosimdb.kernels.jit import kernel
 from cosimdb.kernels.ragged import starts_of
 from cosimdb.records import FEATURES
 from cosimdb.text.normalising import normalise

@@ -6,21 +6,22 @@ from typing import NamedTuple
 import numpy as np
 
 from cosimdb.categories import NO_CATEGORIES, Categories, wording
+from cosimdb.cosim.word_scores import WordChange
 from cosimdb.errors import CosimError
 from cosimdb.kernels import ragged
+from cosimdb.kernels.ragged import Lists
 from cosimdb.kernels.shortlist import MOST_CATEGORIES
 from cosimdb.model.collection import NO_CLUSTERS, Collection
 from cosimdb.model.documents import NO_DOCUMENTS
 from cosimdb.records import Contents
 from cosimdb.registry import signals_for
-from cosimdb.scores import WordChange
 from cosimdb.settings import Settings
 from cosimdb.signals.combined import Signals, with_fields
 from cosimdb.signals.signal import ChangeSet
 from cosimdb.signals.words import WordSignal
 from cosimdb.store.database import Database
 from cosimdb.store.editing import read_retired, read_taxonomy
-from cosimdb.store.generations import Manifest
+from cosimdb.store.manifest import Manifest
 from cosimdb.store.versions import Versions, positions, read_arrivals, read_departures
 from cosimdb.taxonomy import Taxonomy
 from cosimdb.workers import Workers
@@ -47,7 +48,7 @@ def read_pending(database: Database, manifest: Manifest, old: Collection | None)
     leaving = read_departures(database) if old else documents.keys
     departed = np.sort(positions(documents.keys, leaving)) if len(leaving) else leaving
     departed_labels, sizes = (
-        ragged.take(documents.labels, departed),
+        documents.labels.take(departed),
         ragged.widen(before.documents, len(ids)),
     )
     for labels, sign in ((arrivals.labels, 1), (departed_labels, -1)):
@@ -117,9 +118,9 @@ def word_change(old: Collection, new: Collection, change: ChangeSet) -> WordChan
     assert new.signals.words.arrivals
 
     whole, known = lexicon.vocabulary.are_words(slice(None)), len(before.idf)
-    terms = ragged.Lists(*new.signals.words.arrivals.documents.vectors[:2])
-    labelled = np.flatnonzero(ragged.lengths(change.labels))
-    words = ragged.take(ragged.keep(terms, whole[terms.items]), labelled)
+    terms = Lists(*new.signals.words.arrivals.documents.vectors[:2])
+    labelled = np.flatnonzero(change.labels.lengths)
+    words = terms.keep(whole[terms.items]).take(labelled)
     new_words = known + np.flatnonzero(whole[known:]).astype(np.int32)
     lost = len(change.departed) or len(change.redefined)
     forgotten = (
@@ -129,7 +130,7 @@ def word_change(old: Collection, new: Collection, change: ChangeSet) -> WordChan
     )
     return WordChange(
         keys[change.arrived[labelled]],
-        ragged.take(change.labels, labelled),
+        change.labels.take(labelled),
         words,
         keys[change.departed],
         new_words,

@@ -8,9 +8,9 @@ from cosimdb.model.calibration import Sample
 from cosimdb.model.method import hits
 from cosimdb.model.model import Model
 from cosimdb.store.database import Database
-from cosimdb.training import measuring
-from cosimdb.training.monitoring import Trial
-from cosimdb.training.retrain import Fitted
+from cosimdb.training import validation
+from cosimdb.training.pipeline import Fitted
+from cosimdb.training.prequential import Trial
 from cosimdb.workers import Workers
 
 SMALLEST_LOSS, STANDARD_ERRORS = 0.03, 3
@@ -51,16 +51,16 @@ def check_model(
     had_documents = successors[np.flatnonzero(old.collection.categories.documents)]
     held_out = _renumbered(old.measures.held_out, successors)
     _compare(held_out, new.model.measures.held_out, had_documents, "held-out")
-    gold = measuring.read_gold(database)
+    gold = validation.read_gold(database)
     if gold.labels:
-        _, before = measuring.rank_gold(old.collection, old.method, gold, workers)
+        _, before = validation.rank_gold(old.collection, old.method, gold, workers)
         _compare(_renumbered(before, successors), new.gold, had_documents, "gold")
 
 
 def _renumbered(sample: Sample, successors: np.ndarray) -> Sample:
     """Return an old model's sample with the new model's category numbers."""
     labels = sample.labels._replace(items=successors[sample.labels.items])
-    labels = ragged.keep(labels, labels.items >= 0)
+    labels = labels.keep(labels.items >= 0)
     ranking = sample.ranking._replace(categories=successors[sample.ranking.categories])
     return sample._replace(labels=labels, ranking=ranking)
 

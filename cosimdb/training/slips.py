@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cosimdb.kernels import ragged
 from cosimdb.kernels.ragged import Lists
 
 SHIFTS = (1, -1, 2, -2, 3, -3)
@@ -77,11 +76,11 @@ def _label_fit(
     A row's n labels go together, so they count as √n independent ones: (Π p) ^ (1 / √n).
     """
     count = len(candidates)
-    rows = ragged.owners(labels)
+    rows = labels.entry_rows
     texts = (rows + shift) % count  # the few rows at each end wrap around
     is_label = candidates[texts] == labels.items[:, None]
     found = np.maximum((probabilities[texts] * is_label).sum(axis=1), SMALLEST_PROBABILITY)
-    return np.exp(np.bincount(rows, np.log(found), count) / np.sqrt(ragged.lengths(labels)))
+    return np.exp(np.bincount(rows, np.log(found), count) / np.sqrt(labels.lengths))
 
 
 def _best_stretch(values: Sequence[float] | np.ndarray) -> tuple[float, int, int]:

@@ -3,8 +3,8 @@ import sys
 import pytest
 
 from cosimdb import CosimError
-from cosimdb.api import comparing
-from cosimdb.compare import trial
+from cosimdb.commands import compare
+from cosimdb.compare import runner
 from tests.paper import shop
 
 TEST = shop.documents(3, seed=1)
@@ -18,7 +18,7 @@ def store(tmp_path):
 @pytest.fixture
 def in_process(monkeypatch):
     """Starting a process for each method takes seconds."""
-    monkeypatch.setattr(comparing, "run_apart", trial.run)
+    monkeypatch.setattr(compare, "run_apart", runner.run)
 
 
 def contents(store):

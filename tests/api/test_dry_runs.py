@@ -78,14 +78,14 @@ def test_a_dry_run_does_not_wait_for_a_writer(store):
 
 
 def test_a_dry_run_that_loses_its_generation_does_not_report_damage(store, monkeypatch):
-    from cosimdb.review import folding
+    from cosimdb.store import decisions
 
     def overtaken(*_):
         monkeypatch.undo()
         cosimdb.open(store.path, threads=1).retrain()
-        return folding.Folded()
+        return decisions.Folded()
 
     store.delete("kayak-0-0")
-    monkeypatch.setattr(folding, "fold", overtaken)
+    monkeypatch.setattr(decisions, "fold", overtaken)
     with pytest.raises(StoreBusyError, match="during the dry run"):
         store.retrain(dry_run=True)

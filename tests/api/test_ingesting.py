@@ -6,7 +6,8 @@ import pytest
 
 import cosimdb
 from cosimdb import CosimError, InputError
-from cosimdb.api import ingesting, last_input
+from cosimdb.commands import ingest
+from cosimdb.store import last_input
 from tests import shop
 from tests.shop import row
 
@@ -149,7 +150,7 @@ def test_an_unchanged_export_is_not_read_again_unless_the_store_has_changed(
     (file := tmp_path / "in.csv").write_text("id,text,label\na,oar,canoe\nb,peg,tent\n")
     first = empty.ingest(file, names=shop.write_pairs(tmp_path / "n.tsv", NAMES))
     with monkeypatch.context() as patched:
-        patched.delattr(ingesting, "read_documents")
+        patched.delattr(ingest, "read_documents")
         again = empty.ingest(file, sync=True)
     assert again.keys() == first.keys()
     assert (again["rows"], again["added"], again["summary"]) == (2, 0, "Documents: none changed.")

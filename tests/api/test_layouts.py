@@ -6,7 +6,7 @@ import pytest
 
 from cosimdb import CosimError, InputError
 from cosimdb.records import Document
-from cosimdb.writers import write_answers
+from cosimdb.writers.answers import write_answers
 from tests import shop
 
 HEADER = "ref,name,notes,description,cats,brand\n"

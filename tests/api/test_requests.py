@@ -9,8 +9,8 @@ import pytest
 
 import cosimdb
 from cosimdb import CosimClassifier, CosimError
-from cosimdb.api import comparing
-from cosimdb.compare import trial
+from cosimdb.commands import compare
+from cosimdb.compare import runner
 from cosimdb.records import Document
 from tests import shop
 
@@ -47,7 +47,7 @@ def warned(caplog):
 
 @pytest.fixture
 def brands(tmp_path, monkeypatch):
-    monkeypatch.setattr(comparing, "run_apart", trial.run)
+    monkeypatch.setattr(compare, "run_apart", runner.run)
     store = cosimdb.open(tmp_path / "brands", threads=1)
     store.ingest(branded(300, "a"), field_columns=["brand", "price"])
     store.retrain()

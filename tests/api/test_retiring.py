@@ -3,9 +3,8 @@
 import pytest
 
 from cosimdb import CosimError, InputError
-from cosimdb.api.crosswalk import Crosswalk
 from cosimdb.records import Category
-from cosimdb.taxonomy import Taxonomy
+from cosimdb.taxonomy import Crosswalk, Taxonomy
 from tests import shop
 from tests.shop import row
 

@@ -2,7 +2,7 @@ import pytest
 
 import cosimdb
 from cosimdb import CosimError
-from cosimdb.api.shipping import TABLES
+from cosimdb.commands.export import TABLES
 from tests import shop, topics
 from tests.shop import row
 

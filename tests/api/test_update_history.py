@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import cosimdb
 from cosimdb import saving
-from cosimdb.classify.classifier import Classifier, Request
-from cosimdb.kernels.counts import HOLDERS_SHIFT, NAMED, STEPS
+from cosimdb.kernels.counts import DOCUMENTS_SHIFT, NAMED, WEIGHT_STEPS
+from cosimdb.model.classifier import Classifier, Request
 from cosimdb.model.documents import GONE
 from cosimdb.records import Inputs
 from cosimdb.signals.counts import cells_of
@@ -139,15 +139,19 @@ def check_counts(history):
     width, counts = len(signal.lexicon.idf), signal.counts
     weights, names = (to_dense(it, width) for it in (signal.encode(Inputs(texts)), signal.names))
     cells = to_dense(cells_of(counts, np.arange(len(ids))), width)
-    holders, centroids = cells >> HOLDERS_SHIFT, filed @ weights + names
+    holders, centroids = cells >> DOCUMENTS_SHIFT, filed @ weights + names
     assert documents.labelled == len(texts)
     assert np.sum(documents.roles != GONE) == len(texts) + len(history.waiting)
     assert_array_equal(collection.categories.documents, filed.sum(axis=1))
     assert_array_equal(holders, filed @ (weights > 0) + (names > 0))
     assert_array_equal(cells & NAMED > 0, names > 0)
-    assert_array_equal(counts.support, (weights > 0).sum(axis=0) + (names > 0).sum(axis=0))
-    assert_allclose(holders * ((cells & STEPS) / STEPS) ** 2, centroids, rtol=0.02, atol=0.01)
-    assert_allclose(counts.squares, (centroids**2).sum(axis=1), rtol=0.01, atol=0.01)
+    assert_array_equal(
+        counts.document_frequency, (weights > 0).sum(axis=0) + (names > 0).sum(axis=0)
+    )
+    assert_allclose(
+        holders * ((cells & WEIGHT_STEPS) / WEIGHT_STEPS) ** 2, centroids, rtol=0.02, atol=0.01
+    )
+    assert_allclose(counts.squared_norms, (centroids**2).sum(axis=1), rtol=0.01, atol=0.01)
 
 
 def check_reloading(history, in_memory):

@@ -1,11 +1,11 @@
 import numpy as np
 
 from cosimdb.categories import Categories
-from cosimdb.classify.levels import Levels
-from cosimdb.classify.precision import choose_policy
-from cosimdb.kernels import ragged
+from cosimdb.kernels.ragged import Lists
 from cosimdb.model.calibration import Calibration, Sample
+from cosimdb.model.levels import Levels
 from cosimdb.model.method import Ranking
+from cosimdb.model.precision import choose_policy
 from cosimdb.records import Category
 from cosimdb.taxonomy import Taxonomy
 from tests import shop
@@ -34,7 +34,7 @@ def coin_tosses(count, draw):
     scores = np.stack([gaps / 2, -gaps / 2], axis=1)
     closeness = np.full((count, 1), 0.7, np.float32)
     ranking = Ranking(categories, scores, closeness, np.zeros(count, np.int32))
-    labels = ragged.singles(draw.random(count) > chances)
+    labels = Lists.singles(draw.random(count) > chances)
     return Sample(np.arange(1, count + 1), draw.random(count), labels, ranking), chances
 
 

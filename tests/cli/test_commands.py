@@ -14,7 +14,7 @@ import typer
 import cosimdb
 from cosimdb import reports
 from cosimdb.cli import app
-from cosimdb.readers import Layout
+from cosimdb.readers.layout import Layout
 from tests import shop
 from tests.shop import row
 

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from cosimdb.api import evaluating
 from cosimdb.cli import updating
+from cosimdb.commands import evaluate
 from cosimdb.writers import rows
 from tests import shop
 
@@ -94,7 +94,7 @@ def test_a_list_that_cannot_be_written_stops_the_revision(store, cli, monkeypatc
 def test_a_report_that_fails_halfway_leaves_the_earlier_one(cli, monkeypatch):
     assert cli("evaluate", "store", "in.csv", "--report", "page.html").code == 0
     before = files()
-    monkeypatch.setattr(evaluating, "evaluate", lambda *given: no_space(given[-1].write(b"<")))
+    monkeypatch.setattr(evaluate, "evaluate", lambda *given: no_space(given[-1].write(b"<")))
     assert cli("evaluate", "store", "in.csv", "--report", "page.html").code == 1
     assert files() == before
 

@@ -6,11 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cosimdb.categories import Categories
-from cosimdb.clusters.membership import build_clusters, one_home, update_clusters
-from cosimdb.clusters.merging import cohesion, merge
-from cosimdb.clusters.splitting import split_by_words
-from cosimdb.kernels import ragged
-from cosimdb.kernels.ragged import Rows
+from cosimdb.cosim.clusters import (
+    build_clusters,
+    cohesion,
+    merge,
+    one_home,
+    split_by_words,
+    update_clusters,
+)
+from cosimdb.kernels.ragged import Csr, Lists
 
 # Each list holds a category's parents.
 TREE = [[5], [5], [5], [6], [6], [7], [7], []]
@@ -23,21 +27,19 @@ def hierarchy(parents, documents=None):
     documents = leaves * 2 if documents is None else np.array(documents)
     ids, answerable = list(map(str, range(len(parents)))), leaves | (documents > 0)
     digests = np.ones(len(ids), np.uint64)
-    return Categories(
-        ids, ids, ragged.lists(parents), documents.astype(np.int32), answerable, digests
-    )
+    return Categories(ids, ids, Lists.of(parents), documents.astype(np.int32), answerable, digests)
 
 
 def vectors(words):
-    lists = ragged.lists(words)
-    return Rows(*lists, np.ones(len(lists.items), np.float32))
+    lists = Lists.of(words)
+    return Csr(*lists, np.ones(len(lists.items), np.float32))
 
 
-def build(tree, words, max_clusters=0, max_documents=1000, shared_custody=False):
+def build(tree, words, max_clusters=0, max_documents=1000, overlapping_clusters=False):
     """A category has its own words, and those of all below it."""
     below = ([words[n] for n in answers if n < len(words)] for answers in tree.answers_below)
     rows = vectors([sorted(set().union(*some)) for some in below])
-    return sorted(build_clusters(tree, rows, max_clusters, max_documents, shared_custody))
+    return sorted(build_clusters(tree, rows, max_clusters, max_documents, overlapping_clusters))
 
 
 def test_cohesion_is_the_mean_cosine_with_the_children_by_size():
@@ -82,7 +84,7 @@ def test_a_child_stays_a_cluster_until_all_its_parents_are_in_one():
 
 def test_custody_is_shared_only_when_asked():
     words = [[0], [1], [2]]
-    assert build(hierarchy(DAG), words, 2, shared_custody=True) == [[0, 1], [1, 2]]
+    assert build(hierarchy(DAG), words, 2, overlapping_clusters=True) == [[0, 1], [1, 2]]
     assert build(hierarchy(DAG), words, 2) in ([[0], [1, 2]], [[0, 1], [2]])
     assert one_home({1: [1], 3: [0, 1], 4: [1, 2, 5]}) == {3: [0], 4: [1, 2, 5]}
 
@@ -111,13 +113,13 @@ def hierarchies(draw):
 
 
 @given(hierarchies(), st.integers(0, 4), st.booleans())
-def test_every_answer_is_in_a_cluster_within_the_limit(tree, max_clusters, shared_custody):
+def test_every_answer_is_in_a_cluster_within_the_limit(tree, max_clusters, overlapping_clusters):
     words = [[number % 3] * bool(size) for number, size in enumerate(tree.documents)]
-    clusters = build(tree, words, max_clusters, 8, shared_custody)
+    clusters = build(tree, words, max_clusters, 8, overlapping_clusters)
     members = [category for cluster in clusters for category in cluster]
     assert set(members) == set(np.flatnonzero(tree.answerable))
     assert all(clusters) and len(clusters) <= (max_clusters or inf)
-    assert shared_custody or len(members) == len(set(members))
+    assert overlapping_clusters or len(members) == len(set(members))
 
 
 @given(st.lists(st.integers(0, 50), min_size=1, max_size=12), st.integers(1, 14))

@@ -2,9 +2,9 @@ import pytest
 
 from cosimdb import CosimError
 from cosimdb.compare.contenders import choose
+from cosimdb.compare.runner import Result
 from cosimdb.compare.standings import standings
 from cosimdb.compare.systems import SYSTEMS
-from cosimdb.compare.trial import Result
 from cosimdb.settings import Settings
 from tests.evaluate.outcomes import taxonomy
 

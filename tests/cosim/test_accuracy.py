@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import cosimdb
-from cosimdb.cosim import left_out
-from cosimdb.cosim.ranker import train_ranker
 from cosimdb.kernels.network import log_odds
+from cosimdb.model import cross_fitting
+from cosimdb.model.ranker import train_ranker
 from tests import hardware, topics
 
 
@@ -53,7 +53,7 @@ def test_rounding_does_not_change_what_the_ranker_learns(tmp_path, monkeypatch):
     """Processors differ in the last bit of a sum. That must not grow into other answers."""
     calls = []
     monkeypatch.setattr(
-        left_out, "train_ranker", lambda *given: calls.append(given) or train_ranker(*given)
+        cross_fitting, "train_ranker", lambda *given: calls.append(given) or train_ranker(*given)
     )
     trained(tmp_path, topics.documents(3000))
     ((priors, used, evidence, shortlist, right),) = calls

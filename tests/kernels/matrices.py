@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from cosimdb.kernels import ragged
-from cosimdb.kernels.ragged import Rows
+from cosimdb.kernels.ragged import Csr
 
 generators = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 
@@ -16,12 +16,14 @@ def random_matrix(random, rows=None, width=None):
 
 def to_rows(matrix):
     rows, columns = np.nonzero(matrix)
-    return Rows(ragged.grouped(rows, len(matrix)), columns.astype(np.int32), matrix[rows, columns])
+    return Csr(
+        ragged.starts_of_rows(rows, len(matrix)), columns.astype(np.int32), matrix[rows, columns]
+    )
 
 
 def to_dense(table, width, field=2):
-    matrix = np.zeros((ragged.height(table), width), table[field].dtype)
-    np.add.at(matrix, (ragged.owners(table), table[1]), table[field])
+    matrix = np.zeros((table.height, width), table[field].dtype)
+    np.add.at(matrix, (table.entry_rows, table[1]), table[field])
     return matrix
 
 

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 
-from cosimdb.kernels import cache, compiling, signatures
+from cosimdb.kernels.jit import cache, compiling, signatures
 
 PROGRAM = """
 import numpy as np
@@ -47,7 +47,7 @@ def test_every_kernel_is_in_a_folder_that_the_digest_covers():
         marks = {
             ast.unparse(it) for node in functions for it in getattr(node, "decorator_list", ())
         }
-        assert file.parent.name in cache.SOURCES or not marks & {"kernel", "tight"}, file
+        assert file.parent.name in cache.SOURCES or not marks & {"kernel", "inline"}, file
 
 
 def test_a_signature_reads_back_as_it_was_written():

@@ -6,8 +6,8 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from scipy.sparse import coo_array, csr_array
 
 from cosimdb import CosimError, cosimilarity
-from cosimdb.kernels.chisim import Recurrence, column_similarities, to_dense
-from cosimdb.kernels.ragged import Rows
+from cosimdb.cosim.chisim import Recurrence, column_similarities
+from cosimdb.kernels.ragged import Csr
 
 COUNTS = arrays(
     float,
@@ -41,7 +41,7 @@ def pruned(s, p):
 
 def rows_of(dense):
     matrix = csr_array(dense)
-    return Rows(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data)
+    return Csr(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data)
 
 
 @pytest.mark.parametrize("p", [0, 0.3, 0.6, 0.9])
@@ -71,8 +71,12 @@ def test_repeated_sparse_entries_add_up():
 
 def test_a_cut_keeps_the_strongest_neighbours_of_each_word():
     counts = np.random.default_rng(0).random((9, 6))
-    full = to_dense(column_similarities(rows_of(counts), 6, Recurrence(1, 0, 1)))
-    cut = to_dense(column_similarities(rows_of(counts), 6, Recurrence(1, 0, 1, neighbours=2)))
+    full = column_similarities(rows_of(counts), 6, Recurrence(1, 0, 1)).to_scipy(6).toarray()
+    cut = (
+        column_similarities(rows_of(counts), 6, Recurrence(1, 0, 1, neighbours=2))
+        .to_scipy(6)
+        .toarray()
+    )
     np.testing.assert_allclose(cut, np.where(full >= np.sort(full)[:, -3, None], full, 0))
 
 

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from cosimdb.kernels import dense, layers
-from cosimdb.kernels.matching import by_category
+from cosimdb.kernels import dense
+from cosimdb.kernels.matching import pairs_by_category
+from cosimdb.kernels.patched import Patched
 
 
 def vectors(count, seed):
@@ -13,7 +14,9 @@ def vectors(count, seed):
 def test_compare_agrees_with_a_matrix_product():
     documents, table = vectors(5, 0), vectors(9, 1)._replace(starts=np.array([0, 4, 4, 9]))
     shortlist, gone = np.tile(np.array([2, 1, 0, -1], np.int32), (5, 1)), np.arange(9) == 0
-    best, pull = dense.compare(documents, by_category(shortlist, 3), layers.of(table), gone, 4)
+    best, pull = dense.compare(
+        documents, pairs_by_category(shortlist, 3), Patched.of(table), gone, 4
+    )
     cosines = documents.units @ table.units.T
     for rank, own in ((0, cosines[:, 4:]), (2, cosines[:, 1:4])):
         assert best[:, rank] == pytest.approx(own.max(axis=1), abs=1e-5)

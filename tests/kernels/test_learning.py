@@ -7,9 +7,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import minimize
 from scipy.special import expit, softmax
 
-from cosimdb.cosim.ranker import train_ranker
 from cosimdb.kernels import network, probabilities
 from cosimdb.kernels.logistic import PER_UNIT, Examples, Solver, fit_weights
+from cosimdb.model.ranker import train_ranker
 from tests.kernels.matrices import generators, random_matrix, to_dense, to_rows
 
 WIDTH, UNITS = 4, 6
@@ -55,7 +55,7 @@ def test_ranking(random):
     units[:, :, 1:] = units[:, :, 1:].clip(0)
     scores = np.where(present, units @ ranker.outer + evidence @ ranker.prior, -np.inf)
     found = network.log_odds(ranker, evidence, shortlist)
-    assert_allclose(expit(found), network.REACHED * softmax(scores, axis=1), 1e-4)
+    assert_allclose(expit(found), network.SHORTLIST_RECALL * softmax(scores, axis=1), 1e-4)
     order = np.argsort(-found, axis=1, kind="stable")
     for ordered, unordered in zip(
         network.best_first(shortlist, found), (shortlist, found), strict=True
@@ -90,9 +90,10 @@ def test_probabilities(random):
         "one": 1,
     }
     wanted = np.stack(
-        [it * present for it in (*map(signs.get, probabilities.SIGNS), closeness)], axis=2
+        [it * present for it in (*map(signs.get, probabilities.CALIBRATION_FEATURES), closeness)],
+        axis=2,
     )
-    features = probabilities.odds_features(categories, scores, closeness)
+    features = probabilities.calibration_features(categories, scores, closeness)
     assert_allclose(features, wanted, atol=1e-4)
 
     weights = random.normal(0, 1, (2, wanted.shape[2])).astype(np.float32)

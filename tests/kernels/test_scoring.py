@@ -8,11 +8,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from cosimdb.kernels import evidence, layers, matching, ragged
-from cosimdb.kernels.counts import HOLDERS_SHIFT, NAMED, STEPS
+from cosimdb.kernels import evidence, matching
+from cosimdb.kernels.counts import DOCUMENTS_SHIFT, NAMED, WEIGHT_STEPS
+from cosimdb.kernels.patched import Patched
+from cosimdb.kernels.ragged import Lists
 from cosimdb.kernels.shortlist import SHARE_WEIGHT, STRENGTHS, shortlist, unite
-from cosimdb.signals.counts import NO_COUNTS, cells_of, merged, recounted, widened
-from cosimdb.signals.index import NO_INDEX, reindexed
+from cosimdb.signals.counts import (
+    NO_COUNTS,
+    NO_INDEX,
+    cells_of,
+    merged,
+    recounted,
+    reindexed,
+    widened,
+)
 from cosimdb.workers import Workers
 from tests.kernels.matrices import generators, keep_largest, random_matrix, to_dense, to_rows
 
@@ -46,16 +55,16 @@ class World(NamedTuple):
 
     @property
     def labels(self):
-        return ragged.lists([np.flatnonzero(row) for row in self.y])
+        return Lists.of([np.flatnonzero(row) for row in self.y])
 
     def counts(self, without=0):
         """With the first documents taken out again."""
-        named = ragged.lists([[n] * bool(row.any()) for n, row in enumerate(self.names)])
+        named = Lists.of([[n] * bool(row.any()) for n, row in enumerate(self.names)])
         counts, _ = recounted(
             widened(NO_COUNTS, *self.names.shape), to_rows(self.names), named, 1, True
         )
         counts = merged(recounted(counts, to_rows(self.x), self.labels, 1)[0])
-        gone = to_rows(self.x[:without]), ragged.between(self.labels, 0, without)
+        gone = to_rows(self.x[:without]), self.labels.between(0, without)
         return recounted(counts, *gone, -1)[0]
 
     def index(self, limit):
@@ -82,12 +91,14 @@ def test_counts_add_and_subtract(random):
     rest, counts = world.without(range(9)), world.counts(without=9)
     for form in (counts, merged(counts)):
         cells = to_dense(cells_of(form, np.arange(7)), 40)
-        assert_array_equal(cells >> HOLDERS_SHIFT, rest.holders)
+        assert_array_equal(cells >> DOCUMENTS_SHIFT, rest.holders)
         assert_array_equal(cells & NAMED > 0, rest.names > 0)
-        assert_allclose(rest.holders * ((cells & STEPS) / STEPS) ** 2, rest.centroids, atol=0.01)
-    assert_array_equal(counts.support, rest.support)
+        assert_allclose(
+            rest.holders * ((cells & WEIGHT_STEPS) / WEIGHT_STEPS) ** 2, rest.centroids, atol=0.01
+        )
+    assert_array_equal(counts.document_frequency, rest.support)
     assert_array_equal(counts.sizes, rest.sizes)
-    assert_allclose(counts.squares, (rest.centroids**2).sum(axis=1), 0.01, 1e-6)
+    assert_allclose(counts.squared_norms, (rest.centroids**2).sum(axis=1), 0.01, 1e-6)
 
 
 def literal_postings(world):
@@ -96,7 +107,7 @@ def literal_postings(world):
 
 
 def strengths(index, categories):
-    starts, postings = layers.merged(index)
+    starts, postings = index.merged()
     return to_dense((starts, postings >> 8, STRENGTHS[postings & 255]), categories).T
 
 
@@ -106,7 +117,7 @@ def test_the_index_keeps_the_best_postings_of_each_term(random):
     index, counts = world.index(20), world.counts()
     wanted = np.sort(keep_largest(literal_postings(world).T, 20))
     assert_allclose(np.sort(strengths(index, 90).T), wanted, ROUNDING)
-    some = ragged.keep(counts.base, ragged.owners(counts.base) % 3 == 0)
+    some = counts.base.keep(counts.base.entry_rows % 3 == 0)
     again = reindexed(index, counts, some, 20, Workers(1))
     assert_allclose(np.sort(strengths(again, 90).T), wanted, 2 * ROUNDING)
 
@@ -117,7 +128,7 @@ def test_the_index_keeps_the_best_postings_of_each_term(random):
 def test_shortlist(random, categories, terms, left_out):
     world = make_world(random, categories, terms=terms, density=5 / terms)
     index, count = world.index(64), 5 * left_out
-    own = ragged.pad(ragged.between(world.labels, 0, count), 5)
+    own = world.labels.between(0, count).pad(5)
     found = shortlist(to_rows(world.x[:5]), own, index, world.counts(count), 4)
     for x, y, best in zip(world.x, world.y, found, strict=False):
         scores = strengths(index, categories) @ x
@@ -164,7 +175,7 @@ def literal_evidence(world, x, categories):
 def test_evidence(random, batch, terms, left_out):
     world = make_world(random, terms=terms, density=0.15 if batch > 1 else 0.003)
     candidates = np.array([random.permutation(7)[:4] for _ in range(batch)], np.int32)
-    documents, pairs = to_rows(world.x[:batch]), matching.by_category(candidates, 7)
+    documents, pairs = to_rows(world.x[:batch]), matching.pairs_by_category(candidates, 7)
     found, counts = np.zeros((batch, 4, evidence.WIDTH), np.float32), world.counts(left_out)
     evidence.gather_evidence(documents, pairs, counts, to_rows(world.names).starts, found)
     evidence.add_context(documents, candidates, counts, world.parents, found)
@@ -176,12 +187,14 @@ def test_evidence(random, batch, terms, left_out):
 @given(generators, st.sampled_from([50, 10**6]))
 def test_dots_by_table_and_by_search(random, terms):
     x, weights = random_matrix(random, width=50), np.int8(99 * random_matrix(random, 6, 50))
-    patched = layers.replace(layers.of(to_rows(weights[::-1])), np.arange(3), to_rows(weights[:3]))
+    table = Patched.of(to_rows(weights[::-1])).with_rows(np.arange(3), to_rows(weights[:3]))
     weights[3:] = weights[2::-1]
     candidates, found = (
         random.integers(-1, 6, (len(x), 3), np.int32),
         np.ones((len(x), 3), np.float32),
     )
-    matching.dots(to_rows(x), matching.by_category(candidates, 6), patched, terms, 0.5, found)
+    matching.add_dot_products(
+        to_rows(x), matching.pairs_by_category(candidates, 6), table, terms, 0.5, found
+    )
     wanted = np.take_along_axis(x @ weights.T, candidates, axis=1) * (candidates >= 0)
     assert_allclose(found, 1 + wanted / 2, 1e-4)

@@ -10,7 +10,7 @@ import sys
 import pytest
 
 import cosimdb
-from cosimdb.kernels import cache, signatures
+from cosimdb.kernels.jit import cache, signatures
 
 READ_ONLY = """
 import sys

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cosimdb.model.folds import Strata
-from cosimdb.training.holding_out import group_copies
+from cosimdb.training.held_out import group_copies
 from cosimdb.workers import Workers
 from tests import shop, topics
 from tools import unfriendly

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 import cosimdb
-from cosimdb.kernels import ragged
-from cosimdb.kernels.chisim import to_dense
+from cosimdb.kernels.ragged import Lists
 from cosimdb.paper.router import route
 from cosimdb.records import Inputs
 from tests.paper import shop
@@ -53,8 +52,8 @@ def test_the_similarity_is_equation_3(store):
     query, k = batch.take(np.array([0])), model.collection.settings.pseudo_norm
     words, sc = model.method.similarities[routes_of(model, query).item()]
     m = np.zeros((len(batch.keys), len(model.collection.signals.words.lexicon.idf)))
-    m[ragged.owners(batch.words), batch.words.columns] = batch.words.values
-    sim = (m[:, words] ** k @ to_dense(sc) @ (m[:, words] ** k).T) ** (1 / k)
+    m[batch.words.entry_rows, batch.words.columns] = batch.words.values
+    sim = (m[:, words] ** k @ sc.to_scipy(sc.height).toarray() @ (m[:, words] ** k).T) ** (1 / k)
     nearest = (sim[0] / np.sqrt(sim[0, 0] * sim.diagonal()))[1:].max()
     assert nearest < 1 and model.rank(query).closeness[0, 0] == pytest.approx(nearest, rel=1e-4)
 
@@ -71,7 +70,7 @@ def test_a_stored_document_is_left_out(store):
         encoded(model, ["unheard word"]),
         model.collection.categories.ids.index("kayak"),
     )
-    stored = new._replace(keys=np.array([key], np.int32), labels=ragged.lists([[kayak]]))
+    stored = new._replace(keys=np.array([key], np.int32), labels=Lists.of([[kayak]]))
     assert model.rank(new).categories[0, 0] == kayak
     assert model.rank(stored).categories[0, 0] == -1
     routes = routes_of(model, new)

@@ -2,17 +2,16 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cosimdb.kernels import ragged
-from cosimdb.kernels.ragged import Rows
+from cosimdb.kernels.ragged import Csr, Lists
 from cosimdb.kernels.voting import Nearest, vote
-from cosimdb.paper.sampling import medoids
+from cosimdb.paper.voters import medoids
 from cosimdb.paper.words import select_sequentially
 from tests.paper import shop
 
 
 def documents(*words):
-    lists = ragged.lists(words)
-    return Rows(*lists, (ragged.lengths(lists) ** -0.5)[ragged.owners(lists)].astype(np.float32))
+    lists = Lists.of(words)
+    return Csr(*lists, (lists.lengths**-0.5)[lists.entry_rows].astype(np.float32))
 
 
 def literal_vote(neighbours, voters):
@@ -30,7 +29,7 @@ def literal_vote(neighbours, voters):
 def test_the_vote_equals_its_literal_twin(neighbours, voters):
     places = np.arange(len(neighbours), dtype=np.int32).reshape(1, 1, -1)
     nearest = Nearest(places, (1 / (1 + places)).astype(np.float32))
-    poll = vote(nearest, ragged.lists(neighbours), voters, 6, 6)
+    poll = vote(nearest, Lists.of(neighbours), voters, 6, 6)
     found = poll.categories[poll.categories >= 0].tolist(), poll.median_labels[0]
     assert found == literal_vote(neighbours, voters)
 

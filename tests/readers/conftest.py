@@ -1,6 +1,8 @@
 import pytest
 
-from cosimdb.readers import Layout, read_documents, read_hierarchy
+from cosimdb.readers.documents.sources import read_documents
+from cosimdb.readers.layout import Layout
+from cosimdb.readers.taxonomies.sources import read_hierarchy
 
 
 @pytest.fixture

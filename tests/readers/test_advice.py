@@ -7,7 +7,8 @@ from collections import defaultdict
 import pytest
 
 from cosimdb.errors import InputError
-from cosimdb.readers import Layout, read_crosswalk
+from cosimdb.readers.layout import Layout
+from cosimdb.readers.taxonomies.crosswalks import read_crosswalk
 
 
 def following_advice(read, path, choice=0):

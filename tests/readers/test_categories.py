@@ -3,7 +3,9 @@ import json
 import pytest
 
 from cosimdb.errors import InputError
-from cosimdb.readers import Layout, read_crosswalk, read_hierarchy, read_names
+from cosimdb.readers.layout import Layout
+from cosimdb.readers.taxonomies.crosswalks import read_crosswalk
+from cosimdb.readers.taxonomies.sources import read_hierarchy, read_names
 from cosimdb.records import Category
 
 WITH_IDS = {"1": ("Men", ()), "12": ("Shoes", ("1",)), "13": ("Hats", ("1",))}

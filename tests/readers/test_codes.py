@@ -3,8 +3,9 @@ import random
 import pytest
 
 from cosimdb.errors import CosimError
-from cosimdb.readers import Layout, read_hierarchy
 from cosimdb.readers.guessing.codes import implied_parents
+from cosimdb.readers.layout import Layout
+from cosimdb.readers.taxonomies.sources import read_hierarchy
 
 
 def edges(codes, scheme=None):

@@ -1,7 +1,8 @@
 import pytest
 
 from cosimdb.errors import CosimError, InputError
-from cosimdb.readers import Layout, read_documents
+from cosimdb.readers.documents.sources import read_documents
+from cosimdb.readers.layout import Layout
 
 
 @pytest.mark.parametrize(

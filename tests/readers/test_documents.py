@@ -7,7 +7,9 @@ import sys
 import pytest
 
 from cosimdb.errors import InputError
-from cosimdb.readers import Layout, limits, read_documents
+from cosimdb.readers import limits
+from cosimdb.readers.documents.sources import read_documents
+from cosimdb.readers.layout import Layout
 from cosimdb.records import Document
 
 RECORDS = [{"id": "1", "text": "a", "labels": ["x"]}, {"id": "2", "text": "b", "labels": ["y"]}]

@@ -4,7 +4,10 @@ from itertools import permutations
 import pytest
 
 from cosimdb.errors import InputError
-from cosimdb.readers import BadRows, Layout, Resolver, read_documents
+from cosimdb.readers.bad_rows import BadRows
+from cosimdb.readers.documents.sources import read_documents
+from cosimdb.readers.layout import Layout
+from cosimdb.readers.resolver import Resolver
 from cosimdb.records import Category, Document, Retired
 from cosimdb.taxonomy import Taxonomy
 

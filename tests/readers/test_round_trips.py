@@ -11,9 +11,11 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from cosimdb.readers import Layout, read_documents, read_hierarchy
+from cosimdb.readers.documents.sources import read_documents
+from cosimdb.readers.layout import Layout
+from cosimdb.readers.taxonomies.sources import read_hierarchy
 from cosimdb.records import Category, Document
-from cosimdb.writers import write_export
+from cosimdb.writers.export import write_export
 from cosimdb.writers.rows import Records, write_records
 
 AWKWARD = ["Home & Garden", "Food, Beverages", "O'Brien", "A/B", "0110", "110", "1.10", "1.1", "NA"]

@@ -3,7 +3,8 @@ import json
 import pytest
 
 from cosimdb.errors import InputError
-from cosimdb.readers import Layout, read_hierarchy, read_names
+from cosimdb.readers.layout import Layout
+from cosimdb.readers.taxonomies.sources import read_hierarchy, read_names
 from cosimdb.records import Category
 
 SKOS = """@base <http://x/> . @prefix s: <http://www.w3.org/2004/02/skos/core#> .

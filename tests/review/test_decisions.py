@@ -8,8 +8,8 @@ import pytest
 
 import cosimdb
 from cosimdb import CosimError
-from cosimdb.review.desk import RefusedError
-from cosimdb.review.journal import JOURNAL
+from cosimdb.commands.review import RefusedError
+from cosimdb.store.journal import JOURNAL
 from tests import shop
 from tests.shop import labels_of, row
 

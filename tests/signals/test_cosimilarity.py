@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import cosimdb
-from cosimdb.signals.cosimilarity.signal import CosimilaritySignal
+from cosimdb.signals.pseudo_labels import CosimilaritySignal
 from tests import shop
 from tests.shop import row
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cosimdb.records import Inputs
-from cosimdb.signals.fields.terms import find_terms
+from cosimdb.signals.fields import find_terms
 from tests import shop
 from tests.shop import row
 
@@ -88,8 +88,8 @@ def test_a_document_that_is_left_out_is_no_evidence_for_itself(catalogue):
     collection = shop.model_of(catalogue).collection
     batch, signal = collection.batch(np.arange(30)), signal_of(catalogue)
     terms, rest = batch.encodings[1], signal.without(batch.encodings[1], batch.labels)
-    lost = np.bincount(terms.columns, minlength=len(signal.counts.support))
-    assert np.array_equal(rest.counts.support, signal.counts.support - lost)
+    lost = np.bincount(terms.columns, minlength=len(signal.counts.document_frequency))
+    assert np.array_equal(rest.counts.document_frequency, signal.counts.document_frequency - lost)
     assert rest.labelled == signal.labelled - 30
 
 

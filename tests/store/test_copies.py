@@ -8,7 +8,8 @@ import pytest
 import cosimdb
 from cosimdb import CosimError
 from cosimdb.store import generations
-from cosimdb.store.generations import Folder, Manifest
+from cosimdb.store.generations import Folder
+from cosimdb.store.manifest import Manifest
 from tests import shop
 from tests.shop import row
 from tests.store.test_damage import spoil

@@ -3,7 +3,8 @@ import random
 import pytest
 
 from cosimdb import CosimError
-from cosimdb.store.generations import DamagedError, Folder, Manifest
+from cosimdb.store.generations import Folder
+from cosimdb.store.manifest import DamagedError, Manifest
 from tests import shop
 
 

@@ -10,7 +10,8 @@ import duckdb
 import pytest
 
 import cosimdb
-from cosimdb.store.generations import FORMAT, Folder, Manifest
+from cosimdb.store.generations import Folder
+from cosimdb.store.manifest import FORMAT, Manifest
 from cosimdb.store.undo import Step
 
 USERS_ROWS = [

@@ -6,12 +6,13 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from hypothesis import given
 
-from cosimdb.kernels import layers, ragged
+from cosimdb.kernels.patched import Patched
+from cosimdb.kernels.ragged import Lists
 from cosimdb.store import hdf5
 from cosimdb.store.segments import Reader, Writer
 from tests.kernels.matrices import generators
 
-NO_LISTS = ragged.no_lists(0)
+NO_LISTS = Lists.empty(0)
 
 
 def some_lists(random, count):
@@ -24,15 +25,13 @@ def edit_layers(random, table, plain):
     kind, count = random.integers(3), random.integers(4)
     if kind == 0:
         new = some_lists(random, count)
-        return layers.append(table, ragged.lists(new)), plain + new
+        return table.append(Lists.of(new)), plain + new
     rows = random.permutation(len(plain) + 3 * (kind == 1))[:count]
     new = some_lists(random, len(rows)) if kind == 1 else [[]] * len(rows)
     plain = plain + [[]] * (rows.max(initial=-1) + 1 - len(plain))
     for row, items in zip(rows, new, strict=True):
         plain[row] = items
-    edited = (
-        layers.replace(table, rows, ragged.lists(new)) if kind == 1 else layers.clear(table, rows)
-    )
+    edited = table.with_rows(rows, Lists.of(new)) if kind == 1 else table.clear(rows)
     return edited, plain
 
 
@@ -49,17 +48,17 @@ def edit_array(random, array):
 
 @given(generators)
 def test_layers_behave_like_a_list_of_lists(random):
-    table, plain = layers.of(NO_LISTS), []
+    table, plain = Patched.of(NO_LISTS), []
     for _ in range(8):
         table, plain = edit_layers(random, table, plain)
         rows = random.integers(0, len(plain) + 2, 5)
-        assert ragged.as_lists(layers.merged(table)) == plain
-        assert ragged.as_lists(layers.take(table, rows)) == [[*plain, [], []][n] for n in rows]
+        assert table.merged().tolist() == plain
+        assert table.take(rows).tolist() == [[*plain, [], []][n] for n in rows]
 
 
 @given(generators)
 def test_any_history_of_saves_and_merges_loads_as_it_was(random):
-    table, plain, array = layers.of(NO_LISTS), [], np.empty(0, np.int32)
+    table, plain, array = Patched.of(NO_LISTS), [], np.empty(0, np.int32)
     lists, reader, narrow = [], None, bool(random.integers(2))
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         for night in range(8):
@@ -73,17 +72,17 @@ def test_any_history_of_saves_and_merges_loads_as_it_was(random):
             with hdf5.created(path) as root:
                 writer = Writer(root, since)
                 writer.value("night", night)
-                writer.layers("rows", table, narrow)
-                writer.part("inner").table("lists", ragged.lists(lists))
+                writer.patched("rows", table, narrow)
+                writer.part("inner").table("lists", Lists.of(lists))
                 writer.training.array("numbers", array, narrow)
                 writer.finish()
             files = [*(since.files if since else ()), hdf5.ArrayFile(path)]
             reader, saved = Reader(files, for_training=True), array.tolist()
             table, array = (
-                reader.layers("rows", NO_LISTS),
+                reader.patched("rows", NO_LISTS),
                 reader.training.array("numbers", np.int32),
             )
             assert (reader.value("night"), array.tolist()) == (night, saved)
-            assert ragged.as_lists(layers.merged(table)) == plain
-            assert ragged.as_lists(reader.part("inner").table("lists", NO_LISTS)) == lists
+            assert table.merged().tolist() == plain
+            assert reader.part("inner").table("lists", NO_LISTS).tolist() == lists
             assert not len(Reader(files, for_training=False).training.array("numbers", np.int32))

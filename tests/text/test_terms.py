@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cosimdb.kernels import ragged
+from cosimdb.kernels.ragged import Csr
 from cosimdb.text import terms as module
 from cosimdb.text.normalising import normalise
 from cosimdb.text.terms import PAIR, PIECE, WORD, Analyser, find_terms
@@ -62,7 +62,7 @@ def test_terms(batch, analyser):
     found, hashes = find_terms(split(batch), analyser), {}
     for row, text in enumerate(batch):
         assert words_of(text) == literal_words(text)
-        wanted, (own, strengths, _) = literal_terms(text, analyser), ragged.row(found, row)
+        wanted, (own, strengths, _) = literal_terms(text, analyser), found.row(row)
         assert strengths.tolist() == pytest.approx(list(wanted.values()), 1e-5)
         for term, number in zip(wanted, own.tolist(), strict=True):
             assert hashes.setdefault(term, number) == number
@@ -77,14 +77,14 @@ def test_any_text_has_the_same_words_in_any_normal_form(text):
 
 def test_a_plural_has_the_pieces_of_its_singular():
     found = find_terms(split(["dress berry", "dresses berries"]), Analyser(9, pieces=True))
-    one, many = (set(ragged.row(found, row)[0].tolist()) for row in range(2))
+    one, many = (set(found.row(row)[0].tolist()) for row in range(2))
     assert [term & 3 for term in one ^ many] == [WORD] * 4
 
 
 def test_features_keep_their_values_and_give_no_pairs_or_pieces():
     words = split(["libsvm: 1234:2 7:0.5 1234:1e0 9:0", "libsvm: is a library"])
     found = find_terms(words, Analyser(99, pieces=True, raw=True))
-    _, strengths, origins = ragged.row(found, 0)
+    _, strengths, origins = found.row(0)
     assert (words.spell(origins), strengths.tolist()) == (["1234", "7"], [3, 0.5])
     assert words.prose.tolist() == [False, True]
 
@@ -120,9 +120,7 @@ def test_a_kept_text_gives_the_terms_that_it_first_gave(earlier, batch, analyser
 
 
 def test_an_unknown_term_counts_in_the_length_and_then_goes():
-    strengths = ragged.Rows(
-        np.array([0, 3]), np.array([1, -1, 0], np.int32), np.ones(3, np.float32)
-    )
+    strengths = Csr(np.array([0, 3]), np.array([1, -1, 0], np.int32), np.ones(3, np.float32))
     vector = weigh(strengths, np.array([2, 3], np.float32), 6.0)
     assert vector.columns.tolist() == [1, 0]
     assert vector.values.tolist() == pytest.approx([3 / 7, 2 / 7])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cosimdb.training import holding_out
+from cosimdb.training import held_out
 from tests import shop, topics
 
 FRESH = topics.documents(3000, seed=9)
@@ -41,7 +41,7 @@ def test_a_store_that_grows_is_measured_on_its_new_documents_too(tmp_path, first
 
 @pytest.mark.parametrize("enough", [100, 2000], ids=["one held-out set", "several in turn"])
 def test_a_nights_near_copies_of_held_out_documents_are_not_learnt(tmp_path, monkeypatch, enough):
-    monkeypatch.setattr(holding_out, "ENOUGH_MEASURED", enough)
+    monkeypatch.setattr(held_out, "ENOUGH_MEASURED", enough)
     rows = topics.documents(1200)
     store = topics.stocked(tmp_path)
     store.ingest(rows)
@@ -51,8 +51,8 @@ def test_a_nights_near_copies_of_held_out_documents_are_not_learnt(tmp_path, mon
 
 
 def test_a_large_store_ranks_its_held_out_documents_with_each_new_model(tmp_path, monkeypatch):
-    monkeypatch.setattr(holding_out, "ENOUGH_MEASURED", 100)
-    monkeypatch.setattr("cosimdb.training.retrain.ALWAYS_THOROUGH", -(10**6))
+    monkeypatch.setattr(held_out, "ENOUGH_MEASURED", 100)
+    monkeypatch.setattr("cosimdb.training.pipeline.ALWAYS_THOROUGH", -(10**6))
     store = topics.stocked(tmp_path)
     store.ingest(topics.documents(1500))
     before = store.retrain(settings={"drift": 0})

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cosimdb.model.documents import CHOSEN
-from cosimdb.training import guessing
+from cosimdb.training import active_learning
 from tests import shop
 
 
@@ -43,11 +43,11 @@ def test_only_labels_that_came_at_random_may_measure_the_model(tmp_path, order):
 @pytest.mark.parametrize("share", [0.01, 0.3, 0.8, 1])
 def test_a_random_share_of_any_size_is_not_taken_for_picks(share):
     draws = np.random.default_rng(0).random(1000)
-    assert not guessing.picked_by_queue(draws, draws[: int(1000 * share)]).any()
+    assert not active_learning.picked_by_queue(draws, draws[: int(1000 * share)]).any()
 
 
 def test_a_night_guesses_for_its_arrivals_and_the_pool_alone(store, monkeypatch):
-    monkeypatch.setattr(guessing, "POOL", 10)
+    monkeypatch.setattr(active_learning, "POOL", 10)
     rows = waiting(shop.vague_documents(103))
     store.ingest(rows[:100], unlabelled=True)
     store.retrain()
@@ -55,6 +55,6 @@ def test_a_night_guesses_for_its_arrivals_and_the_pool_alone(store, monkeypatch)
     assert not store.retrain()["full"]
     documents = shop.model_of(store).collection.documents
     head = shop.column(store, "SELECT key FROM guesses WHERE priority > 1")
-    pool = sorted(documents.rows(guessing.UNLABELLED), key=documents.draws.__getitem__)[:10]
+    pool = sorted(documents.rows(active_learning.UNLABELLED), key=documents.draws.__getitem__)[:10]
     assert sorted(head) == sorted(documents.keys[pool])
     assert shop.column(store, "SELECT count(*) FROM guesses") == [103]

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cosimdb import CosimError
-from cosimdb.kernels import ragged
+from cosimdb.kernels.ragged import Lists
 from cosimdb.training.slips import SHIFTS, cast_votes, find_slip
 from tests import shop, topics
 
@@ -87,7 +87,7 @@ def test_the_repair_of_a_published_slip_is_not_taken_for_one(library, method):
 def slip_among(answers, labels):
     """For a model that is sure of each answer."""
     candidates = np.array(answers)[:, None]
-    votes = cast_votes(candidates, np.ones(candidates.shape), ragged.singles(np.array(labels)))
+    votes = cast_votes(candidates, np.ones(candidates.shape), Lists.singles(np.array(labels)))
     return find_slip(votes)
 
 

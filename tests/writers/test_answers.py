@@ -4,10 +4,10 @@ import json
 
 import pyarrow.parquet
 
-from cosimdb.readers import Layout, read_documents
+from cosimdb.readers.documents.sources import read_documents
+from cosimdb.readers.layout import Layout
 from cosimdb.records import Document
-from cosimdb.writers import write_answers
-from cosimdb.writers.answers import AnswerColumns
+from cosimdb.writers.answers import AnswerColumns, write_answers
 
 EXPLANATION = {
     "words_for": [{"word": "paddle", "effect": 1.5}],

@@ -10,8 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from cosimdb import CosimError
-from cosimdb.api import comparing
-from cosimdb.compare.trial import Result
+from cosimdb.commands import compare
+from cosimdb.compare.runner import Result
 from tests import shop
 
 ROWS = [shop.row("x", "kayak1 boats1", "kayak")]
@@ -30,7 +30,7 @@ COMMANDS = {
 def _beside_the_store(store, monkeypatch):
     monkeypatch.chdir(store.path.parent)
     store.ingest(["open canoe"], unlabelled=True)
-    monkeypatch.setattr(comparing, "run_apart", lambda *_: Result([["kayak"]], 1.0, 1.0, 1))
+    monkeypatch.setattr(compare, "run_apart", lambda *_: Result([["kayak"]], 1.0, 1.0, 1))
 
 
 def users_files():

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from cosimdb.api import comparing
-from cosimdb.compare.trial import Result
+from cosimdb.commands import compare
+from cosimdb.compare.runner import Result
 from cosimdb.writers import parquet
 from tests import shop
 
@@ -175,7 +175,7 @@ def test_lists_with_no_rows_have_their_types(tmp_path):
 
 
 def test_a_lone_method_has_p_values_of_the_usual_type(store, out, monkeypatch):
-    monkeypatch.setattr(comparing, "run_apart", lambda *_: Result([["kayak"]], 1.0, 1.0, 1))
+    monkeypatch.setattr(compare, "run_apart", lambda *_: Result([["kayak"]], 1.0, 1.0, 1))
     rows = store.compare([shop.row("x", "kayak", "kayak")], methods=["cosim"], output=out)
     assert pq.read_table(out).to_pylist() == rows
     assert pq.read_schema(out).field("p_test").type == pa.float64()

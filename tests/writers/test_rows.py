@@ -8,7 +8,8 @@ from decimal import Decimal
 import pytest
 
 from cosimdb.errors import CosimError
-from cosimdb.writers import write_export, write_rows
+from cosimdb.writers.export import write_export
+from cosimdb.writers.rows import write_rows
 
 COLUMNS = ["list", "day", "price", "none", "huge", "n"]
 ROW = [["a", "b"], datetime.date(2020, 1, 2), Decimal("1.10"), None, 2**70, -5]

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import cosimdb
-from cosimdb.kernels import ragged
 from cosimdb.model.model import Model
 from cosimdb.paper.router import route
 from cosimdb.records import FEATURES, Inputs
@@ -41,7 +40,7 @@ def score(model: Model, file: Path) -> Shares:
     truth = np.array([numbers[example.labels[0]] for example in examples])
     batch = collection.signals.encode(Inputs([f"{FEATURES} {it.text}" for it in examples]))
     homes = np.zeros(len(numbers), np.int32)
-    homes[collection.clusters.members.items] = ragged.owners(collection.clusters.members)
+    homes[collection.clusters.members.items] = collection.clusters.members.entry_rows
     real, perfect = route(model.method.router, batch, collection.settings), homes[truth, None]
     rankings = (model.method.rank_within(collection, batch, it) for it in (real, perfect))
     answers = (ranking.categories[:, 0] for ranking in rankings)

@@ -8,7 +8,8 @@ import numpy as np
 
 from cosimdb.kernels import ragged
 from cosimdb.kernels.dense import to_bytes
-from cosimdb.kernels.layers import Layers
+from cosimdb.kernels.patched import Patched
+from cosimdb.kernels.ragged import Ragged
 from cosimdb.signals.encoder.network import Network, prepared
 from cosimdb.store.segments import Reader, Writer
 from cosimdb.workers import Workers
@@ -16,12 +17,16 @@ from cosimdb.workers import Workers
 JOB = 50  # texts
 
 
-class Codes(NamedTuple):
-    """The network's vectors, in one byte a number. A row has one, until its document departs."""
-
+class _CodesFields(NamedTuple):
     starts: np.ndarray
     values: np.ndarray
     digests: np.ndarray  # of the texts
+
+
+class Codes(_CodesFields, Ragged):
+    """The network's vectors, in one byte a number. A row has one, until its document departs."""
+
+    __slots__ = ()
 
 
 def no_codes(width: int) -> Codes:
@@ -44,15 +49,15 @@ class Cache:
         self._known, self._given = known, [no_codes(network.width)]
 
     @classmethod
-    def load(cls, reader: Reader, network: Network, kept: Sequence[Layers]) -> Self:
+    def load(cls, reader: Reader, network: Network, kept: Sequence[Patched]) -> Self:
         values, digests = reader.array("values", np.int8), reader.array("digests", np.uint64)
         others = Codes(np.arange(len(digests) + 1), values.reshape(-1, network.width), digests)
         return cls(network, [others, *(table for it in kept for table in (it.base, it.patch))])
 
-    def save(self, writer: Writer, kept: Sequence[Layers]) -> None:
+    def save(self, writer: Writer, kept: Sequence[Patched]) -> None:
         """What this retrain asked for and is not kept elsewhere, which is the gold sample."""
         stored = np.concatenate([table.digests for it in kept for table in (it.base, it.patch)])
-        others = ragged.stack(ragged.keep(it, ~np.isin(it.digests, stored)) for it in self._given)
+        others = ragged.stack(it.keep(~np.isin(it.digests, stored)) for it in self._given)
         digests, firsts = np.unique(others.digests, return_index=True)
         writer.array("digests", digests)
         writer.array("values", others.values[firsts].reshape(-1))

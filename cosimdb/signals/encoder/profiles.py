@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from cosimdb.kernels import dense, layers, ragged
+from cosimdb.kernels import dense, ragged
 from cosimdb.kernels.dense import SHARPNESS, Vectors
-from cosimdb.kernels.layers import Layers
-from cosimdb.kernels.matching import by_category
+from cosimdb.kernels.matching import pairs_by_category
+from cosimdb.kernels.patched import Patched
 from cosimdb.kernels.ragged import Lists
 from cosimdb.store.segments import Reader, Writer
 
@@ -26,35 +26,35 @@ def no_vectors(width: int) -> Vectors:
 @dataclass(frozen=True)
 class Profiles:
     sums: np.ndarray  # int32, categories × width: of the documents and the name
-    names: Layers
-    exemplars: Layers  # the latest documents, numbered by their rows
+    names: Patched
+    exemplars: Patched  # the latest documents, numbered by their rows
     gone: np.ndarray = field(default_factory=lambda: NOBODY)  # marks the rows that are left out
 
     @classmethod
     def empty(cls, width: int) -> Self:
-        nothing = layers.of(no_vectors(width))
+        nothing = Patched.of(no_vectors(width))
         return cls(np.empty((0, width), np.int32), nothing, nothing)
 
     @classmethod
     def load(cls, reader: Reader, width: int) -> Self:
-        names, exemplars = (reader.layers(it, no_vectors(width)) for it in ("names", "exemplars"))
+        names, exemplars = (reader.patched(it, no_vectors(width)) for it in ("names", "exemplars"))
         return cls(reader.array("sums", np.int32).reshape(-1, width), names, exemplars)
 
     def save(self, writer: Writer) -> None:
         writer.array("sums", self.sums.reshape(-1))
-        writer.layers("names", self.names)
-        writer.layers("exemplars", self.exemplars)
+        writer.patched("names", self.names)
+        writer.patched("exemplars", self.exemplars)
 
     def renamed(self, categories: np.ndarray, names: Vectors, count: int) -> Self:
         """There are now `count` categories."""
         if not len(categories):
             return self
         sums, old = np.pad(self.sums, ((0, count - len(self.sums)), (0, 0))), self.names
-        before = layers.take(old, categories)
-        sums[categories[ragged.owners(before)]] -= _whole(before)
+        before = old.take(categories)
+        sums[categories[before.entry_rows]] -= _whole(before)
         sums[categories] += _whole(names)
-        names = ragged.keep(names, names.scales > 0)
-        return replace(self, sums=sums, names=layers.replace(old, categories, names, count))
+        names = names.keep(names.scales > 0)
+        return replace(self, sums=sums, names=old.with_rows(categories, names, count))
 
     def updated(self, new: Vectors, labels: Lists, old: Vectors, old_labels: Lists) -> Self:
         """With some documents that arrive, and without some that depart."""
@@ -62,13 +62,13 @@ class Profiles:
         _add(sums, new, labels, 1)
         _add(sums, old, old_labels, -1)
         touched = np.unique(np.append(labels.items, old_labels.items))
-        members = ragged.invert(ragged.keep(labels, new.scales[ragged.owners(labels)] > 0), count)
-        members = ragged.head(ragged.take(members, touched), EXEMPLARS)
-        arrivals = ragged.take(new, members.items)._replace(starts=members.starts)
-        kept = layers.take(self.exemplars, touched)
-        kept = ragged.keep(kept, np.isin(kept.numbers, old.numbers, invert=True))
-        both = ragged.head(ragged.side_by_side([arrivals, kept]), EXEMPLARS)
-        exemplars = layers.replace(self.exemplars, touched, both, count)
+        members = labels.keep(new.scales[labels.entry_rows] > 0).invert(count)
+        members = members.take(touched).head(EXEMPLARS)
+        arrivals = new.take(members.items)._replace(starts=members.starts)
+        kept = self.exemplars.take(touched)
+        kept = kept.keep(np.isin(kept.numbers, old.numbers, invert=True))
+        both = ragged.side_by_side([arrivals, kept]).head(EXEMPLARS)
+        exemplars = self.exemplars.with_rows(touched, both, count)
         return replace(self, sums=sums, exemplars=exemplars)
 
     def without(self, documents: Vectors, labels: Lists, rows: int) -> Self:
@@ -85,16 +85,16 @@ class Profiles:
     def cosines(self, documents: Vectors, shortlist: np.ndarray) -> list[np.ndarray]:
         """With each candidate's centroid, with its name, and with the nearest of its name and its
         exemplars; last, a soft maximum over those, which grows when several are near."""
-        pairs, length = by_category(shortlist, len(self.sums)), shortlist.shape[1]
+        pairs, length = pairs_by_category(shortlist, len(self.sums)), shortlist.shape[1]
         centroid, _ = dense.compare(documents, pairs, self._centroids, NOBODY, length)
         name, name_pull = dense.compare(documents, pairs, self.names, NOBODY, length)
         nearest, pull = dense.compare(documents, pairs, self.exemplars, self.gone, length)
         return [centroid, name, np.maximum(name, nearest), np.log1p(name_pull + pull) / SHARPNESS]
 
     @cached_property
-    def _centroids(self) -> Layers:
+    def _centroids(self) -> Patched:
         found = dense.one_each(dense.to_bytes(self.sums), np.arange(len(self.sums)))
-        return layers.of(ragged.keep(found, found.scales > 0))
+        return Patched.of(found.keep(found.scales > 0))
 
     @cached_property
     def _columns(self) -> np.ndarray:
@@ -106,9 +106,9 @@ def _whole(vectors: Vectors) -> np.ndarray:
 
 
 def _add(sums: np.ndarray, documents: Vectors, labels: Lists, sign: int) -> None:
-    for first, stop in ragged.spans(labels, 10_000):
-        part = ragged.between(labels, first, stop)
+    for first, stop in labels.spans(10_000):
+        part = labels.between(first, stop)
         order = np.argsort(part.items)
         categories, starts = np.unique(part.items[order], return_index=True)
-        values = _whole(ragged.take(documents, first + ragged.owners(part)[order]))
+        values = _whole(documents.take(first + part.entry_rows[order]))
         sums[categories] += sign * np.add.reduceat(values, starts, dtype=np.int32)

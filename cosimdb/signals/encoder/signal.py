@@ -9,10 +9,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from cosimdb.kernels import dense, layers, ragged
+from cosimdb.kernels import dense
 from cosimdb.kernels.dense import Vectors
-from cosimdb.kernels.layers import Layers
-from cosimdb.kernels.ragged import Lists, Rows
+from cosimdb.kernels.patched import Patched
+from cosimdb.kernels.ragged import Csr, Lists
 from cosimdb.records import Contents, Inputs
 from cosimdb.settings import Settings
 from cosimdb.signals.encoder.cache import Cache, no_codes, run
@@ -43,8 +43,8 @@ class EncoderSignal:
 
     network: Network
     cache: Cache | None  # only in a retrain
-    documents: Layers  # the network's own vectors, by row
-    wordings: Layers  # the same, by category
+    documents: Patched  # the network's own vectors, by row
+    wordings: Patched  # the same, by category
     profiles: Profiles
     mean: np.ndarray  # at the last full build
     nonsense: np.ndarray  # the network's vectors of random letters
@@ -72,7 +72,7 @@ class EncoderSignal:
             cache = Cache(network)
             nonsense = run(network, _random_letters())
         network.announce()
-        empty = layers.of(no_codes(network.width))
+        empty = Patched.of(no_codes(network.width))
         profiles = Profiles.empty(network.width)
         return cls(network, cache, empty, empty, profiles, np.empty(0, np.float32), nonsense)
 
@@ -80,7 +80,10 @@ class EncoderSignal:
     def load(cls, reader: Reader) -> Self:
         network = Network.load(reader.part("network"))
         like, training = no_codes(network.width), reader.training
-        documents, wordings = training.layers("documents", like), training.layers("wordings", like)
+        documents, wordings = (
+            training.patched("documents", like),
+            training.patched("wordings", like),
+        )
         cache = Cache.load(training.part("cache"), network, [documents, wordings])
         return cls(
             network,
@@ -99,8 +102,8 @@ class EncoderSignal:
         writer.value("trust", self.trust)
         writer.array("mean", self.mean)
         writer.array("nonsense", self.nonsense)
-        writer.training.layers("documents", self.documents)
-        writer.training.layers("wordings", self.wordings)
+        writer.training.patched("documents", self.documents)
+        writer.training.patched("wordings", self.wordings)
         if self.cache:
             self.cache.save(writer.training.part("cache"), [self.documents, self.wordings])
 
@@ -110,8 +113,8 @@ class EncoderSignal:
         arrivals, names = map(self.cache.encode, (change.arrivals.texts, change.wordings))
         read = replace(
             self,
-            documents=layers.append(self.documents, arrivals),
-            wordings=layers.replace(self.wordings, change.redefined, names, len(change.categories)),
+            documents=self.documents.append(arrivals),
+            wordings=self.wordings.with_rows(change.redefined, names, len(change.categories)),
         )
         if len(self.mean):
             return read
@@ -120,11 +123,11 @@ class EncoderSignal:
         return replace(read, mean=_mean(arrivals.values, names.values), trust=float(trust))
 
     def learn(self, change: ChangeSet, workers: Workers) -> Self:
-        names = self._centred(layers.take(self.wordings, change.redefined).values)
+        names = self._centred(self.wordings.take(change.redefined).values)
         profiles = self.profiles.renamed(change.redefined, names, len(change.categories))
         arrived, departed = self.stored(change.arrived), self.stored(change.departed)
         profiles = profiles.updated(arrived, change.labels, departed, change.departed_labels)
-        documents = layers.clear(self.documents, change.departed)
+        documents = self.documents.clear(change.departed)
         return replace(self, documents=documents, profiles=profiles)
 
     def without(self, documents: Vectors, labels: Lists) -> Self:
@@ -137,9 +140,9 @@ class EncoderSignal:
         return self._centred(run(self.network, inputs.texts))
 
     def stored(self, rows: np.ndarray) -> Vectors:
-        codes = layers.take(self.documents, rows)
+        codes = self.documents.take(rows)
         values = np.zeros((len(rows), self.network.width), np.int8)
-        values[ragged.owners(codes)] = codes.values
+        values[codes.entry_rows] = codes.values
         return self._centred(values, rows)
 
     def recognises(self, documents: Vectors) -> np.ndarray:
@@ -158,11 +161,11 @@ class EncoderSignal:
         closeness = np.broadcast_to(nearest.max(axis=1, keepdims=True).clip(0, 1), nearest.shape)
         return np.stack([closeness, centroid, name, nearest, neighbours], axis=2)
 
-    def vectors(self, documents: Vectors) -> tuple[Rows, int]:
+    def vectors(self, documents: Vectors) -> tuple[Csr, int]:
         count, width = documents.values.shape
         columns = np.tile(np.arange(width, dtype=np.int32), count)
         values = np.float32(LENGTH) * documents.units.ravel()
-        return Rows(np.arange(count + 1) * width, columns, values), width
+        return Csr(np.arange(count + 1) * width, columns, values), width
 
     def _centred(self, codes: np.ndarray, numbers: np.ndarray | int = -1) -> Vectors:
         values = np.empty_like(codes)

@@ -7,7 +7,6 @@ import pytest
 from fastapi.testclient import TestClient
 
 import cosimdb
-from cosimdb.kernels import layers
 from cosimdb.records import Inputs
 from cosimdb.saving import load_model, open_segments
 from cosimdb.server import create_app
@@ -74,7 +73,7 @@ def test_leaving_documents_out_is_the_same_as_deleting_them(store):
     store.delete("cheap kayak", "large pears")
     store.retrain()
     after, shortlist = signal_of(store), np.tile(np.arange(4, dtype=np.int32), (3, 1))
-    gone = np.flatnonzero(np.diff(layers.merged(after.documents).starts) == 0)
+    gone = np.flatnonzero(np.diff(after.documents.merged().starts) == 0)
     evidence = [
         it.evidence(it.encode(texts), shortlist)
         for it in (after, before.without(gone).signals.others[-1], before.signals.others[-1])

@@ -1,1 +1,0 @@
-"""From rankings to answers: known texts, a chosen precision, and explanations."""

@@ -1,1 +1,0 @@
-"""People's decisions on documents: recorded at once in a journal, and folded in by writers."""

@@ -1,1 +1,0 @@
-"""Structured fields, such as a brand or a price, as evidence."""
