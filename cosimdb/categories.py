@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from cosimdb.kernels import ragged
 from cosimdb.kernels.ragged import Lists
 from cosimdb.records import FEATURES, Category
 from cosimdb.store.segments import Reader, Writer
@@ -15,27 +16,40 @@ from cosimdb.taxonomy import Hierarchy, Taxonomy
 
 @dataclass(frozen=True, eq=False)
 class Categories:
+    """Each field has an entry for every category, including those retired since the full build."""
+
     ids: list[str]
     names: list[str]
     parents: Lists
-    documents: np.ndarray  # int32: those filed directly in each
-    answerable: np.ndarray  # a leaf, or an inner category with documents of its own
-    digests: np.ndarray  # of what the model takes from a category; 0 once it is retired
+    documents: np.ndarray  # int32: how many are filed directly in it
+    answerable: np.ndarray  # it is a leaf, or an inner category with documents of its own
+    digests: np.ndarray  # change with its text, parents or being answerable; 0 once it is retired
 
     @classmethod
     def of(cls, taxonomy: Taxonomy, ids: list[str], documents: np.ndarray) -> Self:
-        numbers, inner = {id: number for number, id in enumerate(ids)}, set(taxonomy.inner)
-        names, parents, answerable, digests = [], [], [], []
-        for id, used in zip(ids, documents.tolist(), strict=True):
-            live = id in taxonomy
-            category = taxonomy[id] if live else Category(id)
+        """Number the categories in the order of `ids`. One that the taxonomy lacks is retired."""
+        numbers = {id: number for number, id in enumerate(ids)}
+        inner = set(taxonomy.inner)
+        names = []
+        parents = []
+        answerable = []
+        digests = []
+        for id, size in zip(ids, documents.tolist(), strict=True):
+            is_live = id in taxonomy
+            category = taxonomy[id] if is_live else Category(id)
+            is_answerable = is_live and (size > 0 or id not in inner)
             names.append(category.name or id)
             parents.append([numbers[parent] for parent in category.parents or ()])
-            answerable.append(live and (used > 0 or id not in inner))
-            facts = repr((wording(category), category.parents, answerable[-1])).encode()
-            digests.append(live and 1 + zlib.crc32(facts) + (zlib.adler32(facts) << 31))
-        marks = np.array(answerable, bool), np.array(digests, np.uint64)
-        return cls(ids, names, Lists.of(parents), documents, *marks)
+            answerable.append(is_answerable)
+            digests.append(_digest(category, is_answerable) if is_live else 0)
+        return cls(
+            ids,
+            names,
+            Lists.of(parents),
+            documents,
+            np.array(answerable, bool),
+            np.array(digests, np.uint64),
+        )
 
     @classmethod
     def load(cls, reader: Reader) -> Self:
@@ -59,27 +73,34 @@ class Categories:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def numbering(self, taxonomy: Taxonomy) -> list[str]:
-        """These ids, and then the taxonomy's new ones."""
+    def extended_ids(self, taxonomy: Taxonomy) -> list[str]:
+        """Return these ids, followed by the taxonomy's new ones."""
         return self.ids + sorted({category.id for category in taxonomy}.difference(self.ids))
 
+    def changed_since(self, earlier: "Categories") -> np.ndarray:
+        """Return the categories that are new, renamed, moved or retired."""
+        return np.flatnonzero(self.digests != ragged.widen(earlier.digests, len(self)))
+
     def taxonomy(self) -> Taxonomy:
-        ids, parents = self.ids, self.hierarchy.parents
-        return Taxonomy(
-            Category(ids[n], self.names[n], tuple(ids[parent] for parent in parents(n)))
-            for n in np.flatnonzero(self.digests).tolist()
-        )
+        """Return the ids, names and parents of the categories that are not retired."""
+        live = []
+        for number in np.flatnonzero(self.digests).tolist():
+            parents = tuple(self.ids[parent] for parent in self.hierarchy.parents(number))
+            live.append(Category(self.ids[number], self.names[number], parents))
+        return Taxonomy(live)
 
     def at_level(self, level: int) -> np.ndarray:
-        """Each category's ancestor at a depth, from 1. One that lies higher stands for itself."""
-        found = np.arange(len(self), dtype=np.int32)
-        while np.any(deep := self.depths[found] > level):
-            found[deep] = self.first_parents[found[deep]]
-        return found
+        """Return each category's ancestor at a depth, from 1. A higher one stands for itself."""
+        ancestors = np.arange(len(self), dtype=np.int32)
+        while np.any(too_deep := self.depths[ancestors] > level):
+            ancestors[too_deep] = self.first_parents[ancestors[too_deep]]
+        return ancestors
 
     @cached_property
     def depths(self) -> np.ndarray:
-        depths, above = np.ones(len(self), np.int32), self.first_parents
+        """Each category's depth by way of its first parents. The top level is 1."""
+        depths = np.ones(len(self), np.int32)
+        above = self.first_parents
         while np.any(above >= 0):
             depths += above >= 0
             above = np.where(above >= 0, self.first_parents[above], -1)
@@ -91,6 +112,7 @@ class Categories:
 
     @cached_property
     def first_parents(self) -> np.ndarray:
+        """Each category's first parent, or -1."""
         return self.parents.firsts
 
     @cached_property
@@ -99,27 +121,41 @@ class Categories:
 
     @cached_property
     def answers_below(self) -> list[set[int]]:
-        """The possible answers in or below each category."""
-        below = [{n} if is_one else set() for n, is_one in enumerate(self.answerable.tolist())]
+        """The answerable categories in or below each category."""
+        below = [{number} if own else set() for number, own in enumerate(self.answerable.tolist())]
         for category in reversed(self.hierarchy.inner):
-            below[category].update(*(below[child] for child in self.hierarchy.children(category)))
+            for child in self.hierarchy.children(category):
+                below[category] |= below[child]
         return below
 
     @cached_property
     def documents_below(self) -> np.ndarray:
-        """The labels in or below each category."""
-        own, totals = self.documents.tolist(), self.documents.astype(np.int64)
+        """The number of labels in or below each category."""
+        own = self.documents.tolist()
+        totals = self.documents.astype(np.int64)
         for category in self.hierarchy.inner:
-            totals[category] = sum(map(own.__getitem__, self.answers_below[category]))
+            totals[category] = sum(own[answer] for answer in self.answers_below[category])
         return totals
 
 
 NO_CATEGORIES = Categories.of(Taxonomy(), [], np.empty(0, np.int32))
 
 
-def wording(category: Category) -> str:
-    """The text that stands for a category. An id such as "games::board" serves as a name."""
+def category_text(category: Category) -> str:
+    """Return the text that counts as one more document of a category.
+
+    It has the name, the synonyms and the description. An id such as "games::board" serves as a
+    missing name.
+    """
     if category.description and category.description.startswith(FEATURES):
         return category.description
-    name = category.name or (category.id if any(map(str.isalpha, category.id)) else "")
+    name = category.name
+    if not name and any(map(str.isalpha, category.id)):
+        name = category.id
     return "\n".join(filter(None, (name, *(category.synonyms or ()), category.description)))
+
+
+def _digest(category: Category, is_answerable: bool) -> int:
+    """Return a positive 63-bit hash of all that the model takes from a category."""
+    facts = repr((category_text(category), category.parents, is_answerable)).encode()
+    return 1 + zlib.crc32(facts) + (zlib.adler32(facts) << 31)

@@ -5,6 +5,8 @@ from hashlib import blake2b
 from itertools import islice
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
+import orjson
+
 Label = str | tuple[str, ...]
 """A category's id, its unique name, "A > B > C", or the names on its path as a tuple."""
 
@@ -43,6 +45,11 @@ def text_id(text: str, fields: Fields | None = None) -> str:
     if fields:
         text += "\0" + repr(sorted(fields.items()))
     return blake2b(text.encode("utf-8", "surrogatepass"), digest_size=10).hexdigest()
+
+
+def parse_fields(stored: str | None) -> dict[str, Any]:
+    """Return the fields or the metadata that the database holds as JSON, or as NULL."""
+    return orjson.loads(stored) if stored else {}
 
 
 def batches(

@@ -11,19 +11,23 @@ from cosimdb.settings import Settings
 from cosimdb.signals.combined import Signals
 from cosimdb.signals.encoder.signal import EncoderSignal
 from cosimdb.signals.fields import FieldSignal
-from cosimdb.signals.pseudo_labels import CosimilaritySignal
+from cosimdb.signals.pseudo_labels import PseudoLabelSignal
 from cosimdb.signals.signal import Signal
 
 log = logging.getLogger("cosimdb")
 METHODS: dict[str, type[Method]] = {"cosim": Cosim, "paper": Paper}
-SIGNALS: list[type[Signal]] = [FieldSignal, CosimilaritySignal, EncoderSignal]
+SIGNALS: list[type[Signal]] = [FieldSignal, PseudoLabelSignal, EncoderSignal]
 """Those that a store may have beside its words."""
 
 
 def signals_for(settings: Settings, contents: Contents) -> list[type[Signal]]:
-    kinds = SIGNALS if METHODS[settings.method].takes_signals else []
+    """Return the optional signals that a full build of this store gets."""
+    if not METHODS[settings.method].takes_signals:
+        return []
     return [
-        it for it in kinds if it.applies(settings, contents) and not settings.leaves_out(it.name)
+        kind
+        for kind in SIGNALS
+        if kind.applies(settings, contents) and not settings.leaves_out(kind.name)
     ]
 
 

@@ -1,5 +1,6 @@
 """A scikit-learn estimator over a store."""
 
+import logging
 import os
 import shutil
 import warnings
@@ -16,7 +17,6 @@ from cosimdb.api import store as stores
 from cosimdb.api.store import Place, Store
 from cosimdb.commands.ingest import read_categories
 from cosimdb.errors import CosimError, needs_extra
-from cosimdb.options import AtMost
 from cosimdb.readers.cells import as_labels
 from cosimdb.readers.documents.sources import read_documents
 from cosimdb.readers.layout import Layout
@@ -31,7 +31,8 @@ with needs_extra("sklearn"):
     from sklearn.base import BaseEstimator, ClassifierMixin
     from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
-_CANDIDATES = AtMost(100)  # more than any method ranks
+log = logging.getLogger("cosimdb")
+_CANDIDATES = 100  # more than any method ranks
 
 
 class CosimClassifier(ClassifierMixin, BaseEstimator):
@@ -230,7 +231,11 @@ class CosimClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         if hasattr(X, "columns") and (lacking := self._fields - _columns_of(X)):
             warnings.warn(f"X lacks the learnt fields {sorted(lacking)}.", stacklevel=3)
-        return self.store_.classify(documents_of(X, self.text_column), top=_CANDIDATES)
+        documents = documents_of(X, self.text_column)
+        field_names = {name for document in documents for name in document.fields}
+        for caveat in self.store_.caveats(fields=field_names):
+            log.warning("%s", caveat)
+        return self.store_.classify(documents, top=_CANDIDATES, warn=False)
 
     def _chances(self, answer: Answer) -> dict[int, float]:
         """By column, best first. A category that no label has named is no class."""

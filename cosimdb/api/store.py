@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Any, cast, overload
 
 from cosimdb.commands.access import Access
 from cosimdb.errors import CosimError, needs_extra
-from cosimdb.options import DEFAULT_TOP
-from cosimdb.readers.layout import Layout, warn_unused
+from cosimdb.options import CLASSIFY_OPTIONS, ClassifyOptions
+from cosimdb.readers.layout import CROSSWALK, DOCUMENTS, TAXONOMY, Layout, warn_unused
 from cosimdb.records import Answer, Document
 from cosimdb.reports import (
     DeleteReport,
@@ -34,13 +34,13 @@ from cosimdb.store.generations import Folder
 from cosimdb.workers import Progress, Workers
 
 if TYPE_CHECKING:
+    from cosimdb.commands.classify import Answerer
     from cosimdb.commands.review import Desk
     from cosimdb.store.database import Result
     from cosimdb.writers.rows import Records
 
 Place = str | os.PathLike[str]
 Tables = Mapping[str, Any] | None
-FINDINGS = ("labels", "confusions", "thin", "unfiled", "next")
 
 
 def open(
@@ -118,9 +118,10 @@ class Store:
         if max_change is not None and not 0 <= max_change <= 1:
             raise CosimError(f"--max-change is a share from 0 to 1, such as 0.1, not {max_change}.")
         has_taxonomy = hierarchy is not None or names is not None
-        reading = given_layout(
-            layout, remembered=True, documents=bool(sources), taxonomy=has_taxonomy
-        )
+        inputs = [DOCUMENTS] if sources else []
+        if has_taxonomy:
+            inputs.append(TAXONOMY)
+        reading = given_layout(layout, inputs, remembered=True)
         if has_taxonomy and not sources:
             flags = {"--unlabelled": unlabelled, "--gold": gold, "--add-categories": add_categories}
             warn_unused(filter(flags.get, flags), "with no documents to read")
@@ -165,7 +166,7 @@ class Store:
         from cosimdb.writers.rows import rows_kind
 
         has_taxonomy = hierarchy is not None or names is not None
-        reading = given_layout(layout, crosswalk=True, taxonomy=has_taxonomy)
+        reading = given_layout(layout, [CROSSWALK, TAXONOMY] if has_taxonomy else [CROSSWALK])
         self._check_output(output, format, [crosswalk, hierarchy, names])
         moves, given = revise.read(
             crosswalk, hierarchy, names, reading, self._remembered(), dry_run
@@ -202,108 +203,71 @@ class Store:
         if full and tolerance:
             warn_unused(["--tolerance"], "with --full")
         values = {**(settings or {}), **({"method": method} if method else {})}
-        report = retrain.retrain(
-            self._access, values, retrain.Options(full, force, tolerance, dry_run)
+        return retrain.retrain(
+            self._access, values, full=full, force=force, tolerance=tolerance, dry_run=dry_run
         )
-        return cast(RetrainReport, report)
 
     def rollback(self, *, dry_run: bool = False, force: bool = False) -> RollbackReport:
         """Undo the latest change: a pending one, or else the last retrain with all it took in."""
         from cosimdb.commands import rollback
 
-        return cast(RollbackReport, rollback.rollback(self._access, dry_run, force))
+        return rollback.rollback(self._access, dry_run, force)
 
     def classify(
         self,
         *sources: Any,
         texts: Sequence[str] = (),
-        top: int = DEFAULT_TOP,
-        precision: float | None = None,
-        level: int | None = None,
-        explain: bool = False,
         output: Place | None = None,
         format: str | None = None,
-        **layout: Any,
+        warn: bool = True,
+        **options: Any,
     ) -> Iterator[Answer]:
-        """An answer for each document, lazily and in order. A source may be a list of texts.
+        """Return an answer for each document, lazily and in order. A source may list texts.
 
-        With `output`, the answers go there instead.
+        The `options` are those of `ClassifyOptions`, such as `top`, `precision`, `level` and
+        `explain`, and those for reading. With `output`, the answers go there instead. With `warn`,
+        each of the request's `caveats` is logged.
         """
-        from cosimdb.commands import classify
-
         if texts:
             sources = ([texts] if isinstance(texts, str) else texts, *sources)
         self._check_output(output, format, sources)
         if output is None:
-            pairs = self.classify_rows(
-                *sources, top=top, precision=precision, level=level, explain=explain, **layout
-            )
-            return (answer for _, answer in pairs)
-        request = classify.checked_request(top, precision, level)
-        reading = self._layout(layout, sources)
-        classify.answer_to_file(self._access, sources, reading, request, explain, output, format)
+            return (answer for _, answer in self.classify_rows(*sources, warn=warn, **options))
+        answerer, layout = self._answerer(options, sources, warn)
+        answerer.answer_to_file(sources, layout, output, format)
         return iter(())
 
     def classify_rows(
-        self,
-        *sources: Any,
-        top: int = DEFAULT_TOP,
-        precision: float | None = None,
-        level: int | None = None,
-        explain: bool = False,
-        **layout: Any,
+        self, *sources: Any, warn: bool = True, **options: Any
     ) -> Iterator[tuple[Document, Answer]]:
         """As `classify`, with each input row beside its answer."""
-        from cosimdb.commands import classify
+        from cosimdb.commands.classify import read_all
 
-        request = classify.checked_request(top, precision, level)
-        documents = classify.read_all(sources, self._layout(layout, sources), labelled=False)
-        classifier = self._access.classifier()
-        return classify.answer_stream(self._access, classifier, documents, request, explain)
+        answerer, layout = self._answerer(options, sources, warn)
+        return answerer.answer_stream(read_all(sources, layout, labelled=False))
 
-    def classify_frame(
-        self,
-        frame: Any,
-        *,
-        top: int = DEFAULT_TOP,
-        precision: float | None = None,
-        level: int | None = None,
-        explain: bool = False,
-        **layout: Any,
-    ) -> Any:
-        """A pandas, Polars or Arrow table like the given one, with the columns of CSV output."""
-        from cosimdb.commands import classify
-
-        request = classify.checked_request(top, precision, level)
-        reading = self._layout(layout, [frame])
-        return classify.answer_frame(self._access, frame, reading, request, explain)
+    def classify_frame(self, frame: Any, *, warn: bool = True, **options: Any) -> Any:
+        """As `classify`, but return the pandas, Polars or Arrow table with the answers' columns."""
+        answerer, layout = self._answerer(options, [frame], warn)
+        return answerer.answer_frame(frame, layout)
 
     def classify_text(
         self,
         text: str | None,
         *,
         fields: Mapping[str, Any] | None = None,
-        top: int = DEFAULT_TOP,
-        precision: float | None = None,
-        level: int | None = None,
-        explain: bool = False,
+        warn: bool = True,
+        **options: Any,
     ) -> Answer:
-        """The answer for one text, with the least delay. A missing text abstains."""
-        from cosimdb.commands import classify
+        """As `classify`, but for one text, with the least delay. A missing text abstains."""
+        from cosimdb.commands.classify import answer_one
 
-        request, document = (
-            classify.checked_request(top, precision, level),
-            _document(text, fields),
-        )
-        return classify.answer_one(self._access, document, request, explain)
+        return answer_one(self._access, _document(text, fields), ClassifyOptions(**options), warn)
 
-    def caveats(
-        self, *, top: int = DEFAULT_TOP, level: int | None = None, fields: Iterable[str] = ()
-    ) -> list[str]:
-        """The warnings that classifying with these options, and fields of these names, gives."""
-        from cosimdb.commands import classify
-
-        return classify.caveats(self._access.classifier(), top, level, fields)
+    def caveats(self, *, fields: Iterable[str] = (), **options: Any) -> list[str]:
+        """Return what the model cannot meet of these options, and of fields with these names."""
+        chosen = ClassifyOptions(**options)
+        return self._access.classifier().caveats(chosen, fields)
 
     def evaluate(
         self,
@@ -314,17 +278,17 @@ class Store:
         **layout: Any,
     ) -> Evaluation:
         """The measures on labelled documents; with none, on the store's held-out ones."""
-        from cosimdb.commands import classify, evaluate
+        from cosimdb.commands import evaluate
         from cosimdb.writers.kinds import REPORT
         from cosimdb.writers.outputs import open_output
 
-        request = classify.checked_request(1, precision, level)
+        options = ClassifyOptions(precision=precision, level=level)
         if report is not None:
             self._check_output(report, "table", sources)
         with ExitStack() as stack:
             page = None if report is None else stack.enter_context(open_output(report, REPORT))
             figures = evaluate.evaluate(
-                self._access, sources, self._layout(layout, sources), request, page
+                self._access, sources, self._layout(layout, sources), options, page
             )
         return cast(Evaluation, figures)
 
@@ -344,7 +308,6 @@ class Store:
         self._check_output(output, format, sources)
         if output is not None:  # the comparison may take hours
             check_kind(output, rows_kind(compare.STANDINGS.names, choose_format(format, output)))
-        self._require_documents()
         standings = compare.compare(self._access, sources, self._layout(layout, sources), methods)
         return _written(standings, output, format)
 
@@ -384,13 +347,13 @@ class Store:
         if frame is not None and output is not None:
             raise CosimError("the rows go to a frame or to an output. Give one of the two.")
         self._check_output(output, format, sql.files_named(query))
+        asked = sql.Query(query, parameters, tables)
         if frame is not None:
-            return sql.as_frame(self._access, query, parameters, tables, frame)
+            return sql.as_frame(self._access, asked, frame)
         if output is not None:
-            sql.write_result(self._access, query, parameters, tables, output, format)
+            sql.write_result(self._access, asked, output, format)
             return []
-        with self.query(query, parameters, tables=tables) as result:
-            return sql.as_records(result)
+        return sql.as_records(self._access, asked)
 
     @contextmanager
     def query(
@@ -404,11 +367,10 @@ class Store:
         self, word: str, *, top: int = 10, output: Place | None = None, format: str | None = None
     ) -> list[Row]:
         """A word's co-similar words in each cluster."""
-        from cosimdb.text.normalising import normalise
+        from cosimdb.commands import inspection
 
         self._check_output(output, format)
-        rows = self._findings("inspect/similar_words", word=normalise(word).strip(), top=top)
-        return _written(rows, output, format)
+        return _written(inspection.similar(self._access, word, top), output, format)
 
     def audit(
         self,
@@ -419,31 +381,27 @@ class Store:
         format: str | None = None,
     ) -> list[Row]:
         """Doubtful `labels`, `confusions`, `thin` categories, `unfiled` ones, or what is `next`."""
-        if kind not in FINDINGS:
-            raise CosimError(f"{kind!r} is no kind of finding. Choose from: {', '.join(FINDINGS)}.")
+        from cosimdb.commands import inspection
+
         self._check_output(output, format)
-        rows = self._findings(f"audit/{kind}", kind not in ("unfiled", "next"), top=top)
-        return _written(rows, output, format)
+        return _written(inspection.audit(self._access, kind, top), output, format)
 
     def status(self) -> Status:
         """What the store holds, what waits for a retrain, and the latest runs."""
-        from cosimdb.commands import status
+        from cosimdb.commands import inspection
 
-        return status.status(self._access)
+        return inspection.status(self._access)
 
     def export(self, folder: Place, *, model_only: bool = False) -> ExportReport:
         """Write all documents and the taxonomy, in a form that `ingest` reads back.
 
         With `model_only`, write a store that classifies, and holds no documents.
         """
-        from cosimdb.commands import export, status
-        from cosimdb.writers.outputs import check_outside
+        from cosimdb.commands import export
 
         if model_only:
-            return cast(ExportReport, export.export_model(self._access, Path(folder)))
-        self._require_documents()
-        check_outside(folder, self.path)
-        return status.export(self._access, Path(folder))
+            return export.export_model(self._access, Path(folder))
+        return export.export_documents(self._access, Path(folder))
 
     def serve(
         self,
@@ -460,29 +418,28 @@ class Store:
             warn_unused(["token"], "without edit: it guards decisions, and anyone may read")
         serve(self, host, port, edit, token)
 
-    def _findings(self, name: str, trained: bool = True, **parameters: Any) -> Records:
-        from cosimdb.commands.status import Findings
+    def _answerer(
+        self, keywords: Mapping[str, Any], sources: Sequence[Any], warn: bool
+    ) -> tuple[Answerer, Layout]:
+        """Sort a call's keywords into the options for classifying and those for reading."""
+        from cosimdb.commands.classify import Answerer
 
-        self._require_documents()
-        with self._access.reading() as (generation, database):
-            if trained:
-                self._access.require_model(generation)
-            return Findings(database, name, **parameters)
+        own = {name: value for name, value in keywords.items() if name in CLASSIFY_OPTIONS}
+        for_reading = {name: value for name, value in keywords.items() if name not in own}
+        options = ClassifyOptions(**own)
+        layout = self._layout(for_reading, sources, others=CLASSIFY_OPTIONS)
+        return Answerer.start(self._access, options, warn), layout
 
     def _remembered(self) -> Mapping[str, Any]:
         return self._access.with_current(lambda it: it.manifest.remembered)
 
-    def _require_documents(self) -> None:
-        if self._access.with_current(lambda it: it.manifest.model_only):
-            raise CosimError(
-                f"{self.path} is a model-only store, which holds no documents. "
-                "Use the store that it came from."
-            )
-
-    def _layout(self, options: Mapping[str, Any], sources: Sequence[Any]) -> Layout:
+    def _layout(
+        self, options: Mapping[str, Any], sources: Sequence[Any], others: Iterable[str] = ()
+    ) -> Layout:
         from cosimdb.readers.remembered import given_layout, recall
 
-        return recall(given_layout(options, documents=bool(sources)), self._remembered())
+        given = given_layout(options, [DOCUMENTS] if sources else [], others)
+        return recall(given, self._remembered())
 
     def _check_output(
         self, output: Place | None, format: str | None, inputs: Iterable[Any] = ()

@@ -3,8 +3,8 @@
 import inspect
 import sys
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import fields
+from collections.abc import Callable, Sequence
+from dataclasses import Field
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,7 +15,8 @@ from typer.core import TyperCommand
 import cosimdb
 from cosimdb.cli.interrupts import ignore_signals
 from cosimdb.cli.terminal import progress_bars
-from cosimdb.readers.layout import Layout, flag, warn_unused
+from cosimdb.options import CLASSIFY_OPTIONS
+from cosimdb.readers.layout import flag, options_for, warn_unused
 
 app = typer.Typer(
     help=cosimdb.__doc__,
@@ -58,9 +59,6 @@ Format = Annotated[
     ),
 ]
 Output = Annotated[Path | None, typer.Option("-o", "--output", help="Write to this file.")]
-Precision = Annotated[
-    float | None, typer.Option(help="Answer only where this share will be right, such as 0.95.")
-]
 Hierarchy = Annotated[Path | None, typer.Option(help="A file of categories and their parents.")]
 Names = Annotated[Path | None, typer.Option(help="A file of category names.")]
 
@@ -72,11 +70,13 @@ _STORE_OPTIONS = {
 }
 
 
-def command(*store_options: str, reads: bool = False) -> Callable[[Callable], Callable]:
+def command(
+    *store_options: str, classifies: bool = False, reads: Sequence[str] = ()
+) -> Callable[[Callable], Callable]:
     """Register a command whose first parameter is the open store.
 
-    It gains the named options of `cosimdb.open`. If it `reads` files, it gains those of `Layout`
-    as its last keywords.
+    It gains the named options of `cosimdb.open`. Its `**keywords` get those of `ClassifyOptions`
+    if it `classifies`, and those of `Layout` for the kinds of input that it `reads`.
     """
 
     def register(function: Callable) -> Callable:
@@ -90,15 +90,15 @@ def command(*store_options: str, reads: bool = False) -> Callable[[Callable], Ca
                 opening |= {"progress": progress, "on_publish": ignore_signals}
                 function(cosimdb.open(store, **opening), **arguments)
 
+        # Typer makes a command's options from its signature, so `run` is given one that has all.
         first, *own = inspect.signature(function).parameters.values()
         folder = Annotated[Path, typer.Argument(metavar="STORE", help="The store's folder.")]
-        shared = {name: _STORE_OPTIONS[name] for name in store_options}
-        added = [
-            inspect.Parameter(name, first.KEYWORD_ONLY, default=None, annotation=annotation)
-            for name, annotation in (shared | (_layout_options() if reads else {})).items()
-        ]
-        named = [parameter for parameter in own if parameter.kind != parameter.VAR_KEYWORD]
-        parameters = [first.replace(annotation=folder), *named, *added]
+        parameters = [first.replace(annotation=folder)]
+        parameters += [parameter for parameter in own if parameter.kind != parameter.VAR_KEYWORD]
+        if classifies:
+            parameters += map(_classify_parameter, CLASSIFY_OPTIONS.values())
+        parameters += [_keyword(name, _STORE_OPTIONS[name]) for name in store_options]
+        parameters += map(_reading_parameter, options_for(*reads))
         run.__dict__["__signature__"] = inspect.Signature(parameters)
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return app.command(cls=_Command)(run)
@@ -125,9 +125,16 @@ class _WithoutPandas:
             raise ModuleNotFoundError("the command line does not load pandas", name=name)
 
 
-def _layout_options() -> dict[str, Any]:
-    options = {}
-    for field in fields(Layout):
-        kind: Any = list[str] | None if field.default == () else str | None
-        options[field.name] = option(kind, field.metadata["help"], flag(field.name))
-    return options
+def _classify_parameter(field: Field) -> inspect.Parameter:
+    annotation = option(field.type, field.metadata["help"], flag(field.name))
+    return _keyword(field.name, annotation, field.default)
+
+
+def _reading_parameter(field: Field) -> inspect.Parameter:
+    kind = list[str] | None if field.default == () else str | None
+    return _keyword(field.name, option(kind, field.metadata["help"], flag(field.name)))
+
+
+def _keyword(name: str, annotation: Any, default: Any = None) -> inspect.Parameter:
+    kind = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Parameter(name, kind, default=default, annotation=annotation)

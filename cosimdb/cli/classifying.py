@@ -7,43 +7,39 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 import cosimdb
-from cosimdb.cli.application import Files, Format, Json, Output, Precision, app, command
+from cosimdb.cli.application import Files, Format, Json, Output, app, command
 from cosimdb.cli.inspecting import show_records, to_file
 from cosimdb.cli.terminal import no_progress_bars, print_figures, print_json, progress_bars, say
 from cosimdb.errors import CosimError
-from cosimdb.options import DEFAULT_TOP
+from cosimdb.options import CLASSIFY_OPTIONS
+from cosimdb.readers.layout import DOCUMENTS
 
 if TYPE_CHECKING:
     from cosimdb.api.store import Store
 
-Level = Annotated[int | None, Option(help="Answer at this depth of the hierarchy. The top is 1.")]
+Precision = Annotated[float | None, Option(help=CLASSIFY_OPTIONS["precision"].metadata["help"])]
+Level = Annotated[int | None, Option(help=CLASSIFY_OPTIONS["level"].metadata["help"])]
 
 
-@command("threads", "scheduler", reads=True)
+@command("threads", "scheduler", classifies=True, reads=[DOCUMENTS])
 def classify(
     store: "Store",
     files: Files = None,
     text: Annotated[list[str] | None, Option(help="A text to classify. May be repeated.")] = None,
-    top: Annotated[int | None, Option(help="How many candidates to show. Default: 5.")] = None,
-    precision: Precision = None,
-    level: Level = None,
-    explain: Annotated[bool, Option("--explain", help="Give each candidate's reasons.")] = False,
     format: Format = None,
     output: Output = None,
-    **layout: Any,
+    **options: Any,
 ) -> None:
     """Classify documents: one row for each, in order."""
     if not text and not files and sys.stdin.isatty():
         raise CosimError("there is nothing to classify. Give a file, or --text.")
     if output is None and sys.stdout.isatty():
         no_progress_bars()
-    top = DEFAULT_TOP if top is None else top
-    options = {"top": top, "precision": precision, "level": level, "explain": explain, **layout}
     sources = files or ([] if text else ["-"])
     store.classify(*sources, texts=text or (), output=output or "-", format=format, **options)
 
 
-@command("threads", "scheduler", reads=True)
+@command("threads", "scheduler", reads=[DOCUMENTS])
 def evaluate(
     store: "Store",
     files: Files = None,
@@ -62,7 +58,7 @@ def evaluate(
     return print_json(summary) if as_json else print_figures(for_people(summary))
 
 
-@command("threads", "memory", reads=True)
+@command("threads", "memory", reads=[DOCUMENTS])
 def compare(
     store: "Store",
     files: Files = None,

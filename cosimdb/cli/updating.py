@@ -12,6 +12,7 @@ from typer import Argument, Option
 from cosimdb.cli.application import DryRun, Files, Format, Hierarchy, Json, Names, Output, command
 from cosimdb.cli.inspecting import show_records, to_file
 from cosimdb.cli.terminal import print_json, say
+from cosimdb.readers.layout import CROSSWALK, DOCUMENTS, TAXONOMY
 
 if TYPE_CHECKING:
     from cosimdb.api.store import Store
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 UNREPORTED = 3
 
 
-@command("threads", "memory", "wait", reads=True)
+@command("threads", "memory", "wait", reads=[DOCUMENTS, TAXONOMY])
 def ingest(
     store: "Store",
     files: Files = None,
@@ -120,7 +121,7 @@ def delete(
         _conclude(report, as_json)
 
 
-@command("threads", "wait", reads=True)
+@command("threads", "wait", reads=[CROSSWALK, TAXONOMY])
 def revise(
     store: "Store",
     crosswalk: Annotated[Path, Argument(help="A file of old ids and new ids.")],

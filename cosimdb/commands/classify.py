@@ -1,179 +1,181 @@
-"""Classify streams of documents in bounded memory, and evaluate the answers."""
+"""Classify one document or a stream of them, and hand the answers on."""
 
 import logging
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 from cosimdb.commands.access import Access
-from cosimdb.errors import CosimError
-from cosimdb.model.classifier import Classifier, Request, field_caveats, top_caveats
-from cosimdb.options import DEFAULT_TOP
+from cosimdb.model.classifier import Classifier
+from cosimdb.options import DEFAULT_TOP, ClassifyOptions
+from cosimdb.readers.documents.sources import read_documents
+from cosimdb.readers.fields import OriginalColumns
+from cosimdb.readers.layout import Layout
+from cosimdb.readers.reading import Reading
 from cosimdb.records import Answer, Document, Inputs, batches, text_id
 from cosimdb.workers import rarely_collecting
-
-if TYPE_CHECKING:
-    from cosimdb.writers.answers import AnswerColumns
+from cosimdb.writers.answers import AnswerColumns, write_answers
+from cosimdb.writers.outputs import choose_format
 
 log = logging.getLogger("cosimdb")
-FIRST_BATCH, BATCH, EXPLAINED_BATCH, BATCH_CHARACTERS = 1000, 8000, 1000, 4_000_000
+
+# Larger batches are faster. Smaller ones need less memory, and give the first answer sooner.
+FIRST_BATCH = 1000
+LARGEST_BATCH = 8000
+EXPLAINED_BATCH = 1000
 ENCODED_BATCH = 200  # an encoder is so slow that even a small file must fill every core
-MOST_WARNINGS = 100
-MANY_UNFAMILIAR, FEWEST_UNFAMILIAR = 0.15, 10
-"""Of texts like the measured ones, a twentieth is marked."""
+BATCH_CHARACTERS = 4_000_000
+
+# Of texts like the measured ones, a twentieth is unfamiliar. More than both of these is a warning.
+MANY_UNFAMILIAR_SHARE = 0.15
+MANY_UNFAMILIAR = 10
 
 
-def checked_request(top: int, precision: float | None, level: int | None) -> Request:
-    if top < 1:
-        raise CosimError(f"--top must be at least 1, not {top}.")
-    if precision is not None and not 0 < precision < 1:
-        raise CosimError(f"the precision lies between 0 and 1, such as 0.95, not {precision}.")
-    if level is not None and level < 1:
-        raise CosimError(f"--level counts from 1, the top of the hierarchy, and cannot be {level}.")
-    return Request(top, precision, level)
+class _Job(NamedTuple):
+    """One batch, as it is sent to a thread or a Dask worker."""
+
+    ids: list[str]
+    inputs: Inputs
+    options: ClassifyOptions
 
 
-def caveats(
-    classifier: Classifier, top: int, level: int | None, fields: Iterable[str]
-) -> list[str]:
-    """Return a message for each part of a request that the model cannot meet."""
-    return top_caveats(classifier, top, level) + field_caveats(classifier, fields)
+@dataclass(frozen=True)
+class Answerer:
+    """Some options, and the model that answers for them, even if a newer one is published."""
+
+    access: Access
+    classifier: Classifier
+    options: ClassifyOptions
+    warn: bool = True  # log each field that the model has not learnt
+
+    @classmethod
+    def start(cls, access: Access, options: ClassifyOptions, warn: bool) -> "Answerer":
+        """Load the current model, and warn of the options that it cannot meet."""
+        classifier = access.classifier()
+        if warn:
+            _warn(classifier.option_caveats(options))
+        return cls(access, classifier, options, warn)
+
+    def answer_stream(self, documents: Iterable[Document]) -> Iterator[tuple[Document, Answer]]:
+        """Yield each document with its answer, lazily and in order."""
+        workers = self.access.workers
+        under_way: deque[list[Document]] = deque()
+        if self.options.precision:
+            self.classifier.policy(self.options)  # found once here, and not on every worker
+        done = 0
+        unfamiliar = 0
+        jobs = self._jobs(documents, under_way)
+        for answers in workers.spread(_answer_job, self.classifier, jobs, lambda job: job):
+            batch = under_way.popleft()
+            if self.options.explain:
+                _explain(self.access, self.classifier, Inputs.of(batch), answers, self.options)
+            if self.options.precision:
+                unfamiliar += sum("unfamiliar" in answer for answer in answers)
+            done += len(batch)
+            workers.progress("Classifying", done, None)
+            yield from zip(batch, answers, strict=True)
+        if unfamiliar > max(MANY_UNFAMILIAR_SHARE * done, MANY_UNFAMILIAR):
+            log.warning(
+                "%.0f%% of these texts are unlike the documents that the model was measured on, so "
+                "the precision may not hold. A sample of them, given to `ingest --gold`, would "
+                "measure it.",
+                100 * unfamiliar / done,
+            )
+
+    def answer_to_file(
+        self, sources: Sequence[Any], layout: Layout, output: Any, format: str | None
+    ) -> None:
+        """Classify the sources, and write the answers beside their rows."""
+        format = choose_format(format, output)
+        originals = [OriginalColumns(typed=format == "parquet") for _ in sources]
+        documents = chain.from_iterable(
+            read_documents(source, layout, labelled=False, reading=Reading(original=original))
+            for source, original in zip(sources, originals, strict=True)
+        )
+        write_answers(self.answer_stream(documents), format, output, self._columns(), originals)
+
+    def answer_frame(self, frame: Any, layout: Layout) -> Any:
+        """Return a copy of the frame with the answers beside its rows."""
+        from cosimdb.writers.frames import with_answers  # files do not wait for Arrow
+
+        def classify(rows: Any) -> Iterator[Answer]:
+            documents = read_documents(rows, layout, labelled=False)
+            return (answer for _, answer in self.answer_stream(documents))
+
+        return with_answers(frame, classify, self._columns())
+
+    def _jobs(
+        self, documents: Iterable[Document], under_way: deque[list[Document]]
+    ) -> Iterator[_Job]:
+        """Yield a job for each batch of the documents, and add the batch to `under_way`."""
+        first = FIRST_BATCH
+        largest = EXPLAINED_BATCH if self.options.explain else LARGEST_BATCH
+        if self.classifier.model.collection.settings.encoder:
+            first = largest = ENCODED_BATCH
+        seen_fields: set[str] = set()
+        for batch in batches(documents, first, largest, BATCH_CHARACTERS):
+            job = _job(batch, self.options)
+            if self.warn and job.inputs.fields:
+                new_fields = set().union(*job.inputs.fields) - seen_fields
+                seen_fields |= new_fields
+                _warn(self.classifier.field_caveats(new_fields))
+            under_way.append(batch)
+            yield job
+
+    def _columns(self) -> AnswerColumns:
+        """Return the columns for `top` candidates, less those of a large `top` that stay empty."""
+        candidates = self.options.candidates
+        if candidates > DEFAULT_TOP:
+            most = self.classifier.most_candidates(self.options.level)
+            candidates = min(candidates, max(most, DEFAULT_TOP))
+        return AnswerColumns(candidates, self.options.explain)
 
 
-def answer_one(access: Access, document: Document, request: Request, explained: bool) -> Answer:
+def answer_one(access: Access, document: Document, options: ClassifyOptions, warn: bool) -> Answer:
+    """Answer one document on this thread, with the least delay."""
     classifier = access.classifier()
-    for caveat in caveats(classifier, request.top, request.level, document.fields):
-        # Single texts come in loops, which would flood the log.
-        if caveat not in classifier.warned and len(classifier.warned) < MOST_WARNINGS:
-            classifier.warned.add(caveat)
-            log.warning("%s", caveat)
-    ids, inputs = _job([document])
-    answers = classifier.answer(ids, inputs, request)
-    if explained:
-        _explain(access, classifier, inputs, answers, request)
+    if warn:
+        classifier.warn_once(classifier.caveats(options, document.fields))
+    job = _job([document], options)
+    answers = classifier.answer(*job)
+    if options.explain:
+        _explain(access, classifier, job.inputs, answers, options)
     return answers[0]
 
 
-def answer_stream(
-    access: Access,
-    classifier: Classifier,
-    documents: Iterable[Document],
-    request: Request,
-    explained: bool,
-) -> Iterator[tuple[Document, Answer]]:
-    """One model answers the whole stream, even if another is published meanwhile."""
-    under_way: deque[list[Document]] = deque()
-    sizes = (FIRST_BATCH, EXPLAINED_BATCH if explained else BATCH, BATCH_CHARACTERS)
-    if classifier.model.collection.settings.encoder:
-        sizes = (ENCODED_BATCH, ENCODED_BATCH, BATCH_CHARACTERS)
-
-    def jobs() -> Iterator[tuple[list[str], Inputs, Request]]:
-        seen: set[str] = set()
-        for batch in batches(documents, *sizes):
-            ids, inputs = _job(batch)
-            new_fields = set().union(*inputs.fields or ()) - seen
-            seen |= new_fields
-            for caveat in field_caveats(classifier, new_fields):
-                log.warning("%s", caveat)
-            under_way.append(batch)
-            yield ids, inputs, request
-
-    for caveat in top_caveats(classifier, request.top, request.level):
-        log.warning("%s", caveat)
-    if request.precision:
-        classifier.policy(request)
-    done = unfamiliar = 0
-    for answers in access.workers.spread(_answer, classifier, jobs(), tuple):
-        batch = under_way.popleft()
-        if explained:
-            _explain(access, classifier, Inputs.of(batch), answers, request)
-        done += len(batch)
-        unfamiliar += sum("unfamiliar" in answer for answer in answers) if request.precision else 0
-        access.workers.progress("Classifying", done, None)
-        yield from zip(batch, answers, strict=True)
-    if unfamiliar > max(MANY_UNFAMILIAR * done, FEWEST_UNFAMILIAR):
-        log.warning(
-            "%.0f%% of these texts are unlike the documents that the model was measured on, so the "
-            "precision may not hold. A sample of them, given to `ingest --gold`, would measure it.",
-            100 * unfamiliar / done,
-        )
-
-
 def read_all(
-    sources: Sequence[Any], layout: Any, labelled: bool, **options: Any
+    sources: Sequence[Any], layout: Layout, labelled: bool, **options: Any
 ) -> Iterator[Document]:
-    from cosimdb.readers.documents.sources import read_documents
-
-    return chain.from_iterable(
-        read_documents(source, layout, labelled=labelled, **options) for source in sources
-    )
+    """Yield the documents of each source in turn."""
+    for source in sources:
+        yield from read_documents(source, layout, labelled=labelled, **options)
 
 
-def answer_to_file(
-    access: Access,
-    sources: Sequence[Any],
-    layout: Any,
-    request: Request,
-    explained: bool,
-    output: Any,
-    format: str | None,
-) -> None:
-    """Classify the sources, and write the answers to the output."""
-    from cosimdb.readers.documents.sources import read_documents
-    from cosimdb.readers.fields import OriginalColumns
-    from cosimdb.readers.reading import Reading
-    from cosimdb.writers.answers import write_answers
-    from cosimdb.writers.outputs import choose_format
-
-    format = choose_format(format, output)
-    classifier = access.classifier()
-    originals = [OriginalColumns(typed=format == "parquet") for _ in sources]
-    documents = chain.from_iterable(
-        read_documents(source, layout, labelled=False, reading=Reading(original=original))
-        for source, original in zip(sources, originals, strict=True)
-    )
-    pairs = answer_stream(access, classifier, documents, request, explained)
-    write_answers(pairs, format, output, answer_columns(classifier, request, explained), originals)
+def _job(documents: list[Document], options: ClassifyOptions) -> _Job:
+    ids = [document.id or text_id(document.text, document.fields) for document in documents]
+    return _Job(ids, Inputs.of(documents), options)
 
 
-def answer_frame(access: Access, frame: Any, layout: Any, request: Request, explained: bool) -> Any:
-    """Return a copy of the frame with the answers beside its rows."""
-    from cosimdb.writers.frames import with_answers
-
-    classifier = access.classifier()
-
-    def classify(rows: Any) -> Iterator[Answer]:
-        documents = read_all([rows], layout, labelled=False)
-        pairs = answer_stream(access, classifier, documents, request, explained)
-        return (answer for _, answer in pairs)
-
-    return with_answers(frame, classify, answer_columns(classifier, request, explained))
-
-
-def answer_columns(classifier: Classifier, request: Request, explained: bool) -> "AnswerColumns":
-    """Return the columns for `top` candidates, less those of a large `top` that none can fill."""
-    from cosimdb.writers.answers import AnswerColumns
-
-    candidates = request.top
-    if candidates > DEFAULT_TOP:
-        candidates = min(candidates, max(classifier.most_candidates(request.level), DEFAULT_TOP))
-    return AnswerColumns(candidates, explained)
-
-
-def _job(documents: list[Document]) -> tuple[list[str], Inputs]:
-    return [it.id or text_id(it.text, it.fields) for it in documents], Inputs.of(documents)
-
-
-def _answer(classifier: Classifier, job: Any) -> list[Answer]:
+def _answer_job(classifier: Classifier, job: _Job) -> list[Answer]:
     with rarely_collecting():
         return classifier.answer(*job)
 
 
 def _explain(
-    access: Access, classifier: Classifier, inputs: Inputs, answers: list, request: Request
+    access: Access,
+    classifier: Classifier,
+    inputs: Inputs,
+    answers: list[Answer],
+    options: ClassifyOptions,
 ) -> None:
-    from cosimdb.model.explanations import explain
+    from cosimdb.model.explanations import explain  # plain answers do not wait for DuckDB
 
     with access.reading() as (_, database):
-        explain(classifier.model, database, inputs, answers, classifier.levels[request.level])
+        explain(classifier.model, database, inputs, answers, classifier.levels[options.level])
+
+
+def _warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        log.warning("%s", message)

@@ -43,6 +43,7 @@ STANDINGS = pa.schema(
 def compare(
     access: Access, sources: Sequence[Any], layout: Layout, methods: Sequence[str]
 ) -> Records:
+    access.require_documents()
     with TemporaryDirectory(prefix="cosimdb-") as scratch:
         # A comparison can outlast its generation, so the contenders read a copy.
         copy = Path(scratch, "documents.duckdb")

@@ -1,81 +1,102 @@
 """Measure a store's model on labelled files, on its gold sample, or on its held-out documents."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
 from cosimdb.commands.access import Access
-from cosimdb.commands.classify import answer_stream, read_all
+from cosimdb.commands.classify import Answerer, read_all
 from cosimdb.errors import CosimError
 from cosimdb.evaluate import Outcome, summarise
-from cosimdb.model.classifier import Classifier, Request
-from cosimdb.options import AtMost
+from cosimdb.model.classifier import Classifier
+from cosimdb.options import ClassifyOptions
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.resolver import Resolver
-from cosimdb.records import Answer, Document
-from cosimdb.store.versions import parse_fields
+from cosimdb.records import Answer, Document, parse_fields
 from cosimdb.taxonomy import Taxonomy
 
-EVERY_CANDIDATE, KEPT_CANDIDATES, EXCERPT = 1000, 10, 400
-
-Pairs = Iterable[tuple[Document, Answer]]
+EVERY_CANDIDATE = 1000  # more than any method ranks, to tell whether it considered a true label
+# An outcome keeps only what the measures and the report need, so that large files fit in memory.
+KEPT_CANDIDATES = 10
+KEPT_CHARACTERS = 400
 
 
 def evaluate(
     access: Access,
     sources: Sequence[Any],
     layout: Layout,
-    request: Request,
+    options: ClassifyOptions,
     report: IO[bytes] | None,
 ) -> dict[str, Any]:
-    classifier, request = access.classifier(), request._replace(top=AtMost(EVERY_CANDIDATE))
+    """Return the measures, and write the page of HTML to `report` if there is one."""
+    classifier = access.classifier()
     categories = classifier.model.collection.categories
     taxonomy = categories.taxonomy()
-    answering: Callable[[Request], Pairs] = partial(_held_out, access, classifier)
-    tested = "the store's held-out documents"
-    if sources or classifier.model.measures.gold_documents:
-        documents: Iterable[Document] = (
-            read_all(sources, layout, labelled=True, known=taxonomy) if sources else _gold(access)
-        )
-        documents = list(documents) if report else documents
-        answering = partial(answer_stream, access, classifier, documents, explained=False)
-        files = (
-            Path(it).name if isinstance(it, str | Path) else "the given rows" for it in sources
-        )
-        tested = ", ".join(files) or "the store's gold sample"
-    outcomes = judged(answering(request), taxonomy, request.level)
-    counts = categories.documents_below if request.level else categories.documents
-    sizes = dict(zip(categories.ids, counts.tolist(), strict=True))
-    summary = summarise(outcomes, taxonomy, sizes, request.precision)
-    if report:
-        from cosimdb.report import AUTOMATED, render_report
+    documents: Iterable[Document] | None
+    if sources:
+        documents = read_all(sources, layout, labelled=True, known=taxonomy)
+        tested = ", ".join(map(_name, sources))
+    elif classifier.model.validation.gold_documents:
+        documents = _gold_documents(access)
+        tested = "the store's gold sample"
+    else:
+        documents = None
+        tested = "the store's held-out documents"
+    if report and documents is not None:
+        documents = list(documents)  # the report has them answered several times
 
-        asked = (request._replace(top=1, precision=precision) for precision in AUTOMATED)
-        trials = {it.precision or 0: judged(answering(it), taxonomy, it.level) for it in asked}
-        page = render_report(
-            outcomes, taxonomy, sizes, summary, access.folder.path.name, tested, trials
-        )
+    def outcomes_with(options: ClassifyOptions) -> list[Outcome]:
+        if documents is None:
+            pairs = _answer_held_out(access, classifier, options)
+        else:
+            pairs = Answerer(access, classifier, options).answer_stream(documents)
+        return to_outcomes(pairs, taxonomy, options.level)
+
+    outcomes = outcomes_with(replace(options, top=EVERY_CANDIDATE))
+    counts = categories.documents_below if options.level else categories.documents
+    sizes = dict(zip(categories.ids, counts.tolist(), strict=True))
+    summary = summarise(outcomes, taxonomy, sizes, options.precision)
+    if report:
+        from cosimdb.report import AUTOMATED, render_report  # plain figures do not wait for Jinja
+
+        trials = {
+            precision: outcomes_with(replace(options, top=1, precision=precision))
+            for precision in AUTOMATED
+        }
+        title = access.folder.path.name
+        page = render_report(outcomes, taxonomy, sizes, summary, title, tested, trials)
         report.write(page.encode())
     return summary
 
 
-def judged(pairs: Pairs, taxonomy: Taxonomy, level: int | None = None) -> list[Outcome]:
-    """Each answer beside its true labels, with no more kept than the measures need."""
-    resolver, outcomes = Resolver(taxonomy, add_categories=True), []
+def to_outcomes(
+    pairs: Iterable[tuple[Document, Answer]], taxonomy: Taxonomy, level: int | None = None
+) -> list[Outcome]:
+    """Put each answer beside its document's true labels, or their ancestors at a `level`."""
+    resolver = Resolver(taxonomy, add_categories=True)
+    outcomes = []
     for document, answer in pairs:
-        truth, candidates = resolver.resolve(document), answer["candidates"]
+        truth = resolver.resolve(document)
         if level:
-            lifted = (taxonomy.path(it)[:level][-1] if it in taxonomy else it for it in truth)
-            truth = tuple(dict.fromkeys(lifted))
+            truth = tuple(dict.fromkeys(_ancestor(label, taxonomy, level) for label in truth))
+        candidates = answer["candidates"]
         reached = any(candidate["category"] in truth for candidate in candidates)
         del candidates[KEPT_CANDIDATES:]
-        excerpt = Document(answer["id"], document.text[:EXCERPT], truth)
+        excerpt = Document(answer["id"], document.text[:KEPT_CHARACTERS], truth)
         outcomes.append(Outcome(excerpt, truth, answer, reached))
     return outcomes
 
 
-def _gold(access: Access) -> list[Document]:
+def _ancestor(label: str, taxonomy: Taxonomy, level: int) -> str:
+    return taxonomy.path(label)[:level][-1] if label in taxonomy else label
+
+
+def _name(source: Any) -> str:
+    return Path(source).name if isinstance(source, str | Path) else "the given rows"
+
+
+def _gold_documents(access: Access) -> list[Document]:
     with access.reading() as (_, database):
         rows = database.rows("learn/read_gold", most=None)
     return [
@@ -84,19 +105,22 @@ def _gold(access: Access) -> list[Document]:
     ]
 
 
-def _held_out(
-    access: Access, classifier: Classifier, request: Request
+def _answer_held_out(
+    access: Access, classifier: Classifier, options: ClassifyOptions
 ) -> Iterator[tuple[Document, Answer]]:
-    sample, ids = classifier.model.measures.held_out, classifier.model.collection.categories.ids
+    """Answer from the rankings that the retrain made while these documents were held out."""
+    sample = classifier.model.validation.held_out
+    category_ids = classifier.model.collection.categories.ids
     if not len(sample.keys):
         raise CosimError("the store is too small to hold documents out. Give a labelled file.")
     with access.reading() as (_, database):
         rows = database.rows("inspect/read_documents", wanted={"key": sample.keys})
     stored = {key: (id, text) for key, id, text in rows}
-    answers, _ = classifier.decide([""] * len(sample.keys), sample.ranking, request)
+    answers, _ = classifier.decide([""] * len(sample.keys), sample.ranking, options)
     for key, answer, labels in zip(
         sample.keys.tolist(), answers, sample.labels.tolist(), strict=True
     ):
-        if key in stored:
-            answer["id"], text = stored[key]
-            yield Document(answer["id"], text, tuple(ids[number] for number in labels)), answer
+        if key in stored:  # it may have been deleted since
+            id, text = stored[key]
+            answer["id"] = id
+            yield Document(id, text, tuple(category_ids[label] for label in labels)), answer

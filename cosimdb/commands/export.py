@@ -1,52 +1,77 @@
-"""Export a store that answers as this one does, and holds none of its documents."""
+"""Export a store's documents and taxonomy, or a store that has only its model."""
 
 from copy import deepcopy
 from pathlib import Path
-from typing import Any
 
 from cosimdb.commands.access import Access
 from cosimdb.errors import CosimError
-from cosimdb.saving import strip
-from cosimdb.store import schema
+from cosimdb.records import Category
+from cosimdb.reports import ExportReport
+from cosimdb.store import decisions, schema
 from cosimdb.store.database import Database, Limits
+from cosimdb.store.editing import read_part, read_retired, read_taxonomy
 from cosimdb.store.generations import Folder, Generation
 from cosimdb.store.manifest import Manifest
+from cosimdb.writers.export import write_export
+from cosimdb.writers.outputs import check_outside
 
-TABLES = {
+MODEL_ONLY_TABLES = {
     *("categories", "edges", "retired", "runs"),
     *("settings", "lineage", "learnt_categories", "clusters", "cluster_categories"),
 }
-"""Any other table stays empty, so a new one cannot leak."""
+"""The tables that a model-only store gets. Any other stays empty, so a new one cannot leak."""
 
 
-def export_model(access: Access, folder: Path) -> dict[str, Any]:
-    """An earlier export in that folder is replaced in one step, so a server can go on."""
+def export_documents(access: Access, folder: Path) -> ExportReport:
+    """Write the taxonomy, and a file for each kind of document, as `ingest` takes them."""
+    access.require_documents()
+    check_outside(folder, access.folder.path)
+    with access.reading() as (_, database):
+        decided = decisions.waiting_labels(access.folder.path, database)
+        documents = read_part(database, "documents", decided)
+        others = {
+            kind: read_part(database, kind, decided) for kind in ("unfiled", "unlabelled", "gold")
+        }
+        retired = [
+            Category(category.id, category.name, parents=(), synonyms=(), retired=True)
+            for category in read_retired(database)
+        ]
+        files = write_export(documents, [*read_taxonomy(database), *retired], folder, others)
+    names = [str(file) for file in files]
+    return {"files": names, "summary": f"Wrote {', '.join(names)}."}
+
+
+def export_model(access: Access, folder: Path) -> ExportReport:
+    """Write a model-only store. It replaces an earlier one in one step, so a server can go on."""
     target = Folder(folder)
     if target.path.resolve().is_relative_to(access.folder.path.resolve()):
         raise CosimError(f"{target.path} is within the store. Give another folder.")
-    access.with_current(lambda source: _write(access, access.upgraded(source), target))
+    access.with_current(lambda source: _write_model(access, access.upgraded(source), target))
     size = target.disk_use()
     summary = f"Wrote a model-only store of {size / 1e6:,.1f} MB to {target.path}."
     return {"files": [str(target.path)], "disk_bytes": size, "summary": summary}
 
 
-def _write(access: Access, source: Generation, target: Folder) -> None:
+def _write_model(access: Access, source: Generation, target: Folder) -> None:
+    from cosimdb.saving import save_for_answers  # an export of documents does not wait for numba
+
     access.require_model(source)
     with target.locked(access.wait, create=True):
         if target.exists() and not target.current(spare=True).manifest.model_only:
             raise CosimError(f"{target.path} is a store with documents. Give another folder.")
-        draft = target.draft(Generation(source.path, _shipped(source.manifest)))
+        draft = target.draft(Generation(source.path, _model_only_manifest(source.manifest)))
         draft.manifest.schema = schema.version()
-        draft.manifest.model_files = strip(source, draft.path)
+        draft.manifest.model_files = save_for_answers(source, draft.path)
         with Database.open(draft.database, Limits(), writable=True, small=True) as database:
-            database.take_tables(source.database, TABLES)
+            database.take_tables(source.database, MODEL_ONLY_TABLES)
         target.complete(draft, None)
         target.publish(draft)
 
 
-def _shipped(manifest: Manifest) -> Manifest:
-    shipped = deepcopy(manifest)
-    shipped.number -= 1  # a first export then has the number of the generation that it came from
-    shipped.model_only, shipped.undo = True, []
-    shipped.documents_changed = shipped.taxonomy_changed = shipped.text_removed = False
-    return shipped
+def _model_only_manifest(source: Manifest) -> Manifest:
+    manifest = deepcopy(source)
+    manifest.number -= 1  # a first export then has the number of the generation that it came from
+    manifest.model_only = True
+    manifest.undo = []
+    manifest.clear_pending()
+    return manifest

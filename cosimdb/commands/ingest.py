@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
-from cosimdb.commands.access import Access, Draft
+from cosimdb.commands.access import Access
 from cosimdb.commands.column_hints import hints
 from cosimdb.errors import CosimError, InputError
 from cosimdb.readers.bad_rows import BadRows, RowError
@@ -26,6 +26,7 @@ from cosimdb.store import decisions, mass_changes
 from cosimdb.store.editing import Changes, Edit, Kind, read_ids, write_unfiled
 from cosimdb.store.last_input import Input
 from cosimdb.store.taxonomy_edit import TaxonomyEdit, refile
+from cosimdb.store.transaction import Draft
 from cosimdb.workers import Progress
 from cosimdb.writers.rejects import write_rejects
 
@@ -54,7 +55,8 @@ def ingest(
     others = (hierarchy, names, options.max_change)
     if not sources and (options.sync or all(it is None for it in others)):
         raise CosimError("there is nothing to ingest. Give a file of documents.")
-    with access.locked(create=True, dry_run=options.dry_run) as base:
+    with access.transaction(create=True, dry_run=options.dry_run) as transaction:
+        base = transaction.base
         # A names file overrides a hierarchy's names, so the two are known only together.
         taxonomy = [source for source in (hierarchy, names) if source is not None]
         role = "names" if hierarchy is None else "hierarchy"
@@ -64,7 +66,7 @@ def ingest(
         earlier = base and given.last_report(base.manifest.remembered, options.sync)
         if earlier and sources and not options.dry_run:
             return _unchanged(earlier, options)
-        with access.drafting(base) as draft:
+        with transaction.draft() as draft:
             manifest = draft.generation.manifest
             decisions.fold(access.folder.path, draft.database, manifest)
             remembered = deepcopy(manifest.remembered)
@@ -81,7 +83,7 @@ def ingest(
 
 
 def delete(access: Access, ids: Sequence[str]) -> DeleteReport:
-    with access.locked() as base, access.drafting(base) as draft:
+    with access.transaction() as transaction, transaction.draft() as draft:
         edit = Edit(draft.database, draft.generation.manifest)
         changes = edit.compare(deleted=ids)
         if changes.deleted < len(set(ids)):

@@ -2,18 +2,18 @@
 
 import weakref
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from hashlib import sha256
 from threading import Lock, Timer
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import orjson
 
+from cosimdb.commands.access import Access
 from cosimdb.errors import CosimError
 from cosimdb.store import journal
 from cosimdb.store.database import Database
-from cosimdb.store.generations import Folder, Generation
 from cosimdb.store.journal import Categories, Entry, Journal, Stored, obstacle, replay
 
 Report = dict[str, Any]
@@ -23,12 +23,6 @@ KEPT_OPEN = 60
 
 class RefusedError(CosimError):
     """The decision does not fit the store as it is now. Nothing was recorded."""
-
-
-class Generations(Protocol):
-    folder: Folder
-
-    def reading(self) -> AbstractContextManager[tuple[Generation, Database]]: ...
 
 
 class Current(NamedTuple):
@@ -67,18 +61,19 @@ class Case(NamedTuple):
 class Desk:
     """It never takes the writer's lock, so it works all through a retrain."""
 
-    def __init__(self, generations: Generations) -> None:
-        self._generations, self._folder = generations, generations.folder.path
+    def __init__(self, access: Access) -> None:
+        self._access = access
+        self._folder = access.folder.path
         self._lock, self._open = Lock(), ExitStack()
         self._current: Current | None = None
         weakref.finalize(self, self._open.close)
 
     def generation(self) -> str:
         """A name that changes whenever a writer publishes. It is cheap to ask."""
-        return self._generations.folder.current_name()
+        return self._access.folder.current_name()
 
     def require_writable(self) -> None:
-        folder = self._generations.folder
+        folder = self._access.folder
         if folder.current().manifest.model_only:
             raise CosimError(f"{folder.path} is a model-only store, with no documents to decide.")
         if not folder.writable():
@@ -144,7 +139,7 @@ class Desk:
             if not self._current or self._current.name != name:
                 self._current = None
                 self._open.close()
-                generation, database = self._open.enter_context(self._generations.reading())
+                generation, database = self._open.enter_context(self._access.reading())
                 folded = journal.last_folded(database)
                 self._current = Current(name, generation.manifest.number, database, folded)
                 timer = Timer(KEPT_OPEN, self._close)

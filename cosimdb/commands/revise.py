@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from cosimdb.commands.access import Access, Draft
+from cosimdb.commands.access import Access
 from cosimdb.commands.ingest import read_categories, tell
-from cosimdb.commands.status import Findings
+from cosimdb.commands.inspection import read_records
 from cosimdb.errors import CosimError
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.reading import Reading
@@ -17,8 +17,10 @@ from cosimdb.store import decisions
 from cosimdb.store.editing import Unfiled, write_unfiled
 from cosimdb.store.generations import Generation
 from cosimdb.store.taxonomy_edit import Refiled, TaxonomyEdit, refile
+from cosimdb.store.transaction import Draft
 from cosimdb.taxonomy import Crosswalk
 from cosimdb.workers import Workers
+from cosimdb.writers.rows import Records
 
 APPLIED = "applied_moves"
 """In `Manifest.remembered`: the rows of earlier crosswalks whose old ids are still in use."""
@@ -48,10 +50,11 @@ def revise(
     given: list[Category],
     force: bool,
     dry_run: bool,
-    deliver: Callable[[Findings], object],
+    deliver: Callable[[Records], object],
 ) -> ReviseReport:
     """`deliver` gets the unfiled documents before the store changes."""
-    with access.locked(dry_run=dry_run) as base, access.drafting(base) as draft:
+    with access.transaction(dry_run=dry_run) as transaction, transaction.draft() as draft:
+        base = transaction.base
         database, manifest = draft.database, draft.generation.manifest
         decisions.fold(access.folder.path, database, manifest)
         categories, applied = TaxonomyEdit(database, manifest), manifest.remembered.get(APPLIED, {})
@@ -69,7 +72,7 @@ def revise(
         suggested = _with_suggestions(base, draft, lost, access.workers) if base and lost else []
         write_unfiled(database, refiled.waiting + suggested)
         manifest.remembered[APPLIED] = _noted(applied, crosswalk, categories)
-        unfiled = Findings(database, "audit/unfiled", top=None)
+        unfiled = read_records(database, "audit/unfiled", top=None)
         deliver(unfiled)
         report = _report(crosswalk.counts(), refiled, unfiled, again)
         if not dry_run and (crosswalk.moves or changed):
@@ -115,19 +118,15 @@ def _take_new_edition(categories: TaxonomyEdit, given: list[Category]) -> None:
 def _with_suggestions(
     base: Generation, draft: Draft, lost: Mapping[Unfiled, str], workers: Workers
 ) -> list[Unfiled]:
-    from cosimdb.commands.retrain import previous_model
-    from cosimdb.training.suggestions import revised_words, suggest
+    from cosimdb.training.suggestions import suggest
 
-    old, _ = previous_model(base, optional=True)
-    words = revised_words(
-        draft.database, draft.generation.manifest, old.collection if old else None, workers
-    )
-    chosen = suggest(words, list(lost.values()), [unfiled.options for unfiled in lost])
+    options = [unfiled.options for unfiled in lost]
+    chosen = suggest(base, draft, list(lost.values()), options, workers)
     return [it._replace(suggestion=id) for it, id in zip(lost, chosen, strict=True)]
 
 
 def _report(
-    counts: Mapping[str, int], refiled: Refiled, unfiled: Findings, again: bool
+    counts: Mapping[str, int], refiled: Refiled, unfiled: Records, again: bool
 ) -> ReviseReport:
     categories = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
     summary = (

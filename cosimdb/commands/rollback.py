@@ -3,42 +3,49 @@
 Every table goes back, whatever it holds. Only the history stays, and tells what was undone.
 """
 
-import logging
-from contextlib import ExitStack
-from typing import Any
+from dataclasses import replace
 
 from cosimdb.commands.access import Access
 from cosimdb.errors import CosimError
-from cosimdb.store.generations import Generation
+from cosimdb.reports import RollbackReport, Row
+from cosimdb.store.generations import DATABASE, Folder, Generation
+from cosimdb.store.transaction import open_database
 from cosimdb.store.undo import Step
-
-log = logging.getLogger("cosimdb")
-Run = dict[str, Any]
+from cosimdb.workers import Workers
 
 
-def rollback(access: Access, dry_run: bool = False, force: bool = False) -> dict[str, Any]:
-    with access.locked(dry_run=dry_run) as current:
+def rollback(access: Access, dry_run: bool, force: bool) -> RollbackReport:
+    with access.transaction(dry_run=dry_run) as transaction:
+        current = transaction.base
         assert current
-        *earlier, step = _reachable_steps(access, current)
+        *earlier_steps, step = _reachable_steps(access.folder, current)
         target = access.folder.generation(step.generation, spare=True)
-        history = _history(access, current)
-        runs = _undone(step, history)
-        told = " ".join(f"[{run['id']}: {run['command']}] {run['summary']}" for run in runs)
-        one_change = step == current.manifest.undo[-1] and (step.retrained or len(runs) == 1)
-        if not (one_change or force or dry_run):
+        if target.manifest.needs_upgrade:
+            raise CosimError("the earlier state is from before an upgrade, and cannot be restored.")
+        history = _history(current, access.workers)
+        runs = _undone_runs(step, history)
+        listing = " ".join(f"[{run['id']}: {run['command']}] {run['summary']}" for run in runs)
+        is_one_change = step == current.manifest.undo[-1] and (step.retrained or len(runs) == 1)
+        if not (is_one_change or force or dry_run):
             raise CosimError(
                 f"the states between these {len(runs)} changes are no longer kept, so they can "
-                f"only be undone together. Give --force for that. {told}"
+                f"only be undone together. Give --force for that. {listing}"
             )
-        summary = f"{'Would undo' if dry_run else 'Undid'} {told}"
+        summary = f"{'Would undo' if dry_run else 'Undid'} {listing}"
         if not dry_run:
-            changes = sum(run["documents"] for run in runs if run["command"] != "retrain")
-            _restore(access, current, target, earlier, bool(history), summary, changes)
+            with replace(transaction, base=target).draft() as draft:
+                draft.manifest.undo = earlier_steps
+                # A reader's model may still refer to the undone keys, so none is given out again.
+                draft.manifest.last_key = current.manifest.last_key
+                if history:
+                    draft.database.take_tables(current.database, ["runs"])
+                documents = sum(run["documents"] for run in runs if run["command"] != "retrain")
+                draft.finish("rollback", summary, documents)
     undone = [{key: run[key] for key in ("id", "command", "summary")} for run in runs]
     return {"undone": undone, "behind": target.manifest.behind, "summary": summary}
 
 
-def _reachable_steps(access: Access, current: Generation) -> list[Step]:
+def _reachable_steps(folder: Folder, current: Generation) -> list[Step]:
     """Return the undo steps, up to the latest whose generation is whole.
 
     A copy of the store may lack the later ones, whose runs are then undone with that step.
@@ -47,52 +54,27 @@ def _reachable_steps(access: Access, current: Generation) -> list[Step]:
     later_runs: list[int] = []
     while steps:
         step = steps.pop()
-        if access.folder.is_whole(step.generation, spare=True):
+        if folder.is_whole(step.generation, spare=True):
             return [*steps, step._replace(runs=step.runs + later_runs)]
         later_runs = step.runs + later_runs
     if later_runs:
-        lost = access.folder.place(current.manifest.undo[-1].generation)
+        lost = folder.place(current.manifest.undo[-1].generation)
         raise CosimError(f"{lost} is damaged or missing, so there is no way back.")
     raise CosimError("no earlier state is kept, so there is nothing to go back to.")
 
 
-def _history(access: Access, current: Generation) -> list[Run]:
-    """Empty if the database is damaged, since going back is the way out of that."""
+def _history(current: Generation, workers: Workers) -> list[Row]:
+    """Return the store's runs. A damaged database gives none, since this is its way out."""
     try:
-        with access.database(current) as database:
+        with open_database(current, workers) as database:
             return database.records("store/list_runs")
     except CosimError:
-        if current.intact(current.database.name):
+        if current.intact(DATABASE):
             raise
         return []
 
 
-def _undone(step: Step, history: list[Run]) -> list[Run]:
-    known = {run["id"]: run for run in history}
+def _undone_runs(step: Step, history: list[Row]) -> list[Row]:
+    by_id = {run["id"]: run for run in history}
     lost = {"command": "unknown", "summary": "Its record is damaged.", "documents": 0}
-    return [known.get(id, {"id": id, **lost}) for id in step.runs]
-
-
-def _restore(
-    access: Access,
-    current: Generation,
-    target: Generation,
-    earlier: list[Step],
-    history: bool,
-    summary: str,
-    count: int,
-) -> None:
-    with ExitStack() as stack:
-        if target.manifest.needs_upgrade:
-            from cosimdb.commands.upgrade import rebuilding
-
-            log.warning("That state is from before the store's upgrade. Rebuilding its model.")
-            target = stack.enter_context(rebuilding(access, target))
-        with access.drafting(target) as draft:
-            manifest = draft.generation.manifest
-            manifest.undo = earlier
-            # A reader's model may still refer to the undone keys.
-            manifest.last_key = current.manifest.last_key
-            if history:
-                draft.database.take_tables(current.database, ["runs"])
-            draft.finish("rollback", summary, count)
+    return [by_id.get(id, {"id": id, **lost}) for id in step.runs]

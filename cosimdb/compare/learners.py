@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from cosimdb.categories import wording
+from cosimdb.categories import category_text
 from cosimdb.compare.contenders import Contender
 from cosimdb.kernels import ragged
 from cosimdb.kernels.ragged import Csr, Lists
-from cosimdb.model.classifier import Classifier, Request
+from cosimdb.model.classifier import Classifier
 from cosimdb.model.model import Model
+from cosimdb.options import ClassifyOptions
 from cosimdb.records import Inputs
 from cosimdb.settings import Settings
 from cosimdb.store.database import Database
@@ -19,8 +20,9 @@ from cosimdb.store.manifest import Manifest
 from cosimdb.text.terms import Analyser, find_terms
 from cosimdb.text.vocabulary import GrowingVocabulary
 from cosimdb.text.words import split
-from cosimdb.training import pipeline
-from cosimdb.training.changes import read_pending
+from cosimdb.training.changes import read_changes
+from cosimdb.training.pipeline import build_in_memory
+from cosimdb.training.plan import make_plan
 from cosimdb.workers import Workers
 
 Labeller = Callable[[Inputs], list[list[str]]]
@@ -32,21 +34,16 @@ BATCH = 2000
 
 def learn(contender: Contender, database: Database, workers: Workers) -> Labeller:
     if contender.settings:
-        return _model_labeller(build_model(database, contender.settings, workers), workers)
+        return _model_labeller(build_in_memory(database, contender.settings, workers), workers)
     return _system_labeller(contender.title, database)
 
 
-def build_model(database: Database, settings: Settings, workers: Workers) -> Model:
-    """A full build that saves nothing. It fills the word scores, so the database is a copy."""
-    plan = pipeline.plan(database, Manifest(), None, settings, workers)
-    return pipeline.fit(plan._replace(turns=[]), None, 0, workers).model
-
-
 def _model_labeller(model: Model, workers: Workers) -> Labeller:
-    classifier, request = Classifier(model), Request(top=1, known=False)
+    classifier = Classifier(model)
+    options = ClassifyOptions(top=1)
 
     def label(inputs: Inputs) -> list[list[str]]:
-        answers = classifier.answer([""] * len(inputs.texts), inputs, request)
+        answers = classifier.answer([""] * len(inputs.texts), inputs, options, use_known=False)
         # As in `evaluate`, the best guess stands in where the model holds back.
         return [it["labels"] or [best["category"] for best in it["candidates"]] for it in answers]
 
@@ -61,15 +58,15 @@ def _system_labeller(name: str, database: Database) -> Labeller:
     from cosimdb.compare.systems import SYSTEMS, Corpus
 
     taxonomy = read_taxonomy(database)
-    change = read_pending(database, Manifest(), None).change
+    change = read_changes(database, make_plan(database, Manifest(), None, Settings(), full=True))
     labelled = np.flatnonzero(change.labels.lengths)
     texts, labels = (
-        change.arrivals.take(labelled.tolist()).texts,
+        change.inputs.take(labelled.tolist()).texts,
         change.labels.take(labelled),
     )
     ids, answers = change.categories.ids, np.flatnonzero(change.categories.answerable)
     # A category's name or description is one more example of it.
-    described = {n: words for n in answers.tolist() if (words := wording(taxonomy[ids[n]]))}
+    described = {n: words for n in answers.tolist() if (words := category_text(taxonomy[ids[n]]))}
     labels = ragged.stack([labels, Lists.of([[number] for number in described])])
     growing, examples = GrowingVocabulary(), [*texts, *described.values()]
     found = (find_terms(split(batch), RAW_WORDS) for batch in _batches(examples))

@@ -1,1 +1,1 @@
-"""The default method: a shortlist, a ranker over the counts, and weights and bridges by cluster."""
+"""The parts of co-similarity that both methods stand on: word scores, clusters and χ-Sim."""

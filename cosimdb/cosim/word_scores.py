@@ -1,7 +1,11 @@
-"""Word counts, scores and selections. They are tables, which SQL updates and training reads."""
+"""Word counts, scores and selections. They are tables, which the statements in sql/scores/ keep.
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+The default score is CP(word, category) = P(word | category) × P(category | word). A selection
+keeps the best words, up to a share of the total score.
+"""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +14,6 @@ from cosimdb.kernels import ragged
 from cosimdb.kernels.ragged import Csr, Lists, Ragged
 from cosimdb.kernels.sparse import top_k
 from cosimdb.settings import Settings
-from cosimdb.store.versions import as_lists, numbering
 
 if TYPE_CHECKING:
     from cosimdb.store.database import Database
@@ -21,7 +24,7 @@ _NO_ADJUSTMENTS = Csr.empty(0, np.int32)
 class _SelectionFields(NamedTuple):
     starts: np.ndarray
     words: np.ndarray
-    documents: np.ndarray
+    documents: np.ndarray  # those of the cluster that have the word
     scores: np.ndarray
 
 
@@ -35,142 +38,155 @@ class Selection(_SelectionFields, Ragged):
         return Csr(self.starts, self.words, self.scores)
 
 
-class WordChange(NamedTuple):
-    arrived: np.ndarray  # the keys of the labelled documents
-    labels: Lists
-    words: Lists  # the distinct ones of each
-    departed: np.ndarray  # keys
-    new_words: np.ndarray
-    spellings: list[str]
-    forgotten_words: np.ndarray
-
-
 @dataclass(frozen=True)
 class WordScores:
+    """The tables of a draft's database, with the numbers that their statements need."""
+
     database: "Database"
     settings: Settings
     categories: Categories
     documents: int  # labelled ones
-    min_df_from_size: int  # from this size, a category ignores the words of a single document
+    min_df_from_size: int  # a category of this size selects no word that only one document has
     sizes: np.ndarray  # of the categories
-    adjustments: Csr = _NO_ADJUSTMENTS  # for each category: what to add to its word counts
+    adjustments: Csr = _NO_ADJUSTMENTS  # categories × terms: added to the counts when selecting
 
     def clear(self) -> None:
         for table in ("words", "document_words", "word_counts", "selected_words"):
             self.database.remove(table)
 
-    def count(self, change: WordChange) -> None:
-        """Update the counts from the documents that came and went."""
-        database, words = self.database, {"term": change.new_words, "word": change.spellings}
-        if len(change.new_words):
-            database.append("words", words)
-        if len(change.arrived):
-            database.append(
-                "document_words",
-                {
-                    "key": change.arrived,
-                    "categories": as_lists(change.labels),
-                    "terms": as_lists(change.words),
-                },
-            )
-        if len(change.arrived) or len(change.departed):
-            for statement in ("count_words", "count_holders"):
-                database.run(
-                    f"scores/{statement}", changed=_signed(change.arrived, change.departed)
-                )
+    def add_words(self, terms: np.ndarray, spellings: list[str]) -> None:
+        self.database.append("words", {"term": terms, "word": spellings})
 
-    def count_below(self, change: WordChange, every_key: np.ndarray | None) -> None:
-        """Finish the update. If the taxonomy changed, `every_key` is that of every document."""
-        database, changed = self.database, _signed(change.arrived, change.departed)
-        if every_key is not None:
-            database.remove("lineage")
-            database.remove("learnt_categories")
-            database.run("scores/trace_lineage")
-            database.run("scores/number_categories", numbering=numbering(self.categories.ids))
-            changed = _signed(every_key, every_key[:0])
-        database.run("scores/count_below", changed=changed)
-        if len(change.departed):
-            database.remove("document_words", key=change.departed)
-        if len(change.forgotten_words):
-            database.remove("words", term=change.forgotten_words)
+    def remove_words(self, terms: np.ndarray) -> None:
+        self.database.remove("words", term=terms)
+
+    def add_documents(self, keys: np.ndarray, labels: Lists, words: Lists) -> None:
+        """Store each document's labels and distinct words. `count` must follow."""
+        columns = {"key": keys, "categories": _list_column(labels), "terms": _list_column(words)}
+        self.database.append("document_words", columns)
+
+    def remove_documents(self, keys: np.ndarray) -> None:
+        """Forget some documents' words, once they have been taken out of the counts."""
+        self.database.remove("document_words", key=keys)
+
+    def count(self, arrived_keys: np.ndarray, departed_keys: np.ndarray) -> None:
+        """Update how many documents have each word, in each category and in the whole store."""
+        changed = _signed_keys(arrived_keys, departed_keys)
+        self.database.run("scores/count_words", changed=changed)
+        self.database.run("scores/count_holders", changed=changed)
+
+    def count_below(self, arrived_keys: np.ndarray, departed_keys: np.ndarray) -> None:
+        """Update how many documents lie in or below each category."""
+        self.database.run("scores/count_below", changed=_signed_keys(arrived_keys, departed_keys))
+
+    def reset_taxonomy(self) -> None:
+        """Take in the present taxonomy. `count_below` must then be given every document."""
+        self.database.remove("lineage")
+        self.database.remove("learnt_categories")
+        self.database.run("scores/trace_lineage")
+        self.database.run("scores/number_categories", numbering=numbering(self.categories.ids))
 
     def select_all(self) -> None:
-        """From the leaves up, since each parent chooses among its children's words."""
+        """Select every category's words, from the leaves up: a parent chooses from its children."""
         self.database.remove("selected_words")
-        hierarchy, below = self.categories.hierarchy, self.categories.documents_below
+        hierarchy = self.categories.hierarchy
+        sizes = self.categories.documents_below
         for level in hierarchy.levels:
-            owners = np.array(level, np.int32)
-            if len(owners := owners[below[owners] > 0]):
-                children = Lists.of([hierarchy.children(it) for it in owners.tolist()])
-                self._select(owners, below[owners], children)
+            categories = np.array(level, np.int32)
+            categories = categories[sizes[categories] > 0]
+            if len(categories):
+                children = Lists.of([hierarchy.children(parent) for parent in categories.tolist()])
+                self._select(categories, sizes[categories], children)
 
-    def select_leaves(self, touched: np.ndarray) -> None:
-        if len(leaves := np.setdiff1d(touched, self.categories.parents.items).astype(np.int32)):
+    def select_leaves(self, categories: np.ndarray) -> None:
+        """Select the words again for those of the categories that are leaves."""
+        leaves = np.setdiff1d(categories, self.categories.parents.items).astype(np.int32)
+        if len(leaves):
             self.database.remove("selected_words", number=leaves)
             self._select(leaves, self.sizes[leaves], Lists.empty(len(leaves)))
 
     def selected(self, categories: np.ndarray) -> Csr:
+        """Return each category's selected words, with their scores."""
         owners = {"place": np.arange(len(categories)), "number": categories}
         places, terms, scores = self.database.columns("scores/read_selected", owners=owners)
         return Csr(ragged.starts_of_rows(places, len(categories)), terms, scores)
 
-    def adjusted(self, adjustments: Csr, sizes: np.ndarray, documents: int) -> Self:
-        """As if the categories had other documents besides, or lacked some."""
-        return replace(self, adjustments=adjustments, sizes=sizes, documents=documents)
-
     def within_clusters(self, clusters: Lists, limit: int) -> Csr:
-        """W_S: the words that tell each cluster's categories apart, in order, with their scores."""
+        """Return the words that tell each cluster's categories apart (W_S), sorted by term."""
         if not len(clusters.items):
             return Csr.empty(clusters.height)
-        owners, words, scores = self.database.columns(
+        rows, words, scores = self.database.columns(
             "scores/select_cluster_words", **self._tables(clusters), share=self.settings.word_share
         )
-        best = top_k(
-            Csr(ragged.starts_of_rows(owners, clusters.height), words, scores + 1e-9), limit
-        )
-        order = np.argsort(best.entry_rows.astype(np.int64) << 32 | best.columns)
-        return Csr(best.starts, best.columns[order], best.values[order])
+        positive = scores + 1e-9  # or `top_k` would drop a score of 0
+        best = top_k(Csr(ragged.starts_of_rows(rows, clusters.height), words, positive), limit)
+        return Csr.from_scipy(best.to_scipy().sorted_indices())
 
-    def between_clusters(self, clusters: Lists, support: np.ndarray, share: float) -> Selection:
-        """W_C: the words that tell each cluster from the rest of the store."""
-        terms = {"term": np.arange(len(support)), "documents": support.astype(np.int32)}
-        arguments = self._tables(clusters) | {"documents": self.documents, "share": share}
-        owners, *columns = self.database.columns(
-            "scores/select_routing_words", support=terms, **arguments
+    def between_clusters(
+        self, clusters: Lists, document_frequency: np.ndarray, share: float
+    ) -> Selection:
+        """Return the words that tell each cluster from the rest of the store (W_C)."""
+        support = {
+            "term": np.arange(len(document_frequency)),
+            "documents": document_frequency.astype(np.int32),
+        }
+        rows, *columns = self.database.columns(
+            "scores/select_routing_words",
+            **self._tables(clusters),
+            support=support,
+            documents=self.documents,
+            share=share,
         )
-        return Selection(ragged.starts_of_rows(owners, clusters.height), *columns)
+        return Selection(ragged.starts_of_rows(rows, clusters.height), *columns)
 
-    def _select(self, owners: np.ndarray, sizes: np.ndarray, children: Lists) -> None:
+    def _select(self, categories: np.ndarray, sizes: np.ndarray, children: Lists) -> None:
         self.database.run(
             "scores/select_words",
-            owners={"number": owners, "documents": sizes, "fewest": self._fewest(owners)},
-            families={"parent": owners[children.entry_rows], "child": children.items},
+            owners={"number": categories, "documents": sizes, "fewest": self._min_df(categories)},
+            families={"parent": categories[children.entry_rows], "child": children.items},
             kind=self.settings.word_score,
             share=self.settings.word_share,
             documents=self.documents,
         )
 
     def _tables(self, clusters: Lists) -> dict[str, Any]:
-        homes, sizes, extra = clusters.entry_rows, self.sizes[clusters.items], self.adjustments
+        """Return the arguments that both statements on clusters take."""
+        homes = clusters.entry_rows
+        sizes = self.sizes[clusters.items]
         members = {
             "cluster": homes,
             "place": np.arange(len(homes), dtype=np.int32),
             "number": clusters.items,
             "documents": sizes,
             "cluster_documents": np.bincount(homes, sizes).astype(np.int32)[homes],
-            "fewest": self._fewest(clusters.items),
+            "fewest": self._min_df(clusters.items),
         }
         adjustments = {
-            "number": extra.entry_rows,
-            "term": extra.columns,
-            "documents": extra.values,
+            "number": self.adjustments.entry_rows,
+            "term": self.adjustments.columns,
+            "documents": self.adjustments.values,
         }
         return {"members": members, "adjustments": adjustments, "kind": self.settings.word_score}
 
-    def _fewest(self, categories: np.ndarray) -> np.ndarray:
-        return 1 + (self.sizes[categories] >= self.min_df_from_size).astype(np.int32)
+    def _min_df(self, categories: np.ndarray) -> np.ndarray:
+        """Return how many of each category's documents must have a word for it to be selected."""
+        return np.where(self.sizes[categories] >= self.min_df_from_size, 2, 1).astype(np.int32)
 
 
-def _signed(arrived: np.ndarray, departed: np.ndarray) -> dict[str, np.ndarray]:
+def numbering(ids: list[str]) -> Any:
+    """Return a table of the categories' ids and numbers, for a statement to join."""
+    import pyarrow as pa  # classifying imports this module, and does not wait for Arrow
+
+    numbers = np.arange(len(ids), dtype=np.int32)
+    return pa.table({"id": pa.array(ids, pa.string()), "number": numbers})
+
+
+def _list_column(lists: Lists) -> Any:
+    import pyarrow as pa
+
+    return pa.LargeListArray.from_arrays(lists.starts, lists.items)
+
+
+def _signed_keys(arrived: np.ndarray, departed: np.ndarray) -> dict[str, np.ndarray]:
     signs = np.repeat(np.array([1, -1], np.int8), [len(arrived), len(departed)])
     return {"key": np.concatenate([arrived, departed]), "sign": signs}

@@ -294,6 +294,14 @@ def widen(array: np.ndarray, size: int) -> np.ndarray:
     return wider
 
 
+def positions(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Return where each wanted key stands among some distinct keys, which must include it."""
+    lowest = keys.min() if len(keys) else 0
+    places = np.empty(keys.max(initial=0) + 1 - lowest, np.int32)
+    places[keys - lowest] = np.arange(len(keys))
+    return places[wanted - lowest]
+
+
 def _pair_keys(rows: np.ndarray, items: np.ndarray) -> np.ndarray:
     """Return one number for each pair of a row and an item. They sort by row, then by item."""
     return rows.astype(np.int64) << 32 | items

@@ -1,1 +1,1 @@
-"""What a retrain leaves behind, whichever the method: documents, clusters and calibration."""
+"""A trained model, the default method that fits it, and the answers that it gives."""

@@ -1,146 +1,235 @@
-"""Answers for texts. This needs the model's files alone, and no database."""
+"""From rankings to answers. This needs the model's files alone, and no database."""
 
 import logging
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from cosimdb.model.known_answers import Ranked, before_guesses, rounded, stored_labels
-from cosimdb.model.known_texts import known_rows
-from cosimdb.model.levels import Levels
+from cosimdb.model.known_texts import count_votes, known_rows
+from cosimdb.model.levels import Level, Levels
 from cosimdb.model.method import Ranking
 from cosimdb.model.model import Model
 from cosimdb.model.precision import Policy, back_off, choose_policy
-from cosimdb.options import AtMost
+from cosimdb.options import ClassifyOptions
 from cosimdb.readers.cells import listed
 from cosimdb.records import Answer, Candidate, Inputs
-from cosimdb.signals.fields import FieldSignal, find_terms
+from cosimdb.signals.combined import Batch
+from cosimdb.signals.fields import FieldSignal
 
 log = logging.getLogger("cosimdb")
 
-EMPTY, UNKNOWN = "the text is empty", "no known words"
-CONFLICTING = "the text is stored with conflicting labels"
-SELDOM = "the text is stored too seldom for its label to be that sure"
-FAINT = 0.5
-"""Below this closeness, a text may have nothing that the model recognises."""
+# The reasons for abstaining, other than a policy's.
+EMPTY_TEXT = "the text is empty"
+NO_KNOWN_WORDS = "no known words"
+CONFLICTING_LABELS = "the text is stored with conflicting labels"
+STORED_TOO_SELDOM = "the text is stored too seldom for its label to be that sure"
+
+SURELY_RECOGNISED = 0.5
+"""From this closeness of its words, a text is spared the slower check of all the signals."""
+MOST_REMEMBERED = 100
+"""The policies and the warnings that are kept, since a server's requests can vary without end."""
 
 
-class Request(NamedTuple):
-    top: int = 5
-    precision: float | None = None
-    level: int | None = None
-    known: bool = True  # a stored text gets its stored labels
+class Ranked(NamedTuple):
+    """One document's candidates, best first, by category number."""
+
+    categories: list[int]
+    probabilities: list[float]
+    label_count: int  # so many of the first are its labels
 
 
 class Classifier:
+    """A model, with what is worked out on first use to answer from it. Threads may share it."""
+
     def __init__(self, model: Model) -> None:
-        self.model, self._categories = model, model.collection.categories
-        self.levels = Levels(self._categories, model.measures.calibration)
+        self.model = model
+        self._categories = model.collection.categories
+        self.levels = Levels(self._categories, model.validation.calibration)
         self._policies: dict[tuple[float, int | None], Policy] = {}
         self._paths: dict[int, list[str]] = {}
         self._widths: dict[int | None, int] = {}  # of a ranking, by level
-        self.learnt_fields: set[str] = set()  # those that have been asked about
-        self.warned: set[str] = set()  # the caveats that have been logged for single texts
+        self._learnt_fields: set[str] = set()  # among those that have been asked about
+        self._warned: set[str] = set()
 
-    def answer(self, ids: Sequence[str], inputs: Inputs, request: Request) -> list[Answer]:
-        signals, documents = self.model.collection.signals, self.model.collection.documents
-        batch = signals.encode(inputs)
+    def answer(
+        self,
+        ids: Sequence[str],
+        inputs: Inputs,
+        options: ClassifyOptions,
+        use_known: bool = True,
+    ) -> list[Answer]:
+        """Return an answer for each document. With `use_known`, a stored text gets its labels."""
+        collection = self.model.collection
+        batch = collection.signals.encode(inputs)
         ranking = self.model.rank(batch)
-        answers, rows = self.decide(ids, ranking, request)
-        if len(faint := (ranking.closeness[:, 0] < FAINT).nonzero()[0]):
-            for row in faint[~signals.recognises(batch.take(faint))].tolist():
-                _abstain(answers[row], UNKNOWN if inputs.texts[row].strip() else EMPTY)
-                for candidate in answers[row]["candidates"]:  # nothing like it was measured
-                    discounted = candidate["probability"] * float(ranking.closeness[row, 0]) ** 2
-                    candidate["probability"] = round(discounted, 4)
-        if request.known and len(known := known_rows(documents, batch)):
-            self._answer_known(answers, rows, known, batch.fingerprints, request)
+        answers, guesses = self.decide(ids, ranking, options)
+        self._abstain_on_unrecognised(answers, inputs, batch, ranking)
+        if use_known:
+            rows = known_rows(collection.documents, batch)
+            if len(rows):
+                self._answer_known(answers, guesses, rows, batch.fingerprints, options)
         return answers
 
     def decide(
-        self, ids: Sequence[str], ranking: Ranking, request: Request
+        self, ids: Sequence[str], ranking: Ranking, options: ClassifyOptions
     ) -> tuple[list[Answer], list[Ranked]]:
-        level = self.levels[request.level]
+        """Return the answers that a ranking gives by itself, and each one's candidates."""
+        level = self.levels[options.level]
         lifted = level.lift(ranking)
         probabilities = level.calibration.probabilities(lifted)
-        floor = max(level.calibration.label_threshold, request.precision or 0)
-        likely = 1 + (probabilities[:, 1:] >= floor).sum(axis=1)
-        wanted = np.where(lifted.wanted, lifted.wanted, likely)
-        depth = max(request.top, wanted.max(initial=1))
-        rows = _to_ranked(lifted.categories[:, :depth], probabilities[:, :depth], wanted)
-        answers = [self._answer(id, row, request.top) for id, row in zip(ids, rows, strict=True)]
-        if request.precision:
-            self._hold_back(answers, ranking, lifted.categories[:, 0], probabilities[:, 0], request)
-        return answers, rows
+        threshold = max(level.calibration.label_threshold, options.precision or 0)
+        likely = 1 + (probabilities[:, 1:] >= threshold).sum(axis=1)
+        label_counts = np.where(lifted.label_counts, lifted.label_counts, likely)
+        top = options.candidates
+        width = max(top, label_counts.max(initial=1))
+        guesses = _as_ranked(lifted.categories[:, :width], probabilities[:, :width], label_counts)
+        answers = [self._answer(id, guess, top) for id, guess in zip(ids, guesses, strict=True)]
+        if options.precision:
+            firsts = lifted.categories[:, 0]
+            self._keep_precision(answers, ranking, firsts, probabilities[:, 0], options)
+        return answers, guesses
+
+    def policy(self, options: ClassifyOptions) -> Policy:
+        """Return the policy for the options' precision, and warn once if it can promise nothing."""
+        assert options.precision
+        key = options.precision, options.level
+        policy = self._policies.get(key)
+        if policy is None:
+            policy = choose_policy(self.levels, options.level, options.precision)
+            if not policy.promised:
+                log.warning("Abstaining: %s.", policy.reason)
+            if len(self._policies) >= MOST_REMEMBERED:
+                self._policies.clear()
+            self._policies[key] = policy
+        return policy
 
     def most_candidates(self, level: int | None) -> int:
         """Return the most candidates that the model ranks for a document at this level."""
         if level not in self._widths:
             # The ranking of an empty text is padded to the width of any other.
             blank = self.model.rank(self.model.collection.signals.encode(Inputs([""])))
-            self._widths[level] = self.levels[level].lift(blank).categories.shape[1]
+            self._widths[level] = self.levels[level].lift(blank).width
         return self._widths[level]
 
-    def policy(self, request: Request) -> Policy:
-        assert request.precision
-        key = request.precision, request.level
-        if (policy := self._policies.get(key)) is None:
-            policy = choose_policy(self.levels, request.level, request.precision)
-            if not policy.promised:
-                log.warning("Abstaining: %s.", policy.reason)
-            self._policies = (self._policies if len(self._policies) < 100 else {}) | {key: policy}
-        return policy
+    def caveats(self, options: ClassifyOptions, field_names: Iterable[str]) -> list[str]:
+        """Return a message for each part of a request that the model cannot meet."""
+        return self.option_caveats(options) + self.field_caveats(field_names)
+
+    def option_caveats(self, options: ClassifyOptions) -> list[str]:
+        """Return a message if the shortlist leaves out categories that `top` asks for."""
+        if options.top is None:
+            return []
+        most = self.most_candidates(options.level)
+        if options.top <= most:
+            return []
+        answers = np.flatnonzero(self._categories.answerable)
+        ancestors = self.levels[options.level].ancestors
+        if len(answers if ancestors is None else np.unique(ancestors[answers])) <= most:
+            return []
+        message = (
+            f"--top is {options.top}, but the model ranks at most {most} candidates for a document."
+        )
+        if ancestors is None and not self.model.method.routes_to_clusters:
+            message += " For more, raise the setting shortlist and retrain."
+        return [message]
+
+    def field_caveats(self, names: Iterable[str]) -> list[str]:
+        """Return a message if the model has learnt no field of one of these names."""
+        unknown = sorted(name for name in names if not self._has_learnt(name))
+        if not unknown or self.model.collection.settings.leaves_out(FieldSignal.name):
+            return []
+        shown = listed(unknown, 5)
+        return [f"The model has learnt no field {shown}, so it is not used as evidence."]
+
+    def warn_once(self, messages: Iterable[str]) -> None:
+        """Log the messages that this has not logged before, for callers that run in a loop."""
+        for message in messages:
+            if message not in self._warned and len(self._warned) < MOST_REMEMBERED:
+                self._warned.add(message)
+                log.warning("%s", message)
+
+    def _has_learnt(self, field_name: str) -> bool:
+        if field_name not in self._learnt_fields:
+            signal = self.model.collection.signals.find(FieldSignal)
+            if signal and signal.has_learnt(field_name):
+                self._learnt_fields.add(field_name)
+        return field_name in self._learnt_fields
 
     def _answer(self, id: str, ranked: Ranked, top: int) -> Answer:
-        (categories, probabilities, wanted), ids, paths = ranked, self._categories.ids, self._paths
-        candidates: list[Candidate] = [
-            {
-                "category": ids[category],
-                "name": (path := paths.get(category) or self._path(category))[-1],
-                "path": path.copy(),
-                "probability": probability,
-            }
-            for category, probability in zip(categories[:top], probabilities, strict=False)
-        ]
+        category_ids = self._categories.ids
+        candidates: list[Candidate] = []
+        for category, probability in zip(
+            ranked.categories[:top], ranked.probabilities, strict=False
+        ):
+            path = self._paths.get(category) or self._path(category)
+            candidates.append(
+                {
+                    "category": category_ids[category],
+                    "name": path[-1],
+                    "path": path.copy(),
+                    "probability": probability,
+                }
+            )
         answer: Answer = {
             "id": id,
-            "labels": [ids[category] for category in categories[:wanted]],
+            "labels": [category_ids[label] for label in ranked.categories[: ranked.label_count]],
             "candidates": candidates,
             "decision": "answered",
             "model": self.model.number,
         }
-        if not self.model.measures.calibration.measured:
+        if not self.model.validation.calibration.measured:
             answer["calibrated"] = False
-        if not categories:
-            _abstain(answer, UNKNOWN)
+        if not ranked.categories:
+            _abstain(answer, NO_KNOWN_WORDS)
         return answer
 
     def _path(self, category: int) -> list[str]:
-        """By way of an array, since a large hierarchy takes a while to set up."""
-        steps, parents = [category], self._categories.first_parents
+        """Return and remember a category's path of names, without setting up the hierarchy."""
+        parents = self._categories.first_parents
+        steps = [category]
         while parents[steps[-1]] >= 0:
             steps.append(parents[steps[-1]])
-        self._paths[category] = path = [self._categories.names[step] for step in steps[::-1]]
-        return path
+        self._paths[category] = [self._categories.names[step] for step in reversed(steps)]
+        return self._paths[category]
 
-    def _hold_back(
+    def _keep_precision(
         self,
         answers: list[Answer],
         ranking: Ranking,
         firsts: np.ndarray,
-        chances: np.ndarray,
-        request: Request,
+        probabilities: np.ndarray,
+        options: ClassifyOptions,
     ) -> None:
-        policy = self.policy(request)
-        unlike, answer_from, back_off_from = policy.thresholds(ranking)
-        for row in unlike.nonzero()[0].tolist():
+        """Make each answer whose first candidate is unsafe back off or abstain."""
+        policy = self.policy(options)
+        is_unfamiliar, answer_from, back_off_from = policy.thresholds(ranking)
+        for row in np.flatnonzero(is_unfamiliar).tolist():
             answers[row]["unfamiliar"] = True
-        rows = np.flatnonzero((chances < answer_from) & (firsts >= 0))
-        above = self.levels.above(request.level) if len(rows) and policy.backs_off else ()
+        rows = np.flatnonzero((probabilities < answer_from) & (firsts >= 0))
+        above = self.levels.above(options.level) if len(rows) and policy.backs_off else ()
         ancestors = back_off(above, ranking.take(rows), firsts[rows], back_off_from[rows])
         for row, ancestor in zip(rows.tolist(), ancestors.tolist(), strict=True):
-            self._retreat(answers[row], ancestor, policy.reason)
+            if ancestor < 0:
+                _abstain(answers[row], policy.reason)
+            else:
+                _back_off(answers[row], self._categories.ids[ancestor])
+
+    def _abstain_on_unrecognised(
+        self, answers: list[Answer], inputs: Inputs, batch: Batch, ranking: Ranking
+    ) -> None:
+        """Abstain where no signal has anything to go on."""
+        closeness = ranking.closeness[:, 0]
+        (doubtful,) = (closeness < SURELY_RECOGNISED).nonzero()
+        if not len(doubtful):
+            return
+        is_recognised = self.model.collection.signals.recognises(batch.take(doubtful))
+        for row in doubtful[~is_recognised].tolist():
+            _abstain(answers[row], NO_KNOWN_WORDS if inputs.texts[row].strip() else EMPTY_TEXT)
+            discount = float(closeness[row]) ** 2  # since nothing like it was measured
+            for candidate in answers[row]["candidates"]:
+                candidate["probability"] = round(candidate["probability"] * discount, 4)
 
     def _answer_known(
         self,
@@ -148,74 +237,89 @@ class Classifier:
         guesses: list[Ranked],
         rows: np.ndarray,
         fingerprints: np.ndarray,
-        request: Request,
+        options: ClassifyOptions,
     ) -> None:
-        precision, unsafe = request.precision or 0, []
-        labels = stored_labels(self.model, fingerprints[rows], self.levels[request.level])
-        for row, stored in zip(rows.tolist(), labels, strict=True):
-            ranked = before_guesses(stored, guesses[row], request.top, precision)
-            answers[row] = self._answer(answers[row]["id"], ranked, request.top)
+        """Answer some rows again, with their stored labels first."""
+        precision = options.precision or 0
+        unsafe = {}  # the first label, by row
+        stored_labels = self._stored_labels(fingerprints[rows], self.levels[options.level])
+        for row, stored in zip(rows.tolist(), stored_labels, strict=True):
+            ranked = _stored_before_guessed(stored, guesses[row], options.candidates, precision)
+            answers[row] = self._answer(answers[row]["id"], ranked, options.candidates)
             answers[row]["known"] = True
             if ranked.probabilities[0] < precision:
-                conflict = len(stored.categories) > stored.wanted
-                _abstain(answers[row], CONFLICTING if conflict else SELDOM)
-                unsafe.append((row, ranked.categories[0]))
-        for level in self.levels.above(request.level) if unsafe else ():
-            labels = stored_labels(self.model, fingerprints[[row for row, _ in unsafe]], level)
-            for (row, first), (ancestors, chances, _) in zip(unsafe, labels, strict=True):
-                if not answers[row]["labels"] and chances[0] >= precision and ancestors[0] != first:
-                    self._retreat(answers[row], ancestors[0], answers[row].pop("reason"))
+                conflicts = len(stored.categories) > stored.label_count
+                _abstain(answers[row], CONFLICTING_LABELS if conflicts else STORED_TOO_SELDOM)
+                unsafe[row] = ranked.categories[0]
+        if not unsafe:
+            return
+        for level in self.levels.above(options.level):
+            stored_labels = self._stored_labels(fingerprints[list(unsafe)], level)
+            for row, stored in zip(unsafe, stored_labels, strict=True):
+                ancestor = stored.categories[0]
+                is_safe = stored.probabilities[0] >= precision and ancestor != unsafe[row]
+                if is_safe and not answers[row]["labels"]:
+                    _back_off(answers[row], self._categories.ids[ancestor])
 
-    def _retreat(self, answer: Answer, ancestor: int, reason: str) -> None:
-        if ancestor < 0:
-            _abstain(answer, reason)
-        else:
-            answer.update({"labels": [self._categories.ids[ancestor]], "decision": "backed_off"})
+    def _stored_labels(self, fingerprints: np.ndarray, level: Level) -> list[Ranked]:
+        """Return each known text's labels at a level. Those of most of its copies are given."""
+        documents = self.model.collection.documents
+        text_rows, votes = count_votes(documents, fingerprints, level.ancestors)
+        doubts = (1 - votes.model_probabilities) * level.errors_left
+        votes = votes._replace(model_probabilities=1 - doubts)
+        probabilities = _rounded(votes.probabilities(self.model.validation.prior_copies))
+        categories = votes.categories.tolist()
+        has_majority = (votes.shares > 0.5).tolist()
+        texts = []
+        for first, stop in pairwise(votes.starts.tolist()):
+            falling = np.minimum.accumulate(probabilities[first:stop]).tolist()
+            label_count = max(sum(has_majority[first:stop]), 1)
+            texts.append(Ranked(categories[first:stop], falling, label_count))
+        return [texts[row] for row in text_rows.tolist()]
 
 
-def _to_ranked(categories: np.ndarray, chances: np.ndarray, wanted: np.ndarray) -> list[Ranked]:
-    rows = list(map(Ranked, categories.tolist(), rounded(chances).tolist(), wanted.tolist()))
-    for row in (categories[:, -1] < 0).nonzero()[0].tolist():
+def _as_ranked(
+    categories: np.ndarray, probabilities: np.ndarray, label_counts: np.ndarray
+) -> list[Ranked]:
+    """Return each document's row as plain lists, without its padding."""
+    rounded = _rounded(probabilities).tolist()
+    rows = list(map(Ranked, categories.tolist(), rounded, label_counts.tolist()))
+    (padded,) = (categories[:, -1] < 0).nonzero()
+    for row in padded.tolist():
         count = rows[row].categories.index(-1)
-        del rows[row].categories[count:], rows[row].probabilities[count:]
+        del rows[row].categories[count:]
+        del rows[row].probabilities[count:]
     return rows
 
 
+def _stored_before_guessed(stored: Ranked, guessed: Ranked, top: int, precision: float) -> Ranked:
+    """Return the stored labels, and then the model's candidates, which share what those leave."""
+    shown = max(top, stored.label_count)
+    categories = stored.categories[:shown]
+    probabilities = stored.probabilities[:shown]
+    others = {
+        category: probability
+        for category, probability in zip(guessed.categories, guessed.probabilities, strict=True)
+        if category not in categories
+    }
+    left_over = max(1 - sum(probabilities[stored.label_count - 1 :]), 0)
+    scale = min(left_over / (sum(others.values()) + 1e-9), 1)
+    later = [round(min(scale * other, probabilities[-1]), 4) for other in others.values()]
+    safe = sum(probability >= precision for probability in probabilities[: stored.label_count])
+    return Ranked([*categories, *others], probabilities + later, max(safe, 1))
+
+
+def _rounded(probabilities: np.ndarray) -> np.ndarray:
+    return np.rint(probabilities.astype(np.float64) * 1e4) / 1e4
+
+
 def _abstain(answer: Answer, reason: str) -> None:
-    answer.update({"labels": [], "decision": "abstained", "reason": reason})
+    answer["labels"] = []
+    answer["decision"] = "abstained"
+    answer["reason"] = reason
 
 
-def top_caveats(classifier: Classifier, top: int, level: int | None) -> list[str]:
-    """Return a message if the model's shortlist leaves out categories that `top` asks for."""
-    if isinstance(top, AtMost) or top <= (most := classifier.most_candidates(level)):
-        return []
-    answerable = classifier.model.collection.categories.answerable
-    ancestors = classifier.levels[level].ancestors
-    categories = answerable.sum() if ancestors is None else len(np.unique(ancestors[answerable]))
-    if categories <= most:
-        return []
-    message = f"--top is {top}, but the model ranks at most {most} candidates for a document."
-    if classifier.model.collection.settings.method == "cosim" and ancestors is None:
-        message += " For more, raise the setting shortlist and retrain."
-    return [message]
-
-
-def field_caveats(classifier: Classifier, names: Iterable[str]) -> list[str]:
-    """Return a message if the model has learnt no field of one of these names."""
-    unknown = sorted(name for name in names if not _is_learnt(classifier, name))
-    if not unknown or classifier.model.collection.settings.leaves_out(FieldSignal.name):
-        return []
-    return [f"The model has learnt no field {listed(unknown, 5)}, so it is not used as evidence."]
-
-
-def _is_learnt(classifier: Classifier, name: str) -> bool:
-    """A model keeps only hashes of the names, which differ for texts and for numbers."""
-    if name in classifier.learnt_fields:
-        return True
-    for signal in classifier.model.collection.signals.others:
-        if isinstance(signal, FieldSignal):
-            probes = find_terms(Inputs(["", ""], [{name: "text"}, {name: 0}]))
-            if (signal.readings.numbers(probes.readings) >= 0).any():
-                classifier.learnt_fields.add(name)
-                return True
-    return False
+def _back_off(answer: Answer, ancestor: str) -> None:
+    answer["labels"] = [ancestor]
+    answer["decision"] = "backed_off"
+    answer.pop("reason", None)

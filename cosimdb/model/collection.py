@@ -6,22 +6,32 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cosimdb.categories import Categories
-from cosimdb.kernels.ragged import Lists
+from cosimdb.kernels.counts import Counts
+from cosimdb.kernels.ragged import Csr, Lists
 from cosimdb.model.documents import Documents
 from cosimdb.settings import Settings
-from cosimdb.signals.combined import Batch, Signals
+from cosimdb.signals.combined import Batch, Signals, fingerprints_with_fields
+from cosimdb.signals.lexicon import Lexicon
+from cosimdb.signals.signal import ChangeSet
+from cosimdb.workers import Workers
 
 
 class Clusters(NamedTuple):
-    members: Lists  # a cluster that has lost them all keeps its number
-    waiting: np.ndarray  # the documents that arrived since each was fitted
+    members: Lists  # the categories of each; a cluster that has lost them all keeps its number
+    waiting: np.ndarray  # how many documents have arrived since each was fitted
 
     @property
     def live(self) -> list[int]:
+        """The clusters that have a category."""
         return np.flatnonzero(self.members.lengths).tolist()
 
     def of(self, category: int) -> list[int]:
+        """Return the clusters that hold a category."""
         return self.members.entry_rows[self.members.items == category].tolist()
+
+    def waiting_shares(self, category_sizes: np.ndarray) -> np.ndarray:
+        """Return the share of each cluster's documents that have arrived since it was fitted."""
+        return self.waiting / np.maximum(cluster_totals(self.members, category_sizes), 1)
 
 
 NO_CLUSTERS = Clusters(Lists.empty(0), np.empty(0, np.int32))
@@ -29,23 +39,58 @@ NO_CLUSTERS = Clusters(Lists.empty(0), np.empty(0, np.int32))
 
 @dataclass(frozen=True)
 class Collection:
+    """A retrain makes a new one at each step, and a method is fitted to the last."""
+
     settings: Settings
     categories: Categories
     documents: Documents
     signals: Signals
     clusters: Clusters
 
+    @property
+    def lexicon(self) -> Lexicon:
+        """The terms that all signals and methods share."""
+        return self.signals.words.lexicon
+
+    @property
+    def term_counts(self) -> Counts:
+        """How many of each category's documents have each term."""
+        return self.signals.words.counts
+
+    @property
+    def name_vectors(self) -> Csr:
+        """The tf-idf vector of each category's own text."""
+        return self.signals.words.names
+
     def batch(self, rows: np.ndarray) -> Batch:
-        documents, encodings = self.documents, tuple(it.stored(rows) for it in self.signals)
-        labels = documents.labels.take(rows)
-        return Batch(encodings, labels, documents.keys[rows], documents.fingerprints[rows])
+        """Return some learnt documents, as the signals have encoded them."""
+        documents = self.documents
+        return Batch(
+            self.signals.stored(rows),
+            documents.labels.take(rows),
+            documents.keys[rows],
+            documents.fingerprints[rows],
+        )
+
+    def learn(self, changes: ChangeSet, workers: Workers) -> Self:
+        """Return the collection after the changes. Only its clusters are not brought up to date."""
+        signals = self.signals.learn(changes, workers)
+        arrivals = signals.words.lexicon.arrivals
+        assert arrivals
+        fingerprints = fingerprints_with_fields(arrivals.fingerprints, changes.inputs)
+        documents = self.documents.updated(changes, fingerprints)
+        return replace(self, categories=changes.categories, documents=documents, signals=signals)
+
+    def with_documents(self, documents: Documents) -> Self:
+        return replace(self, documents=documents)
 
     def without(self, rows: np.ndarray) -> Self:
-        """With the evidence of some documents taken out, so that they look like new ones."""
-        return replace(self, signals=self.signals.without(self.batch(rows))) if len(rows) else self
+        """Return the collection with some documents out of its evidence, so that they look new."""
+        if not len(rows):
+            return self
+        return replace(self, signals=self.signals.without(self.batch(rows)))
 
 
-def totals(members: Lists, values: np.ndarray) -> np.ndarray:
-    """For each cluster, the sum of a value that each category has."""
-    sums = np.bincount(members.entry_rows, values[members.items], members.height)
-    return sums.astype(np.int32)
+def cluster_totals(members: Lists, values: np.ndarray) -> np.ndarray:
+    """Return each cluster's sum of a whole number that each category has."""
+    return np.bincount(members.entry_rows, values[members.items], members.height).astype(np.int32)

@@ -1,11 +1,11 @@
-"""A shortlist from the signals, a ranker over their features, and weights by cluster."""
+"""The default method: a shortlist from the signals, scored by the ranker plus cluster weights."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self
 
 import numpy as np
 
+from cosimdb.cosim.bridges import NEIGHBOURS, unite
 from cosimdb.cosim.word_scores import WordScores
 from cosimdb.kernels import ragged
 from cosimdb.kernels.counts import DOCUMENTS_SHIFT
@@ -18,39 +18,52 @@ from cosimdb.kernels.ragged import Csr, Lists
 from cosimdb.kernels.sparse import top_k
 from cosimdb.model.cluster_weights import fit_clusters
 from cosimdb.model.collection import Collection
-from cosimdb.model.cross_fitting import Scorer
-from cosimdb.model.method import Arrivals, Ranking, Refit, Verdicts
+from cosimdb.model.cross_fitting import CrossFitter
+from cosimdb.model.method import Ranking, Refit, Verdicts
 from cosimdb.model.ranker import load_ranker, save_ranker
 from cosimdb.signals.combined import Batch
 from cosimdb.signals.counts import cells_of
-from cosimdb.signals.pseudo_labels import CosimilaritySignal
+from cosimdb.signals.pseudo_labels import PseudoLabelSignal
 from cosimdb.store.segments import Reader, Writer
 from cosimdb.store.similarities import Similarities, WordSimilarities
 from cosimdb.workers import Workers
 
-NO_ROWS = Patched.of(Csr.empty(0, np.int8))
-SC_WORDS, FEWEST_SC_WORDS, MOST_SC_WORDS = 30_000, 200, 1500
-"""The words in all the SC matrices together, and in one. They cost much, and earn little here."""
-SLIGHT = 0.04
-"""Where a smaller share of the documents is held out, the weights do without them for good."""
-DISTRUST = 0.8
-"""What was learnt from titles misleads on whole pages, so a far longer text leans on the prior."""
+# The clusters share so many words for their SC matrices, within these limits for each. More words
+# give `similar` more to show, and cost much time for next to no accuracy.
+SC_WORDS = 30_000
+FEWEST_SC_WORDS = 200
+MOST_SC_WORDS = 1500
+MOST_SC_WORDS_WITH_UNLABELLED = 3000
+
+LEAST_HELD_OUT_SHARE = 0.04
+"""If a larger share is held out, the weights take one more pass to learn from it. A smaller share
+is not worth a second set of weights."""
+
+# What was learnt from titles misleads on whole pages. So between these numbers of standard
+# deviations above the usual log length, a text's scores move by up to this share to the prior's.
+LONG_TEXT_FROM = 1.5
+LONG_TEXT_TO = 3.5
+LONG_TEXT_PRIOR_SHARE = 0.8
+SMALLEST_LENGTH_SPREAD = 0.3
+
+_NO_ROWS = Patched.of(Csr.empty(0, np.int8))
 
 
 @dataclass(frozen=True)
 class Cosim:
     name: ClassVar[str] = "cosim"
-    overlapping_clusters: ClassVar[bool] = False
-    min_df_from_size: ClassVar[int] = 20
     takes_signals: ClassVar[bool] = True
+    routes_to_clusters: ClassVar[bool] = False
+    overlapping_clusters: ClassVar[bool] = False
+    min_df_from_size: ClassVar[int] = 20  # which selects in a quarter of the time, as accurately
 
-    length: int  # of each signal's shortlist
+    shortlist_length: int  # of each signal
     ranker: Network
-    long_text: tuple[float, float]  # the log lengths between which the ranker loses trust
-    weights: Patched = NO_ROWS  # for each category: its fitted weights plus its bridges
-    trial_weights: Patched = NO_ROWS  # without the held-out documents, unless those are the same
-    examples: Patched = NO_ROWS  # for each document, to refit clusters with
-    similarities: Similarities = Similarities()  # noqa: RUF009
+    long_text: tuple[float, float]  # the log lengths between which the prior takes over
+    weights: Patched = _NO_ROWS  # categories × columns: the fitted weights plus the bridges
+    validation_weights: Patched = _NO_ROWS  # without the held-out documents; none if the same
+    examples: Patched = _NO_ROWS  # documents × categories, kept for refitting clusters
+    similarities: Similarities = field(default_factory=Similarities)
 
     @staticmethod
     def max_clusters(collection: Collection) -> int:
@@ -58,60 +71,69 @@ class Cosim:
 
     @classmethod
     def fit(
-        cls,
-        collection: Collection,
-        arrivals: Arrivals,
-        earlier: Self | None,
-        regrouped: Callable[[], Refit],
-        workers: Workers,
+        cls, collection: Collection, refit: Refit, earlier: Self | None, workers: Workers
     ) -> tuple[Self, Verdicts]:
-        scorer = Scorer(collection, _shortlist_length(collection), workers)
+        """Score the arrivals out of fold, and fit the clusters to the examples that this gives.
+
+        Only a full build trains the ranker.
+        """
+        rows = refit.changes.labelled_rows
+        length = _shortlist_length(collection)
+        cross_fitter = CrossFitter(collection, length, workers)
         if earlier:
-            method, scored = earlier, scorer.next_pass(earlier.ranker, arrivals)
+            method = replace(earlier, shortlist_length=length)
+            scored = cross_fitter.night(earlier.ranker, rows, refit.representatives)
         else:
-            ranker, scored, evidence = scorer.first_pass(arrivals)
-            method = cls(scorer.length, ranker, _long_text(evidence[:, 0, LENGTH]))
-        examples = method.examples.clear(arrivals.departed)
-        examples = examples.with_rows(
-            scored.verdicts.rows, scored.examples, len(collection.documents)
-        )
-        method = replace(method, length=scorer.length, examples=examples)
-        refit = regrouped()
-        members = refit.collection.clusters.members.take(refit.clusters)
-        words = refit.scores.within_clusters(members, _sc_words(refit.collection))
-        method = method._refitted(refit.collection, refit.clusters, Lists(*words[:2]), workers)
-        similarities = with_unlabelled(method.similarities, refit.collection)
+            ranker, scored, features = cross_fitter.full_build(rows, refit.representatives)
+            method = cls(length, ranker, _long_text(features[:, 0, LENGTH]))
+        examples = method.examples.clear(refit.changes.departed_rows)
+        count = len(collection.documents)
+        examples = examples.with_rows(scored.verdicts.rows, scored.examples, count)
+        method = replace(method, examples=examples)
+
+        members = collection.clusters.members.take(np.array(refit.clusters, np.int64))
+        words = refit.word_scores.within_clusters(members, _sc_words(collection))
+        method = method._with_clusters_fitted(collection, refit.clusters, words.pattern, workers)
+        similarities = _with_unlabelled_words(method.similarities, collection)
         return replace(method, similarities=similarities), scored.verdicts
 
-    def trial(self, collection: Collection, scores: WordScores) -> Self:
-        return replace(self, weights=self.trial_weights) if len(self.trial_weights.places) else self
+    def without_held_out(self, collection: Collection, word_scores: WordScores) -> Self:
+        if not self.validation_weights.height:
+            return self
+        return replace(self, weights=self.validation_weights)
 
-    def retried(self, collection: Collection, scores: WordScores, workers: Workers) -> Self:
-        """The ranker has too few weights to remember a document, and bridges weigh too little."""
-        clusters = np.array(collection.clusters.live)
-        method = self._refitted(collection, clusters, Lists.empty(len(clusters)), workers)
-        return method.trial(collection, scores)
+    def refit_for_fold(
+        self, collection: Collection, word_scores: WordScores, workers: Workers
+    ) -> Self:
+        """Fit only the weights again, with no bridges.
 
-    def rank(self, collection: Collection, batch: Batch, alike: bool = False) -> Ranking:
+        The ranker has too few parameters to remember a document, and bridges weigh too little.
+        """
+        clusters = collection.clusters.live
+        no_words = Lists.empty(len(clusters))
+        method = self._with_clusters_fitted(collection, clusters, no_words, workers)
+        return method.without_held_out(collection, word_scores)
+
+    def candidates(self, collection: Collection, batch: Batch) -> np.ndarray:
+        return collection.signals.propose(batch, self.shortlist_length)
+
+    def score(self, collection: Collection, batch: Batch, candidates: np.ndarray) -> Ranking:
+        """score = the ranker's log-odds + the document's vector · the category's weights"""
         signals = collection.signals
-        shortlist = signals.propose(batch.take(np.arange(1)) if alike else batch, self.length)
-        shortlist = shortlist.repeat(len(batch.keys), axis=0) if alike else shortlist
-        evidence, (vectors, width) = signals.evidence(batch, shortlist), signals.vectors(batch)
-        scores = log_odds(self.ranker, evidence, shortlist)
-        pairs = pairs_by_category(shortlist, len(collection.categories))
+        evidence = signals.evidence(batch, candidates)
+        scores = log_odds(self.ranker, evidence, candidates)
+        vectors, width = signals.vectors(batch)
+        pairs = pairs_by_category(candidates, len(collection.categories))
         add_dot_products(vectors, pairs, self.weights, width, 1 / PER_UNIT, scores)
-        low, high = self.long_text
-        if len(long := (evidence[:, 0, LENGTH] > low).nonzero()[0]):
-            distrust = DISTRUST * np.minimum((evidence[long, :1, LENGTH] - low) / (high - low), 1)
-            scores[long] += distrust * (
-                (evidence[long] * self.ranker.prior).sum(axis=2) - scores[long]
-            )
-        closeness = evidence[:, 0].take(signals.closeness, axis=1)
-        return Ranking(*best_first(shortlist, scores), closeness, batch.keys * 0)
+        self._move_long_texts_to_prior(evidence, scores)
+        categories, scores = best_first(candidates, scores)
+        closeness = evidence[:, 0].take(signals.closeness_features, axis=1)
+        return Ranking(categories, scores, closeness, np.zeros(batch.size, np.int32))
 
     def bridged(self, collection: Collection, category: int, terms: np.ndarray) -> np.ndarray:
-        _, columns, values = self.weights.take(np.array([category]))
-        return terms[np.isin(terms * collection.signals.stride, columns[values > 0])]
+        weights = self.weights.take(np.array([category]))
+        positive = weights.columns[weights.values > 0]
+        return terms[np.isin(collection.signals.term_columns(terms), positive)]
 
     @classmethod
     def load(cls, reader: Reader, similarities: Similarities) -> Self:
@@ -119,108 +141,117 @@ class Cosim:
             reader.value("length"),
             load_ranker(reader.part("ranker")),
             tuple(reader.value("long_text")),
-            reader.patched("weights", NO_ROWS.base),
-            reader.training.patched("trial_weights", NO_ROWS.base),
-            reader.training.patched("examples", NO_ROWS.base),
+            reader.patched("weights", _NO_ROWS.base),
+            reader.training.patched("trial_weights", _NO_ROWS.base),
+            reader.training.patched("examples", _NO_ROWS.base),
             similarities,
         )
 
     def save(self, writer: Writer) -> None:
-        writer.value("length", self.length)
+        writer.value("length", self.shortlist_length)
         save_ranker(self.ranker, writer.part("ranker"))
         writer.value("long_text", self.long_text)
         writer.patched("weights", self.weights)
-        writer.training.patched("trial_weights", self.trial_weights)
+        writer.training.patched("trial_weights", self.validation_weights)
         writer.training.patched("examples", self.examples, narrow=True)
 
-    def _refitted(
-        self, collection: Collection, clusters: np.ndarray, words: Lists, workers: Workers
-    ) -> Self:
-        members = collection.clusters.members.take(clusters)
-        documents = collection.documents
-        twice = documents.held_out.sum() > SLIGHT * documents.labelled
-        twice = bool(len(self.trial_weights.places) if len(self.weights.places) else twice)
-        models = list(fit_clusters(collection, members, self.examples, words, twice, workers))
-        fitted = {
-            cluster: WordSimilarities(words.row(number)[0], model.sc)
-            for number, (cluster, model) in enumerate(zip(clusters.tolist(), models, strict=True))
-        }
+    def _move_long_texts_to_prior(self, evidence: np.ndarray, scores: np.ndarray) -> None:
+        """Change the scores in place."""
+        low, high = self.long_text
+        (rows,) = (evidence[:, 0, LENGTH] > low).nonzero()
+        if len(rows):
+            excess = np.minimum((evidence[rows, :1, LENGTH] - low) / (high - low), 1)
+            prior_scores = (evidence[rows] * self.ranker.prior).sum(axis=2)
+            scores[rows] += LONG_TEXT_PRIOR_SHARE * excess * (prior_scores - scores[rows])
 
-        def replaced(table: Patched, part: int) -> Patched:
-            rows = ragged.stack([NO_ROWS.base, *(model[part] for model in models)])
+    def _with_clusters_fitted(
+        self, collection: Collection, clusters: list[int], words: Lists, workers: Workers
+    ) -> Self:
+        """Return the method with new weights and SC for some clusters, given each one's words."""
+        documents = collection.documents
+        if self.weights.height:  # the full build has decided
+            with_held_out = bool(self.validation_weights.height)
+        else:
+            held_out = np.count_nonzero(documents.is_held_out)
+            with_held_out = bool(held_out > LEAST_HELD_OUT_SHARE * documents.labelled)
+        members = collection.clusters.members.take(np.array(clusters, np.int64))
+        fits = list(fit_clusters(collection, members, words, self.examples, with_held_out, workers))
+
+        def with_new_rows(table: Patched, parts: list[Csr]) -> Patched:
+            rows = ragged.stack([_NO_ROWS.base, *parts])
             return table.with_rows(members.items, rows, len(collection.categories))
 
+        validation_weights = self.validation_weights
+        if with_held_out:
+            parts = [fit.validation_weights for fit in fits]
+            validation_weights = with_new_rows(validation_weights, parts)
+        fitted = {}
+        for number, cluster in enumerate(clusters):
+            (terms,) = words.row(number)
+            fitted[cluster] = WordSimilarities(terms, fits[number].sc)
         return replace(
             self,
-            trial_weights=replaced(self.trial_weights, 0) if twice else NO_ROWS,
-            weights=replaced(self.weights, int(twice)),
+            weights=with_new_rows(self.weights, [fit.weights for fit in fits]),
+            validation_weights=validation_weights,
             similarities=self.similarities.refitted(fitted, collection.clusters.live),
         )
 
 
 def _shortlist_length(collection: Collection) -> int:
-    """Long enough for all the labels of nearly any document, and for some rivals."""
-    documents = np.cumsum(collection.documents.label_counts)
+    """Return a length with room for the labels of 99% of documents, and half as many rivals."""
+    documents = np.cumsum(collection.documents.label_histogram)
     labels = int(documents.searchsorted(0.99 * documents[-1]))
     return max(collection.settings.shortlist, labels + labels // 2)
 
 
 def _sc_words(collection: Collection) -> int:
+    """Return the most words in one cluster's SC."""
     share = SC_WORDS // max(len(collection.clusters.live), 1)
     return collection.settings.cluster_words or min(max(share, FEWEST_SC_WORDS), MOST_SC_WORDS)
 
 
 def _long_text(log_lengths: np.ndarray) -> tuple[float, float]:
-    mean, spread = (
-        (log_lengths.mean(), max(log_lengths.std(), 0.3)) if len(log_lengths) else (0, 0.3)
-    )
-    return float(mean + 1.5 * spread), float(mean + 3.5 * spread)
+    mean = 0.0
+    spread = SMALLEST_LENGTH_SPREAD
+    if len(log_lengths):
+        mean = log_lengths.mean()
+        spread = max(log_lengths.std(), spread)
+    return float(mean + LONG_TEXT_FROM * spread), float(mean + LONG_TEXT_TO * spread)
 
 
-NEIGHBOURS, MOST_WORDS = 10, 3000
+def _with_unlabelled_words(similarities: Similarities, collection: Collection) -> Similarities:
+    """Add what unlabelled texts taught to the fitted clusters' SC, where people look for it.
 
-
-def with_unlabelled(similarities: Similarities, collection: Collection) -> Similarities:
-    """A cluster that was not fitted changes only to lose a word whose texts were all deleted."""
-    signal = collection.signals.find(CosimilaritySignal)
+    A cluster that was not fitted changes only to lose a word whose texts were all deleted.
+    """
+    signal = collection.signals.find(PseudoLabelSignal)
     if signal is None:
         return similarities
-    vocabulary, fitted = collection.signals.words.lexicon.vocabulary, {}
+    vocabulary = collection.lexicon.vocabulary
+    limit = collection.settings.cluster_words or MOST_SC_WORDS_WITH_UNLABELLED
     taught = signal.similar._replace(sc=top_k(signal.similar.sc, NEIGHBOURS))
+    changed = {}
     for cluster, own in similarities.fitted.items():
         (members,) = collection.clusters.members.row(cluster)
-        more = _by_relevance(taught, cells_of(signal.taught.counts, members))
+        more = _by_relevance(taught, cells_of(signal.augmented.counts, members))
         more = more[vocabulary.are_words(more) & np.isin(more, own.terms, invert=True)]
-        room = max((collection.settings.cluster_words or MOST_WORDS) - len(own.terms), 0)
-        fitted[cluster] = _united(np.union1d(own.terms, more[:room]), own, taught)
+        room = max(limit - len(own.terms), 0)
+        changed[cluster] = unite(np.union1d(own.terms, more[:room]), [own, taught])
     for cluster in similarities.stored:
         own = similarities[cluster]
-        if not (known := vocabulary.are_words(own.terms)).all():
-            fitted[cluster] = _united(own.terms[known], own)
-    return similarities.refitted(fitted, collection.clusters.live)
+        is_known = vocabulary.are_words(own.terms)
+        if not is_known.all():
+            changed[cluster] = unite(own.terms[is_known], [own])
+    return similarities.refitted(changed, collection.clusters.live)
 
 
-def _by_relevance(taught: WordSimilarities, cells: Csr) -> np.ndarray:
-    """The words of a cluster's names, documents and guesses, and those like them, best first."""
-    (terms, sc), cells = taught, cells.select_columns(taught.terms)
-    own = np.bincount(cells.columns, cells.values >> DOCUMENTS_SHIFT, len(terms))
-    relevance = own + np.bincount(sc.columns, own[sc.entry_rows] * sc.values, len(terms))
+def _by_relevance(similar: WordSimilarities, cells: Csr) -> np.ndarray:
+    """Return the words of `similar` that a cluster has, or that are like those, best first.
+
+    relevance = n + n × SC, where n counts the cluster's documents that have each word.
+    """
+    terms, sc = similar
+    cells = cells.select_columns(terms)
+    counts = np.bincount(cells.columns, cells.values >> DOCUMENTS_SHIFT, len(terms))
+    relevance = counts + counts @ sc.to_scipy(len(terms))
     return terms[np.argsort(-relevance, kind="stable")[: np.count_nonzero(relevance)]]
-
-
-def _united(terms: np.ndarray, *parts: WordSimilarities) -> WordSimilarities:
-    """Between some sorted terms, the greatest similarity that any part has, and a diagonal of 1."""
-    count = len(terms)
-    pairs, values = [np.arange(count) * (count + 1)], [np.ones(count, np.float32)]
-    for words, sc in parts:
-        places = np.where(np.isin(words, terms), terms.searchsorted(words), -1)
-        rows, columns = places[sc.entry_rows], places[sc.columns]
-        inside = (rows >= 0) & (columns >= 0)
-        pairs.append((rows * count + columns)[inside])
-        values.append(sc.values[inside])
-    cells, which = np.unique(np.concatenate(pairs), return_inverse=True)
-    greatest = np.zeros(len(cells), np.float32)
-    np.maximum.at(greatest, which, np.concatenate(values))
-    rows, columns = np.divmod(cells, max(count, 1))
-    sc = Csr(ragged.starts_of_rows(rows, count), columns.astype(np.int32), greatest)
-    return WordSimilarities(terms.astype(np.int32), sc)

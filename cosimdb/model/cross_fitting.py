@@ -1,6 +1,8 @@
-"""Score stored documents as if they were new.
+"""Score stored documents as if they were new, by taking each fold out of the evidence in turn.
 
-These scores train the ranker, pick each category's rivals, and are the audit's verdicts.
+These out-of-fold scores have three uses. They train the ranker, they are the audit's verdicts, and
+they give each category its *examples*: its own documents, and its *rivals*, which are the other
+documents that the ranker nearly filed there.
 """
 
 from collections.abc import Iterable, Iterator
@@ -12,123 +14,161 @@ import numpy as np
 from cosimdb.kernels import ragged
 from cosimdb.kernels.network import Network, log_odds
 from cosimdb.kernels.ragged import Csr
+from cosimdb.model.calibration import sigmoid
 from cosimdb.model.collection import Collection
-from cosimdb.model.documents import CHOSEN
-from cosimdb.model.folds import Strata
-from cosimdb.model.method import Arrivals, Verdicts, hits, in_batches, judge
+from cosimdb.model.documents import Role
+from cosimdb.model.folds import Fold, Strata
+from cosimdb.model.method import Verdicts, hits, in_batches
 from cosimdb.model.ranker import train_ranker
 from cosimdb.workers import Workers
 
-FOLDS, NIGHT_FOLDS = 10, 3
-RANKER_DOCUMENTS, BATCH = 24_000, 16_000
-RIVAL = -4.6  # a document is a rival of the wrong categories whose log-odds are higher
-PER_LOG_ODDS = 8  # an example's offset is kept in one byte
-NEAR_CATEGORIES, NEAR_DOCUMENTS = 5, 100  # where a new category looks for its rivals
+# With more folds the evidence that is left is nearer the whole, but each fold is a pass over it.
+FOLDS = 10
+NIGHT_FOLDS = 3
+RANKER_DOCUMENTS = 24_000
+"""About so many train the ranker. Their evidence is all in memory at once."""
+BATCH_ROWS = 16_000
+RIVAL_LOG_ODDS = -4.6
+"""A document is a rival of each wrong category above this. Lower gives more examples to fit."""
+OFFSET_STEPS = 8
+"""An example's log-odds are kept in one byte, as a whole multiple of 1 / OFFSET_STEPS."""
 
-Task = tuple[Collection, np.ndarray]
-"""Some rows, and the collection without them."""
-
-
-class Candidates(NamedTuple):
-    rows: np.ndarray
-    categories: np.ndarray  # documents × shortlist, padded with -1
-    evidence: np.ndarray
-    right: np.ndarray
+# A category that gets its first documents looks for rivals in so many of the nearest categories,
+# and among so many documents of each. More find more, and make that night slower.
+NEAR_CATEGORIES = 5
+NEAR_DOCUMENTS = 100
 
 
 class Scored(NamedTuple):
-    examples: Csr  # for each document: its labels and those that it is a rival of, with offsets
+    """Some documents' out-of-fold results. Both fields have the rows of `verdicts.rows`."""
+
+    examples: Csr  # documents × the categories that they are examples of: the ranker's log-odds
     verdicts: Verdicts
 
 
-class Scorer(NamedTuple):
+class _Task(NamedTuple):
+    rest: Collection  # with the rows taken out of its evidence
+    rows: np.ndarray
+
+
+class _Evidence(NamedTuple):
+    rows: np.ndarray
+    shortlist: np.ndarray  # documents × candidates, padded with -1
+    features: np.ndarray
+    right: np.ndarray
+
+
+class CrossFitter(NamedTuple):
     collection: Collection
     length: int  # of a shortlist
     workers: Workers
 
-    def first_pass(self, arrivals: Arrivals) -> tuple[Network, Scored, np.ndarray]:
-        """Train the ranker on a sample, whose evidence comes last, then score every document."""
-        collection, documents = self.collection, self.collection.documents
-        held_out = documents.held_out[arrivals.rows]
-        rest, fitted = collection.without(arrivals.rows[held_out]), arrivals.rows[~held_out]
-        fair = np.zeros(len(documents), bool)
-        fair[arrivals.leaders] = documents.roles[arrivals.leaders] != CHOSEN
-        folds = self._folds(rest, fitted, arrivals.leaders[~held_out], FOLDS, even=True)
-        enough = -(-FOLDS * RANKER_DOCUMENTS // max(fair[fitted].sum(), 1))
-        sample, others = [(rest, fitted[:0])], [(rest, arrivals.rows[held_out])]
-        for view, rows in islice(folds, enough):
-            chosen = np.flatnonzero(fair[rows])
+    def full_build(
+        self, rows: np.ndarray, representatives: np.ndarray
+    ) -> tuple[Network, Scored, np.ndarray]:
+        """Train the ranker on the first folds of the labelled rows, and then score them all.
+
+        Return the ranker, the scores, and the features that it was trained on.
+        """
+        documents = self.collection.documents
+        is_held_out = documents.is_held_out[rows]
+        training_rows = rows[~is_held_out]
+        # Held-out documents stay out all through, or the weights would learn to cancel them.
+        rest = self.collection.without(rows[is_held_out])
+        folds = Strata.of(rest, training_rows, representatives[~is_held_out]).folds(FOLDS, True)
+        tasks = self._tasks(rest, folds)
+
+        # The ranker sees one document of each group of near copies, and no hard case.
+        is_fair = np.zeros(len(documents), bool)
+        is_fair[representatives] = documents.roles[representatives] != Role.HARD_CASE
+        ranker_folds = -(-FOLDS * RANKER_DOCUMENTS // max(is_fair[training_rows].sum(), 1))
+        for_ranker = [_Task(rest, rows[:0])]  # so that there is one, even with no fold
+        others = [_Task(rest, rows[is_held_out])]
+        for task in islice(tasks, ranker_folds):
+            chosen = np.flatnonzero(is_fair[task.rows])
             if len(chosen) > 2 * RANKER_DOCUMENTS:
                 chosen = chosen[:: len(chosen) // RANKER_DOCUMENTS]
-            sample.append((view, rows[chosen]))
-            others.append((view, np.delete(rows, chosen)))
-        found = list(self.workers.map(self._candidates, _batched(sample, BATCH // 2)))
-        _, categories, evidence, right = map(np.concatenate, zip(*found, strict=True))
-        priors = collection.signals.features
-        used = np.array([not collection.settings.leaves_out(name) for name in priors])
-        ranker = train_ranker(priors, used, evidence, categories, right)
-        scored = self.workers.map(lambda it: _score(ranker, it), found)
-        return ranker, _stack(chain(scored, self._scores(ranker, chain(others, folds)))), evidence
+            for_ranker.append(task._replace(rows=task.rows[chosen]))
+            others.append(task._replace(rows=np.delete(task.rows, chosen)))
 
-    def next_pass(self, ranker: Network, arrivals: Arrivals) -> Scored:
-        """Score the new documents, and the likely rivals of categories that had none before."""
-        near = self._neighbours(arrivals.rows)
-        tasks: Iterable[Task] = self._folds(
-            self.collection, arrivals.rows, arrivals.leaders, NIGHT_FOLDS, even=False
-        )
-        tasks = chain(tasks, self._folds(self.collection, near, near, FOLDS, even=False))
-        return _stack(self._scores(ranker, chain(tasks, [(self.collection, near[:0])])))
+        parts = list(self.workers.map(self._evidence, _batched(for_ranker, BATCH_ROWS // 2)))
+        sample = _Evidence(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+        priors = self.collection.signals.features
+        used = np.array([not self.collection.settings.leaves_out(name) for name in priors])
+        ranker = train_ranker(priors, used, sample.features, sample.shortlist, sample.right)
 
-    def _folds(
-        self, rest: Collection, rows: np.ndarray, leaders: np.ndarray, count: int, even: bool
-    ) -> Iterator[Task]:
-        folds = Strata.of(rest, rows, leaders).folds(count, even)
-        return self.workers.map(
-            lambda fold: (rest.without(fold.left_out), fold.scored), folds, "Scoring documents"
-        )
+        sample_scores = self.workers.map(lambda evidence: _score(ranker, evidence), parts)
+        other_scores = self._score_tasks(ranker, chain(others, tasks))
+        return ranker, _stack(chain(sample_scores, other_scores)), sample.features
 
-    def _scores(self, ranker: Network, tasks: Iterable[Task]) -> Iterator[Scored]:
-        return self.workers.map(
-            lambda it: _score(ranker, self._candidates(it)), _batched(tasks, BATCH)
-        )
-
-    def _candidates(self, task: Task) -> Candidates:
-        view, rows = task
-        batch = view.batch(rows)
-        categories = view.signals.propose(batch, self.length)
-        evidence = view.signals.evidence(batch, categories)
-        return Candidates(rows, categories, evidence, hits(categories, batch.labels))
-
-    def _neighbours(self, arrived: np.ndarray) -> np.ndarray:
-        collection, width = self.collection, len(self.collection.categories)
-        labels = collection.documents.labels.take(arrived)
-        new = (np.bincount(labels.items, minlength=width) == collection.categories.documents)[
-            labels.items
+    def night(self, ranker: Network, rows: np.ndarray, representatives: np.ndarray) -> Scored:
+        """Score the labelled arrivals, and the likely rivals of categories that had no document."""
+        collection = self.collection
+        rivals = self._likely_rivals(rows)
+        folds = [
+            *Strata.of(collection, rows, representatives).folds(NIGHT_FOLDS, even=False),
+            *Strata.of(collection, rivals, rivals).folds(FOLDS, even=False),
         ]
-        if not new.any():
-            return arrived[:0]
-        batch = collection.batch(arrived[np.unique(labels.entry_rows[new])])
-        near = np.unique(collection.signals.propose(batch.as_new(), NEAR_CATEGORIES))
-        members = collection.documents.members(near[near >= 0], width)
+        at_least_one = [_Task(collection, rows[:0])]
+        return _stack(
+            self._score_tasks(ranker, chain(self._tasks(collection, folds), at_least_one))
+        )
+
+    def _tasks(self, collection: Collection, folds: list[Fold]) -> Iterator[_Task]:
+        """Take the folds out lazily, so that only a few are in memory at a time."""
+
+        def leave_out(fold: Fold) -> _Task:
+            return _Task(collection.without(fold.left_out), fold.scored)
+
+        return self.workers.map(leave_out, folds, "Scoring documents")
+
+    def _score_tasks(self, ranker: Network, tasks: Iterable[_Task]) -> Iterator[Scored]:
+        def score_task(task: _Task) -> Scored:
+            return _score(ranker, self._evidence(task))
+
+        return self.workers.map(score_task, _batched(tasks, BATCH_ROWS))
+
+    def _evidence(self, task: _Task) -> _Evidence:
+        batch = task.rest.batch(task.rows)
+        shortlist = task.rest.signals.propose(batch, self.length)
+        features = task.rest.signals.evidence(batch, shortlist)
+        return _Evidence(task.rows, shortlist, features, hits(shortlist, batch.labels))
+
+    def _likely_rivals(self, arrived: np.ndarray) -> np.ndarray:
+        """Return earlier documents from near the categories that have only these arrivals."""
+        collection = self.collection
+        count = len(collection.categories)
+        labels = collection.documents.labels.take(arrived)
+        is_new = np.bincount(labels.items, minlength=count) == collection.categories.documents
+        pioneers = arrived[np.unique(labels.entry_rows[is_new[labels.items]])]
+        if not len(pioneers):
+            return pioneers
+        batch = collection.batch(pioneers).as_new()
+        near = np.unique(collection.signals.propose(batch, NEAR_CATEGORIES))
+        members = collection.documents.members(near[near >= 0], count)
         return np.setdiff1d(members.head(NEAR_DOCUMENTS).items, arrived)
 
 
-def _batched(tasks: Iterable[Task], most: int) -> Iterator[Task]:
-    return ((view, part) for view, rows in tasks for part in in_batches(rows, most))
+def _batched(tasks: Iterable[_Task], most: int) -> Iterator[_Task]:
+    for task in tasks:
+        for rows in in_batches(task.rows, most):
+            yield task._replace(rows=rows)
 
 
-def _score(ranker: Network, candidates: Candidates) -> Scored:
-    """Weights can only reorder a shortlist, so a label that it missed has nothing to teach them."""
-    rows, categories, evidence, right = candidates
-    odds = log_odds(ranker, evidence, categories)
-    kept = right | (odds > RIVAL)
-    offsets = np.rint(np.maximum(odds[kept], RIVAL) * PER_LOG_ODDS).astype(np.int8)
-    examples = Csr(ragged.starts_of(kept.sum(axis=1)), categories[kept], offsets)
-    return Scored(examples, judge(rows, categories, (1 + np.tanh(odds / 2)) / 2, right))
+def _score(ranker: Network, evidence: _Evidence) -> Scored:
+    """Apply the ranker.
+
+    A label that the shortlist missed gives no example, since weights can only reorder a shortlist.
+    """
+    scores = log_odds(ranker, evidence.features, evidence.shortlist)
+    is_example = evidence.right | (scores > RIVAL_LOG_ODDS)
+    offsets = np.rint(np.maximum(scores[is_example], RIVAL_LOG_ODDS) * OFFSET_STEPS)
+    starts = ragged.starts_of(is_example.sum(axis=1))
+    examples = Csr(starts, evidence.shortlist[is_example], offsets.astype(np.int8))
+    verdicts = Verdicts.of(evidence.rows, evidence.shortlist, sigmoid(scores), evidence.right)
+    return Scored(examples, verdicts)
 
 
 def _stack(parts: Iterable[Scored]) -> Scored:
     examples, verdicts = zip(*parts, strict=True)
-    return Scored(
-        ragged.stack(examples), Verdicts(*map(np.concatenate, zip(*verdicts, strict=True)))
-    )
+    return Scored(ragged.stack(examples), Verdicts.stack(verdicts))

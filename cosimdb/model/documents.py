@@ -1,6 +1,7 @@
 """The learnt documents, by row, and the part that each plays in training."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from functools import cached_property
 from typing import Self
 
@@ -8,23 +9,38 @@ import numpy as np
 
 from cosimdb.kernels import ragged
 from cosimdb.kernels.ragged import Lists
+from cosimdb.signals.signal import ChangeSet
 from cosimdb.store.segments import Reader, Writer
-from cosimdb.store.versions import Versions
 
-GONE, UNLABELLED, FITTED, CHOSEN, MEASURED, WITHHELD = range(6)
-"""Roles. A CHOSEN document is fitted to, but came because the model did badly on it, and so is no
-fair test. A MEASURED one is held out, and a WITHHELD one is held out as a copy of one of those."""
+UNJUDGED_PROBABILITY = 0.5
+"""That of a document's label, until a method has given its verdict."""
+
+
+class Role(IntEnum):
+    """What a document is used for. The numbers are saved with the model."""
+
+    DEPARTED = 0  # deleted or replaced; its row stays until the next full build
+    UNLABELLED = 1
+    TRAINING = 2
+    HARD_CASE = 3  # trained on, but it came because the model did badly on it, so is no fair test
+    HELD_OUT = 4  # it measures the model
+    HELD_OUT_COPY = 5  # a near copy of one that does, and so held out with it
 
 
 @dataclass(frozen=True, eq=False)
 class Documents:
-    keys: np.ndarray
-    labels: Lists
-    roles: np.ndarray  # uint8
-    fingerprints: np.ndarray
-    by_fingerprint: np.ndarray  # the rows of the labelled ones, in order of their fingerprints
-    plausibility: np.ndarray  # float16: the probability of its likeliest label, with it left out
-    draws: np.ndarray  # only training needs them
+    """Each field but `by_fingerprint` has an entry for every row."""
+
+    keys: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))  # in the database
+    labels: Lists = field(default_factory=lambda: Lists.empty(0))
+    roles: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint8))
+    fingerprints: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))
+    by_fingerprint: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
+    """The rows of the labelled documents, in the order of their fingerprints."""
+    label_probabilities: np.ndarray = field(default_factory=lambda: np.empty(0, np.float16))
+    """The probability of a document's likeliest label, as judged with the document left out."""
+    id_hashes: np.ndarray = field(default_factory=lambda: np.empty(0))
+    """From 0 to 1. They give repeatable samples, and tell a document's versions. Training only."""
 
     @classmethod
     def load(cls, reader: Reader) -> Self:
@@ -44,82 +60,79 @@ class Documents:
         writer.array("roles", self.roles)
         writer.array("fingerprints", self.fingerprints)
         writer.array("by_fingerprint", self.by_fingerprint)
-        writer.array("plausibility", self.plausibility)
-        writer.training.array("draws", self.draws)
+        writer.array("plausibility", self.label_probabilities)
+        writer.training.array("draws", self.id_hashes)
 
     def __len__(self) -> int:
         return len(self.keys)
 
-    def updated(
-        self, departed: np.ndarray, arrivals: Versions, fingerprints: np.ndarray
-    ) -> "Documents":
-        """The arrivals take the next rows, and are fitted to unless they get other roles."""
-        labelled = arrivals.labels.lengths > 0
-        roles = np.append(self.roles, np.where(labelled, FITTED, UNLABELLED).astype(np.uint8))
-        marks = np.append(self.fingerprints, fingerprints)
-        roles[departed], marks[departed] = GONE, 0
-        kept = self.by_fingerprint[roles[self.by_fingerprint] != GONE]
-        new = len(self) + np.flatnonzero(labelled)
-        new = new[np.argsort(marks[new], kind="stable")]
-        order = np.insert(kept, marks[kept].searchsorted(marks[new]), new)
+    def updated(self, changes: ChangeSet, new_fingerprints: np.ndarray) -> "Documents":
+        """Return the documents after the changes. A labelled arrival has the role TRAINING."""
+        new_roles = np.where(changes.labels.lengths > 0, Role.TRAINING, Role.UNLABELLED)
+        roles = np.append(self.roles, new_roles.astype(np.uint8))
+        roles[changes.departed_rows] = Role.DEPARTED
+        fingerprints = np.append(self.fingerprints, new_fingerprints)
+        fingerprints[changes.departed_rows] = 0
+
+        staying = self.by_fingerprint[roles[self.by_fingerprint] != Role.DEPARTED]
+        new = changes.labelled_rows
+        new = new[np.argsort(fingerprints[new], kind="stable")]
+        places = fingerprints[staying].searchsorted(fingerprints[new])
+
+        unjudged = np.full(len(changes.rows), UNJUDGED_PROBABILITY, np.float16)
         return Documents(
-            np.append(self.keys, arrivals.keys),
-            ragged.stack([self.labels, arrivals.labels]),
+            np.append(self.keys, changes.keys),
+            ragged.stack([self.labels, changes.labels]),
             roles,
-            marks,
-            order,
-            np.append(self.plausibility, np.full(len(labelled), 0.5, np.float16)),
-            np.append(self.draws, arrivals.draws),
+            fingerprints,
+            np.insert(staying, places, new),
+            np.append(self.label_probabilities, unjudged),
+            np.append(self.id_hashes, changes.id_hashes),
         )
 
-    def with_roles(self, rows: np.ndarray, role: int | np.ndarray) -> Self:
+    def with_role(self, rows: np.ndarray, role: Role) -> Self:
         roles = self.roles.copy()
         roles[rows] = role
         return replace(self, roles=roles)
 
-    def judged(self, rows: np.ndarray, label_probabilities: np.ndarray) -> Self:
-        plausibility = self.plausibility.copy()
-        plausibility[rows] = label_probabilities
-        return replace(self, plausibility=plausibility)
+    def with_verdicts(self, rows: np.ndarray, probabilities: np.ndarray) -> Self:
+        """Return the documents with new `label_probabilities` for some rows."""
+        label_probabilities = self.label_probabilities.copy()
+        label_probabilities[rows] = probabilities
+        return replace(self, label_probabilities=label_probabilities)
 
-    def rows(self, *roles: int) -> np.ndarray:
-        wanted = np.zeros(WITHHELD + 1, bool)
-        wanted[list(roles)] = True
-        return np.flatnonzero(wanted[self.roles])
-
-    @cached_property
-    def held_out(self) -> np.ndarray:
-        """A mask."""
-        return self.roles >= MEASURED
+    def rows(self, role: Role) -> np.ndarray:
+        return np.flatnonzero(self.roles == role.value)
 
     @cached_property
-    def sorted_fingerprints(self) -> np.ndarray:
-        return self.fingerprints[self.by_fingerprint]
+    def is_labelled(self) -> np.ndarray:
+        return (self.roles != Role.DEPARTED.value) & (self.roles != Role.UNLABELLED.value)
+
+    @cached_property
+    def is_held_out(self) -> np.ndarray:
+        return (self.roles == Role.HELD_OUT.value) | (self.roles == Role.HELD_OUT_COPY.value)
 
     @property
     def labelled(self) -> int:
         return len(self.by_fingerprint)
 
     @cached_property
-    def label_counts(self) -> np.ndarray:
+    def sorted_fingerprints(self) -> np.ndarray:
+        return self.fingerprints[self.by_fingerprint]
+
+    @cached_property
+    def label_histogram(self) -> np.ndarray:
         """How many labelled documents have 0, 1, 2... labels."""
-        return np.bincount(self.labels.lengths[self.roles >= FITTED], minlength=1)
+        return np.bincount(self.labels.lengths[self.is_labelled], minlength=1)
 
-    def members(self, categories: np.ndarray, width: int) -> Lists:
-        """The rows of each category's documents."""
-        wanted, labels = np.zeros(width, bool), self.labels
-        wanted[categories] = True
-        live = np.repeat(self.roles != GONE, labels.lengths)
-        return labels.keep(wanted[labels.items] & live).invert(width).take(categories)
+    def first_labels(self, rows: np.ndarray) -> np.ndarray:
+        """Return the first label of each of some labelled rows."""
+        return self.labels.items[self.labels.starts[rows]]
 
-
-_NONE = np.empty(0, np.int32)
-NO_DOCUMENTS = Documents(
-    _NONE,
-    Lists.empty(0),
-    np.empty(0, np.uint8),
-    np.empty(0, np.uint64),
-    _NONE,
-    np.empty(0, np.float16),
-    np.empty(0),
-)
+    def members(self, categories: np.ndarray, category_count: int) -> Lists:
+        """Return the rows of each of these categories' documents."""
+        is_wanted = np.zeros(category_count, bool)
+        is_wanted[categories] = True
+        is_present = np.repeat(self.is_labelled, self.labels.lengths)
+        labels = self.labels.keep(is_wanted[self.labels.items] & is_present)
+        return labels.invert(category_count).take(categories)

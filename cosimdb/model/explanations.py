@@ -1,16 +1,20 @@
-"""Why a candidate was given. The effect of a word or a field is measured by taking it out."""
+"""Why a candidate was given: the effects of words and fields, bridges, and the nearest documents.
+
+The effect of a word or a field is measured by taking it out, and classifying the document again.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from cosimdb.kernels import ragged
 from cosimdb.kernels.counts import DOCUMENTS_SHIFT, WEIGHT_STEPS
-from cosimdb.kernels.ragged import Lists
 from cosimdb.kernels.sparse import compact_columns, top_k_product
 from cosimdb.model.collection import Collection
 from cosimdb.model.levels import Level
+from cosimdb.model.method import Ranking
 from cosimdb.model.model import Model
 from cosimdb.records import (
     FEATURES,
@@ -24,220 +28,279 @@ from cosimdb.records import (
     WordEffect,
 )
 from cosimdb.signals.counts import cells_of
-from cosimdb.signals.pseudo_labels import CosimilaritySignal
+from cosimdb.signals.lexicon import Lexicon
+from cosimdb.signals.pseudo_labels import PseudoLabelSignal
 from cosimdb.store.database import Database
-from cosimdb.store.versions import positions
 from cosimdb.text.terms import PIECE, WORD, find_terms
 from cosimdb.text.words import split
 
-SHOWN, SLIGHT = 8, 0.02
-MOST_WORDS, MOST_CHARACTERS = 200, 10_000_000
-"""The heaviest words of a text are tried, as many as keep within both limits."""
+MOST_SHOWN = 8  # of each kind of word
+SMALLEST_EFFECT = 0.02  # in log-odds
+NEIGHBOURS = 3
+NEIGHBOUR_CHARACTERS = 300
+
+# Each word that is tried costs one more classification of the text. So only the heaviest are, as
+# many as keep within both of these.
+MOST_WORDS_TRIED = 200
+MOST_CHARACTERS_TRIED = 10_000_000
+
+# A word like "and" is too common to be a reason, in any language, if it passes all of these.
+COMMON_SHARE = 0.02  # of the documents
+COMMON_CATEGORIES = 3  # as many documents as so many average categories have
+COMMON_DOCUMENTS = 20
+
+
+class _Link(NamedTuple):
+    term: int  # of the text
+    other: int
+    similarity: float
 
 
 def explain(
     model: Model, database: Database, inputs: Inputs, answers: list[Answer], level: Level
 ) -> None:
-    """Add an explanation to every candidate."""
-    collection, texts = model.collection, inputs.texts
-    numbers = collection.categories.numbers
-    asked = defaultdict(list)
+    """Add an explanation to every candidate of the answers."""
+    numbers = model.collection.categories.numbers
+    asking = defaultdict(list)  # the rows that have each category as a candidate
     for row, answer in enumerate(answers):
         for candidate in answer["candidates"]:
-            asked[numbers[candidate["category"]]].append(row)
-    if not asked:
+            asking[numbers[candidate["category"]]].append(row)
+    if not asking:
         return
-    neighbours = nearest_documents(collection, database, texts, asked)
-    for row, (text, answer) in enumerate(zip(texts, answers, strict=True)):
+    neighbours = _nearest_documents(model.collection, database, inputs.texts, asking)
+    for row, answer in enumerate(answers):
         categories = [numbers[candidate["category"]] for candidate in answer["candidates"]]
-        if not categories:
-            continue
-        terms = _whole_words(model, text)
-        words = list(terms)[: min(MOST_WORDS, MOST_CHARACTERS // (len(text) + 1) + 1)]
-        fields = inputs.fields[row] if inputs.fields else {}
-        effects = _effects(model, text, fields, words, categories, level).tolist()
-        telling = _telling(model, terms)
-        pieces = _pieces(model, list(telling))
-        for candidate, category, lost in zip(
-            answer["candidates"], categories, effects, strict=True
-        ):
-            named = set(collection.signals.words.names.row(category)[0].tolist())
-            by_word = (WordEffect(word=w, effect=e) for w, e in zip(words, lost, strict=False))
-            ordered = sorted(by_word, key=_strength, reverse=True)
-            candidate["explanation"] = Explanation(
-                words_for=[found for found in ordered if found["effect"] > SLIGHT][:SHOWN],
-                words_against=[found for found in ordered if found["effect"] < -SLIGHT][:SHOWN],
-                bridges=find_bridges(model, category, telling)[:SHOWN],
-                name_matches=[
-                    word for word in telling if terms[word] in named or pieces[word] <= named
-                ],
-                neighbours=neighbours[category, row],
-            )
-            if fields:
-                candidate["explanation"]["fields"] = _field_effects(fields, lost[len(words) :])
+        if categories:
+            fields = inputs.fields[row] if inputs.fields else {}
+            nearest = {category: neighbours[category, row] for category in categories}
+            explanations = _explanations(model, inputs.texts[row], fields, nearest, level)
+            for candidate, explanation in zip(answer["candidates"], explanations, strict=True):
+                candidate["explanation"] = explanation
 
 
-def _field_effects(fields: Fields, effects: list[float]) -> list[FieldEffect]:
-    pairs = zip(fields.items(), effects, strict=True)
-    found = (FieldEffect(field=name, value=value, effect=effect) for (name, value), effect in pairs)
-    return sorted(found, key=_strength, reverse=True)
+def _explanations(
+    model: Model, text: str, fields: Fields, neighbours: Mapping[int, list[Neighbour]], level: Level
+) -> Iterator[Explanation]:
+    """Yield one document's explanation for each category that has an entry in `neighbours`."""
+    collection = model.collection
+    terms = _whole_words(collection.lexicon, text)
+    tried = list(terms)[: min(MOST_WORDS_TRIED, MOST_CHARACTERS_TRIED // (len(text) + 1) + 1)]
+    effects = _effects(model, text, fields, tried, list(neighbours), level).tolist()
+    uncommon = _uncommon_words(collection, terms)
+    pieces = _pieces(collection.lexicon, list(uncommon))
+    for category, own_effects in zip(neighbours, effects, strict=True):
+        by_word = [
+            WordEffect(word=word, effect=effect)
+            for word, effect in zip(tried, own_effects[: len(tried)], strict=True)
+        ]
+        by_word.sort(key=_strength, reverse=True)
+        name_terms = set(collection.name_vectors.row(category)[0].tolist())
+        explanation = Explanation(
+            words_for=[word for word in by_word if word["effect"] > SMALLEST_EFFECT][:MOST_SHOWN],
+            words_against=[word for word in by_word if word["effect"] < -SMALLEST_EFFECT][
+                :MOST_SHOWN
+            ],
+            bridges=_bridges(model, category, uncommon)[:MOST_SHOWN],
+            name_matches=[
+                word for word in uncommon if terms[word] in name_terms or pieces[word] <= name_terms
+            ],
+            neighbours=neighbours[category],
+        )
+        if fields:
+            explanation["fields"] = _field_effects(fields, own_effects[len(tried) :])
+        yield explanation
 
 
-def _whole_words(model: Model, text: str) -> dict[str, int]:
-    """The text's distinct words, the heaviest first, each with its term number or -1."""
-    lexicon, words = model.collection.signals.words.lexicon, split([text])
+def _whole_words(lexicon: Lexicon, text: str) -> dict[str, int]:
+    """Return the text's distinct words, the heaviest first, each with its term number or -1."""
+    words = split([text])
     found = find_terms(words, lexicon.analyser)
     whole = np.flatnonzero(found.hashes & 3 == WORD)
     terms = lexicon.vocabulary.look_up(found).columns[whole]
+    is_known = terms >= 0
     weights = found.strengths[whole]
-    weights[terms >= 0] *= lexicon.idf[terms[terms >= 0]]
-    weights[terms < 0] *= lexicon.unseen_idf * lexicon.analyser.pieces
+    weights[is_known] *= lexicon.idf[terms[is_known]]
+    # An unknown word can have an effect only by way of its pieces.
+    weights[~is_known] *= lexicon.unseen_idf if lexicon.analyser.pieces else 0
     order = np.argsort(-weights, kind="stable")
     return dict(zip(words.spell(found.origins[whole[order]]), terms[order].tolist(), strict=True))
+
+
+def _uncommon_words(collection: Collection, terms: dict[str, int]) -> dict[str, int]:
+    are_common = _are_common(collection, np.array(list(terms.values()), np.int64)).tolist()
+    return {
+        word: term
+        for (word, term), is_common in zip(terms.items(), are_common, strict=True)
+        if term < 0 or not is_common
+    }
+
+
+def _are_common(collection: Collection, terms: np.ndarray) -> np.ndarray:
+    share = max(COMMON_SHARE, COMMON_CATEGORIES / collection.categories.answerable.sum())
+    frequency = collection.term_counts.document_frequency[terms]
+    return frequency > max(share * collection.documents.labelled, COMMON_DOCUMENTS)
+
+
+def _pieces(lexicon: Lexicon, words: list[str]) -> dict[str, set[int]]:
+    """Return each word's pieces, which "kayak" shares with "kayaks".
+
+    A word without any gets -1, which no name has.
+    """
+    found = find_terms(split(words), lexicon.analyser)
+    pieces = lexicon.vocabulary.look_up(found).keep(found.hashes & 3 == PIECE)
+    return {
+        word: set(row or [-1]) for word, row in zip(words, pieces.pattern.tolist(), strict=True)
+    }
 
 
 def _effects(
     model: Model, text: str, fields: Fields, words: list[str], categories: list[int], level: Level
 ) -> np.ndarray:
-    """For each category, the log-odds that it loses without each word, and then each field.
-
-    All variants keep the document's shortlist: off it, a candidate would have no odds to compare.
-    """
+    """Return the log-odds that each category loses without each word, and then each field."""
     texts = [text, *_without_each(text, words), *[text] * len(fields)]
-    fewer = [{name: fields[name] for name in fields if name != gone} for gone in fields]
-    variants = Inputs(texts, [fields] * (1 + len(words)) + [*fewer] if fields else None)
-    ranking = model.rank(model.collection.signals.encode(variants), alike=True)
-    ranking = level.lift(ranking)
-    probabilities = (
-        level.calibration.probabilities(ranking).astype(np.float64) / level.calibration.most
-    )
-    chances = np.array(
-        [(probabilities * (ranking.categories == it)).sum(axis=1) for it in categories]
-    ).clip(1e-5, 1 - 1e-5)
-    odds = np.log(chances / (1 - chances))
-    return (odds[:, :1] - odds[:, 1:]).round(2) + 0.0  # no "-0.0"
+    fewer_fields = [{name: fields[name] for name in fields if name != gone} for gone in fields]
+    all_fields = [fields] * (1 + len(words)) + [*fewer_fields]
+    ranking = level.lift(_rank_variants(model, Inputs(texts, all_fields if fields else None)))
+    calibration = level.calibration
+    by_rank = calibration.probabilities(ranking).astype(np.float64) / calibration.ceiling
+    by_category = [(by_rank * (ranking.categories == number)).sum(axis=1) for number in categories]
+    probabilities = np.array(by_category).clip(1e-5, 1 - 1e-5)
+    log_odds = np.log(probabilities / (1 - probabilities))
+    return (log_odds[:, :1] - log_odds[:, 1:]).round(2) + 0.0  # which turns -0.0 into 0.0
 
 
-def _strength(found: WordEffect | FieldEffect) -> float:
-    return abs(found["effect"])
+def _rank_variants(model: Model, variants: Inputs) -> Ranking:
+    """Rank variants of a document on the shortlist of the first, which is the document itself.
 
-
-def _telling(model: Model, terms: dict[str, int]) -> dict[str, int]:
-    """The words that are not common."""
-    common = are_common(model, np.array(list(terms.values()), np.int64)).tolist()
-    pairs = zip(terms.items(), common, strict=True)
-    return {word: term for (word, term), is_common in pairs if term < 0 or not is_common}
-
-
-def _pieces(model: Model, words: list[str]) -> dict[str, set[int]]:
-    """Those of "kayak" are those of "kayaks". A word without any gets -1, which no name has."""
-    lexicon = model.collection.signals.words.lexicon
-    found = find_terms(split(words), lexicon.analyser)
-    pieces = lexicon.vocabulary.look_up(found).keep(found.hashes & 3 == PIECE)
-    rows = Lists(*pieces[:2]).tolist()
-    return {word: set(row or [-1]) for word, row in zip(words, rows, strict=True)}
+    A candidate that fell off the shortlist would have no odds to compare. A method that routes to
+    clusters routes each variant anew, since that choice is most of what a word does there.
+    """
+    collection = model.collection
+    batch = collection.signals.encode(variants)
+    if model.method.routes_to_clusters:
+        return model.rank(batch)
+    shortlist = model.method.candidates(collection, batch.take(np.arange(1)))
+    return model.method.score(collection, batch, shortlist.repeat(batch.size, axis=0))
 
 
 def _without_each(text: str, removed: list[str]) -> list[str]:
+    """Return a copy of the text for each word, with every occurrence of that word taken out."""
     words = split([text])
-    spelled = words.spell(np.arange(len(words.hashes)))
-    opening, parts = "", spelled
-    if not words.prose[0]:
-        pairs = zip(spelled, words.amounts.tolist(), strict=True)
-        opening, parts = FEATURES + " ", [f"{feature}:{value}" for feature, value in pairs]
-    both = list(zip(spelled, parts, strict=True))
-    return [opening + " ".join([part for word, part in both if word != gone]) for gone in removed]
+    spellings = words.spell(np.arange(len(words.hashes)))
+    if words.prose[0]:
+        opening = ""
+        parts = spellings
+    else:
+        opening = FEATURES + " "
+        amounts = words.amounts.tolist()
+        parts = [f"{name}:{amount}" for name, amount in zip(spellings, amounts, strict=True)]
+    pairs = list(zip(spellings, parts, strict=True))
+    return [opening + " ".join([part for word, part in pairs if word != gone]) for gone in removed]
 
 
-COMMON_SHARE, COMMON_CATEGORIES, COMMON_DOCUMENTS = 0.02, 3, 20
-"""A common word is in more than this share, average categories' worth and number of documents."""
-
-Link = tuple[int, int, float]
-"""A term of the text, another term, and their similarity."""
-
-
-def find_bridges(model: Model, category: int, terms: Mapping[str, int]) -> list[Bridge]:
-    """For the text's words, given with their terms. The strongest bridge comes first."""
-    _, own, cells = cells_of(model.collection.signals.words.counts, np.array([category]))
-    weights = np.where(
-        are_common(model, own), 0, (cells >> DOCUMENTS_SHIFT) * (cells & WEIGHT_STEPS) ** 2.0
-    )
-    weight_of = dict(zip(own.tolist(), weights.tolist(), strict=True))
-    words = {term: word for word, term in terms.items() if term >= 0 and term not in weight_of}
-    new = np.array(list(words), np.int32)
-    links = [*_from_clusters(model, category, new), *_from_unlabelled(model, new)]
-    similarities, spelled = model.method.similarities, dict[int, str]()
-    for cluster in model.collection.clusters.of(category) if links else ():
-        spelled |= zip(
-            similarities[cluster].terms.tolist(), similarities.words(cluster), strict=True
-        )
-    best: dict[int, Link] = {}
-    for term, other, similarity in sorted(links, key=lambda it: -weight_of.get(it[1], 0) * it[2]):
-        if weight_of.get(other) and other in spelled:
-            best.setdefault(term, (term, other, similarity))
-    return [
-        Bridge(word=words[term], similar_to=spelled[other], similarity=round(similarity, 3))
-        for term, other, similarity in best.values()
+def _field_effects(fields: Fields, effects: list[float]) -> list[FieldEffect]:
+    by_field = [
+        FieldEffect(field=name, value=value, effect=effect)
+        for (name, value), effect in zip(fields.items(), effects, strict=True)
     ]
+    return sorted(by_field, key=_strength, reverse=True)
 
 
-def are_common(model: Model, terms: np.ndarray) -> np.ndarray:
-    """Which terms, like "and", are spread too widely to be a reason. It holds in any language."""
+def _strength(cause: WordEffect | FieldEffect) -> float:
+    return abs(cause["effect"])
+
+
+def _bridges(model: Model, category: int, terms: Mapping[str, int]) -> list[Bridge]:
+    """Return the words that a category never had, each with the own word that SC links it to.
+
+    The strongest comes first, by the similarity × the own word's weight in the centroid.
+    """
     collection = model.collection
-    share = max(COMMON_SHARE, COMMON_CATEGORIES / collection.categories.answerable.sum())
-    support = collection.signals.words.counts.document_frequency[terms]
-    return support > max(share * collection.documents.labelled, COMMON_DOCUMENTS)
+    cells = cells_of(collection.term_counts, np.array([category]))
+    weights = (cells.values >> DOCUMENTS_SHIFT) * (cells.values & WEIGHT_STEPS) ** 2.0
+    weights[_are_common(collection, cells.columns)] = 0
+    own_weights = dict(zip(cells.columns.tolist(), weights.tolist(), strict=True))
+    new_words = {
+        term: word for word, term in terms.items() if term >= 0 and term not in own_weights
+    }
+    new_terms = np.array(list(new_words), np.int32)
+    links = [*_cluster_links(model, category, new_terms), *_unlabelled_links(collection, new_terms)]
+    if not links:
+        return []
+
+    similarities = model.method.similarities
+    spellings: dict[int, str] = {}
+    for cluster in collection.clusters.of(category):
+        cluster_terms = similarities[cluster].terms.tolist()
+        spellings.update(zip(cluster_terms, similarities.words(cluster), strict=True))
+    links.sort(key=lambda link: -own_weights.get(link.other, 0) * link.similarity)
+    bridges: dict[int, Bridge] = {}
+    for term, other, similarity in links:
+        if term not in bridges and own_weights.get(other) and other in spellings:
+            bridges[term] = Bridge(
+                word=new_words[term], similar_to=spellings[other], similarity=round(similarity, 3)
+            )
+    return list(bridges.values())
 
 
-def _from_clusters(model: Model, category: int, terms: np.ndarray) -> Iterator[Link]:
+def _cluster_links(model: Model, category: int, terms: np.ndarray) -> Iterator[_Link]:
+    """Yield the links of the category's clusters, for those terms that the method really uses."""
     used = model.method.bridged(model.collection, category, terms)
-    for cluster in model.collection.clusters.of(category) if len(used) else ():
+    if not len(used):
+        return
+    for cluster in model.collection.clusters.of(category):
         words, sc = model.method.similarities[cluster]
-        yield from _similar_pairs(words[sc.columns], words[sc.entry_rows], sc.values, used)
+        sc = sc.keep(np.isin(words[sc.columns], used))
+        yield from _links(words[sc.columns], words[sc.entry_rows], sc.values)
 
 
-def _from_unlabelled(model: Model, terms: np.ndarray) -> Iterator[Link]:
-    if signal := model.collection.signals.find(CosimilaritySignal):
+def _unlabelled_links(collection: Collection, terms: np.ndarray) -> Iterator[_Link]:
+    signal = collection.signals.find(PseudoLabelSignal)
+    if signal:
         words, sc = signal.similar
         rows = np.flatnonzero(np.isin(words, terms))
         sc = sc.take(rows)
-        yield from _similar_pairs(words[rows[sc.entry_rows]], words[sc.columns], sc.values, terms)
+        yield from _links(words[rows[sc.entry_rows]], words[sc.columns], sc.values)
 
 
-def _similar_pairs(
-    terms: np.ndarray, others: np.ndarray, similarities: np.ndarray, wanted: np.ndarray
-) -> Iterator[Link]:
-    kept = np.isin(terms, wanted)
-    return zip(
-        terms[kept].tolist(), others[kept].tolist(), similarities[kept].tolist(), strict=True
-    )
+def _links(terms: np.ndarray, others: np.ndarray, similarities: np.ndarray) -> Iterator[_Link]:
+    return map(_Link, terms.tolist(), others.tolist(), similarities.tolist())
 
 
-NEAREST, EXCERPT = 3, 300
-
-
-def nearest_documents(
-    collection: Collection, database: Database, texts: Sequence[str], asked: Mapping[int, list[int]]
+def _nearest_documents(
+    collection: Collection,
+    database: Database,
+    texts: Sequence[str],
+    asking: Mapping[int, list[int]],
 ) -> dict[tuple[int, int], list[Neighbour]]:
-    """By (category, row), for the rows of the texts that each category is asked about."""
-    lexicon, categories = collection.signals.words.lexicon, np.array(list(asked), np.int64)
+    """Return a category's stored documents that are nearest to a text, by (category, row).
+
+    `asking` has the rows of the texts that each category is wanted for.
+    """
+    categories = np.array(list(asking), np.int64)
     members = collection.documents.members(categories, len(collection.categories))
-    members = members._replace(items=collection.documents.keys[members.items])
-    keys, ids, stored = database.columns("inspect/read_documents", wanted={"key": members.items})
-    members = members.keep(np.isin(members.items, keys))  # some may have been deleted
-    places = positions(keys, members.items)
-    queries, pool = lexicon.encode(texts).vectors, lexicon.encode(stored.tolist()).vectors
-    found = {}
-    for number, (category, rows) in enumerate(asked.items()):
-        documents = places[members.starts[number] : members.starts[number + 1]]
-        both = ragged.stack([queries.take(np.array(rows)), pool.take(documents)])
+    wanted = collection.documents.keys[members.items]
+    keys, ids, stored_texts = database.columns("inspect/read_documents", wanted={"key": wanted})
+    is_stored = np.isin(wanted, keys)  # some may have been deleted since the retrain
+    members = members.keep(is_stored)._replace(items=ragged.positions(keys, wanted[is_stored]))
+    queries = collection.lexicon.encode(texts).vectors
+    stored = collection.lexicon.encode(stored_texts.tolist()).vectors
+
+    neighbours = {}
+    for number, (category, rows) in enumerate(asking.items()):
+        (documents,) = members.row(number)
+        both = ragged.stack([queries.take(np.array(rows)), stored.take(documents)])
         width = len(compact_columns(both.columns))
         by_term = both.between(len(rows), both.height).transpose(width)
-        nearest = top_k_product(both.between(0, len(rows)), by_term, len(documents), NEAREST)
+        nearest = top_k_product(both.between(0, len(rows)), by_term, len(documents), NEIGHBOURS)
         for place, row in enumerate(rows):
             others, cosines = nearest.row(place)
-            found[category, row] = [
-                Neighbour(id=ids[other], text=stored[other][:EXCERPT], similarity=round(cosine, 3))
-                for other, cosine in zip(documents[others], cosines.tolist(), strict=True)
+            neighbours[category, row] = [
+                Neighbour(
+                    id=ids[document],
+                    text=stored_texts[document][:NEIGHBOUR_CHARACTERS],
+                    similarity=round(cosine, 3),
+                )
+                for document, cosine in zip(documents[others], cosines.tolist(), strict=True)
             ]
-    return found
+    return neighbours

@@ -1,4 +1,4 @@
-"""Deal documents into folds, each of which is taken out of the evidence in its turn.
+"""Deal documents into stratified folds, each of which is taken out of the evidence in its turn.
 
 A left-out document must look like a new one. So its near copies leave with it, and every category
 loses the same number of documents in each fold. If only its own category shrank, then among
@@ -13,81 +13,95 @@ import numpy as np
 from cosimdb.kernels.ragged import Lists
 from cosimdb.model.collection import Collection
 
-ABRUPT, MANY = 5, 0.05
+# A size looks like a quota if so many times more categories have it than have a size next to it,
+# and if they hold this share of the groups. Lower values even out more stores, which misleads the
+# ranker where chance set the sizes.
+QUOTA_RATIO = 5
+QUOTA_SHARE = 0.05
+_GOLDEN_RATIO = np.uint32(0x9E3779B1)  # spreads checksums that are close together
 
 
 class Fold(NamedTuple):
-    scored: np.ndarray  # rows
-    left_out: np.ndarray  # those, and others that even the categories out
+    scored: np.ndarray  # the rows that are ranked
+    left_out: np.ndarray  # those, and others that must leave the evidence with them
 
 
 class Strata(NamedTuple):
-    """Groups of near copies by their first label, and within it in the order of their draws."""
+    """Groups of near copies, sorted into a *stratum* for each first label, and then by id hash.
 
-    groups: Lists  # the rows of each, its leader first
-    places: np.ndarray  # each group's place in its stratum
+    Each field has an entry for every group.
+    """
+
+    groups: Lists  # the rows of each, its representative first
+    places: np.ndarray  # its place in its stratum, from 0
     sizes: np.ndarray  # how many groups its stratum has
-    starts: np.ndarray  # from 0 to 1: where the stratum begins its turn
+    offsets: np.ndarray  # from 0 to 1, by stratum, so that not all begin in the first fold
 
     @classmethod
-    def of(cls, collection: Collection, rows: np.ndarray, leaders: np.ndarray) -> "Strata":
-        """Group some rows by their leaders. A leader that is among them comes before its copies."""
+    def of(cls, collection: Collection, rows: np.ndarray, representatives: np.ndarray) -> "Strata":
+        """Group some labelled rows, given the representative of each."""
         documents = collection.documents
-        heads, numbers = np.unique(leaders, return_inverse=True)
-        first_labels = documents.labels.items[documents.labels.starts[heads]]
-        order = np.lexsort((documents.draws[heads], first_labels))
-        groups = Lists.singles(numbers).invert(len(heads)).take(order)
-        strata, firsts, which, sizes = np.unique(
-            first_labels[order],
-            return_index=True,
-            return_inverse=True,
-            return_counts=True,
+        heads, group_numbers = np.unique(representatives, return_inverse=True)
+        first_labels = documents.first_labels(heads)
+        order = np.lexsort((documents.id_hashes[heads], first_labels))
+        groups = Lists.singles(group_numbers).invert(len(heads)).take(order)
+        categories, starts, strata, sizes = np.unique(
+            first_labels[order], return_index=True, return_inverse=True, return_counts=True
         )
-        ids = (collection.categories.ids[stratum].encode() for stratum in strata.tolist())
-        starts = np.array([zlib.crc32(id) for id in ids], np.uint32) * np.uint32(0x9E3779B1) / 2**32
-        places = np.arange(len(heads)) - firsts[which]
+        ids = collection.categories.ids
+        checksums = [zlib.crc32(ids[category].encode()) for category in categories.tolist()]
+        offsets = np.array(checksums, np.uint32) * _GOLDEN_RATIO / 2**32
         return cls(
             groups._replace(items=rows[groups.items].astype(np.int32)),
-            places,
-            sizes[which],
-            starts[which],
+            np.arange(len(heads)) - starts[strata],
+            sizes[strata],
+            offsets[strata],
         )
 
-    def rows(self, groups: np.ndarray) -> np.ndarray:
-        """Those of the groups that a mask marks."""
-        return np.sort(self.groups.take(np.flatnonzero(groups)).items)
+    def share(self, low: float, high: float) -> Fold:
+        """Return the fold that lies between two quantiles of every stratum.
 
-    def leaders(self, groups: np.ndarray) -> np.ndarray:
-        return self.groups.items[self.groups.starts[:-1][groups]]
-
-    def between(self, low: float, high: float) -> np.ndarray:
-        """A mask of that share of every stratum. A low share hardly changes as a store grows."""
-        quantiles = (self.places + self.starts) / self.sizes
-        return (low <= quantiles) & (quantiles < high)
+        One document of each group is scored. A low share hardly changes as a store grows.
+        """
+        quantiles = (self.places + self.offsets) / self.sizes
+        chosen = (low <= quantiles) & (quantiles < high)
+        return Fold(self.groups.firsts[chosen], self._rows(chosen))
 
     def folds(self, count: int, even: bool) -> list[Fold]:
-        """If they are `even`, a stratum whose turn ends early goes on from its first group."""
-        turns, folds = self.places + (self.starts * count).astype(int), []
-        room = -(-self.sizes // count) * count
+        """Deal each stratum's groups round the folds. Every document is scored in one of them.
+
+        If the folds are `even`, a stratum that runs out in mid-round is dealt again from its first
+        group until the round is full. Those groups are left out again, but not scored again.
+        """
+        positions = self.places + (self.offsets * count).astype(int)
+        dealt = -(-self.sizes // count) * count  # the size, rounded up to whole rounds
         if not self._has_quota(count):
-            room = np.where(self.sizes < count, self.sizes, room)
+            dealt = np.where(self.sizes < count, self.sizes, dealt)
+        repeats = count - 1 if even else 0
+        folds = []
         for fold in range(count):
-            own = again = turns % count == fold
-            for lap in range(1, count if even else 0):
-                later = lap * self.sizes
-                again = again | (self.places + later < room) & ((turns + later) % count == fold)
-            if own.any():
-                folds.append(Fold(self.rows(own), self.rows(again)))
+            is_scored = positions % count == fold
+            is_left_out = is_scored.copy()
+            for repeat in range(1, repeats + 1):
+                shift = repeat * self.sizes
+                is_left_out |= (self.places + shift < dealt) & ((positions + shift) % count == fold)
+            if is_scored.any():
+                folds.append(Fold(self._rows(is_scored), self._rows(is_left_out)))
         return folds
 
+    def _rows(self, chosen: np.ndarray) -> np.ndarray:
+        """Return the rows of the groups that a mask marks."""
+        return np.sort(self.groups.take(np.flatnonzero(chosen)).items)
+
     def _has_quota(self, below: int) -> bool:
-        """Whether many documents are in categories of a small size that hardly any miss by one.
+        """Return whether a size under `below` looks like a quota, such as three examples each.
 
         Where chance set the sizes, it is true that a category of one document seldom gets
-        another, and a ranker should learn that. So small categories are then left as they are.
+        another, and a ranker should learn that. So small categories are then not evened out.
         """
-        groups = np.bincount(self.sizes, minlength=2)
-        categories = np.append(groups / np.maximum(np.arange(len(groups)), 1), 0)
-        categories[0] = np.inf
-        abrupt = categories[1:-1] > ABRUPT * np.minimum(categories[:-2], categories[2:])
-        return bool(np.any((abrupt & (groups[1:] > MANY * len(self.sizes)))[: below - 1]))
+        groups = np.bincount(self.sizes, minlength=2)  # by the size of their stratum
+        strata = np.append(groups / np.maximum(np.arange(len(groups)), 1), 0)
+        strata[0] = np.inf
+        stands_out = strata[1:-1] > QUOTA_RATIO * np.minimum(strata[:-2], strata[2:])
+        is_common = groups[1:] > QUOTA_SHARE * len(self.sizes)
+        return bool(np.any((stands_out & is_common)[: below - 1]))

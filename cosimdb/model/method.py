@@ -1,6 +1,6 @@
-"""What a retrain and the classifier ask of a method."""
+"""What a retrain and the classifier ask of a method. `cosim` and `paper` are the two methods."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable
 from typing import ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -10,104 +10,115 @@ from cosimdb.kernels.network import ABSENT
 from cosimdb.kernels.ragged import Lists
 from cosimdb.model.collection import Collection
 from cosimdb.signals.combined import Batch
+from cosimdb.signals.signal import ChangeSet
 from cosimdb.store.segments import Reader, Writer
 from cosimdb.store.similarities import Similarities
 from cosimdb.workers import Workers
 
+BATCH_ROWS = 2000
+"""The documents that one thread ranks at a time. More share more work, and need more memory."""
+
 
 class Ranking(NamedTuple):
-    """Each document's candidates, best first, padded with -1."""
+    """Each document's candidates, best first."""
 
-    categories: np.ndarray
+    categories: np.ndarray  # documents × candidates, padded with -1
     scores: np.ndarray  # float32; their softmax says how the candidates compare
-    closeness: np.ndarray  # float32, 0 to 1, by signal: how well the document matches at best
-    wanted: np.ndarray  # int32: how many labels to give; 0 leaves that to the probabilities
+    closeness: np.ndarray  # documents × signals, from 0 to 1: how well it matches at best
+    label_counts: np.ndarray  # int32: how many labels to give; 0 leaves that to the probabilities
 
     @classmethod
     def stack(cls, parts: Iterable["Ranking"]) -> "Ranking":
         rankings = list(parts)
-        width = max(ranking.categories.shape[1] for ranking in rankings)
-        return cls(*map(np.concatenate, zip(*(it.at_width(width) for it in rankings), strict=True)))
+        width = max(ranking.width for ranking in rankings)
+        padded = [ranking.at_width(width) for ranking in rankings]
+        return cls(*(np.concatenate(arrays) for arrays in zip(*padded, strict=True)))
+
+    @property
+    def width(self) -> int:
+        return self.categories.shape[1]
 
     def take(self, rows: np.ndarray) -> "Ranking":
-        return Ranking(*(field[rows] for field in self))
+        return Ranking(*(array[rows] for array in self))
 
     def at_width(self, width: int) -> "Ranking":
-        if width == self.categories.shape[1]:
+        """Return the ranking cut or padded to so many candidates."""
+        if width == self.width:
             return self
-        room = (0, 0), (0, max(width - self.categories.shape[1], 0))
-        categories = np.pad(self.categories[:, :width], room, constant_values=-1)
-        scores = np.pad(self.scores[:, :width], room, constant_values=ABSENT)
+        padding = [(0, 0), (0, max(width - self.width, 0))]
+        categories = np.pad(self.categories[:, :width], padding, constant_values=-1)
+        scores = np.pad(self.scores[:, :width], padding, constant_values=ABSENT)
         return self._replace(categories=categories, scores=scores)
 
 
 class Verdicts(NamedTuple):
-    """What a method makes of stored documents when they are left out."""
+    """What a method answers for stored documents when they are left out. `audit` shows these."""
 
     rows: np.ndarray
     categories: np.ndarray  # the first answer, or -1
     probabilities: np.ndarray
     label_probabilities: np.ndarray  # of the likeliest true label
 
+    @classmethod
+    def of(
+        cls, rows: np.ndarray, candidates: np.ndarray, probabilities: np.ndarray, right: np.ndarray
+    ) -> Self:
+        best = np.arange(len(rows)), probabilities.argmax(axis=1)
+        return cls(rows, candidates[best], probabilities[best], (probabilities * right).max(axis=1))
 
-class Arrivals(NamedTuple):
-    """The labelled documents that are new to a method, and those that it must forget."""
-
-    rows: np.ndarray
-    leaders: np.ndarray  # for each, the row that stands for its group of near copies
-    departed: np.ndarray
+    @classmethod
+    def stack(cls, parts: Iterable["Verdicts"]) -> "Verdicts":
+        return cls(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
 
 class Refit(NamedTuple):
-    collection: Collection  # with its clusters up to date
-    reasons: Mapping[int, str]  # the clusters to fit, each with why
-    scores: WordScores
+    """The work that a retrain gives a method."""
 
-    @property
-    def clusters(self) -> np.ndarray:
-        return np.array(list(self.reasons), np.int64)
+    changes: ChangeSet
+    representatives: np.ndarray  # for each labelled arrival: the row that leads its near copies
+    clusters: list[int]  # those to fit; the others stay as they were
+    word_scores: WordScores
 
 
 class Method(Protocol):
+    """What is fitted to a collection. It ranks a document in two steps: `candidates`, `score`."""
+
     name: ClassVar[str]
-    overlapping_clusters: ClassVar[
-        bool
-    ]  # a category with several parents may be in several clusters
-    min_df_from_size: ClassVar[int]  # from this size, a category ignores words of a single document
     takes_signals: ClassVar[bool]  # it can use others than the words
+    routes_to_clusters: ClassVar[bool]  # its candidates are whole clusters, and not categories
+    overlapping_clusters: ClassVar[bool]  # a category with several parents may be in several
+    min_df_from_size: ClassVar[int]  # a category of this size selects no word of a single document
 
     @property
-    def similarities(self) -> Similarities: ...
+    def similarities(self) -> Similarities:
+        """Each cluster's SC matrix."""
 
     @staticmethod
     def max_clusters(collection: Collection) -> int:
-        """MAXC, or 0 for clusters of a given size."""
+        """Return the most clusters to make (MAXC), or 0 for clusters of a given size."""
 
     @classmethod
     def fit(
-        cls,
-        collection: Collection,
-        arrivals: Arrivals,
-        earlier: Self | None,
-        regrouped: Callable[[], Refit],
-        workers: Workers,
+        cls, collection: Collection, refit: Refit, earlier: Self | None, workers: Workers
     ) -> tuple[Self, Verdicts]:
-        """Fit some clusters, and keep the others as they were.
+        """Fit some clusters, and keep the `earlier` method's others. Also judge the arrivals."""
 
-        SQL finds those clusters meanwhile. `regrouped` waits for it, and so is best called late.
-        """
+    def without_held_out(self, collection: Collection, word_scores: WordScores) -> Self:
+        """Return the method as it would be without the held-out documents, to measure it."""
 
-    def trial(self, collection: Collection, scores: WordScores) -> Self:
-        """As it would be without the held-out documents, for measuring it on them."""
+    def refit_for_fold(
+        self, collection: Collection, word_scores: WordScores, workers: Workers
+    ) -> Self:
+        """As `without_held_out`, but other documents are held out now, so all is fitted again."""
 
-    def retried(self, collection: Collection, scores: WordScores, workers: Workers) -> Self:
-        """A trial for the same collection with other documents held out. This fits again."""
+    def candidates(self, collection: Collection, batch: Batch) -> np.ndarray:
+        """Return what deserves a close look for each document, padded with -1."""
 
-    def rank(self, collection: Collection, batch: Batch, alike: bool = False) -> Ranking:
-        """If the documents are `alike`, all may be given the first one's candidates."""
+    def score(self, collection: Collection, batch: Batch, candidates: np.ndarray) -> Ranking:
+        """Rank the categories that each document's candidates stand for."""
 
     def bridged(self, collection: Collection, category: int, terms: np.ndarray) -> np.ndarray:
-        """Of terms that the category never had, those that count for it by way of SC."""
+        """Return those of the terms, all new to a category, that count for it by way of SC."""
 
     @classmethod
     def load(cls, reader: Reader, similarities: Similarities) -> Self: ...
@@ -115,31 +126,35 @@ class Method(Protocol):
     def save(self, writer: Writer) -> None: ...
 
 
-def hits(categories: np.ndarray, labels: Lists) -> np.ndarray:
-    """Which candidates are true labels."""
-    found = np.zeros(categories.shape, bool)
-    documents = labels.entry_rows
-    label, rank = np.nonzero(categories[documents] == labels.items[:, None])
-    found[documents[label], rank] = True
-    return found
-
-
-def judge(
-    rows: np.ndarray, categories: np.ndarray, chances: np.ndarray, right: np.ndarray
-) -> Verdicts:
-    first = np.arange(len(rows)), chances.argmax(axis=1)
-    return Verdicts(rows, categories[first], chances[first], (chances * right).max(axis=1))
+def rank(method: Method, collection: Collection, batch: Batch) -> Ranking:
+    return method.score(collection, batch, method.candidates(collection, batch))
 
 
 def rank_stored(
     method: Method, collection: Collection, rows: np.ndarray, workers: Workers
 ) -> Ranking:
-    def rank(part: np.ndarray) -> Ranking:
-        return method.rank(collection, collection.batch(part))
+    """Rank learnt documents, in batches on several threads."""
 
-    return Ranking.stack(workers.map(rank, in_batches(rows)))
+    def rank_rows(some: np.ndarray) -> Ranking:
+        return rank(method, collection, collection.batch(some))
+
+    return Ranking.stack(workers.map(rank_rows, in_batches(rows)))
 
 
-def in_batches(rows: np.ndarray, most: int = 2000) -> list[np.ndarray]:
-    """At least one batch. No split depends on the number of threads, so no result does."""
+def hits(candidates: np.ndarray, labels: Lists) -> np.ndarray:
+    """Return which of each document's candidates are among its labels."""
+    found = np.zeros(candidates.shape, bool)
+    documents = labels.entry_rows
+    entries, ranks = np.nonzero(candidates[documents] == labels.items[:, None])
+    found[documents[entries], ranks] = True
+    return found
+
+
+def is_label(answers: np.ndarray, labels: Lists) -> np.ndarray:
+    """Return whether each document's one answer is among its labels."""
+    return hits(answers[:, None], labels)[:, 0]
+
+
+def in_batches(rows: np.ndarray, most: int = BATCH_ROWS) -> list[np.ndarray]:
+    """Cut rows into at least one batch. The number of threads has no say, so results repeat."""
     return np.array_split(rows, max(-(-len(rows) // most), 1))

@@ -1,12 +1,14 @@
 """A trained model: the collection, a method that was fitted to it, and what was measured."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-from cosimdb.model.calibration import Calibration, Sample
+from cosimdb.model.calibration import Calibration, RankedSample
 from cosimdb.model.collection import Collection
-from cosimdb.model.method import Method, Ranking
+from cosimdb.model.method import Method, Ranking, rank
+from cosimdb.records import Contents
 from cosimdb.signals.combined import Batch
+from cosimdb.store.segments import Reader, Writer
 
 
 class Drift(NamedTuple):
@@ -17,16 +19,75 @@ class Drift(NamedTuple):
     categories: int
     labelled_changes: int = 0
     changes: int = 0
-    unmeasured: int = 0  # labelled changes since all words were last selected
+    changes_since_refresh: int = 0  # labelled ones, since all words were last selected
+
+    @classmethod
+    def at_full_build(cls, contents: Contents) -> Self:
+        return cls(contents.labelled, contents.labelled + contents.unlabelled, contents.categories)
+
+    def after(self, contents: Contents) -> Self:
+        """Return the drift with the store's pending changes added."""
+        return self._replace(
+            labelled_changes=self.labelled_changes + contents.labelled_changes,
+            changes=self.changes + contents.changes,
+            changes_since_refresh=self.changes_since_refresh + contents.labelled_changes,
+        )
+
+    @classmethod
+    def load(cls, reader: Reader) -> Self:
+        saved = reader.value("drift")
+        return cls(
+            saved["labelled"],
+            saved["documents"],
+            saved["categories"],
+            saved["labelled_changes"],
+            saved["changes"],
+            saved["unmeasured"],
+        )
+
+    def save(self, writer: Writer) -> None:
+        saved = {
+            "labelled": self.labelled,
+            "documents": self.documents,
+            "categories": self.categories,
+            "labelled_changes": self.labelled_changes,
+            "changes": self.changes,
+            "unmeasured": self.changes_since_refresh,
+        }
+        writer.value("drift", saved)
 
 
-class Measures(NamedTuple):
-    held_out: Sample
-    gold: Sample  # the gold documents with new texts, if the calibration comes from them
+class Validation(NamedTuple):
+    """What a retrain measured. Every ranking here is its own model's, and none an earlier one's."""
+
+    held_out: RankedSample
+    gold: RankedSample  # the gold documents with new texts, if the calibration comes from them
     gold_documents: int  # all of them, if the accuracy comes from them
     calibration: Calibration
-    doubt: float  # in the labels of known texts
+    prior_copies: float  # how many stored copies of a known text the model's opinion is worth
     accuracy: float | None  # on the gold sample if there is one, and else on the held-out documents
+
+    @classmethod
+    def load(cls, reader: Reader) -> Self:
+        held_out = RankedSample.load(reader.part("held_out"))
+        gold = RankedSample.load(reader.part("gold"))
+        calibration = Calibration.load(reader.part("calibration"), gold if gold.size else held_out)
+        return cls(
+            held_out,
+            gold,
+            reader.value("gold_documents"),
+            calibration,
+            reader.value("doubt"),
+            reader.value("accuracy"),
+        )
+
+    def save(self, writer: Writer) -> None:
+        self.held_out.save(writer.part("held_out"))
+        self.gold.save(writer.part("gold"))
+        writer.value("gold_documents", self.gold_documents)
+        self.calibration.save(writer.part("calibration"))
+        writer.value("doubt", self.prior_copies)
+        writer.value("accuracy", self.accuracy)
 
 
 @dataclass(frozen=True)
@@ -34,8 +95,8 @@ class Model:
     number: int  # of the retrain that made it
     collection: Collection
     method: Method
-    measures: Measures
+    validation: Validation
     drift: Drift
 
-    def rank(self, batch: Batch, alike: bool = False) -> Ranking:
-        return self.method.rank(self.collection, batch, alike)
+    def rank(self, batch: Batch) -> Ranking:
+        return rank(self.method, self.collection, batch)

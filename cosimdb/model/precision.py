@@ -12,20 +12,24 @@ from cosimdb.model.method import Ranking
 
 EXPECTED_ERRORS = 3
 """To promise a precision, the measured documents must be enough to show this many errors."""
-CONFIDENCE_Z = 1.2816  # one-sided, 90%
+CONFIDENCE_Z = 1.2816
+"""One-sided, for 90% confidence. More keeps the promise more surely, and answers fewer texts."""
 WORST_RISK = 2.5
-"""No answer may be likelier to be wrong than so many times what the precision allows."""
-UNLIKE = 0.05
-"""A text is unlike the measured ones if only this share of them is as far from what was learnt."""
-RISKS = 1, 0.7, 0.5, 0.3, 0.15
+"""No answer may be likelier to be wrong than so many times what the precision allows. Without
+this, many sure answers would pay for some hopeless ones."""
+UNFAMILIAR_SHARE = 0.05
+"""A text is *unfamiliar* if only this share of the measured ones is as far from what was learnt."""
+BACK_OFF_RISKS = (1, 0.7, 0.5, 0.3, 0.15)
 """The risks that are tried for backing off, as shares of what the precision allows."""
 
 
 class Policy(NamedTuple):
+    """When to answer, to back off to an ancestor, or to abstain."""
+
     precision: float
     answer_from: float  # the lowest probability at which the first candidate is the answer
     back_off_from: float  # the lowest at which an ancestor is
-    familiar: np.ndarray  # for each signal: below this closeness, a text is unlike those measured
+    familiar_from: np.ndarray  # for each signal: the lowest closeness of a familiar text
     promised: bool
     reason: str  # for abstaining
 
@@ -34,101 +38,113 @@ class Policy(NamedTuple):
         return self.back_off_from <= 1
 
     def thresholds(self, ranking: Ranking) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Which texts are unlike, and both thresholds for each. Those may not lean on easy ones."""
-        unlike = (ranking.closeness < self.familiar).sum(axis=1) > 0
-        answer_from = np.maximum(self.answer_from, unlike * self.precision)
-        return (
-            unlike,
-            answer_from,
-            np.maximum(self.back_off_from, unlike * (1 + self.precision) / 2),
-        )
+        """Return which texts are unfamiliar, and each text's thresholds to answer and back off.
+
+        An unfamiliar text must reach the precision alone, and not on average with easier ones.
+        """
+        is_unfamiliar = np.asarray((ranking.closeness < self.familiar_from).any(axis=1))
+        answer_from = np.maximum(self.answer_from, is_unfamiliar * self.precision)
+        back_off_from = np.maximum(self.back_off_from, is_unfamiliar * (1 + self.precision) / 2)
+        return is_unfamiliar, answer_from, back_off_from
 
 
 def choose_policy(levels: Levels, depth: int | None, precision: float) -> Policy:
-    calibration, wanted = levels[depth].calibration, f"a precision of {precision:g}"
-    sample, closeness = calibration.sample, calibration.sample.ranking.closeness
+    """Return the policy that answers the most texts at a depth, and keeps to the precision."""
+    calibration = levels[depth].calibration
+    sample = calibration.sample
+    promise = f"a precision of {precision:g}"
     needed = max(ceil(round(EXPECTED_ERRORS / (1 - precision), 6)), FEWEST_MEASURED)
-    if len(sample.keys) < needed:
-        kind = "gold" if len(sample.keys) and not sample.keys.any() else "held-out"
-        few = f"too few {kind} documents to promise {wanted}"
-        reason = f"{few} ({len(sample.keys)} of the {needed} needed)"
+    if sample.size < needed:
+        kind = "gold" if sample.size and not sample.keys.any() else "held-out"
+        reason = (
+            f"too few {kind} documents to promise {promise} ({sample.size} of the {needed} needed)"
+        )
         return Policy(precision, inf, inf, np.zeros(1), False, reason)
-    first = calibration.sample_probabilities[:, 0]
-    order, floor = (
-        np.argsort(-first, kind="stable"),
-        max(1 - WORST_RISK * (1 - precision), precision / 2),
-    )
-    observed, lowest = _precisions(calibration, order)
-    # A threshold answers all the documents that reach it, so none lies between equal ones.
-    safe = (
-        (observed >= precision) & (lowest >= precision) & np.append(np.diff(first[order]) < 0, True)
-    )
-    answer_from = max(float(first[order[safe.nonzero()[0][-1]]]), floor) if safe.any() else inf
-    back_off_from = _back_off_threshold(
-        levels, depth, np.flatnonzero(first < answer_from), precision
-    )
-    familiar = np.quantile(closeness, UNLIKE / closeness.shape[1], axis=0)
-    return Policy(
-        precision, answer_from, back_off_from, familiar, True, f"no category is safe at {wanted}"
-    )
+    answer_from = _answer_threshold(calibration, precision)
+    unanswered = np.flatnonzero(calibration.sample_probabilities[:, 0] < answer_from)
+    back_off_from = _back_off_threshold(levels, depth, unanswered, precision)
+    closeness = sample.ranking.closeness
+    familiar_from = np.quantile(closeness, UNFAMILIAR_SHARE / closeness.shape[1], axis=0)
+    reason = f"no category is safe at {promise}"
+    return Policy(precision, answer_from, back_off_from, familiar_from, True, reason)
 
 
 def back_off(
-    above: Iterable[Level], ranking: Ranking, firsts: np.ndarray, floors: np.ndarray
+    above: Iterable[Level], ranking: Ranking, firsts: np.ndarray, thresholds: np.ndarray
 ) -> np.ndarray:
-    """For each document whose first answer is unsafe: its deepest safe ancestor, or -1."""
+    """Return the deepest safe ancestor, or -1, for documents whose first answers are unsafe."""
     found = np.full(len(firsts), -1, np.int32)
     for level in above:
         rows = np.flatnonzero(found < 0)
         lifted = level.lift(ranking.take(rows))
-        ancestors, chances = lifted.categories[:, 0], level.calibration.probabilities(lifted)[:, 0]
-        found[rows] = np.where(
-            (chances >= floors[rows]) & (ancestors != firsts[rows]), ancestors, -1
-        )
+        ancestors = lifted.categories[:, 0]
+        probabilities = level.calibration.probabilities(lifted)[:, 0]
+        is_safe = (probabilities >= thresholds[rows]) & (ancestors != firsts[rows])
+        found[rows] = np.where(is_safe, ancestors, -1)
     return found
 
 
-def _precisions(calibration: Calibration, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each number of the surest answers: the share that was right, and a confidence bound.
+def _answer_threshold(calibration: Calibration, precision: float) -> float:
+    """Return the lowest probability from which the sample's answers surely keep the precision."""
+    probabilities = calibration.sample_probabilities[:, 0]
+    order = np.argsort(-probabilities, kind="stable")
+    observed, lower_bounds = _running_precisions(calibration, order)
+    # A threshold answers all the documents that reach it, so none lies between equal ones.
+    is_last_of_equals = np.append(np.diff(probabilities[order]) < 0, True)
+    safe = np.flatnonzero((observed >= precision) & (lower_bounds >= precision) & is_last_of_equals)
+    if not len(safe):
+        return inf
+    lowest_safe = float(probabilities[order[safe[-1]]])
+    return max(lowest_safe, 1 - WORST_RISK * (1 - precision), precision / 2)
 
-    Few answers say little by themselves, so the estimate lies halfway between their outcomes and
-    their probabilities, which were fitted to all of them. Its variance has both parts.
+
+def _running_precisions(
+    calibration: Calibration, order: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the share right among the first 1, 2, 3... answers, and a lower confidence bound.
+
+    Few answers say little by themselves. So the estimate is the mean of the share right and of
+    their probabilities, which were fitted to all the answers. The second is a regression of the
+    first, so their covariance is its variance, and the variance of their mean is
+
+        Var(fitted) + (Var(observed) − Var(fitted)) / 4
     """
-    count = np.arange(1, len(order) + 1)
-    chances, right = (
-        calibration.sample_probabilities[order, 0].astype(float),
-        calibration.sample.right[order],
-    )
-    observed, expected = np.cumsum(right) / count, np.cumsum(chances) / count
-    estimate, fitted = (observed + expected) / 2, calibration.variance_of_sums(order) / count**2
-    own = np.maximum(estimate * (1 - estimate) / count, fitted)
-    return observed, estimate - CONFIDENCE_Z * np.sqrt(fitted + (own - fitted) / 4)
-
-
-def _lower_bound(right: int, count: int) -> float:
-    """The least precision that so many right answers are likely to come from (Wilson's bound)."""
-    square = CONFIDENCE_Z**2
-    spread = CONFIDENCE_Z * np.sqrt(right * (count - right) / count + square / 4)
-    return (right + square / 2 - spread) / (count + square)
+    counts = np.arange(1, len(order) + 1)
+    observed = np.cumsum(calibration.sample.right[order]) / counts
+    fitted = np.cumsum(calibration.sample_probabilities[order, 0].astype(float)) / counts
+    estimate = (observed + fitted) / 2
+    fitted_variance = calibration.variance_of_sums(order) / counts**2
+    observed_variance = np.maximum(estimate * (1 - estimate) / counts, fitted_variance)
+    variance = fitted_variance + (observed_variance - fitted_variance) / 4
+    return observed, estimate - CONFIDENCE_Z * np.sqrt(variance)
 
 
 def _back_off_threshold(
     levels: Levels, depth: int | None, rows: np.ndarray, precision: float
 ) -> float:
-    """The lowest probability, from the precision up, at which backing off kept to it."""
-    firsts, tried = levels[depth].calibration.sample.ranking.categories[rows, 0], []
+    """Return the lowest threshold at which backing off kept the precision on the sample's rows."""
+    firsts = levels[depth].calibration.sample.ranking.categories[rows, 0]
+    offers = []
     for level in levels.above(depth):
-        sample, chances = level.calibration.sample, level.calibration.sample_probabilities[rows, 0]
-        tried.append((chances * (sample.ranking.categories[rows, 0] != firsts), sample.right[rows]))
-    for floor in (1 - (1 - precision) * risk for risk in RISKS):
-        right, count, waiting = 0, 0, np.ones(len(rows), bool)
-        for chances, outcomes in tried:
-            given = waiting & (chances >= floor)
-            right, count, waiting = (
-                right + outcomes[given].sum(),
-                count + given.sum(),
-                waiting & ~given,
-            )
-        if count and _lower_bound(right, count) >= precision:
-            return floor
+        sample = level.calibration.sample
+        is_higher = sample.ranking.categories[rows, 0] != firsts
+        probabilities = level.calibration.sample_probabilities[rows, 0] * is_higher
+        offers.append((probabilities, sample.right[rows]))
+    for risk in BACK_OFF_RISKS:
+        threshold = 1 - (1 - precision) * risk
+        is_answered = np.zeros(len(rows), bool)
+        right = 0
+        for probabilities, is_right in offers:
+            is_taken = ~is_answered & (probabilities >= threshold)
+            right += is_right[is_taken].sum()
+            is_answered |= is_taken
+        if is_answered.any() and _wilson_lower_bound(right, is_answered.sum()) >= precision:
+            return threshold
     return inf
+
+
+def _wilson_lower_bound(right: int, count: int) -> float:
+    """Return (r + z²/2 − z √(r (n − r) / n + z²/4)) / (n + z²), for r right answers of n."""
+    z_squared = CONFIDENCE_Z**2
+    spread = CONFIDENCE_Z * np.sqrt(right * (count - right) / count + z_squared / 4)
+    return (right + z_squared / 2 - spread) / (count + z_squared)

@@ -35,7 +35,7 @@ def route(router: Router, batch: Batch, settings: Settings) -> np.ndarray:
     step = MOST_CELLS // (len(router.parents) + 1) + 1
     for first in range(0, count, step):
         span = first, min(first + step, count)
-        part = batch.words.between(*span), batch.labels.between(*span)
+        part = batch.terms.between(*span), batch.labels.between(*span)
         routes[slice(*span)] = _descend(
             router, _closeness(router, *part, settings), settings.routes
         )

@@ -96,16 +96,16 @@ def fit_clusters(
     """The held-out documents vote, but they choose no words."""
     members, names = (
         collection.clusters.members.take(clusters),
-        collection.signals.words.names,
+        collection.name_vectors,
     )
-    (samples, essential), held_out = draw(collection, members), collection.documents.held_out
+    (samples, essential), held_out = draw(collection, members), collection.documents.is_held_out
     words = WordCounts.of(collection, scores, np.flatnonzero(held_out)).within(members)
     named = members.keep(names.lengths[members.items] > 0)
 
     def gather(number: int) -> ClusterData:
         (categories,), (rows,) = named.row(number), samples.row(number)
         keys, batch = np.full(len(categories), NAME_KEY, np.int32), collection.batch(rows)
-        sample = Voters(batch.words, batch.labels, batch.keys)
+        sample = Voters(batch.terms, batch.labels, batch.keys)
         own_names = Voters(names.take(categories), Lists.singles(categories), keys)
         unseen = batch.keys[held_out[rows]]
         return ClusterData(sample, unseen, essential[number], own_names, *words.row(number))
@@ -124,7 +124,7 @@ def draw(collection: Collection, clusters: Lists) -> tuple[Lists, np.ndarray]:
     The essential ones come first: one for each category, which could otherwise get no vote.
     """
     settings, documents = collection.settings, collection.documents
-    size, draws = settings.sample_size, documents.draws
+    size, draws = settings.sample_size, documents.id_hashes
     pool = min(POOL * size, LARGEST_POOL) if settings.sampling == "medoids" else size
     members, samples, essential = (
         documents.members(clusters.items, len(collection.categories)),
@@ -132,7 +132,7 @@ def draw(collection: Collection, clusters: Lists) -> tuple[Lists, np.ndarray]:
         [],
     )
     # Held-out documents have low draws, and a trial would lose the voters that stand in for others.
-    turns = draws[members.items] + documents.held_out[members.items]
+    turns = draws[members.items] + documents.is_held_out[members.items]
     members = members._replace(items=members.items[np.lexsort((turns, members.entry_rows))])
     for first, stop in zip(clusters.starts[:-1], clusters.starts[1:], strict=True):
         own = members.between(first, stop)

@@ -1,5 +1,6 @@
 """The words that mark clusters and categories. A category's name counts as one more document."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from cosimdb.cosim.word_scores import Selection, WordScores
 from cosimdb.kernels import ragged
 from cosimdb.kernels.ragged import Csr, Lists
 from cosimdb.kernels.voting import dense_product
-from cosimdb.model.collection import Collection, totals
+from cosimdb.model.collection import Collection, cluster_totals
 
 CLUSTER_WORDS = 1500
 MOST_WORDS = 20_000
@@ -24,19 +25,26 @@ class WordCounts(NamedTuple):
     @classmethod
     def of(cls, collection: Collection, scores: WordScores, without: np.ndarray) -> "WordCounts":
         """The stored counts with the names, and without some documents."""
-        signal, gone = collection.signals.words, collection.batch(without)
+        gone = collection.batch(without)
         members = gone.labels.invert(len(collection.categories))
-        lost = gone.words.take(members.items)
+        lost = gone.terms.take(members.items)
         lost = Csr(
             lost.starts[members.starts], lost.columns, np.full(len(lost.columns), -1, np.int32)
         )
-        named = signal.names._replace(values=np.ones(len(signal.names.columns), np.int32))
+        named = collection.name_vectors._replace(
+            values=np.ones(len(collection.name_vectors.columns), np.int32)
+        )
         extra = ragged.side_by_side([named, lost])
-        extra = extra.keep(signal.lexicon.vocabulary.are_words(extra.columns))
-        counts = signal.without(gone.words, gone.labels).counts
+        extra = extra.keep(collection.lexicon.vocabulary.are_words(extra.columns))
+        counts = collection.without(without).term_counts
         documents = scores.documents + np.count_nonzero(named.lengths) - len(without)
         return cls(
-            scores.adjusted(extra, counts.sizes.astype(np.int32), int(documents)),
+            replace(
+                scores,
+                adjustments=extra,
+                sizes=counts.sizes.astype(np.int32),
+                documents=int(documents),
+            ),
             counts.document_frequency,
         )
 
@@ -47,7 +55,7 @@ class WordCounts(NamedTuple):
         return self.scores.within_clusters(clusters, MOST_WORDS)
 
     def totals(self, clusters: Lists) -> np.ndarray:
-        return totals(clusters, self.scores.sizes)
+        return cluster_totals(clusters, self.scores.sizes)
 
 
 def word_limit(collection: Collection) -> int:

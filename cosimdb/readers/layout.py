@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import Field, dataclass, field, fields
 from typing import Any
 
 from cosimdb.errors import CosimError
@@ -12,6 +12,9 @@ FORMATS = (
     *("turtle", "rdfxml", "jsonld"),
 )
 CODE_SCHEMES = ("prefix", "parts", "padded", "none")
+DOCUMENTS = "documents"
+TAXONOMY = "taxonomy"
+CROSSWALK = "crosswalk"
 COLUMN_OPTIONS = ("id_column", "text_columns", "label_columns", "level_columns", "field_columns")
 
 
@@ -31,8 +34,9 @@ def warn_unused(options: Iterable[str], circumstance: str) -> None:
         logging.getLogger("cosimdb").warning("%s has no effect %s.", option, circumstance)
 
 
-def _option(explanation: str, default: tuple[()] | None = None) -> Any:
-    return field(default=default, metadata={"help": explanation})
+def _option(explanation: str, *read_by: str, default: tuple[()] | None = None) -> Any:
+    """Declare an option, with the kinds of input that it applies to."""
+    return field(default=default, metadata={"help": explanation, "read_by": read_by})
 
 
 @dataclass(frozen=True)
@@ -43,36 +47,66 @@ class Layout:
     ('title',)
     """
 
-    input_format: str | None = _option(f"The documents' format: {', '.join(FORMATS[:10])}.")
-    id_column: str | None = _option("The column of document ids, or 'none'.")
-    text_columns: tuple[str, ...] = _option("A column of text. Repeat it to join several.", ())
-    label_columns: tuple[str, ...] = _option("A column of labels. Repeat it for several.", ())
+    input_format: str | None = _option(
+        f"The documents' format: {', '.join(FORMATS[:10])}.", DOCUMENTS
+    )
+    id_column: str | None = _option("The column of document ids, or 'none'.", DOCUMENTS)
+    text_columns: tuple[str, ...] = _option(
+        "A column of text. Repeat it to join several.", DOCUMENTS, default=()
+    )
+    label_columns: tuple[str, ...] = _option(
+        "A column of labels. Repeat it for several.", DOCUMENTS, default=()
+    )
     level_columns: tuple[str, ...] = _option(
-        "A column that holds one level of each document's path. Repeat it, from the top down.", ()
+        "A column that holds one level of each document's path. Repeat it, from the top down.",
+        DOCUMENTS,
+        default=(),
     )
     field_columns: tuple[str, ...] = _option(
-        "A column, such as a brand or a price, that counts as evidence. Repeat it for several.", ()
+        "A column, such as a brand or a price, that counts as evidence. Repeat it for several.",
+        DOCUMENTS,
+        default=(),
     )
     label_separator: str | None = _option(
-        "What parts several labels in one cell; 'none' takes labels as they are."
+        "What parts several labels in one cell; 'none' takes labels as they are.",
+        DOCUMENTS,
+        CROSSWALK,
     )
-    label_marker: str | None = _option("What stands between a text and the labels at its end.")
-    path_separator: str | None = _option("What parts the steps of a path, if not ' > '.")
-    column_names: str | None = _option("Names for documents with no header, such as 'label,text'.")
-    encoding: str | None = _option("The text encoding, if not UTF-8, UTF-16 or Windows-1252.")
-    sheet: str | None = _option("The workbook's sheet that holds the documents.")
-    language: str | None = _option("The language of category names, such as 'en'.")
-    taxonomy_format: str | None = _option("The format of the hierarchy and names files.")
+    label_marker: str | None = _option(
+        "What stands between a text and the labels at its end.", DOCUMENTS
+    )
+    path_separator: str | None = _option(
+        "What parts the steps of a path, if not ' > '.", DOCUMENTS, TAXONOMY
+    )
+    column_names: str | None = _option(
+        "Names for documents with no header, such as 'label,text'.", DOCUMENTS
+    )
+    encoding: str | None = _option(
+        "The text encoding, if not UTF-8, UTF-16 or Windows-1252.", DOCUMENTS, TAXONOMY, CROSSWALK
+    )
+    sheet: str | None = _option(
+        "The workbook's sheet that holds the documents.", DOCUMENTS, CROSSWALK
+    )
+    language: str | None = _option("The language of category names, such as 'en'.", TAXONOMY)
+    taxonomy_format: str | None = _option(
+        "The format of the hierarchy and names files.", TAXONOMY, CROSSWALK
+    )
     taxonomy_columns: str | None = _option(
         "What each column of the hierarchy or names file holds, such as 'id,-,parent,name'. "
-        "Roles: id, child, parent, name, path, level, level id, synonyms, description, - to skip."
+        "Roles: id, child, parent, name, path, level, level id, synonyms, description, - to skip.",
+        TAXONOMY,
     )
     code_scheme: str | None = _option(
         "How codes show their parents: prefix (11, 111), parts (1.2, 1.2.10), padded (1000, 1100) "
-        "or none."
+        "or none.",
+        TAXONOMY,
     )
-    crosswalk_columns: str | None = _option("A crosswalk's old and new column, such as 'v1,v2'.")
-    taxonomy_sheet: str | None = _option("The workbook's sheet that holds the categories.")
+    crosswalk_columns: str | None = _option(
+        "A crosswalk's old and new column, such as 'v1,v2'.", CROSSWALK
+    )
+    taxonomy_sheet: str | None = _option(
+        "The workbook's sheet that holds the categories.", TAXONOMY, CROSSWALK
+    )
 
     def __post_init__(self) -> None:
         for option in fields(self):
@@ -94,3 +128,12 @@ class Layout:
     def for_columns(self, names: Sequence[str]) -> "Layout":
         """The options for rows with these columns. A store's remembered layout overrides this."""
         return self
+
+
+def options_for(*inputs: str) -> list[Field]:
+    """Return the options of `Layout` that apply to any of these kinds of input.
+
+    >>> [option.name for option in options_for(CROSSWALK) if "column" in option.name]
+    ['crosswalk_columns']
+    """
+    return [option for option in fields(Layout) if set(inputs) & set(option.metadata["read_by"])]

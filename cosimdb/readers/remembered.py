@@ -9,7 +9,7 @@ from typing import Any
 from cosimdb.errors import CosimError
 from cosimdb.readers.cells import listed
 from cosimdb.readers.fields import key
-from cosimdb.readers.layout import COLUMN_OPTIONS, Layout, warn_unused
+from cosimdb.readers.layout import Layout, options_for, warn_unused
 from cosimdb.records import AUDIT_COLUMNS
 
 OPTIONS, GUESSED_TEXTS = "reading", "guessed_text_columns"
@@ -23,22 +23,6 @@ _REMEMBERED = (
 _EXPORTED = {"id", "text", "labels", "fields", "metadata", "rejected"}
 _ANSWERED = {"labels", "decision", "category path"}
 """Columns that `classify` adds to a table."""
-_READ_BY = {
-    "documents": {
-        *COLUMN_OPTIONS,
-        *("input_format", "encoding", "sheet", "column_names"),
-        *("label_separator", "label_marker", "path_separator"),
-    },
-    "taxonomy": {
-        *("taxonomy_format", "encoding", "taxonomy_sheet", "taxonomy_columns"),
-        *("code_scheme", "language", "path_separator"),
-    },
-    "crosswalk": {
-        *("taxonomy_format", "encoding", "taxonomy_sheet", "sheet"),
-        *("crosswalk_columns", "label_separator"),
-    },
-}
-"""The options that each kind of input is read by."""
 
 
 @dataclass(frozen=True)
@@ -82,25 +66,31 @@ class RememberedLayout(Layout):
         return replace(self.given, **kept)
 
 
-def given_layout(options: Mapping[str, Any], remembered: bool = False, **inputs: bool) -> Layout:
+def given_layout(
+    options: Mapping[str, Any],
+    inputs: Sequence[str],
+    others: Iterable[str] = (),
+    remembered: bool = False,
+) -> Layout:
     """Return the layout of a call's further keywords, and refuse one that is unknown.
 
-    `inputs` says whether the call reads `documents`, a `taxonomy` or a `crosswalk`. An option that
-    none of its inputs is read by gets a warning, even if it will be `remembered` for later ones.
+    `inputs` are the kinds that the call reads, and `others` the rest of its keywords. An option
+    for another kind gets a warning, even if it will be `remembered` for later calls.
     """
     known = [option.name for option in fields(Layout)]
     for name in options:
         if name not in known:
-            near = get_close_matches(name, known, 1)
+            near = get_close_matches(name, [*known, *others], 1)
             hint = f" Did you mean {near[0]!r}?" if near else ""
             raise CosimError(f"this method has no option {name!r}.{hint}")
     layout = Layout(**options)
-    used = set().union(*(_READ_BY[kind] for kind, present in inputs.items() if present))
-    for name in known:
-        if name not in used:
-            needed = " or ".join(kind for kind, names in _READ_BY.items() if name in names)
-            kept = ", and is only remembered" if remembered and name in _REMEMBERED else ""
-            warn_unused(layout.asked([name]), f"with no {needed} to read{kept}")
+    used = options_for(*inputs)
+    for option in fields(Layout):
+        if option not in used:
+            circumstance = f"with no {' or '.join(option.metadata['read_by'])} to read"
+            if remembered and option.name in _REMEMBERED:
+                circumstance += ", and is only remembered"
+            warn_unused(layout.asked([option.name]), circumstance)
     return layout
 
 

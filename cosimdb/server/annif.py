@@ -9,7 +9,6 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from starlette.concurrency import run_in_threadpool
 
-from cosimdb.options import AtMost
 from cosimdb.records import Answer
 from cosimdb.server.exchange import SHORT_TEXT, Text, answer_text, reply, store_of
 from cosimdb.server.limits import MAX_BATCH, MAX_FORM_FIELDS
@@ -62,7 +61,7 @@ async def suggest(
         raise HTTPException(415, f"Send the body as a form, with Content-Type: {_FORM}.")
     read = partial(_read, body, cutoffs)
     question = read() if len(body) <= SHORT_TEXT else await run_in_threadpool(read)
-    answer = await answer_text(store, question.text, AtMost(question.limit or 1))
+    answer = await answer_text(store, question.text, top=question.limit or 1)
     return reply({"results": _results(answer, question)})
 
 
@@ -72,7 +71,7 @@ def suggest_batch(
 ) -> Response:
     """A list with the `results` and the `document_id` of each document."""
     texts = [document.text for document in batch.documents]
-    answers = _store(request, project_id).classify(texts, top=AtMost(cutoffs.limit or 1))
+    answers = _store(request, project_id).classify(texts, top=cutoffs.limit or 1, warn=False)
     return reply(
         [
             {"results": _results(answer, cutoffs), "document_id": document.document_id}

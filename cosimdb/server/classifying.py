@@ -1,5 +1,6 @@
 """The service's own JSON routes."""
 
+import dataclasses
 from collections.abc import Iterable
 from typing import Any, Self
 
@@ -11,11 +12,13 @@ from pydantic import (
     FiniteFloat,
     StrictBool,
     StrictInt,
+    create_model,
     model_validator,
 )
 
 from cosimdb import records
-from cosimdb.options import DEFAULT_TOP
+from cosimdb.errors import CosimError
+from cosimdb.options import CLASSIFY_OPTIONS, ClassifyOptions
 from cosimdb.readers.cells import as_field
 from cosimdb.records import Answer
 from cosimdb.server.exchange import Text, answer_text, reply, store_of
@@ -25,6 +28,12 @@ from cosimdb.server.schemas import documented
 from cosimdb.taxonomy import MAX_DEPTH
 
 router = APIRouter(tags=["Classify"], route_class=StrictRoute)
+OPTION_BOUNDS: dict[str, dict[str, Any]] = {
+    "top": {"ge": 1, "le": MAX_TOP},
+    "precision": {"gt": 0, "lt": 1},
+    "level": {"ge": 1, "le": MAX_DEPTH},
+}
+"""What the API's schema says of some options, beside what `ClassifyOptions` checks itself."""
 
 
 class Document(BaseModel):
@@ -42,22 +51,31 @@ class Document(BaseModel):
         return records.Document(records.text_id(self.text, present), self.text, fields=present)
 
 
-class Options(BaseModel):
+class _OptionsBase(BaseModel):
     model_config = ConfigDict(extra="forbid")  # a misspelt option must not pass unnoticed
 
-    top: int = Field(5, ge=1, le=MAX_TOP, description="How many candidates to give.")
-    precision: float | None = Field(
-        None, gt=0, lt=1, description="Answer only where this share will be right, such as 0.95."
-    )
-    level: int | None = Field(
-        None, ge=1, le=MAX_DEPTH, description="Answer at this depth of the hierarchy; the top is 1."
-    )
-    explain: bool = Field(False, description="Give the reasons for each candidate.")
-
     def chosen(self) -> dict[str, Any]:
-        """As keywords for the store."""
-        given = self.model_dump(include=set(Options.model_fields), exclude_defaults=True)
-        return given | {"top": self.top if "top" in self.model_fields_set else DEFAULT_TOP}
+        """Return the options that differ from their defaults, as keywords for the store."""
+        return self.model_dump(include=set(CLASSIFY_OPTIONS), exclude_defaults=True)
+
+    @model_validator(mode="after")
+    def _check_options(self) -> Self:
+        try:
+            ClassifyOptions(**self.chosen())
+        except CosimError as error:
+            raise ValueError(str(error)) from None
+        return self
+
+
+def _option_field(option: dataclasses.Field) -> tuple[Any, Any]:
+    bounds = OPTION_BOUNDS.get(option.name, {})
+    return option.type, Field(option.default, description=option.metadata["help"], **bounds)
+
+
+_OPTION_FIELDS: dict[str, Any] = {
+    name: _option_field(option) for name, option in CLASSIFY_OPTIONS.items()
+}
+Options: Any = create_model("Options", __base__=_OptionsBase, **_OPTION_FIELDS)
 
 
 class Question(Options, Document):
@@ -78,9 +96,7 @@ class Batch(Options):
 async def classify(question: Question, request: Request) -> Response:
     """The answer for one document, as `cosimdb classify` gives it."""
     options = question.chosen()
-    if question.fields:
-        options["fields"] = question.fields
-    answer = await answer_text(store_of(request), question.text, **options)
+    answer = await answer_text(store_of(request), question.text, fields=question.fields, **options)
     return _warned(reply(_with_id(answer, question)), request, options, question.fields)
 
 
@@ -89,7 +105,7 @@ def classify_batch(batch: Batch, request: Request) -> Response:
     """An answer for each document, in order, and all from the same model."""
     documents = [document.record() for document in batch.documents]
     options = batch.chosen()
-    answers = store_of(request).classify(documents, **options)
+    answers = store_of(request).classify(documents, warn=False, **options)
     response = reply(list(map(_with_id, answers, batch.documents)))
     fields = {name for document in batch.documents for name in document.fields}
     return _warned(response, request, options, fields)
@@ -113,7 +129,7 @@ def _warned(
 ) -> Response:
     """Add a header for each part of the request that the model could not meet."""
     store = store_of(request)
-    for caveat in store.caveats(top=options["top"], level=options.get("level"), fields=fields):
+    for caveat in store.caveats(fields=fields, **options):
         in_ascii = caveat.encode("ascii", "backslashreplace").decode()
         response.headers.append("Cosimdb-Warning", in_ascii)
     return response

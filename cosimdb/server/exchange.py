@@ -34,9 +34,9 @@ def reply(content: Any) -> Response:
     return Response(orjson.dumps(content), media_type="application/json")
 
 
-async def answer_text(store: Store, text: str, top: int, **options: Any) -> Answer:
-    """Only work that is sure to be brief runs on the event loop."""
+async def answer_text(store: Store, text: str, **options: Any) -> Answer:
+    """Classify one text. Only work that is sure to be brief runs on the event loop."""
     # The first request for each precision or level has to find its thresholds.
-    if len(text) <= SHORT_TEXT and options.keys() <= {"fields"}:
-        return store.classify_text(text, top=top, **options)
-    return await run_in_threadpool(store.classify_text, text, top=top, **options)
+    if len(text) <= SHORT_TEXT and options.keys() <= {"top", "fields"}:
+        return store.classify_text(text, warn=False, **options)
+    return await run_in_threadpool(store.classify_text, text, warn=False, **options)

@@ -3,16 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from cosimdb.options import AtMost
 from cosimdb.server.served import Store
 from cosimdb.store.schema import statement
-
-CANDIDATES = AtMost(5)
 
 
 def shortlist(store: Store, document: Mapping[str, Any], offer: Sequence[str]) -> dict[str, Any]:
     """Its labels, the offered ids and the model's candidates, as far as they are categories now."""
-    answer = store.classify_text(document["text"], top=CANDIDATES, fields=document["fields"])
+    answer = store.classify_text(document["text"], fields=document["fields"], warn=False)
     candidates = answer["candidates"] if answer["labels"] else []
     guessed = {it["category"]: it["probability"] for it in candidates}
     ids = list(dict.fromkeys([*document["labels"], *offer, *guessed]))

@@ -1,1 +1,1 @@
-"""Sources of evidence. Each is a class that follows `signal.Signal`."""
+"""The sources of evidence about a document. `signal.py` says what each must provide."""

@@ -1,10 +1,10 @@
-"""All of a model's signals, side by side."""
+"""All of a model's signals, side by side, and the batches of documents that they encode."""
 
 import zlib
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 import orjson
@@ -12,23 +12,29 @@ import orjson
 from cosimdb.kernels import ragged
 from cosimdb.kernels.ragged import Csr, Lists
 from cosimdb.kernels.shortlist import unite
-from cosimdb.records import Inputs
-from cosimdb.signals.signal import Encoding, Signal
+from cosimdb.records import Fields, Inputs
+from cosimdb.signals.signal import ChangeSet, Encoding, Signal
 from cosimdb.signals.words import WordSignal
+from cosimdb.workers import Workers
 
 Kind = TypeVar("Kind")
 
 
 class Batch(NamedTuple):
-    """Documents as a method sees them. A stored one has a key, and perhaps labels."""
+    """Some documents as a method sees them. A learnt one has a key, and perhaps labels."""
 
     encodings: tuple[Encoding, ...]  # one for each signal
     labels: Lists
     keys: np.ndarray  # 0 for a document that is not stored
-    fingerprints: np.ndarray  # of the text and the fields
+    fingerprints: np.ndarray  # equal for documents with the same text and fields
 
     @property
-    def words(self) -> Csr:
+    def size(self) -> int:
+        return len(self.keys)
+
+    @property
+    def terms(self) -> Csr:
+        """The tf-idf vectors, which are the encoding of the first signal."""
         return self.encodings[0]
 
     def take(self, rows: np.ndarray) -> "Batch":
@@ -36,94 +42,131 @@ class Batch(NamedTuple):
         return Batch(encodings, self.labels.take(rows), self.keys[rows], self.fingerprints[rows])
 
     def as_new(self) -> "Batch":
-        return self._replace(labels=Lists.empty(len(self.keys)), keys=np.zeros_like(self.keys))
+        """Return the same documents as if they were not stored."""
+        return self._replace(labels=Lists.empty(self.size), keys=np.zeros_like(self.keys))
 
 
 @dataclass(frozen=True)
 class Signals:
+    """The words, which every model has, and the optional signals. Each method asks them all."""
+
     words: WordSignal
     others: tuple[Signal, ...] = ()
 
-    def __post_init__(self) -> None:
-        """A signal that builds on the words has a field `words`, which is kept current here."""
-        others: tuple[Any, ...] = self.others
-        bound = (replace(it, words=self.words) if hasattr(it, "words") else it for it in others)
-        object.__setattr__(self, "others", tuple(bound))
+    @classmethod
+    def of(cls, words: WordSignal, others: Iterable[Signal]) -> Self:
+        return cls(words, tuple(signal.with_words(words) for signal in others))
 
     def __iter__(self) -> Iterator[Signal]:
         return iter((self.words, *self.others))
 
     def find(self, kind: type[Kind]) -> Kind | None:
-        return next((it for it in self.others if isinstance(it, kind)), None)
-
-    def map(self, step: Callable) -> "Signals":
-        """The words take each step first."""
-        ahead = replace(self, words=step(self.words))
-        return replace(ahead, others=tuple(map(step, ahead.others)))
+        """Return the optional signal of this class, if the model has it."""
+        return next((signal for signal in self.others if isinstance(signal, kind)), None)
 
     @cached_property
     def features(self) -> dict[str, float]:
-        """Prior weights by full name, such as "words.cosine", in the order of the evidence.
+        """The prior weights by full name, such as "words.cosine", in the order of the evidence.
 
-        A signal that outweighs the words scales all down. Their sum would be far too sure.
+        A signal that outweighs the words scales them all down. Their sum would be far too sure.
         """
-        priors = {f"{it.name}.{name}": prior for it in self for name, prior in it.features.items()}
+        priors = {
+            f"{signal.name}.{name}": prior
+            for signal in self
+            for name, prior in signal.features.items()
+        }
         scale = max(self.words.features.values()) / max(priors.values())
         return {name: scale * prior for name, prior in priors.items()}
 
     @cached_property
-    def closeness(self) -> np.ndarray:
-        """Where each signal's first feature stands."""
+    def closeness_features(self) -> np.ndarray:
+        """The place of each signal's closeness among all the features."""
         return ragged.starts_of([len(signal.features) for signal in self])[:-1]
 
-    def encode(self, inputs: Inputs) -> Batch:
-        vectors, fingerprints = self.words.lexicon.encode(inputs.texts)
-        encodings, count = (vectors, *(it.encode(inputs) for it in self.others)), len(fingerprints)
-        marks = with_fields(fingerprints, inputs)
-        return Batch(encodings, Lists.empty(count), np.zeros(count, np.int32), marks)
+    def learn(self, changes: ChangeSet, workers: Workers) -> "Signals":
+        words = self.words.learn(changes, workers)
+        others = [signal.with_words(words).learn(changes, workers) for signal in self.others]
+        return Signals(words, tuple(others))
 
     def without(self, batch: Batch) -> "Signals":
-        encodings = iter(batch.encodings)
-        return self.map(lambda signal: signal.without(next(encodings), batch.labels))
+        words = self.words.without(batch.terms, batch.labels)
+        others = [
+            signal.with_words(words).without(encoding, batch.labels)
+            for signal, encoding in zip(self.others, batch.encodings[1:], strict=True)
+        ]
+        return Signals(words, tuple(others))
+
+    def encode(self, inputs: Inputs) -> Batch:
+        terms, text_fingerprints = self.words.lexicon.encode(inputs.texts)
+        encodings = tuple(signal.encode(inputs, terms) for signal in self)
+        keys = np.zeros(terms.height, np.int32)
+        fingerprints = fingerprints_with_fields(text_fingerprints, inputs)
+        return Batch(encodings, Lists.empty(terms.height), keys, fingerprints)
+
+    def stored(self, rows: np.ndarray) -> tuple[Encoding, ...]:
+        terms = self.words.lexicon.stored(rows)
+        return tuple(signal.stored(rows, terms) for signal in self)
 
     def recognises(self, batch: Batch) -> np.ndarray:
-        return np.any([signal.recognises(it) for signal, it in self._with(batch)], axis=0)
+        verdicts = [signal.recognises(encoding) for signal, encoding in self._paired(batch)]
+        return np.any(verdicts, axis=0)
 
     def propose(self, batch: Batch, length: int) -> np.ndarray:
-        found = [signal.propose(it, batch.labels, length) for signal, it in self._with(batch)]
-        return unite(np.hstack(found)) if self.others else found[0]
+        """Return each document's shortlist: the candidates of every signal, without repeats."""
+        proposals = [
+            signal.propose(encoding, batch.labels, length)
+            for signal, encoding in self._paired(batch)
+        ]
+        return unite(np.hstack(proposals)) if self.others else proposals[0]
 
     def evidence(self, batch: Batch, shortlist: np.ndarray) -> np.ndarray:
-        found = [signal.evidence(it, shortlist) for signal, it in self._with(batch)]
-        return np.concatenate(found, axis=2) if self.others else found[0]
+        parts = [signal.evidence(encoding, shortlist) for signal, encoding in self._paired(batch)]
+        return np.concatenate(parts, axis=2) if self.others else parts[0]
 
     def vectors(self, batch: Batch) -> tuple[Csr, int]:
-        """The signals' columns alternate, so that each has room to grow."""
+        """Return all the signals' vectors in one matrix, and its width.
+
+        Their columns alternate, so that each signal can gain some without moving the others'.
+        """
         if not self.others:
-            return self.words.vectors(batch.words)
-        found, stride = [signal.vectors(it) for signal, it in self._with(batch)], self.stride
-        parts = [
-            it[0]._replace(columns=it[0].columns * stride + n) for n, it in enumerate(found) if it
-        ]
-        return ragged.side_by_side(parts), stride * max(it[1] for it in found if it)
+            return self.words.vectors(batch.terms)
+        parts = []
+        widest = 0
+        for number, (signal, encoding) in enumerate(self._paired(batch)):
+            if found := signal.vectors(encoding):
+                vectors, width = found
+                parts.append(vectors._replace(columns=vectors.columns * self._count + number))
+                widest = max(widest, width)
+        return ragged.side_by_side(parts), self._count * widest
+
+    def term_columns(self, terms: np.ndarray) -> np.ndarray:
+        """Return the column of each term in `vectors`."""
+        return terms * self._count
 
     @property
-    def stride(self) -> int:
-        """A term's column in `vectors` is so many times its number."""
+    def _count(self) -> int:
         return 1 + len(self.others)
 
-    def _with(self, batch: Batch) -> Iterator[tuple[Signal, Encoding]]:
+    def _paired(self, batch: Batch) -> Iterator[tuple[Signal, Encoding]]:
         return zip(self, batch.encodings, strict=True)
 
 
-def with_fields(fingerprints: np.ndarray, inputs: Inputs) -> np.ndarray:
-    """A text with other fields is another document. The half that marks its words stays."""
+def fingerprints_with_fields(fingerprints: np.ndarray, inputs: Inputs) -> np.ndarray:
+    """Mix each document's fields into the low half of its text's fingerprint.
+
+    A text with other fields is then another document. The high half still marks its words alone.
+    """
     if inputs.fields is None:
         return fingerprints
-    spelled = (sorted((name, _plain(value)) for name, value in it.items()) for it in inputs.fields)
-    marks = [zlib.crc32(orjson.dumps(pairs)) if pairs else 0 for pairs in spelled]
-    return fingerprints ^ np.array(marks, np.uint64)
+    return fingerprints ^ np.array([_checksum(fields) for fields in inputs.fields], np.uint64)
 
 
-def _plain(value: str | float) -> str:
+def _checksum(fields: Fields) -> int:
+    if not fields:
+        return 0
+    pairs = sorted((name, _as_text(value)) for name, value in fields.items())
+    return zlib.crc32(orjson.dumps(pairs))
+
+
+def _as_text(value: str | float) -> str:
     return value.casefold() if isinstance(value, str) else str(value).removesuffix(".0")

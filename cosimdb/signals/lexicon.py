@@ -1,8 +1,8 @@
-"""From texts to vectors of weighted terms. A stored text is split once, and kept as its words."""
+"""From texts to tf-idf vectors of terms. A stored text is split once, and kept as its words."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -19,173 +19,176 @@ from cosimdb.text.words import Words, split
 from cosimdb.workers import Workers
 
 CHUNK_CHARACTERS = 200_000
+"""What one thread splits at a time. Larger chunks cost fewer calls, and leave the cache."""
+IDF_STEPS = 64
+"""An idf is rounded to a multiple of 1 / IDF_STEPS, which a float16 on disk holds exactly."""
 _NO_TOKENS = Patched.of(Lists.empty(0))
 _NO_AMOUNTS = Patched.of(Lists.empty(0, np.float32))
-_no_terms = partial(np.empty, 0, np.float32)
 
 
 class Encoded(NamedTuple):
     vectors: Csr
-    fingerprints: np.ndarray
+    fingerprints: np.ndarray  # of the texts
 
 
 @dataclass(frozen=True)
 class Lexicon:
-    """The analyser and the idf stay as a full build left them."""
+    """The terms and their idf, and the stored texts. The idf stays as a full build left it."""
 
     analyser: Analyser
     vocabulary: Vocabulary = NO_TERMS
-    idf: np.ndarray = field(default_factory=_no_terms)
-    unseen_idf: float = 0.0
+    idf: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
+    unseen_idf: float = 0.0  # 0 until the full build has read its texts
     # What only training needs:
-    holders: np.ndarray = field(default_factory=_no_terms)  # the kept texts that have each term
+    text_frequency: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
+    """For each term: the stored texts that have it, labelled or not. At 0 it is forgotten."""
     dictionary: Dictionary = NO_WORDS
-    tokens: Patched = _NO_TOKENS  # for each stored document
-    amounts: Patched = _NO_AMOUNTS
+    tokens: Patched = _NO_TOKENS  # for each stored document: its words, by number
+    amounts: Patched = _NO_AMOUNTS  # their values, if the document is ready-made features
+    arrivals: Encoded | None = None  # the last documents; not saved, but a retrain reuses them
 
     def encode(self, texts: Sequence[str]) -> Encoded:
         words = split(texts)
         return Encoded(self._vectors(words), words.fingerprints)
 
     def stored(self, rows: np.ndarray) -> Csr:
-        kept = self.tokens_of(rows), self.amounts.take(rows)
-        return self._vectors(self.dictionary.restore(*kept))
+        """Return the vectors of stored documents."""
+        if self.arrivals and len(rows):
+            first_arrival = self.tokens.height - self.arrivals.vectors.height
+            if rows.min() >= first_arrival:
+                return self.arrivals.vectors.take(rows - first_arrival)
+        words = self.dictionary.restore(self.tokens.take(rows), self.amounts.take(rows))
+        return self._vectors(words)
 
-    def tokens_of(self, rows: np.ndarray) -> Lists:
-        return self.tokens.take(rows)
+    def word_counts(self, rows: np.ndarray) -> np.ndarray:
+        """Return how many words each of some stored documents has."""
+        return self.tokens.take(rows).lengths
 
     def extended(
         self, texts: Sequence[str], unlabelled: int, names: Sequence[str], workers: Workers
-    ) -> tuple[Self, Encoded, Csr]:
-        """With the terms of more documents, which it keeps, and of names. Gives their vectors.
+    ) -> tuple[Self, Csr]:
+        """Return the lexicon with more documents and the terms of some names, and their vectors.
 
-        The `unlabelled` texts come first.
+        The documents' vectors are its `arrivals`. So many of the first texts are `unlabelled`.
         """
-        vocabulary, dictionary = (
-            GrowingVocabulary(self.vocabulary),
-            GrowingDictionary(self.dictionary),
-        )
-        kept, fingerprints = [], []
+        vocabulary = GrowingVocabulary(self.vocabulary)
+        dictionary = GrowingDictionary(self.dictionary)
+        tokens = []
+        amounts = []
+        fingerprints = []
 
         def analyse(chunk: Sequence[str]) -> tuple[Words, Terms]:
             words = split(chunk)
             return words, find_terms(words, self.analyser)
 
-        def number(words: Words, terms: Terms) -> Csr:
-            kept.append(dictionary.add(words))
-            fingerprints.append(words.fingerprints)
+        def number_terms(terms: Terms) -> Csr:
             return Csr(terms.starts, vocabulary.add(terms.hashes), terms.strengths)
 
+        def add_documents(words: Words, terms: Terms) -> Csr:
+            chunk_tokens, chunk_amounts = dictionary.add(words)
+            tokens.append(chunk_tokens)
+            amounts.append(chunk_amounts)
+            fingerprints.append(words.fingerprints)
+            return number_terms(terms)
+
+        def add_names(words: Words, terms: Terms) -> Csr:
+            dictionary.add(words)
+            return number_terms(terms)
+
+        # Threads analyse the chunks, but they are numbered in order, so a build is repeatable.
         analysed = workers.map(analyse, _chunks(texts), "Reading texts")
-        strengths = ragged.stack(number(*chunk) for chunk in analysed)
-        tokens, amounts = map(ragged.stack, zip(*kept, strict=True))
-        marks = np.concatenate(fingerprints)
-        name_strengths = ragged.stack(number(*analyse(chunk)) for chunk in _chunks(names))
-        holders = ragged.widen(self.holders, len(vocabulary))
-        for rows in (strengths, name_strengths):
-            count_columns(rows.columns, 1, holders)
-        pile = strengths.between(0, unlabelled)
-        idf, unseen_idf = self._idf(holders, len(texts) + len(names), pile)
+        strengths = ragged.stack(add_documents(*chunk) for chunk in analysed)
+        name_strengths = ragged.stack(add_names(*analyse(chunk)) for chunk in _chunks(names))
+
+        text_frequency = ragged.widen(self.text_frequency, len(vocabulary))
+        count_columns(strengths.columns, 1, text_frequency)
+        count_columns(name_strengths.columns, 1, text_frequency)
+        if self.unseen_idf:
+            unseen_idf = self.unseen_idf
+            new_terms = len(vocabulary) - len(self.idf)
+            idf = np.append(self.idf, np.full(new_terms, unseen_idf, np.float32))
+        else:
+            count = len(texts) + len(names)
+            idf, unseen_idf = _fit_idf(text_frequency, count, strengths.between(0, unlabelled))
         lexicon = replace(
             self,
             vocabulary=vocabulary.finished(),
             idf=idf,
             unseen_idf=unseen_idf,
-            holders=holders,
+            text_frequency=text_frequency,
             dictionary=dictionary.finished(),
-            tokens=self.tokens.append(tokens),
-            amounts=self.amounts.append(amounts),
+            tokens=self.tokens.append(ragged.stack(tokens)),
+            amounts=self.amounts.append(ragged.stack(amounts)),
+            arrivals=Encoded(weigh(strengths, idf, unseen_idf), np.concatenate(fingerprints)),
         )
-        vectors = weigh(strengths, idf, unseen_idf)
-        return lexicon, Encoded(vectors, marks), weigh(name_strengths, idf, unseen_idf)
+        return lexicon, weigh(name_strengths, idf, unseen_idf)
 
     def without(self, rows: np.ndarray, terms: np.ndarray) -> Self:
-        """With no trace of some documents. `terms` are theirs, and those of names that go."""
+        """Return the lexicon with no trace of some documents and names, which had these terms."""
         if not len(rows) and not len(terms):
             return self
-        holders = self.holders.copy()
-        count_columns(terms, -1, holders)
-        gone = np.unique(terms[holders[terms] == 0])
-        words = self._words[gone[self.vocabulary.are_words(gone)]] if len(gone) else gone
+        text_frequency = self.text_frequency.copy()
+        count_columns(terms, -1, text_frequency)
+        gone = np.unique(terms[text_frequency[terms] == 0])
+        gone_words = gone[self.vocabulary.are_words(gone)]
+        if len(gone_words):
+            gone_words = self._word_numbers[gone_words]
         return replace(
             self,
             vocabulary=self.vocabulary.without(gone),
-            holders=holders,
-            dictionary=self.dictionary.without(words),
+            text_frequency=text_frequency,
+            dictionary=self.dictionary.without(gone_words),
             tokens=self.tokens.clear(rows),
             amounts=self.amounts.clear(rows),
         )
 
     def spell(self, terms: np.ndarray) -> list[str]:
-        """Terms that are whole words."""
-        return self.dictionary.spell(self._words[terms])
+        """Return the spellings of terms that are whole words."""
+        return self.dictionary.spell(self._word_numbers[terms])
 
     @classmethod
     def load(cls, reader: Reader) -> Self:
-        kept = reader.training
-        spellings = kept.patched("spellings", _NO_TOKENS.base)
+        training = reader.training
+        dictionary = Dictionary(
+            load_vocabulary(training.part("words")),
+            training.patched("spellings", _NO_TOKENS.base),
+            training.array("single", bool),
+        )
         return cls(
             Analyser(*reader.value("analyser")),
             load_vocabulary(reader.part("terms")),
             reader.array("idf", np.float32),
             reader.value("unseen_idf"),
-            kept.array("holders", np.float32),
-            Dictionary(load_vocabulary(kept.part("words")), spellings, kept.array("single", bool)),
-            kept.patched("tokens", _NO_TOKENS.base),
-            kept.patched("amounts", _NO_AMOUNTS.base),
+            training.array("holders", np.float32),
+            dictionary,
+            training.patched("tokens", _NO_TOKENS.base),
+            training.patched("amounts", _NO_AMOUNTS.base),
         )
 
     def save(self, writer: Writer) -> None:
-        kept, analyser = writer.training, self.analyser
-        writer.value("analyser", [analyser.pairs, analyser.pieces, analyser.raw])
+        writer.value("analyser", [self.analyser.pairs, self.analyser.pieces, self.analyser.raw])
         save_vocabulary(self.vocabulary, writer.part("terms"))
         writer.array("idf", self.idf.astype(np.float16) if writer.is_base else self.idf)
         writer.value("unseen_idf", self.unseen_idf)
-        kept.array("holders", self.holders.astype(np.int32), narrow=True)
-        save_vocabulary(self.dictionary.vocabulary, kept.part("words"))
-        kept.patched("spellings", self.dictionary.spellings, narrow=True)
-        kept.array("single", self.dictionary.single)
-        kept.patched("tokens", self.tokens, narrow=True)
-        kept.patched("amounts", self.amounts)
+        training = writer.training
+        training.array("holders", self.text_frequency.astype(np.int32), narrow=True)
+        save_vocabulary(self.dictionary.vocabulary, training.part("words"))
+        training.patched("spellings", self.dictionary.spellings, narrow=True)
+        training.array("single", self.dictionary.single)
+        training.patched("tokens", self.tokens, narrow=True)
+        training.patched("amounts", self.amounts)
 
     def _vectors(self, words: Words) -> Csr:
         strengths = self.vocabulary.look_up(find_terms(words, self.analyser))
         return weigh(strengths, self.idf, self.unseen_idf)
 
-    def _idf(self, holders: np.ndarray, texts: int, pile: Csr) -> tuple[np.ndarray, float]:
-        """Halfway between that of all texts and that of the labelled ones and the names.
-
-        A pile of unlabelled texts shows which words are common. But it would also make the words
-        of its largest category seem so. The steps are those that half a float holds exactly.
-        """
-        if self.unseen_idf:
-            unseen = np.full(len(holders) - len(self.idf), self.unseen_idf, np.float32)
-            return np.append(self.idf, unseen), self.unseen_idf
-        idf = _rarity(holders, texts)
-        if pile.height:
-            holders = holders.copy()
-            count_columns(pile.columns, -1, holders)
-            idf = (idf + _rarity(np.maximum(holders, 1), texts - pile.height)) / 2
-        idf = np.rint(idf * 64) / 64
-        return idf[:-1], float(idf[-1])
-
     @cached_property
-    def _words(self) -> np.ndarray:
+    def _word_numbers(self) -> np.ndarray:
         """For each term that is a whole word, its number in the dictionary."""
         terms = self.vocabulary.numbers(word_terms(self.dictionary.vocabulary.hashes))
-        words = np.zeros(len(self.idf) + 1, np.int32)
-        words[terms] = np.arange(len(terms))
-        return words
-
-
-def _rarity(holders: np.ndarray, texts: int) -> np.ndarray:
-    """The idf of each term, and last that of an unseen one."""
-    return 1 + np.log((1 + max(texts, 1)) / (1 + np.append(holders, np.float32(1))))
-
-
-def _chunks(texts: Sequence[str]) -> list[Sequence[str]]:
-    starts = ragged.starts_of(np.fromiter(map(len, texts), np.int64, len(texts)))
-    return [texts[first:stop] for first, stop in ragged.spans(starts, CHUNK_CHARACTERS)]
+        numbers = np.zeros(len(self.idf) + 1, np.int32)  # the last takes the forgotten words' -1
+        numbers[terms] = np.arange(len(terms))
+        return numbers
 
 
 def load_vocabulary(reader: Reader) -> Vocabulary:
@@ -195,3 +198,29 @@ def load_vocabulary(reader: Reader) -> Vocabulary:
 def save_vocabulary(vocabulary: Vocabulary, writer: Writer) -> None:
     writer.array("hashes", vocabulary.hashes)
     writer.array("slots", vocabulary.slots)
+
+
+def _fit_idf(text_frequency: np.ndarray, texts: int, unlabelled: Csr) -> tuple[np.ndarray, float]:
+    """Return each term's idf, and that of an unseen term.
+
+    Unlabelled texts show which words are common, but would also make the words of their largest
+    category seem so. So the idf lies halfway between that with them and that without.
+    """
+    idf = _smooth_idf(text_frequency, texts)
+    if unlabelled.height:
+        labelled_frequency = text_frequency.copy()
+        count_columns(unlabelled.columns, -1, labelled_frequency)
+        labelled_idf = _smooth_idf(np.maximum(labelled_frequency, 1), texts - unlabelled.height)
+        idf = (idf + labelled_idf) / 2
+    idf = np.rint(idf * IDF_STEPS) / IDF_STEPS
+    return idf[:-1], float(idf[-1])
+
+
+def _smooth_idf(frequency: np.ndarray, texts: int) -> np.ndarray:
+    """Return 1 + ln((1 + texts) / (1 + frequency)) for each term, and last for a frequency of 1."""
+    return 1 + np.log((1 + max(texts, 1)) / (1 + np.append(frequency, np.float32(1))))
+
+
+def _chunks(texts: Sequence[str]) -> list[Sequence[str]]:
+    starts = ragged.starts_of(np.fromiter(map(len, texts), np.int64, len(texts)))
+    return [texts[first:stop] for first, stop in ragged.spans(starts, CHUNK_CHARACTERS)]

@@ -1,13 +1,14 @@
-"""Evidence from a sample of the unlabelled documents, which a full build draws.
+"""Evidence from unlabelled documents: co-similar words, and pseudo-labels.
 
-χ-Sim finds co-similar words in it. With their help each of its documents gets a best guess, and if
-that is clear, counts a little for that category.
+A full build draws a sample of them, and χ-Sim finds co-similar words in it. With their help each
+document of the sample gets a best guess. A clear guess is its *pseudo-label*, and the document then
+counts a little for that category.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -20,16 +21,10 @@ from cosimdb.kernels.ragged import Csr, Lists
 from cosimdb.kernels.sparse import top_k, top_k_product
 from cosimdb.records import Contents, Inputs
 from cosimdb.settings import Settings
-from cosimdb.signals.counts import (
-    NO_COUNTS,
-    NO_INDEX,
-    load_counts,
-    recounted,
-    reindexed,
-    save_counts,
-)
+from cosimdb.signals import counts as counting
+from cosimdb.signals.counts import NO_CELLS, NO_COUNTS, NO_INDEX, Update
 from cosimdb.signals.lexicon import Lexicon
-from cosimdb.signals.signal import ChangeSet
+from cosimdb.signals.signal import ChangeSet, Signal
 from cosimdb.signals.words import WordSignal
 from cosimdb.store.segments import Reader, Writer
 from cosimdb.store.similarities import WordSimilarities
@@ -40,37 +35,52 @@ from cosimdb.workers import Workers
 PRIOR = {
     "closeness": 0.0,
     "bridges": 3.0,  # the cosine of the text's paraphrase with the category's centroid
-    "cosine": 12.0,  # what the guesses add to the words' feature of that name
+    "cosine": 12.0,  # what the pseudo-labels add to the words' feature of that name
     "precision": 8.0,
 }
-FEWEST, LEAST_SHARE = 100, 0.25
-"""A store has this signal from so many unlabelled documents, if they are that share of the rest."""
-SAMPLE, SAMPLE_WORDS, TERMS = 10_000, 1_000_000, 100
-"""The sample's limits in documents and in words, and the heaviest terms that count of each."""
-CANDIDATES, CLEAR, WEIGHT = 8, 0.5, 0.3
-"""A guess is clear if it leads the next by such log-odds. It weighs so much of a label."""
-BRIDGES_IN_GUESS, POSTINGS = 5.0, 16
 
+# A store has this signal from so many unlabelled documents, if they are this share of the labelled
+# ones. Fewer would cost as much time, and teach little.
+FEWEST_UNLABELLED = 100
+LEAST_UNLABELLED_SHARE = 0.25
+
+# More of each of these teaches more, and is paid for again in every fold.
+SAMPLE_DOCUMENTS = 10_000
+SAMPLE_WORDS = 1_000_000
+COUNTED_TERMS = 100  # the heaviest of each document
+GUESS_CANDIDATES = 8
+POSTINGS = 16
+
+CLEAR_MARGIN = 0.5
+"""A pseudo-label must lead the next guess by these log-odds. A lower margin gives more, and more
+wrong ones."""
+PSEUDO_LABEL_WEIGHT = 0.3
+"""The share of a true label that one counts for. At 1, guesses would drown a few true labels."""
+BRIDGE_WEIGHT_IN_GUESS = 5.0
+"""The log-odds for each unit of the feature `bridges`, beside the words' prior weights."""
+
+# The size of χ-Sim's problem, whose time grows with each.
+SC_WORDS = 6000  # the commonest
+SC_MIN_DF = 2
+SC_WORDS_PER_TEXT = 30  # the heaviest
+SC_NEIGHBOURS = 30
+PARAPHRASE_WORDS = 40
 
 NO_SIMILARITIES = WordSimilarities(np.empty(0, np.int32), Csr.empty(0))
-
-
-class Sample(NamedTuple):
-    rows: np.ndarray
-    guesses: np.ndarray  # a category, or -1
+_NO_WORDS = WordSignal(Lexicon(Analyser()), postings=0)
 
 
 @dataclass(frozen=True)
-class CosimilaritySignal:
+class PseudoLabelSignal(Signal):
     name: ClassVar[str] = "cosimilarity"
-    version: ClassVar[int] = 1
 
-    steps: int  # of χ-Sim
+    iterations: int  # of χ-Sim
     similar: WordSimilarities = NO_SIMILARITIES
-    counts: Counts = NO_COUNTS  # the words' and the guesses together; its base is the words'
-    index: Lists = NO_INDEX.base
-    sample: Sample | None = None
-    words: WordSignal = field(default_factory=lambda: WordSignal(Lexicon(Analyser()), 0))
+    counts: Counts = NO_COUNTS  # of labels and pseudo-labels together, over the words' base
+    index: Lists = NO_INDEX.base  # of the pseudo-labels alone
+    rows: np.ndarray | None = None  # the sample; None until a full build has drawn it
+    pseudo_labels: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))  # or -1
+    words: WordSignal = _NO_WORDS
 
     @property
     def features(self) -> Mapping[str, float]:
@@ -78,7 +88,8 @@ class CosimilaritySignal:
 
     @classmethod
     def applies(cls, settings: Settings, contents: Contents) -> bool:
-        return contents.unlabelled >= max(FEWEST, LEAST_SHARE * contents.labelled)
+        enough = max(FEWEST_UNLABELLED, LEAST_UNLABELLED_SHARE * contents.labelled)
+        return contents.unlabelled >= enough
 
     @classmethod
     def start(cls, settings: Settings, inputs: Inputs, earlier: Self | None) -> Self:
@@ -86,146 +97,146 @@ class CosimilaritySignal:
 
     @classmethod
     def load(cls, reader: Reader) -> Self:
-        terms, sc = reader.array("terms", np.int32), reader.table("sc", Csr.empty(0))
-        counts = load_counts(reader)
+        saved = counting.load_counts(reader)
         return cls(
             reader.value("steps"),
-            WordSimilarities(terms, sc),
-            counts._replace(changes=counts.base),
+            WordSimilarities(reader.array("terms", np.int32), reader.table("sc", Csr.empty(0))),
+            saved._replace(base=NO_CELLS, changes=saved.base),
             reader.table("index", NO_INDEX.base),
-            Sample(*(reader.training.array(name, np.int32) for name in Sample._fields)),
+            reader.training.array("rows", np.int32),
+            reader.training.array("guesses", np.int32),
         )
 
     def save(self, writer: Writer) -> None:
-        assert self.sample
-        writer.value("steps", self.steps)
+        assert self.rows is not None
+        writer.value("steps", self.iterations)
         writer.array("terms", self.similar.terms)
         writer.table("sc", self.similar.sc)
-        # The words save the base, and the changes must not be merged into it.
-        save_counts(self.counts._replace(base=self.counts.changes, changes=NO_COUNTS.base), writer)
+        # The words save the base. Only the changes are this signal's, and must stay apart from it.
+        own = self.counts._replace(base=self.counts.changes, changes=NO_CELLS)
+        counting.save_counts(own, writer)
         writer.table("index", self.index)
-        for name, array in self.sample._asdict().items():
-            writer.training.array(name, array)
+        writer.training.array("rows", self.rows)
+        writer.training.array("guesses", self.pseudo_labels)
 
-    def read(self, change: ChangeSet, workers: Workers) -> Self:
-        counts = self.words.counts
-        support = ragged.widen(self.counts.document_frequency, len(counts.document_frequency))
-        return replace(self, counts=self.counts._replace(document_frequency=support))
+    def with_words(self, words: WordSignal) -> Self:
+        return replace(self, words=words)
 
-    def learn(self, change: ChangeSet, workers: Workers) -> Self:
-        """A night keeps SC and the guesses, but for those whose document or category has gone."""
-        if self.sample is None:
-            return self._built(change.arrived[change.labels.lengths == 0], workers)
-        rows, guesses = self.sample
-        kept = np.isin(rows, change.departed, invert=True)
-        if kept.all() and not len(change.touched):
-            return self
-        guesses = np.where(np.isin(guesses, change.redefined), np.int32(-1), guesses)
-        night = replace(self, sample=Sample(rows[kept], guesses[kept]))
-        return replace(night, counts=_count(self.words.counts, night._texts, guesses[kept], 1)[0])
+    def learn(self, changes: ChangeSet, workers: Workers) -> Self:
+        """A night keeps SC and the pseudo-labels, unless their document or category has gone."""
+        if self.rows is None:
+            return self._built(changes.rows[changes.labels.lengths == 0], workers)
+        stays = np.isin(self.rows, changes.departed_rows, invert=True)
+        if stays.all() and not len(changes.touched):
+            frequency = ragged.widen(self.counts.document_frequency, len(self.words.lexicon.idf))
+            return replace(self, counts=self.counts._replace(document_frequency=frequency))
+        rows = self.rows[stays]
+        pseudo_labels = self.pseudo_labels[stays]
+        pseudo_labels[np.isin(pseudo_labels, changes.redefined)] = -1
+        counts = counting.updated(self.words.counts, _update(self._texts(rows), pseudo_labels, 1))
+        return replace(self, counts=counts, rows=rows, pseudo_labels=pseudo_labels)
 
     def without(self, documents: Csr, labels: Lists) -> Self:
-        """What was guessed with their help is guessed again, or it would flatter them."""
-        assert self.sample
-        rows, guesses = self.sample
-        doubted = np.flatnonzero(np.isin(guesses, labels.items))
-        texts, before = self.words.stored(rows[doubted]), guesses[doubted]
-        texts = top_k(texts, TERMS)
-        now, counts = self._guess(texts), recounted(self.taught.counts, documents, labels, -1)[0]
-        for categories, sign in ((before, -1), (now, 1)):
-            counts = _count(counts, texts, np.where(now == before, -1, categories), sign)[0]
-        guesses = guesses.copy()
-        guesses[doubted] = now
-        return replace(self, counts=counts, sample=Sample(rows, guesses))
+        """Take the documents out, and redo their categories' pseudo-labels, to avoid leakage."""
+        assert self.rows is not None
+        affected = np.flatnonzero(np.isin(self.pseudo_labels, labels.items))
+        texts = self._texts(self.rows[affected])
+        before = self.pseudo_labels[affected]
+        after = self._guess(texts)
+        is_same = before == after
+        counts = counting.updated(self.augmented.counts, Update(documents, labels, -1))
+        counts = counting.updated(counts, _update(texts, np.where(is_same, -1, before), -1))
+        counts = counting.updated(counts, _update(texts, np.where(is_same, -1, after), 1))
+        pseudo_labels = self.pseudo_labels.copy()
+        pseudo_labels[affected] = after
+        return replace(self, counts=counts, pseudo_labels=pseudo_labels)
 
-    def encode(self, inputs: Inputs) -> Csr:
-        return self.words.encode(inputs)
+    def encode(self, inputs: Inputs, terms: Csr) -> Csr:
+        return terms
 
-    def stored(self, rows: np.ndarray) -> Csr:
-        return self.words.stored(rows)
+    def stored(self, rows: np.ndarray, terms: Csr) -> Csr:
+        return terms
 
     def recognises(self, documents: Csr) -> np.ndarray:
-        return self.taught.recognises(documents)
+        return self.augmented.recognises(documents)
 
     def propose(self, documents: Csr, labels: Lists, length: int) -> np.ndarray:
-        """The index is as old as the last full build, and may list a category that has left."""
-        found = self.taught.propose(documents, labels, length // 2)
-        return np.where(self.counts.sizes[found] > 0, found, np.int32(-1))
+        candidates = self.augmented.propose(documents, labels, length // 2)
+        # The index is as old as the last full build, and may list a category that has left.
+        return np.where(self.counts.sizes[candidates] > 0, candidates, np.int32(-1))
 
     def evidence(self, documents: Csr, shortlist: np.ndarray) -> np.ndarray:
         plain = self.words.evidence(documents, shortlist)
-        gains = self.taught.evidence(documents, shortlist) - plain
-        found = plain[:, :, CLOSENESS], self._bridges(documents, shortlist)
-        return np.stack([*found, gains[:, :, COSINE], gains[:, :, PRECISION]], axis=2)
-
-    def vectors(self, documents: Csr) -> None:
-        return None
+        gains = self.augmented.evidence(documents, shortlist) - plain
+        features = [
+            plain[:, :, CLOSENESS],
+            self._bridges(documents, shortlist),
+            gains[:, :, COSINE],
+            gains[:, :, PRECISION],
+        ]
+        return np.stack(features, axis=2)
 
     @cached_property
-    def taught(self) -> WordSignal:
-        """The words, as if the guesses were labels."""
+    def augmented(self) -> WordSignal:
+        """The words' signal as it would be if the pseudo-labels were labels."""
         counts = self.counts._replace(base=self.words.counts.base)
         return replace(self.words, counts=counts, index=Patched.of(self.index))
 
-    @property
-    def _texts(self) -> Csr:
-        assert self.sample
-        return top_k(self.words.stored(self.sample.rows), TERMS)
-
     def _built(self, unlabelled: np.ndarray, workers: Workers) -> Self:
-        """They come in the order of their draws, so the first are a random sample."""
-        words, rows = self.words, unlabelled[:SAMPLE].astype(np.int32)
-        rows = rows[words.lexicon.tokens_of(rows).starts[:-1] < SAMPLE_WORDS]
-        texts = words.stored(rows)
-        new = replace(self, similar=find_similar(texts, words.lexicon.vocabulary, self.steps))
-        texts = top_k(texts, TERMS)
-        guesses = new._guess(texts)
-        counts, cells = _count(words.counts, texts, guesses, 1)
-        index = reindexed(NO_INDEX, counts, cells, POSTINGS, workers).merged()
-        return replace(new, counts=counts, index=index, sample=Sample(rows, guesses))
+        """Draw the sample, and learn from it. The rows come by id hash, so the first are random."""
+        lexicon = self.words.lexicon
+        rows = unlabelled[:SAMPLE_DOCUMENTS].astype(np.int32)
+        words_before = ragged.starts_of(lexicon.word_counts(rows))[:-1]
+        rows = rows[words_before < SAMPLE_WORDS]
+        similar = _similar_words(lexicon.stored(rows), lexicon.vocabulary, self.iterations)
+        signal = replace(self, similar=similar, rows=rows)
+        texts = self._texts(rows)
+        pseudo_labels = signal._guess(texts)
+        counts = counting.updated(self.words.counts, _update(texts, pseudo_labels, 1))
+        # After a full build the words have no changed cells, so these are the pseudo-labels'.
+        index = counting.reindexed(NO_INDEX, counts, counts.changes, POSTINGS, workers)
+        return replace(signal, counts=counts, index=index.merged(), pseudo_labels=pseudo_labels)
+
+    def _texts(self, rows: np.ndarray) -> Csr:
+        return top_k(self.words.lexicon.stored(rows), COUNTED_TERMS)
 
     def _guess(self, texts: Csr) -> np.ndarray:
-        """By the prior weights: a fitted ranker would remember the documents that are left out."""
-        words, count = self.words, texts.height
-        shortlist = words.propose(texts, Lists.empty(count), CANDIDATES)
-        scores = words.evidence(texts, shortlist) @ np.array([*words.features.values()], np.float32)
-        scores += BRIDGES_IN_GUESS * self._bridges(texts, shortlist)
+        """Return each text's pseudo-label, or -1.
+
+        It goes by the prior weights. A fitted ranker would remember documents that are left out.
+        """
+        shortlist = self.words.propose(texts, Lists.empty(texts.height), GUESS_CANDIDATES)
+        priors = np.array(list(self.words.features.values()), np.float32)
+        scores = self.words.evidence(texts, shortlist) @ priors
+        scores += BRIDGE_WEIGHT_IN_GUESS * self._bridges(texts, shortlist)
         scores[shortlist < 0] = 0
-        second, first = np.sort(scores, axis=1)[:, -2:].T
-        best = shortlist[np.arange(count), scores.argmax(axis=1)]
-        return np.where(first - second >= CLEAR, best, np.int32(-1))
+        ascending = np.sort(scores, axis=1)
+        margins = ascending[:, -1] - ascending[:, -2]
+        best = shortlist[np.arange(texts.height), scores.argmax(axis=1)]
+        return np.where(margins >= CLEAR_MARGIN, best, np.int32(-1))
 
     def _bridges(self, documents: Csr, shortlist: np.ndarray) -> np.ndarray:
-        """The words' cosine is a root, and overlooks unknown terms. Here they count."""
-        found = self.words.evidence(paraphrases(documents, self.similar), shortlist)
-        return found[:, :, COSINE] * found[:, :, KNOWN] ** 0.25
+        """Return √(the cosine of documents × SC with each candidate's centroid)."""
+        terms, sc = self.similar
+        product = top_k_product(documents.select_columns(terms), sc, len(terms), PARAPHRASE_WORDS)
+        paraphrases = product.normalised()._replace(columns=terms[product.columns])
+        features = self.words.evidence(paraphrases, shortlist)
+        # The feature is √(cosine / √known share). Here the unknown terms must count too.
+        return features[:, :, COSINE] * features[:, :, KNOWN] ** 0.25
 
 
-def _count(counts: Counts, texts: Csr, guesses: np.ndarray, sign: int) -> tuple[Counts, Csr]:
-    labels = Lists.singles(guesses).keep(guesses >= 0)
-    return recounted(counts, texts._replace(values=WEIGHT * texts.values), labels, sign)
+def _update(texts: Csr, pseudo_labels: np.ndarray, sign: int) -> Update:
+    labels = Lists.singles(pseudo_labels).keep(pseudo_labels >= 0)
+    return Update(texts._replace(values=PSEUDO_LABEL_WEIGHT * texts.values), labels, sign)
 
 
-MOST_WORDS, FEWEST_TEXTS, TEXT_WORDS = 6000, 2, 30
-"""χ-Sim sees the commonest words that are in enough texts, and the heaviest of each text."""
-NEIGHBOURS, REACH = 30, 40
-
-
-def find_similar(texts: Csr, vocabulary: Vocabulary, steps: int) -> WordSimilarities:
-    """SC without its diagonal."""
-    holders = np.bincount(texts.columns[vocabulary.are_words(texts.columns)])
-    terms = np.sort(np.argsort(-holders, kind="stable")[:MOST_WORDS]).astype(np.int32)
-    terms = terms[holders[terms] >= FEWEST_TEXTS]
-    if not steps or not len(terms):
+def _similar_words(texts: Csr, vocabulary: Vocabulary, iterations: int) -> WordSimilarities:
+    """Return the SC of some texts, without its diagonal. No label enters it, so none can leak."""
+    frequency = np.bincount(texts.columns[vocabulary.are_words(texts.columns)])
+    terms = np.sort(np.argsort(-frequency, kind="stable")[:SC_WORDS]).astype(np.int32)
+    terms = terms[frequency[terms] >= SC_MIN_DF]
+    if not iterations or not len(terms):
         return NO_SIMILARITIES
-    matrix = top_k(texts.select_columns(terms), TEXT_WORDS).normalised()
-    sc = column_similarities(matrix, len(terms), Recurrence(1.0, 0.0, steps, NEIGHBOURS, 1.0))
-    sc = sc._replace(values=sc.values.astype(np.float32))
-    return WordSimilarities(terms, sc.keep(sc.columns != sc.entry_rows))
-
-
-def paraphrases(documents: Csr, similar: WordSimilarities) -> Csr:
-    """documents × SC: each document in other words."""
-    terms, sc = similar
-    found = top_k_product(documents.select_columns(terms), sc, len(terms), REACH).normalised()
-    return found._replace(columns=terms[found.columns])
+    matrix = top_k(texts.select_columns(terms), SC_WORDS_PER_TEXT).normalised()
+    sc = column_similarities(matrix, len(terms), Recurrence.nearest(iterations, SC_NEIGHBOURS))
+    return WordSimilarities(terms, sc.astype(np.float32).without_diagonal())

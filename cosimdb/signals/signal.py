@@ -1,7 +1,8 @@
-"""What the model asks of a source of evidence."""
+"""What the model asks of a source of evidence, and the changes that it learns from."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -17,82 +18,111 @@ Encoding = Any
 
 
 class ChangeSet(NamedTuple):
-    """All that a night looks at. A full build is the same, for signals that know nothing yet.
+    """All that a retrain has to learn. In a full build, everything in the store arrives.
 
-    Stored documents are known by their rows, which are given out in order and never reused.
+    A document that was changed departs, and its new version arrives. The arrivals are sorted by
+    their first label and then by their id hash, so the unlabelled ones come first.
     """
 
-    arrivals: Inputs
-    arrived: np.ndarray  # their rows
-    labels: Lists  # theirs; an unlabelled document has none
-    departed: np.ndarray  # rows
+    # The documents that arrive:
+    inputs: Inputs
+    labels: Lists  # sorted category numbers; an unlabelled document has none
+    keys: np.ndarray  # in the database
+    id_hashes: np.ndarray
+    rows: np.ndarray  # in the model: the next free ones, since a row is never used again
+    # The learnt documents that depart:
+    departed_rows: np.ndarray
     departed_labels: Lists
-    categories: Categories  # as they are now
-    redefined: np.ndarray  # the categories that are new, renamed, moved or retired
-    wordings: list[str]  # the text that now stands for each of those, or ""
+    # The categories:
+    categories: Categories  # all of them, as they are now
+    redefined: np.ndarray  # those that are new, renamed, moved or retired
+    category_texts: list[str]  # the text that now stands for each of those, or ""
+
+    @property
+    def labelled_rows(self) -> np.ndarray:
+        """The rows of the arrivals that have labels."""
+        return self.rows[self.labels.lengths > 0]
 
     @property
     def touched(self) -> np.ndarray:
-        labels = self.redefined, self.labels.items, self.departed_labels.items
-        return np.flatnonzero(np.bincount(np.concatenate(labels), minlength=1))
+        """The categories that are redefined, or that gain or lose a document."""
+        mentions = np.concatenate([self.redefined, self.labels.items, self.departed_labels.items])
+        return np.flatnonzero(np.bincount(mentions, minlength=1))
 
 
-class Signal(Protocol):
-    """A signal is never changed in place: each step of a retrain gives a new one.
+class Signal(ABC):
+    """A source of evidence. It proposes candidates, and gives features of each for the ranker.
 
-    One that builds on the words is a dataclass with a field `words`. It is handed the words'
-    signal as that is after the same step.
+    A signal is never changed in place: `learn` and `without` return a new one.
     """
 
     name: ClassVar[str]
-    version: ClassVar[int]  # of what it saves; a model with another is built again
+    version: ClassVar[int] = 1  # of what it saves; a model with another is built again
 
     @property
+    @abstractmethod
     def features(self) -> Mapping[str, float]:
         """The name of each feature, with its weight in a ranker that has seen no document.
 
-        The first is the same for all candidates: how close the document is to what the signal
-        has learnt, from 0 to 1. Probabilities depend on it.
+        The first is the *closeness*, which is the same for all candidates: how near the document
+        is to what the signal has learnt, from 0 to 1. Probabilities depend on it.
         """
 
     @classmethod
     def applies(cls, settings: Settings, contents: Contents) -> bool:
-        """Whether a store has this signal."""
+        """Return whether a store with these settings and contents has this signal."""
+        return True
 
     @classmethod
+    @abstractmethod
     def start(cls, settings: Settings, inputs: Inputs, earlier: Self | None) -> Self:
-        """An empty signal for a full build of these documents, in the place of an earlier one."""
+        """Return an empty signal for a full build of these documents.
+
+        It may take over from the `earlier` model's signal what is costly to make again.
+        """
 
     @classmethod
+    @abstractmethod
     def load(cls, reader: Reader) -> Self: ...
 
+    @abstractmethod
     def save(self, writer: Writer) -> None: ...
 
-    def read(self, change: ChangeSet, workers: Workers) -> Self:
-        """Encode and keep what arrives. Its evidence stays as it was."""
+    @abstractmethod
+    def learn(self, changes: ChangeSet, workers: Workers) -> Self:
+        """Encode and keep the arrivals, add them to the evidence, and take out what departs."""
 
-    def learn(self, change: ChangeSet, workers: Workers) -> Self:
-        """Add what was read to the evidence, and take out what departed."""
-
+    @abstractmethod
     def without(self, documents: Encoding, labels: Lists) -> Self:
-        """As if some learnt documents had never come. Only its evidence is asked for."""
+        """Return the signal as if these learnt documents had never come. It is not saved."""
 
-    def encode(self, inputs: Inputs) -> Encoding:
-        """Documents that are not stored."""
+    @abstractmethod
+    def encode(self, inputs: Inputs, terms: Csr) -> Encoding:
+        """Encode new documents. `terms` are their tf-idf vectors, which all signals share."""
 
-    def stored(self, rows: np.ndarray) -> Encoding: ...
+    @abstractmethod
+    def stored(self, rows: np.ndarray, terms: Csr) -> Encoding:
+        """Return the encoding of learnt documents. `terms` are their tf-idf vectors."""
 
-    def recognises(self, documents: Encoding) -> np.ndarray:
-        """For each document, whether there is anything to go on."""
+    @abstractmethod
+    def evidence(self, documents: Encoding, shortlist: np.ndarray) -> np.ndarray:
+        """Return documents × candidates × features, in float32."""
 
     def propose(self, documents: Encoding, labels: Lists, length: int) -> np.ndarray:
-        """At most so many candidates for each document, in int32, padded with -1.
+        """Return at most so many candidates for each document, in int32, padded with -1.
 
         Documents that were left out come with their labels, in case an index still has them.
         """
+        return np.empty((documents.height, 0), np.int32)
 
-    def evidence(self, documents: Encoding, shortlist: np.ndarray) -> np.ndarray:
-        """documents × candidates × features, in float32."""
+    def recognises(self, documents: Encoding) -> np.ndarray:
+        """Return whether this signal alone has enough to go on, for each document."""
+        return np.zeros(documents.height, bool)
 
     def vectors(self, documents: Encoding) -> tuple[Csr, int] | None:
-        """What each category's weights are fitted to, at a length of at most 1, and its width."""
+        """Return rows of length at most 1 for the cluster weights to learn from, and the width."""
+        return None
+
+    def with_words(self, words: Any) -> Self:
+        """Take the present `WordSignal`, if this one builds on it. It comes before every step."""
+        return self

@@ -7,7 +7,15 @@ import orjson
 import pyarrow as pa
 
 from cosimdb.errors import InputError
-from cosimdb.records import AUDIT_COLUMNS, Category, Document, Retired, batches, text_id
+from cosimdb.records import (
+    AUDIT_COLUMNS,
+    Category,
+    Document,
+    Retired,
+    batches,
+    parse_fields,
+    text_id,
+)
 from cosimdb.store.database import Database
 from cosimdb.store.manifest import Manifest
 from cosimdb.store.schema import statement
@@ -129,7 +137,7 @@ def read_part(
 
 def _documents(database: Database, name: str, **parameters: Any) -> Iterator[Document]:
     for id, text, labels, metadata, fields in database.stream(statement(name), parameters).rows:
-        yield Document(id, text, tuple(labels), _parsed(metadata), fields=_parsed(fields))
+        yield Document(id, text, tuple(labels), parse_fields(metadata), fields=parse_fields(fields))
 
 
 class Edit:
@@ -253,7 +261,3 @@ def _strings(values: Sequence[str | None]) -> pa.Array:
 def _json(values: Mapping[str, Any]) -> str | None:
     kept = {key: value for key, value in values.items() if key not in AUDIT_COLUMNS}
     return orjson.dumps(kept, option=orjson.OPT_SORT_KEYS).decode() if kept else None
-
-
-def _parsed(text: str | None) -> dict[str, Any]:
-    return orjson.loads(text) if text else {}

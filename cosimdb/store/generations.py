@@ -285,7 +285,7 @@ class Folder:
             is_origin = self._is_origin()
             if is_origin and self._link.is_symlink():
                 return named
-            if self._needs_salvage(named):
+            if self._has_only_a_damaged_manifest(named):
                 return named
             whole = filter(self.is_whole, [*self.names(), MIRROR])
             newest = max(whole, key=self._number, default=named)
@@ -297,8 +297,11 @@ class Folder:
     def _number(self, name: str) -> int:
         return self.generation(name).manifest.number
 
-    def _needs_salvage(self, name: str) -> bool:
-        """Whether a generation has a damaged manifest and no spare, as format 1 can."""
+    def _has_only_a_damaged_manifest(self, name: str) -> bool:
+        """Whether a generation's manifest is damaged and never had a spare, as in format 1.
+
+        That is an error, since an earlier generation would lack its documents.
+        """
         path = self.place(name)
         if (path / MANIFEST).exists() and not (path / SPARE).exists():
             try:

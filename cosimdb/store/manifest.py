@@ -61,6 +61,12 @@ class Manifest:
         """Whether the store must be built again before use. Format 2 is read as it stands."""
         return self.format == 1
 
+    def clear_pending(self) -> None:
+        """Note that the model has taken in every change."""
+        self.documents_changed = False
+        self.taxonomy_changed = False
+        self.text_removed = False
+
     def write(self, path: Path) -> None:
         saved = json.loads(json.dumps(_to_json(self)))  # as a reader will see it
         path.write_text(json.dumps(saved | {"checksum": _checksum(saved)}, indent=2) + "\n")

@@ -6,7 +6,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cosimdb.commands.access import Draft
 from cosimdb.errors import InputError
 from cosimdb.readers.cells import listed, shown
 from cosimdb.records import Category, Document, Retired
@@ -23,6 +22,7 @@ from cosimdb.store.editing import (
     write_taxonomy,
 )
 from cosimdb.store.manifest import Manifest
+from cosimdb.store.transaction import Draft
 from cosimdb.taxonomy import Crosswalk, Taxonomy
 
 log = logging.getLogger("cosimdb")

@@ -1,1 +1,1 @@
-"""One retrain: read what changed, update the signals, fit the affected clusters, and measure."""
+"""A retrain. Start at `pipeline.retrain`, which calls the other modules in order."""

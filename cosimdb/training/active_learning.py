@@ -1,4 +1,8 @@
-"""The best guess for each unlabelled document, and the queue in which they wait for labels."""
+"""The best guess for each unlabelled document, and the queue in which they wait for labels.
+
+The *head* of the queue is put in order for active learning, from a random *pool* of the documents.
+The rest follow by their chance of being wrong.
+"""
 
 from collections.abc import Iterator
 from heapq import heapify, heappop, heappush
@@ -9,64 +13,80 @@ import numpy as np
 
 from cosimdb.kernels.ragged import Csr
 from cosimdb.kernels.sparse import compact_columns, top_k, top_k_product
-from cosimdb.model.documents import UNLABELLED, Documents
+from cosimdb.model.documents import Documents, Role
 from cosimdb.model.method import in_batches
 from cosimdb.model.model import Model
 from cosimdb.signals.signal import ChangeSet
 from cosimdb.workers import Workers
 
-POOL, HEAD = 10_000, 2000
-"""The head of the queue is chosen from the documents with the lowest draws: a random sample."""
-TERMS, NEIGHBOURS = 30, 30
+# With more of each of these the order is better informed, and every refresh is slower.
+POOL = 10_000  # the documents with the lowest id hashes
+HEAD = 2000
+COMPARED_TERMS = 30  # the heaviest of each document
+NEIGHBOURS = 30
+
 RANDOM_EVERY = 5
-"""Every fifth place goes to the lowest draw, so that some labels are a fair test of the model."""
-TAKEN, SURE = 0.9, 6.0
-"""People label about that share of what the queue shows. Such log-odds settle that they did."""
+"""Every fifth place goes to the lowest id hash, so that some labels test the model fairly."""
+SHARE_LABELLED = 0.9
+"""People who follow the queue label about this share of what it shows."""
+FOLLOWED_LOG_ODDS = 6.0
+"""These settle that they did follow it. Lower would take more chance runs for the queue's."""
 
 
 class Guesses(NamedTuple):
     keys: np.ndarray
     categories: np.ndarray  # the first two candidates, or -1
     probabilities: np.ndarray  # of the first
-    margins: np.ndarray
+    margins: np.ndarray  # of the first over the second
     priorities: np.ndarray  # above 1 in the head of the queue; after it, the chance of an error
 
 
-def due_for_guess(documents: Documents, change: ChangeSet, thorough: bool) -> np.ndarray:
-    """A night guesses for its arrivals and the pool, and for all only if the categories changed."""
-    waiting = documents.rows(UNLABELLED)
-    arrived = np.intersect1d(waiting, change.arrived)
-    if len(change.redefined):
+def rows_to_guess(documents: Documents, changes: ChangeSet, refresh: bool) -> np.ndarray:
+    """Return the unlabelled rows that get a new guess.
+
+    That is all of them if a category changed. Otherwise it is the arrivals and the pool, unless
+    this is no `refresh` and no unlabelled document came or went.
+    """
+    waiting = documents.rows(Role.UNLABELLED)
+    if len(changes.redefined):
         return waiting
-    if not thorough and not len(arrived) and change.departed_labels.lengths.all():
+    arrived = np.intersect1d(waiting, changes.rows)
+    unlabelled_departed = np.any(changes.departed_labels.lengths == 0)
+    if not refresh and not len(arrived) and not unlabelled_departed:
         return arrived
     # The arrivals may have pushed as many others out of the pool.
-    return np.union1d(waiting[np.argsort(documents.draws[waiting])[: POOL + len(arrived)]], arrived)
+    pool = waiting[np.argsort(documents.id_hashes[waiting])[: POOL + len(arrived)]]
+    return np.union1d(pool, arrived)
 
 
 def guess(model: Model, rows: np.ndarray, workers: Workers) -> Guesses:
+    """Return the guesses and the priorities of some rows, which must include the pool."""
     collection = model.collection
 
-    def first_two(part: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        ranking = model.rank(collection.batch(part))
-        ranking = ranking.at_width(max(ranking.categories.shape[1], 2))
-        chances = model.measures.calibration.probabilities(ranking)
-        return ranking.categories[:, :2].copy(), chances[:, :2].copy()
+    def first_two(some: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        ranking = model.rank(collection.batch(some))
+        ranking = ranking.at_width(max(ranking.width, 2))
+        probabilities = model.validation.calibration.probabilities(ranking)
+        return ranking.categories[:, :2].copy(), probabilities[:, :2].copy()
 
-    found = workers.map(first_two, in_batches(rows), "Guessing")
-    categories, chances = map(np.concatenate, zip(*found, strict=True))
-    priorities, pool = 1 - chances[:, 0], np.argsort(collection.documents.draws[rows])[:POOL]
-    head = pool[_head(collection.signals.words.stored(rows[pool]), priorities[pool])]
+    parts = list(workers.map(first_two, in_batches(rows), "Guessing"))
+    categories = np.concatenate([categories for categories, _ in parts])
+    best, second = np.concatenate([probabilities for _, probabilities in parts]).T
+    priorities = 1 - best
+    pool = np.argsort(collection.documents.id_hashes[rows])[:POOL]
+    head = pool[_head_of_queue(collection.lexicon.stored(rows[pool]), priorities[pool])]
     priorities[head] = 2 - np.arange(len(head)) / HEAD
-    keys, margins = collection.documents.keys[rows], chances[:, 0] - chances[:, 1]
-    return Guesses(keys, categories, chances[:, 0], margins, priorities)
+    return Guesses(
+        collection.documents.keys[rows], categories, best.copy(), best - second, priorities
+    )
 
 
 def picked_by_queue(waiting: np.ndarray, labelled: np.ndarray) -> np.ndarray:
-    """Given the draws of the documents that waited: which of those that got labels were picked.
+    """Return which of the documents that got labels were picked by the queue for being hard.
 
-    Labels that follow the queue take nearly all the lowest draws, which chance would not. Those are
-    the random ones, and the others were picked. Labels that come any other way show no such run.
+    Both arrays hold id hashes. Labels that follow the queue take nearly all the lowest hashes,
+    which chance would not. A likelihood ratio finds where that run ends. The run is the queue's
+    random places, and the others were picked. Labels that come any other way show no such run.
 
     >>> picked_by_queue(np.arange(100), np.array([0, 1, 2, 40, 77])).tolist()
     [False, False, False, True, True]
@@ -74,43 +94,51 @@ def picked_by_queue(waiting: np.ndarray, labelled: np.ndarray) -> np.ndarray:
     [False, False, False, False, False]
     """
     waiting = np.sort(waiting)
-    taken = np.isin(waiting, labelled)
-    if taken.any() and (share := taken.mean()) < TAKEN:
-        odds = np.cumsum(np.log(np.where(taken, TAKEN / share, (1 - TAKEN) / (1 - share))))
-        if odds.max() > SURE:
-            return labelled > waiting[odds.argmax()]
+    is_labelled = np.isin(waiting, labelled)
+    share = is_labelled.mean() if len(waiting) else 0
+    if 0 < share < SHARE_LABELLED:
+        ratios = np.where(is_labelled, SHARE_LABELLED / share, (1 - SHARE_LABELLED) / (1 - share))
+        log_odds = np.cumsum(np.log(ratios))
+        if log_odds.max() > FOLLOWED_LOG_ODDS:
+            return labelled > waiting[log_odds.argmax()]
     return np.zeros(len(labelled), bool)
 
 
-def _head(texts: Csr, doubts: np.ndarray) -> list[int]:
-    """The first places of the queue, for documents in the order of their draws."""
-    texts = top_k(texts, TERMS).normalised()
-    by_term = texts.transpose(len(compact_columns(texts.columns)))
-    best = _most_telling(top_k_product(texts, by_term, len(doubts), NEIGHBOURS), doubts)
-    head: dict[int, None] = {}
-    for random in range(len(doubts)):
-        head |= dict.fromkeys([*islice(best, RANDOM_EVERY - 1), random])
+def _head_of_queue(pool: Csr, uncertainties: np.ndarray) -> list[int]:
+    """Return the first places of the queue, given the pool in the order of its id hashes."""
+    pool = top_k(pool, COMPARED_TERMS).normalised()
+    width = len(compact_columns(pool.columns))
+    neighbours = top_k_product(pool, pool.transpose(width), pool.height, NEIGHBOURS)
+    informative = _facility_location(neighbours, uncertainties)
+    head: dict[int, None] = {}  # as an ordered set
+    for random in range(pool.height):
+        head |= dict.fromkeys([*islice(informative, RANDOM_EVERY - 1), random])
         if len(head) >= HEAD:
             break
     return list(head)[:HEAD]
 
 
-def _most_telling(neighbours: Csr, doubts: np.ndarray) -> Iterator[int]:
-    """Each document in turn is doubtful, and like the most doubtful ones that none before it was.
+def _facility_location(neighbours: Csr, uncertainties: np.ndarray) -> Iterator[int]:
+    """Order the pool by lazy greedy facility location, weighted by uncertainty u.
 
-    A gain can only fall, so a stale one that is still the best once renewed needs no rival's.
+        gain(d) = u(d) × Σ u(n) × max(cosine(d, n) − covered(n), 0),    over d's neighbours n
+
+    A document is covered by its greatest cosine with one that was chosen. Gains can only fall, so
+    a stale one that is still the best once it is renewed needs no other renewed (Minoux, 1978).
     """
-    covered = np.zeros(len(doubts), np.float32)
+    covered = np.zeros(len(uncertainties), np.float32)
 
     def gain(document: int) -> float:
         near, cosines = neighbours.row(document)
-        return float(doubts[document] * (doubts[near] @ np.maximum(cosines - covered[near], 0)))
+        newly_covered = np.maximum(cosines - covered[near], 0)
+        return float(uncertainties[document] * (uncertainties[near] @ newly_covered))
 
-    heap = [(-gain(document), document) for document in range(len(doubts))]
+    heap = [(-gain(document), document) for document in range(len(uncertainties))]
     heapify(heap)
     while heap:
         _, document = heappop(heap)
-        if heap and (renewed := (-gain(document), document)) > heap[0]:
+        renewed = -gain(document), document
+        if heap and renewed > heap[0]:
             heappush(heap, renewed)
         else:
             near, cosines = neighbours.row(document)

@@ -1,139 +1,152 @@
-"""Bring a collection up to date from a change set. A full build starts from an empty one."""
+"""Read what a retrain has to learn, and bring the signals up to date with it."""
 
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from cosimdb.categories import NO_CATEGORIES, Categories, wording
-from cosimdb.cosim.word_scores import WordChange
+from cosimdb.categories import NO_CATEGORIES, Categories, category_text
+from cosimdb.cosim.word_scores import numbering
 from cosimdb.errors import CosimError
 from cosimdb.kernels import ragged
 from cosimdb.kernels.ragged import Lists
 from cosimdb.kernels.shortlist import MOST_CATEGORIES
 from cosimdb.model.collection import NO_CLUSTERS, Collection
-from cosimdb.model.documents import NO_DOCUMENTS
-from cosimdb.records import Contents
-from cosimdb.registry import signals_for
-from cosimdb.settings import Settings
-from cosimdb.signals.combined import Signals, with_fields
-from cosimdb.signals.signal import ChangeSet
+from cosimdb.model.documents import Documents
+from cosimdb.records import Inputs, parse_fields
+from cosimdb.registry import check_left_out, signals_for
+from cosimdb.signals.combined import Signals
+from cosimdb.signals.signal import ChangeSet, Signal
 from cosimdb.signals.words import WordSignal
 from cosimdb.store.database import Database
 from cosimdb.store.editing import read_retired, read_taxonomy
-from cosimdb.store.manifest import Manifest
-from cosimdb.store.versions import Versions, positions, read_arrivals, read_departures
-from cosimdb.taxonomy import Taxonomy
+from cosimdb.training.memory import check_memory
+from cosimdb.training.plan import Plan
 from cosimdb.workers import Workers
 
 
-class Pending(NamedTuple):
-    """What a collection has yet to learn."""
+class Succession(NamedTuple):
+    """What has become of the old model's categories, whose numbers may differ from the new."""
 
-    arrivals: Versions
-    change: ChangeSet
-    taxonomy_changed: bool
+    successors: np.ndarray
+    """Each one's present number, or that of the category it was renamed or merged into. One that
+    was split or withdrawn has -1, and so has the index -1, with which rankings are padded."""
+    had_documents: np.ndarray  # the present numbers of those that had documents
+
+    def of_labels(self, labels: Lists) -> Lists:
+        """Return old labels by their present numbers, sorted, and without those that are lost."""
+        present = labels._replace(items=self.successors[labels.items])
+        distinct, _ = present.keep(present.items >= 0).distinct()
+        return distinct
 
 
-def read_pending(database: Database, manifest: Manifest, old: Collection | None) -> Pending:
-    """With no collection, that is the whole store."""
-    before, documents = (old.categories, old.documents) if old else (NO_CATEGORIES, NO_DOCUMENTS)
-    taxonomy = read_taxonomy(database) if old is None or manifest.taxonomy_changed else None
-    ids = before.ids if taxonomy is None else before.numbering(taxonomy)
+def read_changes(database: Database, plan: Plan) -> ChangeSet:
+    """Read how the database differs from the previous model. A full build reads all of it."""
+    if plan.previous:
+        before = plan.previous.collection.categories
+        documents = plan.previous.collection.documents
+        (departed_keys,) = database.columns("learn/read_departures")
+        departed_rows = np.sort(ragged.positions(documents.keys, departed_keys))
+        after_key = plan.learnt_key
+    else:
+        before = NO_CATEGORIES
+        documents = Documents()
+        departed_rows = np.empty(0, np.int32)
+        after_key = 0
+
+    # A large taxonomy takes longer to read than a small night takes to learn.
+    taxonomy = read_taxonomy(database) if plan.taxonomy_changed else None
+    ids = before.ids if taxonomy is None else before.extended_ids(taxonomy)
     if not ids:
         raise CosimError("the store is empty. Add documents with `cosimdb ingest`.")
     if len(ids) > MOST_CATEGORIES:
         raise CosimError(f"a model holds at most {MOST_CATEGORIES:,} categories, not {len(ids):,}.")
-    arrivals = read_arrivals(database, manifest.learnt_key if old else 0, ids)
-    leaving = read_departures(database) if old else documents.keys
-    departed = np.sort(positions(documents.keys, leaving)) if len(leaving) else leaving
-    departed_labels, sizes = (
-        documents.labels.take(departed),
-        ragged.widen(before.documents, len(ids)),
-    )
-    for labels, sign in ((arrivals.labels, 1), (departed_labels, -1)):
-        sizes += sign * np.bincount(labels.items, minlength=len(ids)).astype(np.int32)
-    inner, changed = before.parents.items, taxonomy is not None
+
+    inputs, labels, keys, id_hashes = _read_arrivals(database, after_key, ids)
+    departed_labels = documents.labels.take(departed_rows)
+    sizes = ragged.widen(before.documents, len(ids))
+    sizes += np.bincount(labels.items, minlength=len(ids))
+    sizes -= np.bincount(departed_labels.items, minlength=len(ids))
+
+    # An inner category is a possible answer for as long as it has documents of its own.
+    inner = before.parents.items
     if taxonomy is None and np.any(before.answerable[inner] != (sizes[inner] > 0)):
         taxonomy = read_taxonomy(database)
-    rows = len(documents) + np.arange(len(arrivals.keys))
-    moves = arrivals.inputs, rows, arrivals.labels, departed, departed_labels
-    return Pending(arrivals, ChangeSet(*moves, *_redefine(before, taxonomy, ids, sizes)), changed)
+    if taxonomy is None:
+        categories = replace(before, documents=sizes)
+        redefined = np.empty(0, np.int64)
+        texts = []
+    else:
+        categories = Categories.of(taxonomy, ids, sizes)
+        redefined = categories.changed_since(before)
+        texts = [
+            category_text(taxonomy[ids[number]]) if categories.answerable[number] else ""
+            for number in redefined.tolist()
+        ]
+    return ChangeSet(
+        inputs=inputs,
+        labels=labels,
+        keys=keys,
+        id_hashes=id_hashes,
+        rows=len(documents) + np.arange(len(keys)),
+        departed_rows=departed_rows,
+        departed_labels=departed_labels,
+        categories=categories,
+        redefined=redefined,
+        category_texts=texts,
+    )
 
 
-def find_successors(database: Database, before: Categories, now: Categories) -> np.ndarray:
-    """Return each old category's present number, or that of the one it was renamed or merged into.
+def update_signals(plan: Plan, changes: ChangeSet, workers: Workers) -> Collection:
+    """Return the collection with the changes learnt. Its clusters are still the previous ones."""
+    if plan.previous:
+        start = replace(plan.previous.collection, settings=plan.settings)
+    else:
+        start = empty_collection(plan, changes.inputs, signals_for(plan.settings, plan.contents))
+    # Only a new value is checked, since one that an earlier release let pass must not stop cron.
+    if plan.without_changed:
+        check_left_out(plan.settings, start.signals)
+    if workers.memory:
+        check_memory(start, changes.inputs.texts, workers.memory)
+    return start.learn(changes, workers)
 
-    One that was split or withdrawn gets -1. So does the index -1, with which rankings are padded.
-    """
+
+def empty_collection(plan: Plan, inputs: Inputs, optional: list[type[Signal]]) -> Collection:
+    """Return what a full build starts from: the words and some `optional` signals, all empty."""
+    earlier = {signal.name: signal for signal in plan.old.collection.signals} if plan.old else {}
+    words = WordSignal.start(plan.settings, inputs, None)
+    others = [kind.start(plan.settings, inputs, earlier.get(kind.name)) for kind in optional]
+    signals = Signals.of(words, others)
+    return Collection(plan.settings, NO_CATEGORIES, Documents(), signals, NO_CLUSTERS)
+
+
+def trace_categories(database: Database, before: Categories, now: Categories) -> Succession:
     retired = {category.id: category.successors for category in read_retired(database)}
     successors = np.full(len(before) + 1, -1, np.int32)
     for number, id in enumerate(before.ids):
         present_ids = retired.get(id, (id,))
         if len(present_ids) == 1:
             successors[number] = now.numbers.get(present_ids[0], -1)
-    return successors
+    return Succession(successors, successors[np.flatnonzero(before.documents)])
 
 
-def _redefine(
-    before: Categories, taxonomy: Taxonomy | None, ids: list[str], sizes: np.ndarray
-) -> tuple[Categories, np.ndarray, list[str]]:
-    if taxonomy is None:
-        return replace(before, documents=sizes), np.empty(0, np.int64), []
-    now = Categories.of(taxonomy, ids, sizes)
-    redefined = np.flatnonzero(now.digests != ragged.widen(before.digests, len(ids)))
-    texts = [wording(taxonomy[ids[n]]) if now.answerable[n] else "" for n in redefined.tolist()]
-    return now, redefined, texts
+def _read_arrivals(
+    database: Database, after_key: int, ids: list[str]
+) -> tuple[Inputs, Lists, np.ndarray, np.ndarray]:
+    """Return the inputs, labels, keys and id hashes of the documents that have a higher key.
 
-
-def empty_collection(
-    settings: Settings, contents: Contents, change: ChangeSet, earlier: Collection | None
-) -> Collection:
-    """A signal may take over from an earlier one what is costly to make again."""
-    before = {signal.name: signal for signal in earlier.signals} if earlier else {}
-    kinds = signals_for(settings, contents)
-    others = tuple(kind.start(settings, change.arrivals, before.get(kind.name)) for kind in kinds)
-    signals = Signals(WordSignal.start(settings, change.arrivals, None), others)
-    return Collection(settings, NO_CATEGORIES, NO_DOCUMENTS, signals, NO_CLUSTERS)
-
-
-def with_arrivals(old: Collection, pending: Pending, workers: Workers) -> Collection:
-    """The arrivals are encoded and have rows, but are no evidence yet."""
-    change = pending.change
-    signals = old.signals.map(lambda signal: signal.read(change, workers))
-    assert signals.words.arrivals
-    fingerprints = with_fields(signals.words.arrivals.documents.fingerprints, change.arrivals)
-    documents = old.documents.updated(change.departed, pending.arrivals, fingerprints)
-    return replace(old, documents=documents, signals=signals)
-
-
-def learnt(read: Collection, change: ChangeSet, workers: Workers) -> Collection:
-    signals = read.signals.map(lambda signal: signal.learn(change, workers))
-    return replace(read, categories=change.categories, signals=signals)
-
-
-def word_change(old: Collection, new: Collection, change: ChangeSet) -> WordChange:
-    """The change set as the SQL tables need it."""
-    before, lexicon, keys = old.signals.words.lexicon, new.signals.words.lexicon, new.documents.keys
-    assert new.signals.words.arrivals
-
-    whole, known = lexicon.vocabulary.are_words(slice(None)), len(before.idf)
-    terms = Lists(*new.signals.words.arrivals.documents.vectors[:2])
-    labelled = np.flatnonzero(change.labels.lengths)
-    words = terms.keep(whole[terms.items]).take(labelled)
-    new_words = known + np.flatnonzero(whole[known:]).astype(np.int32)
-    lost = len(change.departed) or len(change.redefined)
-    forgotten = (
-        np.flatnonzero(before.vocabulary.are_words(slice(None)) & ~whole[:known])
-        if lost
-        else new_words[:0]
+    They are sorted by first label and id hash, so the order of the user's files has no effect.
+    """
+    keys, id_hashes, texts = database.columns("learn/read_texts", key=after_key)
+    label_keys, numbers = database.columns(
+        "learn/read_labels", key=after_key, numbering=numbering(ids)
     )
-    return WordChange(
-        keys[change.arrived[labelled]],
-        change.labels.take(labelled),
-        words,
-        keys[change.departed],
-        new_words,
-        lexicon.spell(new_words) if len(new_words) else [],
-        forgotten,
-    )
+    labels = Lists.from_pairs(ragged.positions(keys, label_keys), numbers, len(keys))
+    by_hash = np.argsort(id_hashes)
+    order = by_hash[np.argsort(labels.firsts[by_hash], kind="stable")]
+    keys = keys[order]
+    stored_fields = dict(database.rows("learn/read_fields", key=after_key))
+    fields = None
+    if stored_fields:
+        fields = [parse_fields(stored_fields.get(key)) for key in keys.tolist()]
+    return Inputs(texts[order].tolist(), fields), labels.take(order), keys, id_hashes[order]

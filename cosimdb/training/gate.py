@@ -4,17 +4,20 @@ import numpy as np
 
 from cosimdb.errors import CosimError
 from cosimdb.kernels import ragged
-from cosimdb.model.calibration import Sample
-from cosimdb.model.method import hits
+from cosimdb.model.calibration import RankedSample
+from cosimdb.model.method import is_label
 from cosimdb.model.model import Model
 from cosimdb.store.database import Database
-from cosimdb.training import validation
-from cosimdb.training.pipeline import Fitted
-from cosimdb.training.prequential import Trial
+from cosimdb.training.changes import Succession
+from cosimdb.training.prequential import PrequentialTest
+from cosimdb.training.validation import rank_gold, read_gold
 from cosimdb.workers import Workers
 
-SMALLEST_LOSS, STANDARD_ERRORS = 0.03, 3
-"""A model is clearly worse if it loses more accuracy than both of these."""
+# A model is clearly worse if it loses more accuracy than both of these. Lower values stop smaller
+# mistakes, and more honest nights.
+SMALLEST_LOSS = 0.03
+STANDARD_ERRORS = 3
+
 WAYS_OUT = (
     "`cosimdb rollback` undoes the latest change, and `cosimdb retrain --force` publishes the "
     "model all the same."
@@ -25,12 +28,13 @@ class WorseModelError(CosimError):
     """The new model was not published."""
 
 
-def check_labels(trial: Trial, database: Database) -> None:
-    """Refuse the new labels if the old model's trial showed that they have slipped."""
-    if (slip := trial.slip) is None:
+def check_labels(test: PrequentialTest, database: Database) -> None:
+    """Raise if the test of the old model showed that the new labels have slipped."""
+    slip = test.slip
+    if slip is None:
         return
-    ((first,),) = database.rows("learn/read_id", key=int(trial.keys[slip.first]))
-    ((last,),) = database.rows("learn/read_id", key=int(trial.keys[slip.last]))
+    ((first,),) = database.rows("learn/read_id", key=int(test.keys[slip.first]))
+    ((last,),) = database.rows("learn/read_id", key=int(test.keys[slip.last]))
     distance = "one row" if abs(slip.shift) == 1 else f"{abs(slip.shift)} rows"
     side = "below" if slip.shift > 0 else "above"
     raise WorseModelError(
@@ -42,45 +46,38 @@ def check_labels(trial: Trial, database: Database) -> None:
 
 
 def check_model(
-    old: Model, new: Fitted, successors: np.ndarray, database: Database, workers: Workers
+    old: Model,
+    new: Model,
+    new_gold: RankedSample,
+    succession: Succession,
+    database: Database,
+    workers: Workers,
 ) -> None:
-    """Refuse the new model if it is clearly worse on the held-out documents or the gold sample.
-
-    `successors` has each old category's number in the new model.
-    """
-    had_documents = successors[np.flatnonzero(old.collection.categories.documents)]
-    held_out = _renumbered(old.measures.held_out, successors)
-    _compare(held_out, new.model.measures.held_out, had_documents, "held-out")
-    gold = validation.read_gold(database)
-    if gold.labels:
-        _, before = validation.rank_gold(old.collection, old.method, gold, workers)
-        _compare(_renumbered(before, successors), new.gold, had_documents, "gold")
+    """Raise if the new model is clearly worse on the held-out documents or on the gold sample."""
+    _compare(old.validation.held_out, new.validation.held_out, succession, "held-out")
+    if new_gold.size:
+        _, old_gold = rank_gold(old.collection, old.method, read_gold(database), workers)
+        _compare(old_gold, new_gold, succession, "gold")
 
 
-def _renumbered(sample: Sample, successors: np.ndarray) -> Sample:
-    """Return an old model's sample with the new model's category numbers."""
-    labels = sample.labels._replace(items=successors[sample.labels.items])
-    labels = labels.keep(labels.items >= 0)
-    ranking = sample.ranking._replace(categories=successors[sample.ranking.categories])
-    return sample._replace(labels=labels, ranking=ranking)
-
-
-def _compare(old: Sample, new: Sample, had_documents: np.ndarray, which: str) -> None:
+def _compare(old: RankedSample, new: RankedSample, succession: Succession, which: str) -> None:
     """Apply McNemar's test to the first answers for the documents that both samples have.
 
+    If the models are as good, lost − gained has a mean of 0 and a variance of lost + gained.
     An answer is right by a document's old labels or by its new ones, so that honest corrections
     and revisions pass. A wrong answer with a category that had no documents before is not judged.
     """
-    _, old_rows, new_rows = np.intersect1d(old.draws, new.draws, return_indices=True)
+    _, old_rows, new_rows = np.intersect1d(old.id_hashes, new.id_hashes, return_indices=True)
     old = old.take(old_rows)
     new = new.take(new_rows)
-    labels = ragged.side_by_side([old.labels, new.labels])
-    answers = new.ranking.categories[:, 0]
-    was_right = hits(old.ranking.categories[:, :1], labels)[:, 0]
-    is_right = hits(answers[:, None], labels)[:, 0]
-    judged = is_right | (answers < 0) | np.isin(answers, had_documents)
-    was_right = was_right[judged]
-    is_right = is_right[judged]
+    labels = ragged.side_by_side([succession.of_labels(old.labels), new.labels])
+    old_answers = succession.successors[old.ranking.categories[:, 0]]
+    new_answers = new.ranking.categories[:, 0]
+    was_right = is_label(old_answers, labels)
+    is_right = is_label(new_answers, labels)
+    is_judged = is_right | (new_answers < 0) | np.isin(new_answers, succession.had_documents)
+    was_right = was_right[is_judged]
+    is_right = is_right[is_judged]
     lost = np.count_nonzero(was_right & ~is_right)
     gained = np.count_nonzero(is_right & ~was_right)
     if lost - gained > max(SMALLEST_LOSS * len(is_right), STANDARD_ERRORS * np.sqrt(lost + gained)):

@@ -1,4 +1,8 @@
-"""Choose the documents that measure a model, and keep their copies out of it too."""
+"""Choose the documents that measure a model, and keep their near copies out of it too.
+
+A full build holds out one fold, which stays the same until the next, so that the gate can compare
+one night's model with the last. A small store is measured on *extra folds* as well.
+"""
 
 from typing import NamedTuple
 
@@ -7,114 +11,157 @@ import numpy as np
 from cosimdb.kernels import ragged
 from cosimdb.kernels.copies import find_representatives
 from cosimdb.model.collection import Collection
-from cosimdb.model.documents import CHOSEN, FITTED, MEASURED, WITHHELD, Documents
-from cosimdb.model.folds import Strata
+from cosimdb.model.documents import Documents, Role
+from cosimdb.model.folds import Fold, Strata
+from cosimdb.signals.signal import ChangeSet
+from cosimdb.training.plan import Plan
 from cosimdb.workers import Workers
 
-NEAR_COPY = 0.75
-"""From this cosine, two documents with the same first label are forms of one."""
-SHARE, MOST_MEASURED = 0.1, 5000
-FEWEST_GROUPS, ENOUGH_MEASURED = 100, 2000
-BATCH = 10_000
+NEAR_COPY_COSINE = 0.75
+"""From this, two documents with the same first label are forms of one. A higher value lets copies
+give each other away, and a lower one measures on texts that are harder than real input."""
+
+# A fold has this share of each category's groups of near copies, up to so many groups in all. A
+# larger one measures more exactly, on a model that is further from the published one.
+FOLD_SHARE = 0.1
+LARGEST_FOLD = 5000
+ENOUGH_MEASURED = 2000
+"""Extra folds are added up to about so many documents. Each is one more fit of all clusters."""
+FEWEST_GROUPS = 100
+"""A smaller store holds nothing out."""
+BATCH_ROWS = 10_000
 
 
-class HeldOut(NamedTuple):
-    measured: np.ndarray  # rows: one of each group of near copies
-    withheld: np.ndarray  # all the rows of those groups
+class Split(NamedTuple):
+    representatives: np.ndarray  # for each labelled arrival: the row that leads its near copies
+    folds: list[Fold]  # the extra ones
 
-    def applied(self, documents: Documents) -> Documents:
-        return documents.with_roles(self.withheld, WITHHELD).with_roles(self.measured, MEASURED)
+
+def assign_roles(
+    collection: Collection, plan: Plan, changes: ChangeSet, hard_cases: np.ndarray, workers: Workers
+) -> tuple[Collection, Split]:
+    """Give each labelled arrival its role. `hard_cases` has the id hashes of tonight's."""
+    rows = changes.labelled_rows
+    if plan.old and plan.why_full:  # the earlier ones arrive again
+        learnt = plan.old.collection.documents
+        hard_cases = np.append(hard_cases, learnt.id_hashes[learnt.rows(Role.HARD_CASE)])
+    documents = collection.documents
+    hard_rows = rows[np.isin(documents.id_hashes[rows], hard_cases)]
+    collection = collection.with_documents(documents.with_role(hard_rows, Role.HARD_CASE))
+
+    if plan.previous:
+        collection = _inherit_roles(collection, plan.previous.collection.documents, changes)
+        collection, representatives = _hold_out_new_copies(collection, rows, workers)
+        return collection, Split(representatives, _extra_folds(collection, workers))
+
+    representatives = group_copies(collection, rows, workers)
+    folds = _make_folds(collection, rows, representatives)
+    if folds:
+        collection = with_held_out(collection, folds[0])
+    return collection, Split(representatives, folds[1:])
+
+
+def with_held_out(collection: Collection, fold: Fold) -> Collection:
+    """Return the collection with this fold held out, and no other documents."""
+    documents = collection.documents
+    documents = documents.with_role(np.flatnonzero(documents.is_held_out), Role.TRAINING)
+    documents = documents.with_role(fold.left_out, Role.HELD_OUT_COPY)
+    return collection.with_documents(documents.with_role(fold.scored, Role.HELD_OUT))
 
 
 def group_copies(collection: Collection, rows: np.ndarray, workers: Workers) -> np.ndarray:
-    """For each of some labelled rows, the earliest of them that it is a copy or a near copy of."""
-    documents, words = collection.documents, collection.signals.words
-    strata = documents.labels.items[documents.labels.starts[rows]]
-    order = np.argsort(strata, kind="stable")
-    edges = np.append(np.flatnonzero(np.diff(strata[order], prepend=-1)), len(rows))
-
-    def lead(span: tuple[int, int]) -> np.ndarray:
-        part = order[edges[span[0]] : edges[span[1]]]
-        hashes = words.lexicon.vocabulary.hashes
-        return part[find_representatives(words.stored(rows[part]), hashes, strata[part], NEAR_COPY)]
-
-    leaders = np.empty(len(rows), np.int64)
-    leaders[order] = np.concatenate(list(workers.map(lead, ragged.spans(edges, BATCH))))
-    # The same words under another label are a copy too. 32 bits alone would meet by chance.
-    bags = documents.fingerprints[rows] >> np.uint64(32) << np.uint64(32)
-    bags |= words.lexicon.tokens_of(rows).lengths.astype(np.uint64)
-    _, firsts, bag = np.unique(bags, return_index=True, return_inverse=True)
-    leaders = np.minimum(leaders, firsts[bag])
-    while np.any(leaders != (further := leaders[leaders])):
-        leaders = further
-    return rows[leaders]
+    """Return each labelled row's representative: the earliest of them that it is a near copy of."""
+    by_cosine = _near_copies_within_labels(collection, rows, workers)
+    by_words = _copies_across_labels(collection, rows)
+    representatives = np.minimum(by_cosine, by_words)
+    # A representative may itself follow another.
+    while np.any(representatives != representatives[representatives]):
+        representatives = representatives[representatives]
+    return rows[representatives]
 
 
-def hold_out(
+def _near_copies_within_labels(
     collection: Collection, rows: np.ndarray, workers: Workers
-) -> tuple[Documents, np.ndarray, list[HeldOut]]:
-    """Hold out a tenth of each category, in a full build of these rows.
+) -> np.ndarray:
+    """Return the place of an earlier near copy with the same first label, or the row's own."""
+    lexicon = collection.lexicon
+    labels = collection.documents.first_labels(rows)
+    order = np.argsort(labels, kind="stable")
+    label_starts = np.append(np.flatnonzero(np.diff(labels[order], prepend=-1)), len(rows))
 
-    Gives the documents with their roles, each row's leader, and for a small store some other
-    tenths, which are held out in turn.
-    """
-    leaders = group_copies(collection, rows, workers)
-    if not (turns := _make_folds(collection, rows, leaders)):
-        return collection.documents, leaders, []
-    return turns[0].applied(collection.documents), leaders, turns[1:]
+    def search(span: tuple[int, int]) -> np.ndarray:
+        first, stop = span
+        places = order[label_starts[first] : label_starts[stop]]
+        vectors = lexicon.stored(rows[places])
+        hashes = lexicon.vocabulary.hashes
+        return places[find_representatives(vectors, hashes, labels[places], NEAR_COPY_COSINE)]
+
+    found = np.empty(len(rows), np.int64)
+    found[order] = np.concatenate(list(workers.map(search, ragged.spans(label_starts, BATCH_ROWS))))
+    return found
 
 
-def extra_folds(collection: Collection, workers: Workers) -> list[HeldOut]:
-    """Return more cross-validation folds for a night, if the fixed held-out set is too small.
+def _copies_across_labels(collection: Collection, rows: np.ndarray) -> np.ndarray:
+    """Return the place of the first row with the same words in any order, whatever its label."""
+    # A fingerprint's high half marks the bag of words. Its 32 bits alone would meet by chance.
+    bags = collection.documents.fingerprints[rows] >> np.uint64(32) << np.uint64(32)
+    bags |= collection.lexicon.word_counts(rows).astype(np.uint64)
+    _, firsts, bag_numbers = np.unique(bags, return_index=True, return_inverse=True)
+    return firsts[bag_numbers]
+
+
+def _make_folds(
+    collection: Collection, rows: np.ndarray, representatives: np.ndarray
+) -> list[Fold]:
+    """Return as many disjoint folds of the rows as it takes to measure the model."""
+    is_fair = collection.documents.roles[representatives] != Role.HARD_CASE
+    strata = Strata.of(collection, rows[is_fair], representatives[is_fair])
+    groups = strata.groups.height
+    if groups < FEWEST_GROUPS:
+        return []
+    share = min(FOLD_SHARE, LARGEST_FOLD / groups)
+    count = np.clip(int(ENOUGH_MEASURED / (share * groups)), 1, round(1 / FOLD_SHARE))
+    return [strata.share(fold * share, (fold + 1) * share) for fold in range(count)]
+
+
+def _inherit_roles(collection: Collection, before: Documents, changes: ChangeSet) -> Collection:
+    """Give each new version of a document the role that its old version had."""
+    documents = collection.documents
+    rows = changes.labelled_rows
+    for role in (Role.HARD_CASE, Role.HELD_OUT, Role.HELD_OUT_COPY):
+        departed = changes.departed_rows[before.roles[changes.departed_rows] == role]
+        heirs = rows[np.isin(documents.id_hashes[rows], before.id_hashes[departed])]
+        documents = documents.with_role(heirs, role)
+    return collection.with_documents(documents)
+
+
+def _hold_out_new_copies(
+    collection: Collection, rows: np.ndarray, workers: Workers
+) -> tuple[Collection, np.ndarray]:
+    """Hold out the arrivals that copy a held-out document. Also return their representatives."""
+    documents = collection.documents
+    held_out = np.setdiff1d(np.flatnonzero(documents.is_held_out), rows)
+    related = held_out[np.isin(documents.first_labels(held_out), documents.first_labels(rows))]
+    representatives = group_copies(collection, np.append(related, rows), workers)[len(related) :]
+    is_copy = documents.is_held_out[representatives] & ~documents.is_held_out[rows]
+    documents = documents.with_role(rows[is_copy], Role.HELD_OUT_COPY)
+    return collection.with_documents(documents), representatives
+
+
+def _extra_folds(collection: Collection, workers: Workers) -> list[Fold]:
+    """Return a night's extra folds, if the fixed one is too small.
 
     They are made anew from all the present documents, so that they follow the store as it changes.
     """
     documents = collection.documents
-    fixed = len(documents.rows(MEASURED))
-    if 2 * fixed > ENOUGH_MEASURED:
+    fixed_size = len(documents.rows(Role.HELD_OUT))
+    if 2 * fixed_size > ENOUGH_MEASURED:
         return []
-    rows = np.flatnonzero(documents.roles >= FITTED)
-    turns = _make_folds(collection, rows, group_copies(collection, rows, workers))
-    # The fixed set takes the first fold's place, unless the store has outgrown it.
-    if turns and 2 * fixed >= len(turns[0].measured):
-        turns = turns[1:]
+    rows = np.flatnonzero(documents.is_labelled)
+    folds = _make_folds(collection, rows, group_copies(collection, rows, workers))
+    # The fixed fold takes the first one's place, unless the store has outgrown it.
+    if folds and 2 * fixed_size >= len(folds[0].scored):
+        folds = folds[1:]
     return [
-        HeldOut(turn.measured[~documents.held_out[turn.measured]], turn.withheld) for turn in turns
+        fold._replace(scored=fold.scored[~documents.is_held_out[fold.scored]]) for fold in folds
     ]
-
-
-def _make_folds(collection: Collection, rows: np.ndarray, leaders: np.ndarray) -> list[HeldOut]:
-    """Return as many disjoint shares of each category as it takes to measure the model.
-
-    `leaders` is as `group_copies` gives it for these rows.
-    """
-    fair = collection.documents.roles[leaders] != CHOSEN
-    strata = Strata.of(collection, rows[fair], leaders[fair])
-    groups = len(strata.places)
-    if groups < FEWEST_GROUPS:
-        return []
-    share = min(SHARE, MOST_MEASURED / groups)
-    count = np.clip(int(ENOUGH_MEASURED / (share * groups)), 1, round(1 / SHARE))
-    masks = (strata.between(turn * share, (turn + 1) * share) for turn in range(count))
-    return [HeldOut(strata.leaders(mask), strata.rows(mask)) for mask in masks]
-
-
-def keep_held_out(
-    collection: Collection,
-    old: Documents,
-    departed: np.ndarray,
-    arrived: np.ndarray,
-    workers: Workers,
-) -> tuple[Documents, np.ndarray]:
-    """Between full builds the same documents stay held out, also in new versions, and so do their
-    copies that arrive. Gives the documents with their roles, and each arrival's leader."""
-    documents = collection.documents
-    for role in (CHOSEN, MEASURED, WITHHELD):
-        same = np.isin(documents.draws[arrived], old.draws[departed[old.roles[departed] == role]])
-        documents = documents.with_roles(arrived[same], role)
-    held_out = np.setdiff1d(documents.rows(MEASURED, WITHHELD), arrived)
-    firsts = (documents.labels.items[documents.labels.starts[it]] for it in (held_out, arrived))
-    related = held_out[np.isin(*firsts)]
-    leaders = group_copies(collection, np.append(related, arrived), workers)[len(related) :]
-    copies = documents.held_out[leaders] & np.isin(documents.roles[arrived], (FITTED, CHOSEN))
-    return documents.with_roles(arrived[copies], WITHHELD), leaders

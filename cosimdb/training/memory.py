@@ -7,22 +7,33 @@ from cosimdb.model.collection import Collection
 from cosimdb.text.terms import find_terms
 from cosimdb.text.words import split
 
+SAMPLE_TEXTS = 2000
+
 # Fitted to the peaks of the builds in docs/benchmarks.md, and rounded up.
-FIXED_BYTES, BYTES_PER_DOCUMENT, BYTES_PER_TERM, BYTES_PER_CHARACTER = 450e6, 1000, 18, 4
-WORKING_BYTES_PER_TERM, MOST_WORKING_BYTES = 40, 900e6
+FIXED_BYTES = 450e6
 BYTES_PER_LEARNT_DOCUMENT = 500
+BYTES_PER_ARRIVAL = 1000
+BYTES_PER_CHARACTER = 4
+BYTES_PER_TERM = 18
+WORKING_BYTES_PER_TERM = 40  # for the batches that are under way
+MOST_WORKING_BYTES = 900e6
 
 
-def check_memory(old: Collection, texts: Sequence[str], limit: int) -> None:
-    """The estimate comes from a sample of the texts that arrive."""
-    sample, analyser = texts[:: len(texts) // 2000 + 1], old.signals.words.lexicon.analyser
+def check_memory(start: Collection, texts: Sequence[str], limit: int) -> None:
+    """Raise if learning these texts would take more bytes than the limit, to judge by a sample."""
+    analyser = start.lexicon.analyser
+    sample = texts[:: len(texts) // SAMPLE_TEXTS + 1]
     scale = len(texts) / max(len(sample), 1)
     terms = scale * len(find_terms(split(sample), analyser).hashes)
+    characters = scale * sum(map(len, sample))
     needed = (
-        FIXED_BYTES + BYTES_PER_TERM * terms + BYTES_PER_CHARACTER * scale * sum(map(len, sample))
+        FIXED_BYTES
+        + BYTES_PER_LEARNT_DOCUMENT * len(start.documents)
+        + BYTES_PER_ARRIVAL * len(texts)
+        + BYTES_PER_CHARACTER * characters
+        + BYTES_PER_TERM * terms
+        + min(WORKING_BYTES_PER_TERM * terms, MOST_WORKING_BYTES)
     )
-    needed += BYTES_PER_DOCUMENT * len(texts) + BYTES_PER_LEARNT_DOCUMENT * len(old.documents)
-    needed += min(WORKING_BYTES_PER_TERM * terms, MOST_WORKING_BYTES)
     if needed > limit:
-        leaner = ", or use fewer terms with --set terms=words" * analyser.pieces
+        leaner = ", or use fewer terms with --set terms=words" if analyser.pieces else ""
         raise CosimError(f"this retrain needs about {needed / 1e9:.1f} GB. Raise --memory{leaner}.")

@@ -1,152 +1,131 @@
-"""Try the old model on the documents that it is about to learn."""
+"""Test the old model on the documents that are about to be learnt, which is a *prequential* test.
+
+It gives the night's accuracy. It also shows labels that have slipped by a row, and *hard cases*:
+documents that came because the model did badly on them, and so must not measure the next one.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from cosimdb.kernels import ragged
 from cosimdb.kernels.ragged import Lists
-from cosimdb.model.collection import Collection
-from cosimdb.model.documents import CHOSEN, FITTED, UNLABELLED, Documents
-from cosimdb.model.method import hits, in_batches
+from cosimdb.model.documents import Documents, Role
+from cosimdb.model.method import in_batches, is_label, rank
 from cosimdb.model.model import Model
-from cosimdb.store.versions import Versions
+from cosimdb.signals.signal import ChangeSet
 from cosimdb.training.active_learning import picked_by_queue
+from cosimdb.training.changes import Succession
 from cosimdb.training.slips import Slip, cast_votes, find_slip
 from cosimdb.workers import Workers
 
-CORRECTIONS, PICKED = 0.3, 0.8
-"""New documents count as chosen for being hard if the model gets under the first share of its usual
-accuracy on them, and documents that waited unlabelled if it gets under the second."""
+# Arrivals are hard cases if the model gets under this share of its usual accuracy on them, and
+# falls short by so many standard errors. A higher share catches more picked documents, but also
+# takes a change in the input for a choice.
+HARD_SHARE_IF_NEW = 0.3
+HARD_SHARE_IF_WAITED = 0.8  # for documents that were stored unlabelled
 STANDARD_ERRORS = 2
+SMALLEST_VARIANCE = 0.01
 
 
-class Trial(NamedTuple):
-    keys: np.ndarray  # of the documents that were tried, in the order in which they were stored
-    right: int
-    chosen: np.ndarray  # the draws of the arrivals that are no fair test of a model
+class PrequentialTest(NamedTuple):
+    keys: np.ndarray  # of the documents that were tested, in the order in which they were stored
+    right: int  # how many first answers were
+    hard_cases: np.ndarray  # their id hashes
     slip: Slip | None = None  # its places are among the keys
 
-    @property
-    def figures(self) -> dict[str, float]:
-        scored = len(self.keys)
-        return {"scored": scored, "batch_accuracy": round(self.right / scored, 4)} if scored else {}
+
+NO_TEST = PrequentialTest(np.empty(0, np.int32), 0, np.empty(0))
 
 
-NO_TRIAL = Trial(np.empty(0, np.int32), 0, np.empty(0))
-
-
-def try_on_arrivals(
-    old: Model,
-    read: Collection | None,
-    arrivals: Versions,
-    successors: np.ndarray,
-    learnt_key: int,
-    workers: Workers,
-) -> Trial:
-    """Rank the arrivals that have new labels with the old model, and say how they fared.
-
-    `read` is the old collection with the arrivals encoded, unless this is a full build.
-    `successors` has each old category's present number, as `changes.find_successors` gives it.
-    """
-    before = old.collection
-    tried, earlier_rows = _newly_labelled(before.documents, arrivals, successors, learnt_key)
-    if not len(tried):
-        return NO_TRIAL
+def test_old_model(
+    old: Model, changes: ChangeSet, succession: Succession, learnt_key: int, workers: Workers
+) -> PrequentialTest:
+    """Rank the arrivals that have a new label with the old model, and say how they fared."""
+    documents = old.collection.documents
+    tested, earlier_rows = _newly_labelled(documents, changes, succession, learnt_key)
+    if not len(tested):
+        return NO_TEST
     # A model that remembered a relabelled text would always prefer its old label.
-    collection = (read or before).without(earlier_rows[earlier_rows >= 0])
+    collection = old.collection.without(earlier_rows[earlier_rows >= 0])
 
-    def try_rows(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        rows = tried[places]
-        if read:
-            batch = read.batch(len(before.documents) + rows)
-        else:
-            batch = before.signals.encode(arrivals.inputs.take(rows.tolist()))
-        earlier_labels, earlier_keys = _labels_and_keys(before.documents, earlier_rows[places])
+    def test_batch(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        arrivals = tested[places]
+        batch = collection.signals.encode(changes.inputs.take(arrivals.tolist()))
+        earlier_labels, earlier_keys = _labels_and_keys(documents, earlier_rows[places])
         batch = batch._replace(labels=earlier_labels, keys=earlier_keys)
-        ranking = old.method.rank(collection, batch)
-        candidates = successors[ranking.categories]
-        probabilities = old.measures.calibration.probabilities(ranking)
-        labels = arrivals.labels.take(rows)
-        return hits(candidates[:, :1], labels)[:, 0], cast_votes(candidates, probabilities, labels)
+        ranking = rank(old.method, collection, batch)
+        candidates = succession.successors[ranking.categories]
+        probabilities = old.validation.calibration.probabilities(ranking)
+        labels = changes.labels.take(arrivals)
+        return is_label(candidates[:, 0], labels), cast_votes(candidates, probabilities, labels)
 
-    outcomes = workers.map(try_rows, in_batches(np.arange(len(tried))))
-    right, votes = map(np.concatenate, zip(*outcomes, strict=True))
-    chosen = _chosen_draws(old, arrivals, successors, tried, right)
-    return Trial(arrivals.keys[tried], int(right.sum()), chosen, find_slip(votes))
-
-
-def chosen_rows(
-    collection: Collection, rows: np.ndarray, trial: Trial, earlier: Collection | None
-) -> np.ndarray:
-    """Which of some rows came as corrections, tonight or according to an earlier collection."""
-    before = earlier.documents.draws[earlier.documents.rows(CHOSEN)] if earlier else []
-    return rows[np.isin(collection.documents.draws[rows], np.append(trial.chosen, before))]
+    outcomes = list(workers.map(test_batch, in_batches(np.arange(len(tested)))))
+    right = np.concatenate([right for right, _ in outcomes])
+    votes = np.concatenate([votes for _, votes in outcomes])
+    hard_cases = _hard_cases(old, changes, succession, tested, right)
+    return PrequentialTest(changes.keys[tested], int(right.sum()), hard_cases, find_slip(votes))
 
 
 def _newly_labelled(
-    learnt: Documents, arrivals: Versions, successors: np.ndarray, learnt_key: int
+    learnt: Documents, changes: ChangeSet, succession: Succession, learnt_key: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the arrivals that have a label which is new to them, in the order of their keys.
 
     With them comes the row of each one's learnt and labelled version, or -1. A label that a
     revision has only renamed is not new.
     """
-    rows = np.flatnonzero((arrivals.keys > learnt_key) & (arrivals.labels.lengths > 0))
-    rows = rows[np.argsort(arrivals.keys[rows])]
-    draws = arrivals.draws[rows]
-    replaced = np.flatnonzero((learnt.roles >= FITTED) & np.isin(learnt.draws, draws))
-    _, places, found = np.intersect1d(draws, learnt.draws[replaced], return_indices=True)
-    earlier_rows = np.full(len(rows), -1)
+    arrivals = np.flatnonzero((changes.keys > learnt_key) & (changes.labels.lengths > 0))
+    arrivals = arrivals[np.argsort(changes.keys[arrivals])]
+    id_hashes = changes.id_hashes[arrivals]
+    replaced = np.flatnonzero(learnt.is_labelled & np.isin(learnt.id_hashes, id_hashes))
+    _, places, found = np.intersect1d(id_hashes, learnt.id_hashes[replaced], return_indices=True)
+    earlier_rows = np.full(len(arrivals), -1)
     earlier_rows[places] = replaced[found]
 
-    labels = arrivals.labels.take(rows)
+    labels = changes.labels.take(arrivals)
     earlier_labels, _ = _labels_and_keys(learnt, earlier_rows)
-    earlier_labels = earlier_labels._replace(items=successors[earlier_labels.items])
-    is_new = ~np.isin(_as_pairs(labels), _as_pairs(earlier_labels))
-    has_new = np.bincount(labels.entry_rows, is_new, len(rows)) > 0
-    return rows[has_new], earlier_rows[has_new]
+    is_new = ~succession.of_labels(earlier_labels).contains(labels.entry_rows, labels.items)
+    has_new = labels.keep(is_new).lengths > 0
+    return arrivals[has_new], earlier_rows[has_new]
 
 
 def _labels_and_keys(documents: Documents, rows: np.ndarray) -> tuple[Lists, np.ndarray]:
     """Return the labels and the key of each row. A row of -1 has no labels, and the key 0."""
     places = np.flatnonzero(rows >= 0)
-    labels = ragged.assemble(len(rows), [(documents.labels, rows[places], places)])
+    labels = Lists.empty(len(rows)).with_rows(places, documents.labels.take(rows[places]))
     keys = np.zeros(len(rows), np.int32)
     keys[places] = documents.keys[rows[places]]
     return labels, keys
 
 
-def _as_pairs(labels: Lists) -> np.ndarray:
-    """Return one number for each pair of a row and a label."""
-    return labels.entry_rows.astype(np.int64) << 32 | labels.items
-
-
-def _chosen_draws(
-    old: Model, arrivals: Versions, successors: np.ndarray, tried: np.ndarray, right: np.ndarray
+def _hard_cases(
+    old: Model, changes: ChangeSet, succession: Succession, tested: np.ndarray, right: np.ndarray
 ) -> np.ndarray:
-    """Return the draws of the tried documents that seem to have been picked for being hard."""
+    """Return the id hashes of the tested documents that seem to have been picked for being hard."""
     documents = old.collection.documents
-    draws = arrivals.draws[tried]
-    labels = arrivals.labels.take(tried)
-    # A category that had no documents is missed whether its first ones were chosen or not.
-    had_documents = successors[np.flatnonzero(old.collection.categories.documents)]
-    fair = np.bincount(labels.entry_rows, np.isin(labels.items, had_documents)) > 0
+    id_hashes = changes.id_hashes[tested]
+    labels = changes.labels.take(tested)
+    # A category that had no documents is missed whether its first ones were picked or not.
+    is_fair = labels.keep(np.isin(labels.items, succession.had_documents)).lengths > 0
 
-    waiting = documents.draws[documents.rows(UNLABELLED)]
-    waited = np.isin(draws, waiting)
-    unseen = ~waited & np.isin(draws, documents.draws[documents.roles >= FITTED], invert=True)
-    chosen = np.zeros(len(draws), bool)
-    chosen[waited] = picked_by_queue(waiting, draws[waited])
-    for kind, share in ((unseen, CORRECTIONS), (waited & ~chosen, PICKED)):
-        if _falls_short(right[fair & kind], share, old):
-            chosen |= kind
-    return draws[chosen]
+    waiting = documents.id_hashes[documents.rows(Role.UNLABELLED)]
+    has_waited = np.isin(id_hashes, waiting)
+    was_labelled = np.isin(id_hashes, documents.id_hashes[documents.is_labelled])
+    is_hard = np.zeros(len(tested), bool)
+    is_hard[has_waited] = picked_by_queue(waiting, id_hashes[has_waited])
+
+    is_new = ~has_waited & ~was_labelled
+    if _falls_short(right[is_fair & is_new], HARD_SHARE_IF_NEW, old):
+        is_hard |= is_new
+    if _falls_short(right[is_fair & has_waited & ~is_hard], HARD_SHARE_IF_WAITED, old):
+        is_hard |= has_waited
+    return id_hashes[is_hard]
 
 
 def _falls_short(right: np.ndarray, share: float, model: Model) -> bool:
-    usual = model.measures.held_out.accuracy
+    """Return whether these outcomes are clearly under a share of the model's usual accuracy."""
+    usual = model.validation.held_out.accuracy
     if not usual or not len(right):
         return False
-    margin = STANDARD_ERRORS * np.sqrt(max(usual * (1 - usual), 0.01) / len(right))
-    return bool(right.mean() < min(share * usual, usual - margin))
+    standard_error = np.sqrt(max(usual * (1 - usual), SMALLEST_VARIANCE) / len(right))
+    return bool(right.mean() < min(share * usual, usual - STANDARD_ERRORS * standard_error))

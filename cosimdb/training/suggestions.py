@@ -9,43 +9,60 @@ from cosimdb.kernels.evidence import COSINE
 from cosimdb.model.collection import Collection
 from cosimdb.model.method import in_batches
 from cosimdb.records import Inputs
+from cosimdb.saving import load_for_training
 from cosimdb.settings import Settings
 from cosimdb.signals.combined import Signals
-from cosimdb.store.database import Database
-from cosimdb.store.manifest import Manifest
-from cosimdb.store.versions import read_contents
-from cosimdb.training import changes
+from cosimdb.store.generations import Generation
+from cosimdb.store.transaction import Draft
+from cosimdb.training.changes import empty_collection, read_changes
+from cosimdb.training.plan import make_plan
 from cosimdb.workers import Workers
 
-
-def revised_words(
-    database: Database, manifest: Manifest, old: Collection | None, workers: Workers
-) -> Collection:
-    """The words of the store as it is now, with the names of its new categories."""
-    old = old if old and old.signals.words.postings else None
-    pending = changes.read_pending(database, manifest, old)
-    start = old or changes.empty_collection(
-        Settings(), read_contents(database, 0), pending.change, None
-    )
-    start = replace(start, signals=Signals(start.signals.words))
-    return changes.learnt(changes.with_arrivals(start, pending, workers), pending.change, workers)
+CANDIDATES = 5
+"""For a document with no options, so many categories from the index are compared."""
 
 
 def suggest(
-    collection: Collection, texts: Sequence[str], options: Sequence[Sequence[str]]
+    base: Generation,
+    draft: Draft,
+    texts: Sequence[str],
+    options: Sequence[Sequence[str]],
+    workers: Workers,
 ) -> list[str | None]:
-    """For each text, the nearest of its options, or with none, of all the categories.
+    """Return the id of the nearest of each text's options, or with none, of all the categories.
 
-    New categories have only a name, and the cosine is the fairest to them.
+    Nearness is the cosine, which is the fairest to new categories that have only a name.
     """
-    categories, signals, chosen = collection.categories, collection.signals, []
+    collection = _revised_words(base, draft, workers)
+    categories = collection.categories
+    signals = collection.signals
+    suggestions = []
     for rows in in_batches(np.arange(len(texts))):
         batch = signals.encode(Inputs([texts[row] for row in rows]))
-        candidates = signals.propose(batch, max([5, *(len(options[row]) for row in rows)]))
-        for places, row in zip(candidates, rows, strict=True):
-            if given := [categories.numbers[id] for id in options[row]]:
-                places[:] = given + [-1] * (len(places) - len(given))
+        width = max([CANDIDATES, *(len(options[row]) for row in rows)])
+        candidates = signals.propose(batch, width)
+        for place, row in enumerate(rows):
+            given = [categories.numbers[id] for id in options[row]]
+            if given:
+                candidates[place] = given + [-1] * (width - len(given))
         cosines = signals.evidence(batch, candidates)[:, :, COSINE]
         nearest = candidates[np.arange(len(rows)), cosines.argmax(axis=1)]
-        chosen += np.where(cosines.max(axis=1) > 0, nearest, -1).tolist()
-    return [categories.ids[number] if number >= 0 else None for number in chosen]
+        for number, cosine in zip(nearest.tolist(), cosines.max(axis=1).tolist(), strict=True):
+            suggestions.append(categories.ids[number] if cosine > 0 and number >= 0 else None)
+    return suggestions
+
+
+def _revised_words(base: Generation, draft: Draft, workers: Workers) -> Collection:
+    """Take a retrain's first two steps for the words alone, on the draft as it is now."""
+    old, _ = load_for_training(base, may_be_damaged=True)
+    if old and old.method.routes_to_clusters:  # then it has no index of categories
+        old = None
+    settings = replace(old.collection.settings, drift=0) if old else Settings()
+    plan = make_plan(draft.database, draft.manifest, old, settings, full=False)
+    changes = read_changes(draft.database, plan)
+    if plan.previous:
+        start = plan.previous.collection
+        start = replace(start, signals=Signals(start.signals.words))
+    else:
+        start = empty_collection(plan, changes.inputs, optional=[])
+    return start.learn(changes, workers)

@@ -1,125 +1,149 @@
-"""Rank documents that a method has not learnt, and calibrate on them."""
+"""Rank documents that a method has not learnt, and calibrate on them.
 
-from dataclasses import replace
+They are the held-out documents, and the *gold sample*: labelled input that the user has set aside
+for measuring alone. Gold calibrates if there is enough of it, since it stands for the real input.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
 
 from cosimdb.cosim.word_scores import WordScores
 from cosimdb.kernels.ragged import Lists
-from cosimdb.model.calibration import FEWEST_MEASURED, Calibration, Sample
+from cosimdb.model.calibration import FEWEST_MEASURED, Calibration, RankedSample
 from cosimdb.model.collection import Collection
-from cosimdb.model.documents import FITTED, MEASURED
-from cosimdb.model.known_texts import count_votes, fit_doubt, known_rows
-from cosimdb.model.method import Method, Ranking, hits, in_batches, rank_stored
-from cosimdb.model.model import Measures
-from cosimdb.records import Inputs
+from cosimdb.model.documents import Role
+from cosimdb.model.folds import Fold
+from cosimdb.model.known_texts import count_votes, fit_prior_copies, known_rows
+from cosimdb.model.method import Method, Ranking, in_batches, is_label, rank, rank_stored
+from cosimdb.model.model import Validation
+from cosimdb.records import Inputs, parse_fields
 from cosimdb.signals.combined import Batch
 from cosimdb.store.database import Database
-from cosimdb.store.versions import parse_fields
-from cosimdb.training.held_out import HeldOut
+from cosimdb.training.held_out import with_held_out
 from cosimdb.workers import Workers
 
-ENOUGH_GOLD, MOST_GOLD, STANDARD_ERRORS = 100, 10_000, 2
-SEVERAL_LABELS = 1.02
+MOST_GOLD = 10_000
+"""A retrain ranks so many gold documents at most. More would hardly change the calibration."""
+ENOUGH_GOLD = 100
+"""From this size the gold sample always calibrates. A smaller one could promise next to nothing."""
+STANDARD_ERRORS = 2
+"""A smaller sample calibrates too, if it falls so far short of its probabilities."""
+ONE_LABEL_MEAN = 1.02
 """Up to so many labels a document, on average, a store counts as having one each."""
+
+# A saved ranking has at least so many candidates, and all that are within this score of the best.
 KEPT_CANDIDATES = 50
+KEPT_SCORE_GAP = 6
 
 
 class Gold(NamedTuple):
+    """The gold sample as it is stored, with its labels as category ids."""
+
     inputs: Inputs
     labels: list[list[str]]
-    draws: np.ndarray
+    id_hashes: np.ndarray
+
+
+def validate(
+    collection: Collection,
+    method: Method,
+    extra_folds: list[Fold],
+    word_scores: WordScores,
+    workers: Workers,
+) -> tuple[Validation, RankedSample]:
+    """Return what was measured, and the ranking of the whole gold sample for the gate."""
+    samples = [
+        _rank_held_out(collection, method.without_held_out(collection, word_scores), workers)
+    ]
+    for fold in extra_folds:
+        other_split = with_held_out(collection, fold)
+        refitted = method.refit_for_fold(other_split, word_scores, workers)
+        samples.append(_rank_held_out(other_split, refitted, workers))
+    gold_batch, gold = rank_gold(collection, method, read_gold(word_scores.database), workers)
+    return _calibrate(collection, RankedSample.stack(samples), gold_batch, gold), gold
 
 
 def read_gold(database: Database) -> Gold:
-    rows = database.rows("learn/read_gold", most=MOST_GOLD)
-    _, texts, labels, fields, draws = zip(*rows, strict=True) if rows else [()] * 5
-    inputs = Inputs(texts, list(map(parse_fields, fields)) if any(fields) else None)
-    return Gold(inputs, list(labels), np.array(draws, float))
+    rows = database.records("learn/read_gold", most=MOST_GOLD)
+    fields = [parse_fields(row["fields"]) for row in rows]
+    inputs = Inputs([row["text"] for row in rows], fields if any(fields) else None)
+    id_hashes = np.array([row["draw"] for row in rows], float)
+    return Gold(inputs, [row["labels"] for row in rows], id_hashes)
 
 
 def rank_gold(
     collection: Collection, method: Method, gold: Gold, workers: Workers
-) -> tuple[Batch, Sample]:
+) -> tuple[Batch, RankedSample]:
+    """Return the gold sample encoded, with its labels, and ranked."""
     numbers = collection.categories.numbers
-    labels = Lists.of([sorted(numbers[id] for id in row if id in numbers) for row in gold.labels])
+    labels = Lists.of([sorted(numbers[id] for id in ids if id in numbers) for ids in gold.labels])
     batch = collection.signals.encode(gold.inputs)
-    parts = in_batches(np.arange(len(batch.keys)))
-    ranking = Ranking.stack(workers.map(lambda it: method.rank(collection, batch.take(it)), parts))
-    return batch._replace(labels=labels), Sample(
-        batch.keys, gold.draws, labels, _shortened(ranking)
-    )
+
+    def rank_rows(rows: np.ndarray) -> Ranking:
+        return rank(method, collection, batch.take(rows))
+
+    ranking = Ranking.stack(workers.map(rank_rows, in_batches(np.arange(batch.size))))
+    sample = RankedSample(batch.keys, gold.id_hashes, labels, _shortened(ranking))
+    return batch._replace(labels=labels), sample
 
 
-def _rank_held_out(collection: Collection, trial: Method, workers: Workers) -> Sample:
+def _rank_held_out(collection: Collection, method: Method, workers: Workers) -> RankedSample:
     documents = collection.documents
-    rows, rest = documents.rows(MEASURED), collection.without(np.flatnonzero(documents.held_out))
-    ranking, labels = rank_stored(trial, rest, rows, workers), documents.labels.take(rows)
-    return Sample(documents.keys[rows], documents.draws[rows], labels, _shortened(ranking))
+    rows = documents.rows(Role.HELD_OUT)
+    rest = collection.without(np.flatnonzero(documents.is_held_out))
+    ranking = _shortened(rank_stored(method, rest, rows, workers))
+    labels = documents.labels.take(rows)
+    return RankedSample(documents.keys[rows], documents.id_hashes[rows], labels, ranking)
 
 
-def rank_in_turn(
-    collection: Collection,
-    method: Method,
-    turns: list[HeldOut],
-    scores: WordScores,
-    workers: Workers,
-) -> Sample:
-    """Rank the held-out documents, and then each other set with the method fitted without it."""
-    documents, samples = (
-        collection.documents,
-        [_rank_held_out(collection, method.trial(collection, scores), workers)],
-    )
-    all_fitted = documents.with_roles(np.flatnonzero(documents.held_out), FITTED)
-    for turn in turns:
-        other = replace(collection, documents=turn.applied(all_fitted))
-        samples.append(_rank_held_out(other, method.retried(other, scores, workers), workers))
-    return Sample.stack(samples)
+def _calibrate(
+    collection: Collection, held_out: RankedSample, gold_batch: Batch, gold: RankedSample
+) -> Validation:
+    """Calibrate on the held-out documents, and then from there on the gold sample."""
+    documents = collection.documents
+    label_count = documents.labels.lengths[documents.is_labelled].sum()
+    one_label = bool(label_count <= ONE_LABEL_MEAN * documents.labelled)
+    is_measured = held_out.size >= FEWEST_MEASURED
+    calibration = Calibration.fit(held_out, one_label, None, is_measured)
+    accuracy = held_out.accuracy if is_measured else None
 
-
-def measure(collection: Collection, held_out: Sample, gold_batch: Batch, gold: Sample) -> Measures:
-    """Known texts get their probabilities another way, so only new gold texts calibrate."""
-    documents, counts = collection.documents, collection.documents.label_counts
-    one_label = bool(counts @ np.arange(len(counts)) <= SEVERAL_LABELS * documents.labelled)
-    measured = len(held_out.keys) >= FEWEST_MEASURED
-    calibration = Calibration.fit(held_out, one_label, None, measured)
-    accuracy, known = held_out.accuracy if measured else None, known_rows(documents, gold_batch)
-    new, reported = gold.take(np.delete(np.arange(len(gold.keys)), known)), 0
-    if len(gold.keys) >= FEWEST_MEASURED:
-        right, reported = (
-            new.right.sum() + _known_right(collection, gold_batch.take(known)),
-            len(gold.keys),
-        )
-        accuracy = round(float(right / reported), 4)
-    if _has_last_word(new, calibration):
-        one_label &= len(gold.labels.items) <= SEVERAL_LABELS * len(gold.keys)
-        calibration = Calibration.fit(
-            new, one_label, calibration.weights, len(new.keys) >= FEWEST_MEASURED
-        )
+    # Known texts get their probabilities another way, so only new ones calibrate.
+    known = known_rows(documents, gold_batch)
+    new_gold = gold.take(np.delete(np.arange(gold.size), known))
+    gold_documents = 0
+    if gold.size >= FEWEST_MEASURED:
+        gold_documents = gold.size
+        right = new_gold.right.sum() + _right_as_stored(collection, gold_batch.take(known))
+        accuracy = round(float(right / gold.size), 4)
+    if _calibrates_on_gold(new_gold, calibration):
+        one_label = one_label and len(gold.labels.items) <= ONE_LABEL_MEAN * gold.size
+        is_measured = new_gold.size >= FEWEST_MEASURED
+        calibration = Calibration.fit(new_gold, one_label, calibration.weights, is_measured)
     else:
-        new = new.take(known[:0])
-    return Measures(
-        held_out, new, reported, calibration, fit_doubt(documents, gold_batch), accuracy
-    )
+        new_gold = new_gold.take(np.arange(0))
+    prior_copies = fit_prior_copies(documents, gold_batch)
+    return Validation(held_out, new_gold, gold_documents, calibration, prior_copies, accuracy)
 
 
-def _has_last_word(gold: Sample, calibration: Calibration) -> bool:
-    """A small sample could promise next to nothing, so it waits unless it tells another story."""
-    if len(gold.keys) >= ENOUGH_GOLD or len(gold.keys) > len(calibration.sample.keys):
+def _calibrates_on_gold(gold: RankedSample, calibration: Calibration) -> bool:
+    """Return whether the gold sample is large enough, or shows that the probabilities flatter."""
+    if gold.size >= ENOUGH_GOLD or gold.size > calibration.sample.size:
         return True
-    chances = calibration.probabilities(gold.ranking)[:, 0]
-    shortfall = chances.sum() - gold.right.sum()
-    return bool(shortfall > 1 + STANDARD_ERRORS * np.sqrt(chances @ (1 - chances)))
+    probabilities = calibration.probabilities(gold.ranking)[:, 0]
+    shortfall = probabilities.sum() - gold.right.sum()
+    standard_error = np.sqrt(probabilities @ (1 - probabilities))
+    return bool(shortfall > 1 + STANDARD_ERRORS * standard_error)
 
 
-def _known_right(collection: Collection, batch: Batch) -> int:
-    places, votes = count_votes(collection.documents, batch.fingerprints)
-    labels: Lists = batch.labels
-    return int(hits(votes.categories[votes.starts[places], None], labels).sum())
+def _right_as_stored(collection: Collection, known: Batch) -> int:
+    """Return how many of some known texts have their commonest stored label as a true one."""
+    text_rows, votes = count_votes(collection.documents, known.fingerprints)
+    return int(is_label(votes.winners(text_rows).categories, known.labels).sum())
 
 
 def _shortened(ranking: Ranking) -> Ranking:
-    """`paper` lists whole clusters, whose later members have next to no probability."""
-    likely = (ranking.scores > ranking.scores[:, :1] - 6).sum(axis=1).max(initial=1)
-    return ranking.at_width(min(ranking.categories.shape[1], max(KEPT_CANDIDATES, likely)))
+    """Cut off the hopeless candidates, of which `paper` lists whole clusters."""
+    is_likely = ranking.scores > ranking.scores[:, :1] - KEPT_SCORE_GAP
+    likely = is_likely.sum(axis=1).max(initial=1)
+    return ranking.at_width(min(ranking.width, max(KEPT_CANDIDATES, likely)))

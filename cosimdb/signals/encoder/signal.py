@@ -19,7 +19,7 @@ from cosimdb.signals.encoder.cache import Cache, no_codes, run
 from cosimdb.signals.encoder.fetching import fetch
 from cosimdb.signals.encoder.network import Network
 from cosimdb.signals.encoder.profiles import Profiles
-from cosimdb.signals.signal import ChangeSet
+from cosimdb.signals.signal import ChangeSet, Signal
 from cosimdb.store.segments import Reader, Writer
 from cosimdb.workers import Workers
 
@@ -34,12 +34,11 @@ MOST_AVERAGED, MOST_READ = 5000, 500
 
 
 @dataclass(frozen=True)
-class EncoderSignal:
+class EncoderSignal(Signal):
     """Vectors are compared once their mean is taken off. Without that, some encoders give any
     two texts a cosine near 0.8."""
 
     name: ClassVar[str] = "encoder"
-    version: ClassVar[int] = 1
 
     network: Network
     cache: Cache | None  # only in a retrain
@@ -107,39 +106,48 @@ class EncoderSignal:
         if self.cache:
             self.cache.save(writer.training.part("cache"), [self.documents, self.wordings])
 
-    def read(self, change: ChangeSet, workers: Workers) -> Self:
+    def learn(self, changes: ChangeSet, workers: Workers) -> Self:
+        encoded = self._with_encoded(changes, workers)
+        names = encoded._centred(encoded.wordings.take(changes.redefined).values)
+        profiles = self.profiles.renamed(changes.redefined, names, len(changes.categories))
+        arrived = encoded._stored(changes.rows)
+        departed = encoded._stored(changes.departed_rows)
+        profiles = profiles.updated(arrived, changes.labels, departed, changes.departed_labels)
+        documents = encoded.documents.clear(changes.departed_rows)
+        return replace(encoded, documents=documents, profiles=profiles)
+
+    def _with_encoded(self, changes: ChangeSet, workers: Workers) -> Self:
+        """Encode and keep the arrivals and the new names. A full build also takes their mean."""
         assert self.cache
         self.cache.workers = workers
-        arrivals, names = map(self.cache.encode, (change.arrivals.texts, change.wordings))
-        read = replace(
+        arrivals = self.cache.encode(changes.inputs.texts)
+        names = self.cache.encode(changes.category_texts)
+        encoded = replace(
             self,
             documents=self.documents.append(arrivals),
-            wordings=self.wordings.with_rows(change.redefined, names, len(change.categories)),
+            wordings=self.wordings.with_rows(changes.redefined, names, len(changes.categories)),
         )
         if len(self.mean):
-            return read
-        texts = chain(*(_sample(it, MOST_READ) for it in (change.arrivals.texts, change.wordings)))
+            return encoded
+        texts = chain(
+            _sample(changes.inputs.texts, MOST_READ), _sample(changes.category_texts, MOST_READ)
+        )
         trust = np.interp(self.network.bytes_per_token(texts), [FOREIGN, FLUENT], [LEAST_TRUST, 1])
-        return replace(read, mean=_mean(arrivals.values, names.values), trust=float(trust))
-
-    def learn(self, change: ChangeSet, workers: Workers) -> Self:
-        names = self._centred(self.wordings.take(change.redefined).values)
-        profiles = self.profiles.renamed(change.redefined, names, len(change.categories))
-        arrived, departed = self.stored(change.arrived), self.stored(change.departed)
-        profiles = profiles.updated(arrived, change.labels, departed, change.departed_labels)
-        documents = self.documents.clear(change.departed)
-        return replace(self, documents=documents, profiles=profiles)
+        return replace(encoded, mean=_mean(arrivals.values, names.values), trust=float(trust))
 
     def without(self, documents: Vectors, labels: Lists) -> Self:
         rows = len(self.documents.places)
         return replace(self, profiles=self.profiles.without(documents, labels, rows))
 
-    def encode(self, inputs: Inputs) -> Vectors:
+    def encode(self, inputs: Inputs, terms: Csr) -> Vectors:
         if self.cache:
             return self._centred(self.cache.encode(inputs.texts).values)
         return self._centred(run(self.network, inputs.texts))
 
-    def stored(self, rows: np.ndarray) -> Vectors:
+    def stored(self, rows: np.ndarray, terms: Csr) -> Vectors:
+        return self._stored(rows)
+
+    def _stored(self, rows: np.ndarray) -> Vectors:
         codes = self.documents.take(rows)
         values = np.zeros((len(rows), self.network.width), np.int8)
         values[codes.entry_rows] = codes.values

@@ -1,0 +1,89 @@
+"""Decide whether a retrain is a full build, or a night that builds on the last model."""
+
+from typing import NamedTuple
+
+from cosimdb.model.model import Drift, Model
+from cosimdb.records import Contents
+from cosimdb.registry import signals_for
+from cosimdb.settings import Settings
+from cosimdb.store.database import Database
+from cosimdb.store.manifest import Manifest
+
+# A night refreshes once the changes since the last refresh reach this share of the labelled
+# documents beyond the first so many. Sooner keeps the parents' selected words more current, and
+# makes more nights slow.
+REFRESH_SHARE = 0.03
+ALWAYS_REFRESHED = 20_000
+
+
+class Plan(NamedTuple):
+    settings: Settings
+    contents: Contents
+    old: Model | None  # the published model, if there is one that can be read
+    why_full: str | None  # the reason for a full build; None on a night
+    learnt_key: int  # documents with a higher key have come since the last retrain
+    taxonomy_changed: bool  # always true in a full build
+    without_changed: bool  # the setting `without` has a new value, which must be checked
+    refresh: bool  # select every category's words again, and renew the queue of unlabelled texts
+    drift: Drift  # for the new model
+
+    @property
+    def previous(self) -> Model | None:
+        """The model that this retrain builds on. A full build has none."""
+        return None if self.why_full else self.old
+
+
+def make_plan(
+    database: Database, manifest: Manifest, old: Model | None, settings: Settings, full: bool
+) -> Plan:
+    (counts,) = database.rows("learn/count_contents", key=manifest.learnt_key)
+    contents = Contents(*counts)
+    why_full = _reason_for_full_build(old, settings, contents, full)
+    if old and not why_full:
+        drift = old.drift.after(contents)
+        is_due = drift.changes_since_refresh >= REFRESH_SHARE * (
+            contents.labelled - ALWAYS_REFRESHED
+        )
+        refresh = is_due or manifest.taxonomy_changed or not settings.alike(old.collection.settings)
+    else:
+        drift = Drift.at_full_build(contents)
+        refresh = True
+    return Plan(
+        settings=settings,
+        contents=contents,
+        old=old,
+        why_full=why_full,
+        learnt_key=manifest.learnt_key,
+        taxonomy_changed=bool(why_full) or manifest.taxonomy_changed,
+        without_changed=settings.without != Settings.from_saved(manifest.settings).without,
+        refresh=refresh,
+        drift=drift._replace(changes_since_refresh=0) if refresh else drift,
+    )
+
+
+def _reason_for_full_build(
+    old: Model | None, settings: Settings, contents: Contents, asked: bool
+) -> str | None:
+    if old is None:
+        return "there is no model yet"
+    if changed := settings.needs_rebuild(old.collection.settings):
+        return f"the settings changed: {', '.join(changed)}"
+    old_signals = {signal.name for signal in old.collection.signals.others}
+    new_signals = {kind.name for kind in signals_for(settings, contents)}
+    if old_signals != new_signals:
+        return f"the signals changed: {', '.join(sorted(old_signals ^ new_signals))}"
+    share = _share_changed(old.drift.after(contents), contents)
+    if settings.drift and share > settings.drift:
+        part = f"{share:.0%}" if share < 1 else "most"
+        return f"{part} of the store has changed since the last full build"
+    return "it was asked for" if asked else None
+
+
+def _share_changed(drift: Drift, contents: Contents) -> float:
+    """Return the greatest change since the full build: in labels, documents or categories."""
+    new_categories = contents.categories - drift.categories
+    return max(
+        drift.labelled_changes / max(drift.labelled, 1),
+        drift.changes / max(drift.documents, 1),
+        new_categories / max(drift.categories, drift.labelled, 1),
+    )
