@@ -1,21 +1,22 @@
-"""Whether probabilities can be believed, and what holding back the doubtful answers buys."""
+"""Measures of the probabilities: their calibration, and the trade of coverage for precision."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import groupby
-from operator import itemgetter
+from operator import attrgetter
 from typing import NamedTuple
 
-from cosimdb.evaluate.hierarchical import Distances
-from cosimdb.evaluate.outcome import Outcome
-from cosimdb.evaluate.ratios import mean, share
+from cosimdb.evaluate.measures import Distances, Outcome, accuracy, mean, share
 
-BINS = 10
+CALIBRATION_BINS = 10
+"""More bins would show finer faults, but each bin's accuracy would be noisier."""
 
 
 class Bin(NamedTuple):
+    """The answers whose first candidates have about the same probability."""
+
     documents: int
-    probability: float
+    probability: float  # their mean
     accuracy: float
 
 
@@ -23,53 +24,77 @@ class Cut(NamedTuple):
     """The result of answering only when the first candidate has at least this probability."""
 
     probability: float
-    precision: float
-    coverage: float
+    precision: float  # right answers / answers
+    coverage: float  # answers / documents
 
 
-def _bets(outcomes: Sequence[Outcome]) -> Iterator[tuple[float, bool]]:
-    for outcome in outcomes:
-        if candidates := outcome.answer["candidates"]:
-            yield float(candidates[0]["probability"]), outcome.right
+def with_candidates(outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """Return the outcomes that have a candidate, and so a probability."""
+    return [outcome for outcome in outcomes if outcome.answer["candidates"]]
 
 
-def calibration(outcomes: Sequence[Outcome]) -> list[Bin]:
-    """First candidates in bins of equal width by probability, without the empty bins."""
-    bins = defaultdict(list)
-    for probability, right in _bets(outcomes):
-        bins[min(int(probability * BINS), BINS - 1)].append((probability, right))
-    return [
-        Bin(len(bets), mean(p for p, _ in bets), mean(right for _, right in bets))
-        for _, bets in sorted(bins.items())
-    ]
+def calibration_bins(outcomes: Sequence[Outcome]) -> list[Bin]:
+    """Group the answers into bins of equal width by probability. Empty bins are left out."""
+    groups = defaultdict(list)
+    for outcome in with_candidates(outcomes):
+        number = min(int(outcome.probability * CALIBRATION_BINS), CALIBRATION_BINS - 1)
+        groups[number].append(outcome)
+    bins = []
+    for number in sorted(groups):
+        members = groups[number]
+        probability = mean(outcome.probability for outcome in members)
+        bins.append(Bin(len(members), probability, accuracy(members)))
+    return bins
 
 
 def calibration_error(outcomes: Sequence[Outcome]) -> float:
-    bins = calibration(outcomes)
-    gaps = sum(b.documents * abs(b.probability - b.accuracy) for b in bins)
-    return share(gaps, sum(b.documents for b in bins))
+    """Return the expected calibration error: Σ n |probability − accuracy| / Σ n, over the bins."""
+    bins = calibration_bins(outcomes)
+    gaps = sum(bin.documents * abs(bin.probability - bin.accuracy) for bin in bins)
+    return share(gaps, sum(bin.documents for bin in bins))
 
 
 def precision_curve(outcomes: Sequence[Outcome]) -> list[Cut]:
-    """One cut for each distinct probability, the strictest first."""
-    cuts, answered, right = [], 0, 0
-    for probability, bets in groupby(sorted(_bets(outcomes), reverse=True), key=itemgetter(0)):
-        results = [won for _, won in bets]
-        answered += len(results)
-        right += sum(results)
+    """Return a cut for each distinct probability, the highest first."""
+    by_probability = attrgetter("probability")
+    surest_first = sorted(with_candidates(outcomes), key=by_probability, reverse=True)
+    cuts = []
+    answered = 0
+    right = 0
+    for probability, tied in groupby(surest_first, by_probability):
+        for outcome in tied:
+            answered += 1
+            right += outcome.right
         cuts.append(Cut(probability, right / answered, answered / len(outcomes)))
     return cuts
 
 
-def delivered(outcomes: Sequence[Outcome], distances: Distances) -> dict[str, list[bool]]:
-    """What precision and coverage are the means of, with and without backing off."""
-    labelled = [o for o in outcomes if o.answer["labels"] and o.answer["decision"] != "abstained"]
+def answers_right(outcomes: Sequence[Outcome]) -> list[bool]:
+    """Return whether each answered document's first label is true. Their mean is the precision."""
+    answered = [outcome for outcome in outcomes if outcome.answered]
+    return [outcome.answer["labels"][0] in outcome.truth for outcome in answered]
+
+
+def precision_and_coverage(
+    outcomes: Sequence[Outcome], distances: Distances
+) -> dict[str, list[bool]]:
+    """Return the successes and failures behind precision and coverage, with and without backoff.
+
+    An answer that backed off is right if it names a true label or an ancestor of one.
+    """
+    has_label = []
+    label_is_right = []
+    for outcome in outcomes:
+        labels = outcome.answer["labels"]
+        labelled = bool(labels) and outcome.answer["decision"] != "abstained"
+        has_label.append(labelled)
+        if outcome.answered:
+            label_is_right.append(labels[0] in outcome.truth)
+        elif labelled:
+            label_is_right.append(labels[0] in distances.with_ancestors(outcome.truth))
     return {
-        "precision": [o.answer["labels"][0] in o.truth for o in outcomes if o.answered],
-        "coverage": [o.answered for o in outcomes],
-        "precision_with_backoff": [
-            o.answer["labels"][0] in (o.truth if o.answered else distances.with_ancestors(o.truth))
-            for o in labelled
-        ],
-        "coverage_with_backoff": [n < len(labelled) for n in range(len(outcomes))],
+        "precision": answers_right(outcomes),
+        "coverage": [outcome.answered for outcome in outcomes],
+        "precision_with_backoff": label_is_right,
+        "coverage_with_backoff": has_label,
     }

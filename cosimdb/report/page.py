@@ -1,22 +1,27 @@
-"""Fills the page's template. The drawing is in templates/, the geometry in the modules beside."""
+"""Work out what the report shows, and fill in templates/report.html."""
 
+import heapq
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cosimdb.evaluate import Outcome
-from cosimdb.evaluate.confidence import calibration, precision_curve
-from cosimdb.report import curve, treemap
-from cosimdb.report.automation import automation
-from cosimdb.report.branches import branches
-from cosimdb.report.confusions import worst_confusions
-from cosimdb.report.lettering import shorten, wrap
-from cosimdb.report.palette import fill, ink
+from cosimdb.evaluate.confidence import Cut, calibration_bins, precision_curve, with_candidates
+from cosimdb.evaluate.significance import means_with_intervals
+from cosimdb.report import charts
 from cosimdb.taxonomy import Taxonomy
 
-BRANCHES = 10
+AUTOMATED = (0.9, 0.95)
+"""The precisions for which the page opens with the share that is filed without a person."""
+CURVE_TARGETS = (0.99, 0.95, 0.9, 0.8, 0.7)
+"""The precisions in the table under the precision curve."""
+SHOWN_BRANCHES = 10
+SHOWN_CONFUSIONS = 15
+EXAMPLES_PER_CONFUSION = 3
 
 
 def render_report(
@@ -28,10 +33,10 @@ def render_report(
     tested: str = "",
     trials: Mapping[float, Sequence[Outcome]] | None = None,
 ) -> str:
-    """`summary` is what `summarise` gave for these outcomes. The page's size is bounded.
+    """Return the report as HTML. Its size is bounded, however large the test or the taxonomy.
 
-    `tested` says which documents they are. `trials` has their outcomes again, as answered for each
-    precision of `AUTOMATED`.
+    `summary` is what `summarise` gave for these outcomes, and `tested` says which documents they
+    are. `trials` has their outcomes again, as answered for each precision of `AUTOMATED`.
     """
     cuts = precision_curve(outcomes)
     template = _environment().get_template("report.html")
@@ -40,16 +45,16 @@ def render_report(
         tested=tested,
         time=f"{datetime.now(UTC):%Y-%m-%d at %H:%M} UTC",
         summary=summary,
-        automation=automation(outcomes, trials or {}),
-        weakest=summary["by_branch"][:BRANCHES],
+        automation=[_automation(target, outcomes, trials or {}) for target in AUTOMATED],
+        weakest=summary["by_branch"][:SHOWN_BRANCHES],
         categories=len({label for outcome in outcomes for label in outcome.truth}),
         multi_label=any(len(outcome.truth) > 1 for outcome in outcomes),
-        curve=curve.thin(cuts),
-        widest_cuts=curve.widest_cuts(cuts),
-        calibration=calibration(outcomes),
-        canvas=treemap.CANVAS,
-        tiles=treemap.lay_out(branches(outcomes, taxonomy, sizes)),
-        confusions=worst_confusions(outcomes, taxonomy),
+        curve=charts.thin_curve(cuts),
+        widest_cuts={target: _widest_cut(cuts, target) for target in CURVE_TARGETS},
+        calibration=calibration_bins(outcomes),
+        canvas=charts.CANVAS,
+        tiles=charts.lay_out(charts.build_tree(outcomes, taxonomy, sizes)),
+        confusions=_worst_confusions(outcomes, taxonomy),
     )
 
 
@@ -60,15 +65,117 @@ def _environment() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        # A tenth of a pixel is fine enough. Figures go through filters, as text.
-        finalize=lambda value: round(value, 1) if isinstance(value, float) else value,
+        finalize=_round_coordinate,
     )
     environment.filters |= {
-        "percent": lambda share: "–" if share is None else f"{share:.1%}",
+        "percent": _percent,
         "thousands": "{:,}".format,
-        "shorten": shorten,
-        "wrap": wrap,
-        "fill": fill,
-        "ink": ink,
+        "shorten": charts.shorten,
+        "wrap": charts.wrap,
+        "fill_colour": charts.fill_colour,
+        "text_colour": charts.text_colour,
     }
     return environment
+
+
+def _round_coordinate(value: Any) -> Any:
+    """Round a float to a tenth of a pixel. Figures are not affected: filters make them text."""
+    return round(value, 1) if isinstance(value, float) else value
+
+
+def _percent(share: float | None) -> str:
+    return "–" if share is None else f"{share:.1%}"
+
+
+# How much can be filed without a person
+
+
+def _automation(
+    target: float, outcomes: Sequence[Outcome], trials: Mapping[float, Sequence[Outcome]]
+) -> dict[str, Any]:
+    """Return the coverage and the precision reached when the target precision is asked for.
+
+    With no trial for the target, the threshold is chosen in hindsight. Known texts would flatter
+    the figures, so they count only if there are no others.
+    """
+    all_outcomes = trials.get(target, outcomes)
+    new_texts = [outcome for outcome in all_outcomes if not outcome.known]
+    counted = new_texts or all_outcomes
+    if target in trials:
+        answered = [outcome for outcome in counted if outcome.answered]
+    else:
+        answered = _answered_in_hindsight(counted, target)
+    return {
+        "target": target,
+        "tried": target in trials,
+        "new_only": len(counted) < len(all_outcomes),
+        "coverage": len(answered) / len(counted),
+        **means_with_intervals(precision=[outcome.right for outcome in answered]),
+    }
+
+
+def _answered_in_hindsight(outcomes: Sequence[Outcome], target: float) -> list[Outcome]:
+    """Return the outcomes that pass the lowest threshold which meets the target precision."""
+    cut = _widest_cut(precision_curve(outcomes), target)
+    if cut is None:
+        return []
+    return [
+        outcome for outcome in with_candidates(outcomes) if outcome.probability >= cut.probability
+    ]
+
+
+def _widest_cut(cuts: Sequence[Cut], target: float) -> Cut | None:
+    """Return the cut with the most coverage among those that meet the target precision."""
+    for cut in reversed(cuts):
+        if cut.precision >= target:
+            return cut
+    return None
+
+
+# The commonest mistakes
+
+
+class CategoryPath(NamedTuple):
+    id: str
+    path: list[str]  # the names from the top level down
+
+
+class Confusion(NamedTuple):
+    """A true label, and a wrong first candidate that its documents got."""
+
+    truth: CategoryPath
+    answer: CategoryPath
+    mistakes: int
+    documents: int  # all those with that true label
+    examples: list[Outcome]  # the most confident mistakes, where a wrong label is likeliest
+
+
+def _worst_confusions(outcomes: Sequence[Outcome], taxonomy: Taxonomy) -> list[Confusion]:
+    """Return the commonest confusions, the most frequent first."""
+    documents = Counter(label for outcome in outcomes for label in set(outcome.truth))
+    mistakes = defaultdict(list)
+    for outcome in outcomes:
+        if outcome.first is not None and not outcome.right:
+            for label in set(outcome.truth):
+                mistakes[label, outcome.first].append(outcome)
+    # Ties go by the ids, so that the page does not depend on the order of the documents.
+    commonest = heapq.nsmallest(
+        SHOWN_CONFUSIONS, mistakes, key=lambda pair: (-len(mistakes[pair]), pair)
+    )
+    confusions = []
+    for truth, answer in commonest:
+        wrong = mistakes[truth, answer]
+        confusion = Confusion(
+            truth=_category_path(truth, taxonomy),
+            answer=_category_path(answer, taxonomy),
+            mistakes=len(wrong),
+            documents=documents[truth],
+            examples=heapq.nlargest(EXAMPLES_PER_CONFUSION, wrong, key=attrgetter("probability")),
+        )
+        confusions.append(confusion)
+    return confusions
+
+
+def _category_path(category: str, taxonomy: Taxonomy) -> CategoryPath:
+    path = taxonomy.named_path(category) if category in taxonomy else [category]
+    return CategoryPath(category, path)

@@ -8,7 +8,7 @@ from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
 from cosimdb.evaluate import summarise
-from cosimdb.evaluate.confidence import calibration
+from cosimdb.evaluate.confidence import calibration_bins
 from tests.evaluate.outcomes import outcome, taxonomy
 
 LEAVES = np.array([f"{a}{b}{c}" for a in "ab" for b in "xyz" for c in "123"])
@@ -68,5 +68,5 @@ def test_calibration_bins_equal_scikit_learn():
     _, scores, _, outcomes = draw(1)
     right = [o.right for o in outcomes]
     accuracies, probabilities = calibration_curve(right, scores.max(axis=1), n_bins=10)
-    assert [b.accuracy for b in calibration(outcomes)] == approx(accuracies)
-    assert [b.probability for b in calibration(outcomes)] == approx(probabilities)
+    assert [b.accuracy for b in calibration_bins(outcomes)] == approx(accuracies)
+    assert [b.probability for b in calibration_bins(outcomes)] == approx(probabilities)

@@ -2,13 +2,19 @@ import pytest
 from pytest import approx
 from scipy.stats import binomtest
 
-from cosimdb.evaluate.significance import p_test, s_test
+from cosimdb.evaluate.significance import p_test, s_test, wilson_interval
 from tests.evaluate.outcomes import outcome
 
 
 def system(right, documents):
     """One document a category, so that a category's F1 is 1 or 0."""
     return [outcome(str(n), str(n) if n in right else "other") for n in range(documents)]
+
+
+@pytest.mark.parametrize(("right", "trials"), [(0, 1), (1, 1), (3, 10), (950, 1000)])
+def test_intervals_are_wilsons(right, trials):
+    expected = binomtest(right, trials).proportion_ci(method="wilson")
+    assert wilson_interval(right / trials, trials) == approx(list(expected), abs=1e-4)
 
 
 def test_p_test_worked_cases():

@@ -5,7 +5,9 @@ from pathlib import Path
 
 import orjson
 
-from cosimdb.evaluate import Outcome, confidence, label_sets, ranking
+from cosimdb.evaluate import Outcome, confidence
+from cosimdb.evaluate import measures as label_sets
+from cosimdb.evaluate import measures as ranking
 from cosimdb.records import Answer, Document
 from tools.corpora import Example, read_examples
 from tools.peers.job import Job

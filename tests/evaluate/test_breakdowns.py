@@ -1,8 +1,5 @@
-import pytest
-from scipy.stats import binomtest
-
 from cosimdb.evaluate import for_people, summarise
-from cosimdb.evaluate.ratios import interval
+from cosimdb.evaluate.significance import wilson_interval
 from tests.evaluate.outcomes import outcome, taxonomy
 
 SHOP = taxonomy(kayak="boat", canoe="boat", hat="wear", wetsuit="boat wear")
@@ -18,16 +15,10 @@ def figures(rows, *names):
     return [tuple(row[name] for name in names) for row in rows]
 
 
-@pytest.mark.parametrize(("right", "trials"), [(0, 1), (1, 1), (3, 10), (950, 1000)])
-def test_intervals_are_wilsons(right, trials):
-    expected = binomtest(right, trials).proportion_ci(method="wilson")
-    assert interval(right / trials, trials) == pytest.approx(list(expected), abs=1e-4)
-
-
 def test_known_texts_are_measured_apart():
     summary = summarise(OUTCOMES, SHOP, {}, 0.9)
     assert (summary["model"], summary["recall_at_5"]) == (7, 3.5 / 4)
-    assert summary["intervals"]["precision"] == interval(2 / 3, 3)
+    assert summary["intervals"]["precision"] == wilson_interval(2 / 3, 3)
     assert figures(summary["by_familiarity"], "texts", "accuracy", "precision", "coverage") == [
         ("new", 2 / 3, 1 / 2, 2 / 3),
         ("known", 1, 1, 1),

@@ -1,11 +1,11 @@
 from itertools import combinations
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from cosimdb.report.branches import branches
-from cosimdb.report.treemap import CANVAS, Box, lay_out, squarify
+from cosimdb.report.charts import CANVAS, Box, build_tree, lay_out, squarify, wrap
 from tests.evaluate.outcomes import outcome, taxonomy
 
 SHOP = taxonomy(kayak="boat", canoe="boat", boat="sport", wetsuit="sport wear", hat="wear")
@@ -32,6 +32,19 @@ def test_equal_weights_make_squares():
 @given(st.lists(st.sampled_from([*SHOP.top_down, "sled"]), min_size=1), st.integers(1, 50))
 def test_every_label_is_in_exactly_one_tile(labels, kayaks):
     outcomes = [outcome(label, "kayak") for label in labels + ["kayak"] * kayaks]
-    tiles = [tile for tile in lay_out(branches(outcomes, SHOP, {})) if not tile.is_frame]
+    tiles = [tile for tile in lay_out(build_tree(outcomes, SHOP, {})) if not tile.is_frame]
     assert sum(tile.branch.tested for tile in tiles) == len(outcomes)
     assert sum(tile.branch.found for tile in tiles) == labels.count("kayak") + kayaks
+
+
+@pytest.mark.parametrize(
+    ("text", "lines", "wrapped"),
+    [
+        ("sea kayaks and canoes", 3, ["sea kayaks", "and canoes"]),
+        ("sea kayaks and canoes", 1, ["sea kayak…"]),
+        ("红色连衣裙和苹果手机", 2, ["红色连衣…"]),
+        (" \n", 2, []),
+    ],
+)
+def test_names_fit_their_tiles(text, lines, wrapped):
+    assert wrap(text, 5.7, lines) == wrapped
