@@ -31,7 +31,8 @@ def test_each_row_is_tested_against_the_next():
 
 
 def test_every_method_runs_by_default():
-    assert [it.title for it in choose([], Settings())] == ["cosim", "paper", *SYSTEMS]
+    titles = [contender.title for contender in choose([], Settings())]
+    assert titles == ["cosim", "paper", *SYSTEMS]
 
 
 def test_settings_are_added_to_those_of_the_store():

@@ -1,4 +1,9 @@
-"""Learning one document at a time, and a committee of the models along the way (jhuang)."""
+"""The two systems that learn one document at a time (entry jhuang).
+
+Both are flat linear models: a category scores Σ value × weight over the document's terms. They
+differ only in how they update the weights. Each answers with a committee, which is the sum of the
+models as they stood after each pass.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -6,70 +11,147 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from cosimdb.compare.systems.corpus import SEED, Corpus, Predictor
-from cosimdb.compare.systems.selection import only_positive, predictor
-from cosimdb.compare.systems.vectors import presence, tf_idf
+from cosimdb.compare.systems.common import (
+    SEED,
+    Corpus,
+    Predictor,
+    binary,
+    fit_tf_idf,
+    keep_positive,
+    make_predictor,
+    reciprocal,
+)
 
-LINKS = 32
+LINKS_PER_TERM = 32
+"""The categories that a term has weights for. More would forget less, and cost time and memory."""
 
 
 class Links(NamedTuple):
-    """Each term's weights for at most LINKS categories, which is what bounds the model."""
+    """Each term's weights for a few categories."""
 
-    categories: np.ndarray  # terms × LINKS
-    weights: np.ndarray
+    categories: np.ndarray  # terms × LINKS_PER_TERM
+    weights: np.ndarray  # the same shape
 
     def add(self, category: int, amounts: np.ndarray) -> None:
         """Add to each term's link to the category. A new link replaces the term's weakest."""
-        linked = self.categories == category
-        slots = np.where(linked, -1, np.abs(self.weights)).argmin(axis=1)
-        cells = np.arange(len(slots)), slots
-        self.weights[cells] = self.weights[cells] * linked[cells] + amounts
+        is_linked = self.categories == category
+        # An existing link counts as -1, so that it is chosen before the weakest.
+        slots = np.where(is_linked, -1, np.abs(self.weights)).argmin(axis=1)
+        cells = (np.arange(len(slots)), slots)
+        self.weights[cells] = self.weights[cells] * is_linked[cells] + amounts
         self.categories[cells] = category
 
-    def matrix(self, width: int) -> csr_array:
-        cells = self.weights.nonzero()
-        entries = self.weights[cells], (cells[0], self.categories[cells])
-        return csr_array(entries, shape=(len(self.weights), width))
+    def to_matrix(self, category_count: int) -> csr_array:
+        """Return the weights as terms × categories."""
+        terms, slots = self.weights.nonzero()
+        weights = self.weights[terms, slots]
+        categories = self.categories[terms, slots]
+        return csr_array((weights, (terms, categories)), shape=(len(self.weights), category_count))
 
 
-class Trial(NamedTuple):
-    """How the model did on one label of one document."""
+class Example(NamedTuple):
+    """One label of one training document, as the model scores it now."""
 
-    values: np.ndarray  # of the document's terms
+    values: np.ndarray  # the tf-idf of the document's terms
     category: int
-    leads: np.ndarray  # of that category over each wrong one; infinite over true ones
+    margins: np.ndarray  # its score less each category's; infinite for the true categories
 
 
-Update = Callable[[Links, Trial], None]
-"""Changes the links of the document's terms in place."""
+Update = Callable[[Links, Example], None]
+"""Changes the links of the example's terms in place."""
 
 
-def committee(corpus: Corpus, update: Update, passes: int) -> Predictor:
-    """The models as they stand after each pass vote by adding their scores."""
-    weigh, labels = tf_idf(corpus.counts), presence(corpus.labels)
-    vectors, rng = weigh(corpus.counts), np.random.default_rng(SEED)
-    shape = (vectors.shape[1], LINKS)
+def passive_aggressive(corpus: Corpus, largest_step: float = 0.25, passes: int = 5) -> Predictor:
+    """Learn by the PA-I update: the least change that puts a label 1 ahead of its best rival.
+
+    The label gains τ x and the rival loses it, where τ = min(C, (1 − margin) / (2 |x|²)).
+    C is `largest_step`, and |x| is 1.
+    """
+
+    def update(links: Links, example: Example) -> None:
+        rival = int(example.margins.argmin())
+        margin = example.margins[rival]
+        if margin == np.inf:  # every category is true, so there is no rival
+            links.add(example.category, largest_step * example.values)
+        elif margin < 1:
+            step = min(largest_step, (1 - margin) / 2)
+            links.add(example.category, step * example.values)
+            links.add(rival, -step * example.values)
+
+    return _train_committee(corpus, update, passes)
+
+
+def ooz(corpus: Corpus, rate: float = 0.1, margin: float = 0.01, passes: int = 5) -> Predictor:
+    """Learn in the style of OoZ, where each term has one unit of weight to share out.
+
+    When a rival comes within `margin` of a label, each term moves `rate` × its value to the label.
+    """
+
+    def update(links: Links, example: Example) -> None:
+        is_rival = example.margins < margin
+        if is_rival.any() or not links.weights.any():
+            move_weight(links, example.category, is_rival, rate * example.values)
+
+    return _train_committee(corpus, update, passes)
+
+
+def move_weight(links: Links, category: int, is_rival: np.ndarray, wanted: np.ndarray) -> None:
+    """Give the category up to the wanted weight of each term.
+
+    It comes first from the rivals, in proportion to what they hold, and then from what is unspent.
+    """
+    unspent = np.maximum(0, 1 - links.weights.sum(axis=1))
+    rival_weights = links.weights * is_rival[links.categories]
+    rival_totals = rival_weights.sum(axis=1)
+    from_rivals = np.minimum(wanted, rival_totals)
+    from_unspent = np.minimum(wanted - from_rivals, unspent)
+    share_taken = from_rivals * reciprocal(rival_totals)
+    links.weights[:] -= rival_weights * share_taken[:, None]
+    links.add(category, from_rivals + from_unspent)
+
+
+def _train_committee(corpus: Corpus, update: Update, passes: int) -> Predictor:
+    """Pass over the documents in random orders, and predict with the sum of each pass's model."""
+    vectorise = fit_tf_idf(corpus.counts)
+    vectors = vectorise(corpus.counts)
+    labels = binary(corpus.labels)
+    document_count, term_count = vectors.shape
+    category_count = labels.shape[1]
+    shape = (term_count, LINKS_PER_TERM)
     links = Links(np.zeros(shape, dtype=np.int32), np.zeros(shape, dtype=np.float32))
-    total = links.matrix(labels.shape[1])
+    committee = csr_array((term_count, category_count), dtype=np.float32)
+    rng = np.random.default_rng(SEED)
     for _ in range(passes):
-        for document in rng.permutation(vectors.shape[0]):
-            _learn(links, vectors, labels, document, update)
-        total += links.matrix(labels.shape[1])
-    return predictor(corpus, lambda counts: only_positive((weigh(counts) @ total).toarray()))
+        for document in rng.permutation(document_count):
+            _learn_document(links, vectors, labels, document, update)
+        committee += links.to_matrix(category_count)
+
+    def score(counts: csr_array) -> np.ndarray:
+        return keep_positive((vectorise(counts) @ committee).toarray())
+
+    return make_predictor(corpus, score)
 
 
-def _learn(
+def _learn_document(
     links: Links, vectors: csr_array, labels: csr_array, document: int, update: Update
 ) -> None:
-    span = slice(*vectors.indptr[document : document + 2])
-    terms, values = vectors.indices[span], vectors.data[span]
-    truth = labels.indices[slice(*labels.indptr[document : document + 2])]
-    active = Links(links.categories[terms], links.weights[terms])
-    for category in truth if len(terms) else ():
+    """Update the links of one document's terms, once for each of its labels."""
+    terms, values = _row_entries(vectors, document)
+    if not len(terms):
+        return
+    true_categories, _ = _row_entries(labels, document)
+    active = Links(links.categories[terms], links.weights[terms])  # a copy
+    for category in true_categories:
         votes = active.weights * values[:, None]
-        scores = np.bincount(active.categories.ravel(), votes.ravel(), labels.shape[1])
-        leads = scores[category] - scores
-        leads[truth] = np.inf
-        update(active, Trial(values, category, leads))
-    links.categories[terms], links.weights[terms] = active
+        scores = np.bincount(active.categories.ravel(), votes.ravel(), minlength=labels.shape[1])
+        margins = scores[category] - scores
+        margins[true_categories] = np.inf
+        update(active, Example(values, category, margins))
+    links.categories[terms] = active.categories
+    links.weights[terms] = active.weights
+
+
+def _row_entries(matrix: csr_array, row: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return a row's columns and values. scipy's own indexing would build a matrix each time."""
+    entries = slice(matrix.indptr[row], matrix.indptr[row + 1])
+    return matrix.indices[entries], matrix.data[entries]

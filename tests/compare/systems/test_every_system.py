@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from cosimdb.compare.systems import SYSTEMS, Corpus, selection
+from cosimdb.compare.systems import SYSTEMS, Corpus, common
 from tests.compare.systems.corpora import TREE, corpus
 from tests.evaluate.outcomes import taxonomy
 
@@ -57,5 +57,5 @@ def test_answers_repeat_whatever_the_batches(train, monkeypatch):
     training = CORPORA["tree"]
     queries = csr_array(np.random.default_rng(1).poisson(0.4, (12, training.counts.shape[1])))
     answers = train(training)(queries)
-    monkeypatch.setattr(selection, "BATCH_CELLS", 1)
+    monkeypatch.setattr(common, "BATCH_CELLS", 1)
     assert (train(training)(queries) == answers).all()
