@@ -1,4 +1,4 @@
-"""A whole store as JSON Lines files that `ingest` reads back."""
+"""Write a whole store as JSON Lines files that `ingest` reads back."""
 
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
@@ -12,8 +12,10 @@ from cosimdb.writers.kinds import OutputKind
 from cosimdb.writers.outputs import open_output
 from cosimdb.writers.rows import write_json_lines
 
-_DOCUMENTS = OutputKind("jsonl", ("id", "text", "labels"), ("fields", "metadata"))
-_TAXONOMY = OutputKind("jsonl", ("id", "name", "parents", "synonyms", "description"), ("retired",))
+_DOCUMENTS_KIND = OutputKind("jsonl", ("id", "text", "labels"), optional=("fields", "metadata"))
+_TAXONOMY_KIND = OutputKind(
+    "jsonl", ("id", "name", "parents", "synonyms", "description"), optional=("retired",)
+)
 
 
 def write_export(
@@ -24,41 +26,48 @@ def write_export(
 ) -> list[Path]:
     """Write documents.jsonl, taxonomy.jsonl, and a file for each of `others` that has documents.
 
-    If one file fails, none is replaced.
+    Return the files' paths. If one file fails, none is replaced.
     """
     folder = Path(folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise CosimError(f"the folder {folder} cannot be made: {error.strerror}.") from None
-    parts: dict[str, Iterable[dict]] = {
+    contents = {
         "documents": map(as_record, documents),
         "taxonomy": map(_category_record, categories),
-        **{name: map(as_record, rows) for name, rows in others.items()},
     }
-    _check_whole(folder, parts)
+    for name, other_documents in others.items():
+        contents[name] = map(as_record, other_documents)
+    _check_folder(folder, contents)
     written = []
     with ExitStack() as stack:
-        for name, records in parts.items():
-            path, rest = folder / f"{name}.jsonl", iter(records)
-            first = list(islice(rest, 1))
-            if first or name not in others or path.exists():  # an earlier export's must not linger
-                kind = _TAXONOMY if name == "taxonomy" else _DOCUMENTS
-                file = stack.enter_context(open_output(path, kind))
-                write_json_lines(chain(first, rest), file)
-                file.flush()
-                written.append(path)
+        for name, records in contents.items():
+            path = folder / f"{name}.jsonl"
+            first = list(islice(records, 1))
+            # An empty file is still written over an earlier export's, whose rows must not linger.
+            if name in others and not first and not path.exists():
+                continue
+            kind = _TAXONOMY_KIND if name == "taxonomy" else _DOCUMENTS_KIND
+            file = stack.enter_context(open_output(path, kind))
+            write_json_lines(chain(first, records), file)
+            file.flush()  # so that a full disk shows before any file is replaced
+            written.append(path)
     return written
 
 
-def _check_whole(folder: Path, names: Iterable[str]) -> None:
-    """Refuse a folder with only some of an export's files, since those may be the user's own."""
-    paths = (folder / f"{name}.jsonl" for name in names)
-    taken = [path for path in paths if path.is_file() and path.stat().st_size]
-    whole = (folder / "documents.jsonl").exists() and (folder / "taxonomy.jsonl").exists()
-    if taken and not whole:
-        raise CosimError(f"{taken[0]} is not from an earlier export. Give another folder.")
+def _check_folder(folder: Path, names: Iterable[str]) -> None:
+    """Raise if the folder has only some of an export's files, since those may be the user's own."""
+    if (folder / "documents.jsonl").exists() and (folder / "taxonomy.jsonl").exists():
+        return
+    for name in names:
+        path = folder / f"{name}.jsonl"
+        if path.is_file() and path.stat().st_size > 0:
+            raise CosimError(f"{path} is not from an earlier export. Give another folder.")
 
 
 def _category_record(category: Category) -> dict:
-    return {key: it for key, it in category._asdict().items() if it or key != "retired"}
+    record = category._asdict()
+    if not category.retired:
+        del record["retired"]
+    return record

@@ -1,4 +1,4 @@
-"""Results as pandas, Polars or Arrow tables."""
+"""Return results as pandas, Polars or Arrow tables."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -15,26 +15,31 @@ LIBRARIES = ("pandas", "polars", "arrow")
 def with_answers(
     frame: Any, classify: Callable[[Any], Iterable[Answer]], columns: AnswerColumns
 ) -> Any:
-    """A copy of the frame with the answers' columns. A series of texts becomes a frame."""
-    library, source = _library(frame), frame
-    if hasattr(frame, "to_frame"):
-        source, frame = frame.to_list(), frame.to_frame(frame.name or "text")
-    names = frame.schema.names if library == "arrow" else frame.columns
-    table = columns.table(classify(source), names)
+    """Return a copy of the frame with the answers' columns. A series of texts becomes a frame."""
+    library = _library_of(frame)
+    source = frame
+    is_series = hasattr(frame, "to_frame")
+    if is_series:
+        source = frame.to_list()
+        frame = frame.to_frame(frame.name or "text")
+    input_names = frame.schema.names if library == "arrow" else frame.columns
+    table = columns.table(classify(source), input_names)
     if library == "arrow":
         for name, column in zip(table.column_names, table.columns, strict=True):
             frame = frame.append_column(name, column.combine_chunks())
         return frame
-    added = as_frame(table, library)
+    answers = as_frame(table, library)
     if library == "polars":
-        return frame.hstack(added)
-    added.index = frame.index
-    labels = table.column_names[0]
-    added[labels] = added[labels].map(list)  # pandas would hold them as NumPy arrays
-    return frame.assign(**dict(added.items()))
+        return frame.hstack(answers)
+    answers.index = frame.index
+    labels_column = table.column_names[0]
+    # pandas would hold each row's labels as a NumPy array.
+    answers[labels_column] = answers[labels_column].map(list)
+    return frame.assign(**dict(answers.items()))
 
 
 def as_frame(table: pa.Table, library: str) -> Any:
+    """Return an Arrow table as a frame of one of the LIBRARIES."""
     if library not in LIBRARIES:
         raise CosimError(f"{library!r} is no kind of frame. Choose from: {', '.join(LIBRARIES)}.")
     try:
@@ -47,12 +52,13 @@ def as_frame(table: pa.Table, library: str) -> Any:
         raise CosimError(f"this needs {library}. Run: pip install {library}") from None
 
 
-def _library(frame: Any) -> str:
+def _library_of(frame: Any) -> str:
+    """Return the frame's library. It goes by name, so that pandas and Polars are not imported."""
     if isinstance(frame, pa.Table | pa.RecordBatch):
         return "arrow"
-    for kind in type(frame).__mro__:
-        library = kind.__module__.partition(".")[0]
-        if library in LIBRARIES and kind.__name__ in ("DataFrame", "Series"):
+    for base in type(frame).__mro__:
+        library = base.__module__.partition(".")[0]
+        if library in LIBRARIES and base.__name__ in ("DataFrame", "Series"):
             return library
     raise CosimError(
         f"a {type(frame).__name__} is not a pandas or Polars frame or series, or an Arrow table. "

@@ -15,9 +15,13 @@ from cosimdb.errors import CosimError
 from cosimdb.readers.cells import unguard
 from cosimdb.readers.limits import MAX_RECORD
 
-_HEAD = 1 << 20
+_HEAD_BYTES = 1 << 20
+"""How much of a file is read to recognise it. A header must fit."""
+_GZIP_MAGIC = b"\x1f\x8b"
+_PARQUET_MAGIC = b"PAR1"
+# cosimdb writes no space after a key's colon, so a file that has one is not its own.
 _COMPACT_JSON = re.compile(rb'\{"(?:[^"\\]|\\.)*+":\S')
-_REPORT = re.compile(rb"\s*<!doctype html>.{,400}default-src 'none'; style-src", re.DOTALL)
+_REPORT_START = re.compile(rb"\s*<!doctype html>.{,400}default-src 'none'; style-src", re.DOTALL)
 _TABLE_RULE = re.compile(r"^─+$", re.MULTILINE)
 
 
@@ -38,8 +42,8 @@ def check_replaceable(path: Path, kind: OutputKind) -> None:
     if not path.is_file():
         return
     try:
-        with _unpacked(path) as file:
-            head = file.read(_HEAD)
+        with _open_decompressed(path) as file:
+            head = file.read(_HEAD_BYTES)
             file.seek(0)
             if not head or _is_of_kind(head, file, kind):
                 return
@@ -51,35 +55,36 @@ def check_replaceable(path: Path, kind: OutputKind) -> None:
     )
 
 
-def _unpacked(path: Path) -> IO[bytes]:
+def _open_decompressed(path: Path) -> IO[bytes]:
     with path.open("rb") as file:
-        packed = file.read(2) == b"\x1f\x8b"
-    return gzip.open(path) if packed else path.open("rb")  # type: ignore[return-value]
+        is_gzip = file.read(len(_GZIP_MAGIC)) == _GZIP_MAGIC
+    return gzip.open(path) if is_gzip else path.open("rb")  # type: ignore[return-value]
 
 
 def _is_of_kind(head: bytes, file: IO[bytes], kind: OutputKind) -> bool:
     if kind.format == "html":
-        return bool(_REPORT.match(head))
+        return bool(_REPORT_START.match(head))
     if kind.format == "table":
         return _is_table(head.decode(errors="replace"), kind)
-    found = _columns(head, file, kind.format)
-    if not found:
+    names = _read_columns(head, file, kind.format)
+    if not names:
         return False
     if kind.prefix:
-        found = [re.sub(f"^({kind.prefix})+", "", name) for name in found]
-    others = set(found).difference(kind.columns)
-    allowed = kind.optional is None or others.issubset(kind.optional)
-    return allowed and set(found).issuperset(kind.columns)
+        names = [re.sub(f"^({kind.prefix})+", "", name) for name in names]
+    if not set(names).issuperset(kind.columns):
+        return False
+    extra = set(names).difference(kind.columns)
+    return kind.optional is None or extra.issubset(kind.optional)
 
 
-def _columns(head: bytes, file: IO[bytes], format: str) -> list[str]:
-    """Return the file's columns, or none if it is not in the format as cosimdb writes that."""
+def _read_columns(head: bytes, file: IO[bytes], format: str) -> list[str]:
+    """Return the file's columns, or none if it is not in the format as cosimdb writes it."""
     if format == "csv" and head.startswith(codecs.BOM_UTF8):
         lines = io.StringIO(head.decode("utf-8-sig", "replace"), newline="")
         return [unguard(name) for name in next(csv.reader(lines), [])]
     if format == "jsonl" and _COMPACT_JSON.match(head):
         return list(json.loads(file.readline(4 * MAX_RECORD)))
-    if format == "parquet" and head.startswith(b"PAR1"):
+    if format == "parquet" and head.startswith(_PARQUET_MAGIC):
         from pyarrow.parquet import read_schema
 
         return read_schema(file).names
@@ -87,8 +92,13 @@ def _columns(head: bytes, file: IO[bytes], format: str) -> list[str]:
 
 
 def _is_table(text: str, kind: OutputKind) -> bool:
-    """Compare the header by its letters, since a narrow column folds its name over lines."""
+    """Return whether the text is a printed table with the kind's columns.
+
+    Only the header's letters are compared, since a narrow column folds its name over lines.
+    """
     header, *body = _TABLE_RULE.split(text, maxsplit=1)
-    letters = sorted("".join(header.split()))
-    expected = sorted("".join(" ".join(kind.columns).split()))
-    return bool(body) and letters == expected
+    return bool(body) and _sorted_letters(header) == _sorted_letters("".join(kind.columns))
+
+
+def _sorted_letters(text: str) -> list[str]:
+    return sorted("".join(text.split()))

@@ -6,7 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,12 @@ from cosimdb.errors import CosimError
 from cosimdb.writers.kinds import OutputKind, check_replaceable
 
 FORMATS = ("table", "jsonl", "csv", "parquet")
-_SUFFIXES = {".csv": "csv", ".parquet": "parquet", ".jsonl": "jsonl", ".ndjson": "jsonl"}
-_MISLEADING = (".xlsx", ".xls", ".ods", ".tsv")
-_BUFFER = 1 << 18
+_FORMAT_OF_SUFFIX = {".csv": "csv", ".parquet": "parquet", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+_UNSUPPORTED_SUFFIXES = (".xlsx", ".xls", ".ods", ".tsv")
+"""These are refused, or the file would get JSON Lines under a name that promises otherwise."""
+_BUFFER_BYTES = 1 << 18
+_GZIP_LEVEL = 6
+"""A higher level makes smaller files, more slowly."""
 
 Output = str | os.PathLike[str] | None
 """A file's path. None and "-" are stdout."""
@@ -27,11 +30,14 @@ def is_stdout(output: Output) -> bool:
 
 
 def choose_format(format: str | None, output: Output) -> str:
+    """Return the given format, or else the suffix's, or else "table" on a terminal, or "jsonl"."""
     on_terminal = is_stdout(output) and sys.stdout.isatty()
     suffix = Path(str(output).lower().removesuffix(".gz")).suffix
-    if format is None and suffix in _MISLEADING:
+    if format is None and suffix in _UNSUPPORTED_SUFFIXES:
         raise CosimError(f"{suffix} files cannot be written. Name it .csv; spreadsheets open that.")
-    format = format or _SUFFIXES.get(suffix) or ("table" if on_terminal else "jsonl")
+    if not format:
+        default = "table" if on_terminal else "jsonl"
+        format = _FORMAT_OF_SUFFIX.get(suffix, default)
     if format not in FORMATS:
         raise CosimError(f"{format!r} is not an output format. Choose from: {', '.join(FORMATS)}.")
     if format == "parquet" and on_terminal:
@@ -40,11 +46,11 @@ def choose_format(format: str | None, output: Output) -> str:
 
 
 def check_output(output: Output, store: Path, inputs: Iterable[Any] = ()) -> None:
-    """Refuse, before any work, a file that cannot be written or that the command reads."""
+    """Raise if the file cannot be written, or if the command reads it. Call it before any work."""
     if is_stdout(output):
         return
     path = check_outside(str(output), store)
-    if path.is_file() and any(_holds(source, path) for source in inputs):
+    if path.is_file() and any(_is_or_contains(source, path) for source in inputs):
         cause = "it is an input of this command. Choose another name"
     elif path.is_dir():
         cause = "it is a folder. Give a file's name"
@@ -52,7 +58,7 @@ def check_output(output: Output, store: Path, inputs: Iterable[Any] = ()) -> Non
         return
     elif not path.parent.is_dir():
         cause = "its folder does not exist"
-    elif not all(os.access(it, os.W_OK) for it in (path, path.parent) if it.exists()):
+    elif _is_read_only(path) or _is_read_only(path.parent):
         cause = "permission is denied"
     else:
         return
@@ -60,7 +66,7 @@ def check_output(output: Output, store: Path, inputs: Iterable[Any] = ()) -> Non
 
 
 def check_outside(output: str | os.PathLike[str], store: Path) -> Path:
-    """Returns the path with its links followed."""
+    """Raise if the output is inside the store. Return its path, with links followed."""
     path = Path(os.path.realpath(output))
     if path.is_relative_to(os.path.realpath(store)):
         raise CosimError(
@@ -70,39 +76,42 @@ def check_outside(output: str | os.PathLike[str], store: Path) -> Path:
 
 
 def check_kind(output: Output, kind: OutputKind) -> None:
-    """Refuse to replace a file of another kind."""
+    """Raise if the output would replace a file of another kind."""
     if not is_stdout(output):
         check_replaceable(Path(str(output)), kind)
 
 
 @contextmanager
 def open_output(output: Output, kind: OutputKind | None = None) -> Iterator[Any]:
-    """Open a binary stream, which replaces only a file of its `kind`. A name in .gz is packed.
+    """Open a binary stream, which replaces only a file of its `kind`.
 
-    With no kind, the caller has made sure that the place is free.
+    A name that ends in .gz is compressed. With no kind, the caller must have made sure that the
+    name is free.
     """
     if kind:
         check_kind(output, kind)
     if is_stdout(output):
-        with _stdout() as stream:
+        with _open_stdout() as stream:
             yield stream
         return
-    with staged(Path(str(output))) as path, path.open("wb", _BUFFER) as file:
+    with staged(Path(str(output))) as path, path.open("wb", _BUFFER_BYTES) as file:
         if path.suffix.lower() == ".gz":
-            with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
-                yield packed
+            # With no name or time in the header, the same rows give the same bytes.
+            with gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0) as compressed:
+                yield compressed
         else:
             yield file
 
 
 @contextmanager
 def staged(path: Path) -> Iterator[Path]:
-    """A place to write to, which takes the path's place only if the block ends well."""
+    """Yield a temporary path to write to, which replaces `path` only if the block succeeds."""
     try:
         if is_stdout(path) or _is_stream(path):
             yield path
             return
         real = Path(os.path.realpath(path))
+        # The end of the name keeps its suffix, and the whole stays short enough for a file name.
         partial = real.with_name(f".{os.urandom(4).hex()}.partial.{path.name[-50:]}")
         try:
             partial.touch(exist_ok=False)
@@ -115,30 +124,37 @@ def staged(path: Path) -> Iterator[Path]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        name = re.sub(r"\.\w{8}\.partial\.", "", str(path))  # it may be staged by a caller
+        # A caller may have staged the path already. The user knows it by its final name.
+        name = re.sub(r"\.\w{8}\.partial\.", "", str(path))
         raise CosimError(f"{name} cannot be written: {error.strerror or error}.") from None
 
 
 def _is_stream(path: Path) -> bool:
-    """A pipe or a device must not be renamed over."""
+    """Return whether the path is a pipe, a device or the like, which must not be renamed over."""
     return path.exists() and not path.is_file()
 
 
-def _holds(source: Any, file: Path) -> bool:
-    """Whether the source is this file under any name, or a folder with the file in it."""
-    if isinstance(source, str | os.PathLike):
-        with suppress(OSError, ValueError):  # no such file, or a stdin that is none
-            found = os.fstat(sys.stdin.fileno()) if source == "-" else Path(source).stat()
-            return any(os.path.samestat(found, it.stat()) for it in (file, *file.parents))
-    return False
+def _is_read_only(path: Path) -> bool:
+    return path.exists() and not os.access(path, os.W_OK)
+
+
+def _is_or_contains(source: Any, file: Path) -> bool:
+    """Return whether an input is this file under any name, or a folder with the file in it."""
+    if not isinstance(source, str | os.PathLike):
+        return False
+    try:
+        source_stat = os.fstat(sys.stdin.fileno()) if source == "-" else Path(source).stat()
+        return any(os.path.samestat(source_stat, path.stat()) for path in (file, *file.parents))
+    except (OSError, ValueError):  # there is no such file, or stdin is not a file
+        return False
 
 
 @contextmanager
-def _stdout() -> Iterator[Any]:
+def _open_stdout() -> Iterator[Any]:
     sys.stdout.flush()
     stream = getattr(sys.stdout, "buffer", None) or _TextStdout()
     if isinstance(stream, io.FileIO):  # under PYTHONUNBUFFERED, each row would be a system call
-        with open(stream.fileno(), "wb", _BUFFER, closefd=False) as buffered:
+        with open(stream.fileno(), "wb", _BUFFER_BYTES, closefd=False) as buffered:
             yield buffered
     else:
         yield stream
@@ -146,7 +162,7 @@ def _stdout() -> Iterator[Any]:
 
 
 class _TextStdout(io.RawIOBase):
-    """For a stdout that takes only text, as in a notebook."""
+    """A binary stream over a stdout that takes only text, as in a notebook."""
 
     def writable(self) -> bool:
         return True

@@ -1,4 +1,4 @@
-"""Parquet files, written a part at a time so that memory does not grow with the rows."""
+"""Write Parquet files a batch at a time, so that memory does not grow with the rows."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,36 +12,43 @@ import pyarrow.parquet as pq
 from cosimdb.readers.files.frames import arrow_array, text_array
 
 ROW_GROUP_BYTES = 32 << 20
+"""Larger row groups compress better, and take more memory to write."""
 
 
 def write_parquet(schema: pa.Schema, tables: Iterable[pa.Table], file: IO[bytes]) -> None:
     """Write tables of this schema. A column of a type that Parquet lacks gets the nearest one."""
     stored = pa.schema([field.with_type(_stored_type(field.type)) for field in schema])
     with pq.ParquetWriter(file, stored) as writer:
-        group: list[pa.Table] = []
-        size = 0
+        row_group: list[pa.Table] = []
+        row_group_bytes = 0
         for table in tables:
-            group.append(conformed(table, stored))
-            size += group[-1].nbytes
-            if size >= ROW_GROUP_BYTES:
-                writer.write_table(pa.concat_tables(group))
-                group.clear()
-                size = 0
-        if group:
-            writer.write_table(pa.concat_tables(group))
+            converted = conform(table, stored)
+            row_group.append(converted)
+            row_group_bytes += converted.nbytes
+            if row_group_bytes >= ROW_GROUP_BYTES:
+                writer.write_table(pa.concat_tables(row_group))
+                row_group.clear()
+                row_group_bytes = 0
+        if row_group:
+            writer.write_table(pa.concat_tables(row_group))
 
 
-def inferred_table(columns: dict[str, Sequence[Any]]) -> pa.Table:
-    """Return a table of values whose source declares no types."""
-    return pa.table({name: arrow_array(values) for name, values in columns.items()})
+def infer_table(rows: Sequence[dict[str, Any]]) -> pa.Table:
+    """Return a table of rows whose source declares no types. A cell that a row lacks is null."""
+    names = dict.fromkeys(name for row in rows for name in row)
+    columns = {}
+    for name in names:
+        columns[name] = arrow_array([row.get(name) for row in rows])
+    return pa.table(columns)
 
 
-def concatenated(tables: Sequence[pa.Table]) -> pa.Table:
+def concatenate(tables: Sequence[pa.Table]) -> pa.Table:
     """Return the rows of tables that have the same columns, in types that hold them all."""
     types: dict[str, pa.DataType] = {}
     for table in tables:
         _widen(types, table.schema)
-    return pa.concat_tables(conformed(table, pa.schema(types)) for table in tables)
+    schema = pa.schema(types)
+    return pa.concat_tables(conform(table, schema) for table in tables)
 
 
 class Spool:
@@ -50,14 +57,15 @@ class Spool:
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
         self._sizes: list[int] = []
-        self.types: dict[str, pa.DataType] = {}
+        self.types: dict[str, pa.DataType] = {}  # for each column, one that holds every table's
 
     def add(self, table: pa.Table) -> None:
         _widen(self.types, table.schema)
         buffer = pa.BufferOutputStream()
         with pa.ipc.new_stream(buffer, table.schema) as stream:
             stream.write_table(table)
-        self._sizes.append(self._file.write(buffer.getvalue()))
+        size = self._file.write(buffer.getvalue())
+        self._sizes.append(size)
 
     def __iter__(self) -> Iterator[pa.Table]:
         self._file.seek(0)
@@ -84,24 +92,26 @@ def common_type(first: pa.DataType | None, second: pa.DataType) -> pa.DataType:
         return pa.string()
 
 
-def conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
+def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
     """Return the table with just these columns and types. A column that it lacks is null."""
     present = dict(zip(table.column_names, table.columns, strict=True))
-    columns = [
-        _converted(present[field.name], field.type)
-        if field.name in present
-        else pa.nulls(len(table), field.type)
-        for field in schema
-    ]
+    columns = []
+    for field in schema:
+        if field.name in present:
+            columns.append(_cast(present[field.name], field.type))
+        else:
+            columns.append(pa.nulls(len(table), field.type))
     return pa.table(columns, schema=schema)
 
 
 def _widen(types: dict[str, pa.DataType], schema: pa.Schema) -> None:
+    """Change `types` in place, so that they hold the schema's columns too."""
     for field in schema:
         types[field.name] = common_type(types.get(field.name), field.type)
 
 
-def _converted(column: pa.ChunkedArray, wanted: pa.DataType) -> Any:
+def _cast(column: pa.ChunkedArray, wanted: pa.DataType) -> Any:
+    """Return the column in the wanted type, by way of Python values where Arrow cannot cast it."""
     if column.type == wanted:
         return column
     if wanted == pa.string() and not pa.types.is_timestamp(column.type):
@@ -122,6 +132,7 @@ def _duration(interval: Any) -> timedelta | None:
 
 
 def _stored_type(given: pa.DataType) -> pa.DataType:
+    """Return the given type if Parquet can store it, and otherwise the nearest that it can."""
     if pa.types.is_interval(given):
         return pa.duration("us")
     try:

@@ -1,6 +1,5 @@
-"""Bad rows go to a file that no earlier night's rows are in."""
+"""Write the rows that an ingest rejected, without overwriting those of an earlier one."""
 
-from itertools import count
 from pathlib import Path
 
 from cosimdb.readers.bad_rows import BadRows
@@ -8,22 +7,29 @@ from cosimdb.writers.outputs import open_output
 
 
 def write_rejects(bad: BadRows, path: Path) -> Path | None:
-    """Returns the file that holds the rows: the given one if it is free, else FILE.2, and so on.
+    """Write the rows to the given file if it is free, else to FILE.2, and so on. Return which.
 
     A file that already holds just these rows serves again, so that retries do not pile up.
+    With no bad rows, make sure that the given file exists, and return None.
     """
     if not bad.count:
         if not path.exists():
             with open_output(path):
                 pass
         return None
-    for number in count(1):
-        file = path if number == 1 else path.with_name(f"{path.name}.{number}")
-        if not file.is_file() or not file.stat().st_size:
-            break
-        with file.open("rb") as earlier:
-            if all(earlier.read(len(line)) == line for line in bad.lines()) and not earlier.read(1):
-                return file
-    with open_output(file) as stream:
-        stream.writelines(bad.lines())
-    return file
+    target = path
+    number = 1
+    while target.is_file() and target.stat().st_size > 0:
+        if _has_same_rows(target, bad):
+            return target
+        number += 1
+        target = path.with_name(f"{path.name}.{number}")
+    with open_output(target) as file:
+        file.writelines(bad.lines())
+    return target
+
+
+def _has_same_rows(path: Path, bad: BadRows) -> bool:
+    with path.open("rb") as file:
+        starts_with_rows = all(file.read(len(line)) == line for line in bad.lines())
+        return starts_with_rows and not file.read(1)

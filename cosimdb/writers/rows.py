@@ -1,10 +1,12 @@
-"""Rows of values as a table, JSON Lines, CSV or Parquet."""
+"""Write rows of values as a table, JSON Lines, CSV or Parquet."""
 
 import codecs
 import csv
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import IO, Any
+
+import orjson
 
 from cosimdb.readers.cells import cell_text, guard, plain
 from cosimdb.readers.fields import distinct_names
@@ -13,6 +15,8 @@ from cosimdb.writers.outputs import Output, choose_format, is_stdout, open_outpu
 from cosimdb.writers.terminal import print_table
 
 Rows = Iterable[Sequence[Any]]
+
+_NUMBER_TYPES = (int, float, Decimal)
 
 
 class Records(list[dict[str, Any]]):
@@ -25,9 +29,9 @@ class Records(list[dict[str, Any]]):
 
 def rows_kind(columns: Sequence[str], format: str) -> OutputKind:
     """Return the kind of the files that have just these columns."""
-    return OutputKind(
-        format, distinct_names(columns) if format in ("jsonl", "parquet") else columns
-    )
+    if format in ("jsonl", "parquet"):  # these cannot have two columns of one name
+        columns = distinct_names(columns)
+    return OutputKind(format, columns)
 
 
 def write_rows(
@@ -50,29 +54,31 @@ def write_rows(
             write_json_lines((dict(zip(names, row, strict=True)) for row in rows), file)
         elif format == "csv":
             # Excel needs the byte order mark to see UTF-8; the next program in a pipe does not.
-            _write_csv(columns, rows, file, "utf-8" if is_stdout(output) else "utf-8-sig")
+            encoding = "utf-8" if is_stdout(output) else "utf-8-sig"
+            _write_csv(columns, rows, file, encoding)
         else:
-            print_table(columns, ([_for_eyes(value) for value in row] for row in rows), file)
+            print_table(columns, map(_terminal_cells, rows), file)
 
 
 def write_batches(schema: Any, batches: Iterable[Any], output: Output) -> None:
     """Write Arrow record batches of this schema as Parquet."""
-    import pyarrow
+    import pyarrow as pa
 
     from cosimdb.writers.parquet import write_parquet
 
     names = distinct_names(schema.names)
-    tables = (pyarrow.table(batch.columns, names=names) for batch in batches)
+    tables = (pa.table(batch.columns, names=names) for batch in batches)
+    renamed_schema = pa.schema(zip(names, schema.types, strict=True))
     with open_output(output, rows_kind(names, "parquet")) as file:
-        write_parquet(pyarrow.schema(zip(names, schema.types, strict=True)), tables, file)
+        write_parquet(renamed_schema, tables, file)
 
 
 def write_records(records: Records, format: str | None, output: Output) -> None:
     """Write the records in any format."""
     if choose_format(format, output) == "parquet":
-        import pyarrow
+        import pyarrow as pa
 
-        batch = pyarrow.RecordBatch.from_pylist(records, records.schema)
+        batch = pa.RecordBatch.from_pylist(records, records.schema)
         write_batches(records.schema, [batch], output)
     else:
         rows = (list(record.values()) for record in records)
@@ -80,26 +86,35 @@ def write_records(records: Records, format: str | None, output: Output) -> None:
 
 
 def write_json_lines(values: Iterable[Any], file: IO[bytes]) -> None:
-    import orjson
-
-    dumps, write = orjson.dumps, file.write
+    """Write each value as one line of compact JSON."""
     options = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
     for value in values:
         try:
-            write(dumps(value, plain, options))
+            line = orjson.dumps(value, plain, options)
         except orjson.JSONEncodeError:  # SQL has integers and map keys that JSON has not
-            write(dumps(plain(value), None, options))
+            line = orjson.dumps(plain(value), None, options)
+        file.write(line)
 
 
-def _for_eyes(value: Any) -> Any:
-    if isinstance(value, float):
-        return Decimal(f"{value:.6g}" if abs(value) < 1e6 else f"{value:.0f}")
-    return value if type(value) in (int, Decimal) else cell_text(value)
+def _terminal_cells(row: Sequence[Any]) -> list[Any]:
+    """Return a row's values as texts and numbers, with floats rounded for reading."""
+    cells: list[Any] = []
+    for value in row:
+        if isinstance(value, float):
+            digits = f"{value:.6g}" if abs(value) < 1e6 else f"{value:.0f}"
+            cells.append(Decimal(digits))
+        elif type(value) in _NUMBER_TYPES:  # not isinstance, since a bool is an int
+            cells.append(value)
+        else:
+            cells.append(cell_text(value))
+    return cells
 
 
 def _write_csv(columns: Sequence[str], rows: Rows, file: IO[bytes], encoding: str) -> None:
+    """Write CSV in which no text can run as a formula. A negative number stays a number."""
     writer = csv.writer(codecs.getwriter(encoding)(file))
     writer.writerow(map(guard, columns))
-    numbers = (int, float, Decimal)
     for row in rows:
-        writer.writerow([v if type(v) in numbers else guard(cell_text(v)) for v in row])
+        writer.writerow(
+            [value if type(value) in _NUMBER_TYPES else guard(cell_text(value)) for value in row]
+        )
