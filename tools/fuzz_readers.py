@@ -10,24 +10,27 @@ import random
 import sys
 import tempfile
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 import openpyxl
 import orjson
 import pyarrow
 import pyarrow.parquet
 
-from cosimdb import readers
 from cosimdb.errors import CosimError
 from cosimdb.readers.bad_rows import BadRows
+from cosimdb.readers.documents.sources import read_documents
 from cosimdb.readers.layout import Layout
+from cosimdb.readers.reading import Reading
 from cosimdb.readers.resolver import Resolver
+from cosimdb.readers.taxonomies.crosswalks import read_crosswalk
+from cosimdb.readers.taxonomies.sources import read_hierarchy, read_names
+from cosimdb.records import Category
 from cosimdb.taxonomy import Taxonomy
 
 SKOS = "http://www.w3.org/2004/02/skos/core#"
-TEXTS = {
+SEED_TEXTS = {
     "a.csv": 'Title\n\nid,text,labels,price\n1,"a, ""b""\nc",x|y,2\n2,é,A > B,\n',
     "b.csv": "name;Tier 1;Tier 2\nkayak;Sport;Boats\nball;Sport;\n",
     "c.csv": "id,parent,name,synonyms\n1,,A,x|y\n2,1,B,\n3,B,C,z\n",
@@ -58,12 +61,12 @@ TEXTS = {
     "f.txt": "1 2 3\n1 2 4\n",
     "a.ttl": f'@prefix s: <{SKOS}> .\n<a> a s:Concept; s:prefLabel "A"@en; s:broader <b> .\n',
 }
-PIECES = [
+INSERTIONS = [
     *(bytes([byte]) for byte in b"\"',;\t\n\r\0 []{}:>|#=<-.019\\\xff\xc3"),
     *(b"null", b"true", b"[]", b"{}", b'""', b"1e999", b"NaN", b"\\ud800", b"\\u0000", b" > "),
     *(b"9" * 5000, b"[" * 2000, b'"children":', b"\xef\xbb\xbf", b"id", b"parent", b"path"),
 ]
-VALUES = [None, True, 1.5, "", "a", "a > b", [], {}, [None], [[]], [{}], {"id": []}, [[1]]]
+WRONG_VALUES = [None, True, 1.5, "", "a", "a > b", [], {}, [None], [[]], [{}], {"id": []}, [[1]]]
 LAYOUTS = [
     *[Layout()] * 6,
     Layout(column_names="label,text", taxonomy_columns="id,name"),
@@ -77,52 +80,66 @@ LAYOUTS = [
 
 
 def seed_files() -> dict[str, bytes]:
-    workbook, xlsx, parquet = openpyxl.Workbook(), io.BytesIO(), io.BytesIO()
+    """Return a small sound file of each format, by name."""
+    files = {name: text.encode() for name, text in SEED_TEXTS.items()}
+    files["a.csv.gz"] = gzip.compress(files["a.csv"], mtime=0)
+
+    workbook = openpyxl.Workbook()
     workbook.worksheets[0].append(["text", "code"])
     workbook.worksheets[0].append(["a", 1])
+    xlsx = io.BytesIO()
     workbook.save(xlsx)
+    files["a.xlsx"] = xlsx.getvalue()
+
+    parquet = io.BytesIO()
     pyarrow.parquet.write_table(pyarrow.table({"text": ["a"], "labels": [["b"]]}), parquet)
-    files = {name: text.encode() for name, text in TEXTS.items()}
-    packed = gzip.compress(files["a.csv"], mtime=0)
-    return files | {"a.xlsx": xlsx.getvalue(), "a.parquet": parquet.getvalue(), "a.csv.gz": packed}
+    files["a.parquet"] = parquet.getvalue()
+    return files
 
 
-def damaged(data: bytes, rng: random.Random) -> bytes:
+def damage(data: bytes, rng: random.Random) -> bytes:
+    """Return the bytes with a few stretches deleted, replaced or doubled."""
     for _ in range(rng.randint(1, 4)):
         start = rng.randint(0, len(data))
         end = start + rng.choice((0, 0, 1, 1, 3, 12, len(data)))
-        piece = rng.choice((b"", rng.choice(PIECES), rng.choice(PIECES), data[start:end] * 2))
-        data = data[:start] + piece + data[end:]
+        choices = (b"", rng.choice(INSERTIONS), rng.choice(INSERTIONS), data[start:end] * 2)
+        data = data[:start] + rng.choice(choices) + data[end:]
     return data
 
 
-def retyped(value: object, rng: random.Random) -> object:
-    """JSON that is still valid, with some values of the wrong type."""
+def change_types(value: object, rng: random.Random) -> object:
+    """Return a JSON value with some of its parts replaced by values of the wrong type."""
     if rng.random() < 0.15:
-        return rng.choice(VALUES)
+        return rng.choice(WRONG_VALUES)
     if isinstance(value, dict):
-        return {key: retyped(item, rng) for key, item in value.items()}
-    return [retyped(item, rng) for item in value] if isinstance(value, list) else value
+        return {key: change_types(item, rng) for key, item in value.items()}
+    if isinstance(value, list):
+        return [change_types(item, rng) for item in value]
+    return value
 
 
-def read_every_way(path: Path, layout: Layout) -> Iterator[Exception]:
+def find_faults(path: Path, layout: Layout) -> Iterator[Exception]:
+    """Give the file to every reader, and yield each error that is not a CosimError."""
+
     def documents(labelled: bool) -> list[object]:
-        bad, resolver = BadRows(keep=True), Resolver(Taxonomy(), True)
-        rows = readers.read_documents(path, layout, labelled=labelled, reject=bad)
-        found: list[object] = [(d.id, d.text, resolver.resolve(d), dict(d.metadata)) for d in rows]
-        bad.check()
-        return found
+        bad_rows = BadRows(keep=True)
+        resolver = Resolver(Taxonomy(), add_categories=True)
+        return [
+            (document.id, document.text, resolver.resolve(document), dict(document.metadata))
+            for document in read_documents(path, layout, labelled=labelled, reject=bad_rows)
+        ]
 
-    def categories(read: Any) -> list[object]:
-        found = read(path, layout, reading := readers.Reading())
+    def categories(read: Callable[[Path, Layout, Reading], list[Category]]) -> list[object]:
+        reading = Reading()
+        found = read(path, layout, reading)
         return [*map(tuple, found), reading.lines(more=True)]
 
     for read in (
-        lambda: documents(True),
-        lambda: documents(False),
-        lambda: categories(readers.read_hierarchy),
-        lambda: categories(readers.read_names),
-        lambda: readers.read_crosswalk(path, layout),
+        lambda: documents(labelled=True),
+        lambda: documents(labelled=False),
+        lambda: categories(read_hierarchy),
+        lambda: categories(read_names),
+        lambda: read_crosswalk(path, layout),
     ):
         try:
             stored = orjson.dumps(read()).replace(b"\\\\", b"")
@@ -134,18 +151,22 @@ def read_every_way(path: Path, layout: Layout) -> Iterator[Exception]:
 
 
 def fuzz(runs: int, seed: int, folder: Path) -> list[str]:
-    """A report for each place in the code that failed."""
-    rng, files, faults = random.Random(seed), seed_files(), {}
+    """Return a report for each place in the code that failed."""
+    rng = random.Random(seed)
+    files = seed_files()
+    reports: dict[str, str] = {}
     for _ in range(runs):
-        name, layout = rng.choice(sorted(files)), rng.choice(LAYOUTS)
-        data = damaged(files[name], rng)
+        name = rng.choice(sorted(files))
+        layout = rng.choice(LAYOUTS)
+        data = damage(files[name], rng)
         if ".json" in name and rng.random() < 0.5:
-            data = orjson.dumps(retyped(orjson.loads(files[name].splitlines()[0]), rng))
+            first_record = orjson.loads(files[name].splitlines()[0])
+            data = orjson.dumps(change_types(first_record, rng))
         (folder / name).write_bytes(data)
-        for error in read_every_way(folder / name, layout):
+        for error in find_faults(folder / name, layout):
             place = traceback.format_tb(error.__traceback__)[-1]
-            faults.setdefault(place, f"{name} {data[:300]!r}\n{place}{error!r:.300}\n")
-    return list(faults.values())
+            reports.setdefault(place, f"{name} {data[:300]!r}\n{place}{error!r:.300}\n")
+    return list(reports.values())
 
 
 if __name__ == "__main__":

@@ -1,9 +1,12 @@
-"""One value of a row as text, as a code, as labels, or as something that JSON can hold."""
+"""Convert one value of a row: to text, a code, a field, labels, or a value that JSON can hold.
+
+A value that cannot be converted raises a RowError, to which the caller adds the row's place.
+"""
 
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
@@ -17,29 +20,47 @@ from cosimdb.records import Label
 PATH_SEPARATOR = " > "
 LIST_SEPARATOR = "|"
 
-_FORMULA = re.compile(r"'*+\s*?[=+\-@\t\r]")
-_PATH_STEP = re.compile(r"\s>\s")
+FLAGS = {
+    **dict.fromkeys(("1", "1.0", "true", "yes", "x"), True),
+    **dict.fromkeys(("0", "0.0", "false", "no", ""), False),
+}
+"""What may stand in a column that says whether a label applies."""
+
 _URI = r"(?:<([^<>\s:]++:[^<>\s]++)>|((?:https?://|urn:)[^<>\s|;,]++)(?!\S))"
 URIS = re.compile(rf"(?:\s*+{_URI})++\s*+")
-_QUOTED = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|[\d.]++)"""
-_LIST = re.compile(rf"\[\s*+(?:{_QUOTED}\s*+,?\s*+)*+\]")
-# 1,234 is left as text: it may be a thousand, or a little over one.
+"""One or more URIs, bare or in angle brackets, with spaces between them."""
+
+_FORMULA = re.compile(r"'*+\s*?[=+\-@\t\r]")
+_PATH_SEPARATOR = re.compile(r"\s>\s")
+_LIST_ITEM = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|[\d.]++)"""
+_FLAT_LIST = re.compile(rf"\[\s*+(?:{_LIST_ITEM}\s*+,?\s*+)*+\]")
+_SAFE_IN_LIST = re.compile(r"(?!https?://\S+\s)[^\[{<|;,\\\n\r\t][^|;,\\\n\r\t]*")
+"""A text that is read back unchanged from between two of LIST_SEPARATOR."""
+_MISSING_VALUE = re.compile(r"(?i)|nan|null|#?n/a|-?inf|#[a-z/0]+[!?]")
+
 _NUMBER = (
-    r"[$€£¥]? ?(?!-?[1-9]\d{0,2},\d{3}\b(?![.,]))"
-    r"(-?(?:0|[1-9]\d{0,14}|[1-9]\d{0,2}(?:[%s]\d{3}){1,4}))(?:%s(\d+))?([eE][-+]\d\d)? ?[$€£¥]?"
+    r"[$€£¥]? ?"
+    r"(?!-?[1-9]\d{0,2},\d{3}\b(?![.,]))"  # 1,234 may be a thousand, or a little over one
+    r"(?P<whole>-?(?:0|[1-9]\d{0,14}|[1-9]\d{0,2}(?:[%(thousands)s]\d{3}){1,4}))"
+    r"(?:%(point)s(?P<fraction>\d+))?"
+    r"(?P<exponent>[eE][-+]\d\d)?"
+    r" ?[$€£¥]?"
 )
-_NUMBERS = [re.compile(_NUMBER % marks, re.ASCII) for marks in ((", '", r"\."), (". ", ","))]
-_SIMPLE_ITEM = re.compile(r"(?!https?://\S+\s)[^\[{<|;,\\\n\r\t][^|;,\\\n\r\t]*")
-_MISSING = re.compile(r"(?i)|nan|null|#?n/a|-?inf|#[a-z/0]+[!?]")
-_FRACTIONS, _LISTS = (float, Decimal), (list, tuple, set, frozenset)
+_NUMBER_FORMS = (
+    re.compile(_NUMBER % {"thousands": ", '", "point": r"\."}, re.ASCII),
+    re.compile(_NUMBER % {"thousands": ". ", "point": ","}, re.ASCII),
+)
+
+_FRACTION_TYPES = (float, Decimal)
+_LIST_TYPES = (list, tuple, set, frozenset)
 _LABEL_KEYS = ("uri", "id", "code", "category", "label", "name")
-_CHOICE_KEYS = ("result", "value", "choices", "taxonomy")  # Label Studio's, from the outside in
-FLAGS = dict.fromkeys(("1", "1.0", "true", "yes", "x"), True)
-FLAGS |= dict.fromkeys(("0", "0.0", "false", "no", ""), False)
+"""The keys under which a JSON object may name its label, the best first."""
+_LABEL_STUDIO_KEYS = ("result", "value", "choices", "taxonomy")
+"""The keys under which Label Studio nests a choice, from the outside in."""
 
 
 @dataclass(frozen=True)
-class Unusable:
+class ErrorCell:
     """A spreadsheet's error, such as #N/A. It spoils its row only if its column is used."""
 
     error: str
@@ -48,21 +69,11 @@ class Unusable:
         return self.error
 
 
-def guard(cell: str) -> str:
-    """Keep a spreadsheet from running the cell as a formula.
-
-    >>> guard("=1+1"), unguard(guard("'=1+1")), guard("'tis")
-    ("'=1+1", "'=1+1", "'tis")
-    """
-    return "'" + cell if _FORMULA.match(cell) else cell
-
-
-def unguard(cell: str) -> str:
-    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
+# Texts, codes and fields
 
 
 def checked(text: str) -> str:
-    """The text, if it can be stored: within the limit, valid Unicode, and with no NUL."""
+    """Return the text with a space for each NUL. Raise if it is too long or not valid Unicode."""
     if len(text) > limits.MAX_RECORD:
         raise RowError(limits.TOO_LONG)
     if not text.isascii():
@@ -77,12 +88,12 @@ def checked(text: str) -> str:
 
 
 def as_text(value: Any) -> str:
-    """A single value as it would be typed: a spreadsheet's 111.0 is 111, and no value is ""."""
+    """Return a single value as it would be typed: 111.0 gives "111", and no value gives ""."""
     if isinstance(value, str):
         return checked(str(value))
     if isinstance(value, Decimal):
-        return re.sub(r"\.0$", "", str(value)) if value.is_finite() else ""
-    if isinstance(value, Unusable):
+        return str(value).removesuffix(".0") if value.is_finite() else ""
+    if isinstance(value, ErrorCell):
         raise RowError(
             f"a cell holds the error {value}, or a formula with no saved value. "
             "Correct it in a spreadsheet program, and save the workbook there."
@@ -98,40 +109,14 @@ def as_text(value: Any) -> str:
 
 
 def as_lines(value: Any) -> str:
-    """A text that may be given as a list of paragraphs."""
-    return checked("\n".join(map(as_text, value))) if isinstance(value, list) else as_text(value)
-
-
-def as_field(value: Any) -> str | float | None:
-    """A field's value, the same from CSV as from JSON. A code with a leading zero stays text.
-
-    >>> [as_field(value) for value in ("12.50", 7, "0110", " ", True, ["a", "b"])]
-    [12.5, 7, '0110', None, 'true', 'a|b']
-    >>> [as_field(value) for value in ("$1,234.5", "1.234,5 €", "12,5", "1.234", "1,234", "n/a")]
-    [1234.5, 1234.5, 12.5, 1.234, '1,234', None]
-    """
-    if not isinstance(value, Unusable):
-        value = plain(value)
-    if value is None or type(value) in (int, float):
-        return value
+    """Return a text, which may be given as a list of paragraphs."""
     if isinstance(value, list):
-        return LIST_SEPARATOR.join(filter(None, map(as_code, value))) or None
-    text = str(value).lower() if isinstance(value, bool) else as_code(value)
-    for number in filter(None, (form.fullmatch(" ".join(text.split())) for form in _NUMBERS)):
-        whole = re.sub(r"[,. ']", "", number[1])
-        _, part, exponent = number.groups("")
-        return float(f"{whole}.{part}{exponent}") if part or exponent else int(whole)
-    return None if _MISSING.fullmatch(text) else text
-
-
-def label_separator(given: str | None, default: str | None) -> str | None:
-    if given is None:
-        return default
-    return None if given == "none" else given.replace("\\t", "\t").replace("\\n", "\n")
+        return checked("\n".join(map(as_text, value)))
+    return as_text(value)
 
 
 def as_code(value: Any) -> str:
-    """An id or a name, without stray spaces."""
+    """Return an id or a name, without spaces round it."""
     if type(value) is int:
         return str(value)
     if isinstance(value, date | time | timedelta) and plain(value) is not None:
@@ -143,13 +128,49 @@ def as_code(value: Any) -> str:
 
 
 def as_flag(value: Any) -> bool:
-    if (flag := FLAGS.get(as_code(value).lower())) is None:
+    flag = FLAGS.get(as_code(value).lower())
+    if flag is None:
         raise RowError(f"{shown(plain(value))} stands where 0 or 1 says if a label applies.")
     return flag
 
 
+def as_field(value: Any) -> str | float | None:
+    """Return a field's value, the same from CSV as from JSON. A leading zero keeps a code as text.
+
+    >>> [as_field(value) for value in ("12.50", 7, "0110", " ", True, ["a", "b"])]
+    [12.5, 7, '0110', None, 'true', 'a|b']
+    >>> [as_field(value) for value in ("$1,234.5", "1.234,5 €", "12,5", "1.234", "1,234", "n/a")]
+    [1234.5, 1234.5, 12.5, 1.234, '1,234', None]
+    """
+    if not isinstance(value, ErrorCell):
+        value = plain(value)
+    if value is None or type(value) in (int, float):
+        return value
+    if isinstance(value, list):
+        items = filter(None, map(as_code, value))
+        return LIST_SEPARATOR.join(items) or None
+    text = str(value).lower() if isinstance(value, bool) else as_code(value)
+    number = _parse_number(text)
+    if number is not None:
+        return number
+    return None if _MISSING_VALUE.fullmatch(text) else text
+
+
+def _parse_number(text: str) -> float | None:
+    text = " ".join(text.split())
+    for form in _NUMBER_FORMS:
+        if match := form.fullmatch(text):
+            whole, fraction, exponent = match.groups("")
+            whole = re.sub(r"[,. ']", "", whole)
+            return float(f"{whole}.{fraction}{exponent}") if fraction or exponent else int(whole)
+    return None
+
+
+# Labels and paths
+
+
 def as_labels(value: Any, separator: str | None) -> list[Label]:
-    """The labels in a cell or a JSON value. A list inside a list is a path.
+    """Return the labels in a cell or a JSON value. A list inside a list is a path.
 
     >>> as_labels("a | b", "|"), as_labels("['a', 'b|c']", "|"), as_labels([["a", "b"], 7], None)
     (['a', 'b'], ['a', 'b|c'], [('a', 'b'), '7'])
@@ -157,44 +178,56 @@ def as_labels(value: Any, separator: str | None) -> list[Label]:
     (['a'], ['a', 'b'])
     """
     if isinstance(value, str):
-        value = unpacked(value.strip()) or split_labels(value, separator)
-    elif hasattr(value, "tolist") and getattr(value, "ndim", None) != 0:
+        value = parse_list(value.strip()) or split_labels(value, separator)
+    elif hasattr(value, "tolist") and getattr(value, "ndim", None) != 0:  # an array
         value = list(value)
-    items = value if isinstance(value, _LISTS) else [value]
+    items = value if isinstance(value, _LIST_TYPES) else [value]
     if len(items) > 1 and all(isinstance(item, Mapping) and "result" in item for item in items):
-        return _agreed(list(items))
-    return [label for item in items for label in _as_labels(item) if label]
+        return _agreed_labels(list(items))
+    return [label for item in items for label in _item_labels(item) if label]
 
 
-def _as_labels(item: Any) -> list[Label]:
-    is_list = isinstance(item, list | tuple)
-    if (is_list and list(map(type, item)) == [int, int, str]) or (
-        isinstance(item, Mapping) and item.keys() & {"start", "start_offset"}
-    ):
-        raise RowError(f"{shown(item)} marks a span of the text. Give labels of whole documents.")
-    if not isinstance(item, Mapping):
-        return [as_path(item) if is_list else as_code(item)]
-    for name in _CHOICE_KEYS:
+def _item_labels(item: Any) -> list[Label]:
+    if isinstance(item, Mapping):
+        return _object_labels(item)
+    if not isinstance(item, list | tuple):
+        return [as_code(item)]
+    if list(map(type, item)) == [int, int, str]:
+        raise _span_error(item)
+    return [as_path(item)]
+
+
+def _object_labels(item: Mapping[Any, Any]) -> list[Label]:
+    """Return the labels of a Label Studio annotation, of {"id": label}, or of {label: flag}."""
+    if item.keys() & {"start", "start_offset"}:
+        raise _span_error(item)
+    for name in _LABEL_STUDIO_KEYS:
         if isinstance(item.get(name), list | Mapping):
             return [] if item.get("was_cancelled") else as_labels(plain(item[name]), None)
-    named = [item[name] for name in _LABEL_KEYS if item.get(name) is not None]
-    flags = len(item) > 1 and all(str(value).lower() in FLAGS for value in item.values())
-    if named and not (flags and len(named) < len(item)):
-        return [as_code(named[0])]
+    names = [item[name] for name in _LABEL_KEYS if item.get(name) is not None]
+    # In {"code": 1, "news": 0}, "code" is itself a label.
+    all_flags = len(item) > 1 and all(str(value).lower() in FLAGS for value in item.values())
+    has_other_keys = len(names) < len(item)
+    if names and not (all_flags and has_other_keys):
+        return [as_code(names[0])]
     return [as_code(name) for name, value in item.items() if as_flag(value)]
 
 
-def _agreed(annotations: list[Any]) -> list[Label]:
-    """What several people chose for one task in Label Studio."""
-    trusted = [one for one in annotations if one.get("ground_truth")] or annotations
-    choices = [labels for one in trusted if (labels := _as_labels(one))]
+def _span_error(item: Any) -> RowError:
+    return RowError(f"{shown(item)} marks a span of the text. Give labels of whole documents.")
+
+
+def _agreed_labels(annotations: list[Any]) -> list[Label]:
+    """Return what several people chose for one task in Label Studio. Raise if they disagree."""
+    ground_truth = [annotation for annotation in annotations if annotation.get("ground_truth")]
+    choices = list(filter(None, map(_item_labels, ground_truth or annotations)))
     if len(set(map(frozenset, choices))) > 1:
         raise RowError(f"its annotations disagree: {listed(choices)}. Mark one as ground truth.")
     return choices[0] if choices else []
 
 
-def as_path(values: Any) -> tuple[str, ...]:
-    """The steps of a path, given as one value a level."""
+def as_path(values: Iterable[Any]) -> tuple[str, ...]:
+    """Return the steps of a path that is given as one value a level. The last may be empty."""
     steps = [as_code(value) for value in values]
     while steps and not steps[-1]:
         steps.pop()
@@ -204,25 +237,25 @@ def as_path(values: Any) -> tuple[str, ...]:
 
 
 def split_path(text: str, separator: str | None = None) -> tuple[str, ...]:
-    steps = text.split(separator) if separator else _PATH_STEP.split(text)
+    steps = text.split(separator) if separator else _PATH_SEPARATOR.split(text)
     return tuple(filter(None, map(str.strip, steps)))
 
 
-def unpacked(cell: str) -> list[Any] | None:
-    """The items of a cell that spells out its own structure: a list, JSON, or a row of URIs."""
-    if cell[:1] == "[" and _LIST.fullmatch(cell):
-        return [_unquoted(item) for item in re.findall(_QUOTED, cell)] or [""]
-    if cell[:1] in ("[", "{"):
-        with suppress(ValueError, RecursionError):
-            value = plain(json.loads(cell, parse_float=str))
-            return value if isinstance(value, list) else [value]
-    if URIS.fullmatch(cell):
-        return ["".join(parts) for parts in re.findall(_URI, cell)]
-    return None
+def join_path(label: Label) -> str:
+    return label if isinstance(label, str) else PATH_SEPARATOR.join(label)
+
+
+def label_separator(option: str | None, default: str | None) -> str | None:
+    """Return the separator that --label-separator stands for, or None if labels are not split."""
+    if option is None:
+        return default
+    if option == "none":
+        return None
+    return option.replace("\\t", "\t").replace("\\n", "\n")
 
 
 def split_labels(cell: str, separator: str | None) -> list[str]:
-    """A backslash keeps a separator inside a label, as in WooCommerce's files.
+    """Split a cell at each separator that has no backslash before it, as WooCommerce does.
 
     >>> split_labels(r"Hats\\, caps, Sale", ",")
     ['Hats, caps', 'Sale']
@@ -233,27 +266,50 @@ def split_labels(cell: str, separator: str | None) -> list[str]:
     return [part.replace(f"\\{separator}", separator).strip() for part in parts]
 
 
-def _unquoted(item: str) -> str:
-    """An item of a list as JSON or as pandas writes it."""
+def parse_list(cell: str) -> list[Any] | None:
+    """Return the items of a cell that holds a list, JSON or a row of URIs, else None."""
+    if cell[:1] == "[" and _FLAT_LIST.fullmatch(cell):
+        # One empty item stands for "[]", so that callers need not tell [] from None.
+        return [_unquote(item) for item in re.findall(_LIST_ITEM, cell)] or [""]
+    if cell[:1] in ("[", "{"):
+        with suppress(ValueError, RecursionError):
+            value = plain(json.loads(cell, parse_float=str))
+            return value if isinstance(value, list) else [value]
+    if URIS.fullmatch(cell):
+        return [bracketed or bare for bracketed, bare in re.findall(_URI, cell)]
+    return None
+
+
+def _unquote(item: str) -> str:
+    """Return an item of a list without the quotes that JSON or pandas put round it."""
     if item[0] == "'":
         return item[1:-1].replace("\\'", "'").replace("\\\\", "\\")
+    if item[0] != '"':
+        return item
     try:
-        return json.loads(item, strict=False) if item[0] == '"' else item
+        return json.loads(item, strict=False)
     except ValueError:
         return item[1:-1]
 
 
+# Values to store and to write
+
+
 def plain(value: Any, depth: int = 0) -> Any:
-    """The value in JSON's own types."""
+    """Return the value in JSON's own types."""
     if isinstance(value, str):
         return checked(str(value))
-    if isinstance(value, _FRACTIONS):
-        return number if math.isfinite(number := float(value)) else None
-    if value is None or isinstance(value, int):
-        return value if value is None or -(2**63) <= value < 2**64 else str(value)
+    if value is None:
+        return None
+    if isinstance(value, _FRACTION_TYPES):
+        number = float(value)
+        return number if math.isfinite(number) else None
+    if isinstance(value, int):
+        fits_64_bits = -(2**63) <= value < 2**64
+        return value if fits_64_bits else str(value)
     if depth > limits.MAX_METADATA_NESTING:
         raise RowError(f"a value is nested over {limits.MAX_METADATA_NESTING} deep. Flatten it.")
-    if isinstance(value, _LISTS):
+    if isinstance(value, _LIST_TYPES):
         return [plain(item, depth + 1) for item in value]
     if isinstance(value, Mapping):
         return {checked(str(key)): plain(item, depth + 1) for key, item in value.items()}
@@ -261,19 +317,22 @@ def plain(value: Any, depth: int = 0) -> Any:
 
 
 def _plain_object(value: Any, depth: int) -> Any:
-    if type(value).__name__ in ("NAType", "NaTType"):  # pandas, without importing it
+    type_name = type(value).__name__  # so that pandas and NumPy need not be imported
+    if type_name in ("NAType", "NaTType"):
         return None
     if isinstance(value, datetime | date | time):
         return value.isoformat()
     if isinstance(value, bytes):
         return checked(value.decode(errors="backslashreplace"))
-    if type(value).__name__ in ("float32", "float16"):  # NumPy's; widening would add digits
+    if type_name in ("float32", "float16"):  # widening them directly would add digits
         return plain(float(str(value)))
-    return plain(value.tolist(), depth + 1) if hasattr(value, "tolist") else checked(str(value))
+    if hasattr(value, "tolist"):
+        return plain(value.tolist(), depth + 1)
+    return checked(str(value))
 
 
 def cell_text(value: Any) -> str:
-    """A value in one cell, in a form that the readers take back.
+    """Return a value as the text of one cell, in a form that the readers take back.
 
     >>> cell_text(["a", "b"]), cell_text(["Food, Beverages"]), cell_text(None)
     ('a | b', '["Food, Beverages"]', '')
@@ -281,22 +340,42 @@ def cell_text(value: Any) -> str:
     if isinstance(value, str | Decimal):
         return str(value)
     value = plain(value)
-    if isinstance(value, list) and all(
-        isinstance(item, str) and _SIMPLE_ITEM.fullmatch(item) for item in value
-    ):
+    if isinstance(value, list) and all(map(_is_safe_in_list, value)):
         return f" {LIST_SEPARATOR} ".join(value)
     if isinstance(value, list | Mapping | bool):
         return json.dumps(value, ensure_ascii=False)
     return "" if value is None else str(value)
 
 
+def _is_safe_in_list(item: Any) -> bool:
+    return isinstance(item, str) and _SAFE_IN_LIST.fullmatch(item) is not None
+
+
+def guard(cell: str) -> str:
+    """Put an apostrophe before a cell that a spreadsheet would run as a formula.
+
+    >>> guard("=1+1"), unguard(guard("'=1+1")), guard("'tis")
+    ("'=1+1", "'=1+1", "'tis")
+    """
+    return "'" + cell if _FORMULA.match(cell) else cell
+
+
+def unguard(cell: str) -> str:
+    """Remove the apostrophe that `guard` adds."""
+    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
+
+
+# Values in messages
+
+
 def shown(value: Any, most: int = 80) -> str:
-    """A value short enough for a message, with its control characters escaped."""
+    """Return a value in at most so many characters, with its control characters escaped."""
     text = repr(value)
     return text if len(text) <= most else text[: most - 3] + "..."
 
 
-def listed(values: Any, most: int = 30) -> str:
+def listed(values: Iterable[Any], most: int = 30) -> str:
+    """Return at most so many values with commas between them, and a count of the rest."""
     values = list(values)
     more = f" and {len(values) - most:,} more" if len(values) > most else ""
     return ", ".join(map(shown, values[:most])) + more

@@ -1,4 +1,4 @@
-"""The named fields of a row, as readers and writers both see them."""
+"""The columns of a row and their names, as readers and writers both see them."""
 
 import re
 from collections import deque
@@ -8,13 +8,17 @@ from typing import Any
 
 from cosimdb.records import Document
 
+_CAMEL_CASE_BOUNDARY = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-zD])")  # the D is for "productID"
+_LONGEST_NAME = 200
+"""Only so many characters of a name are compared, since a cell that is tried may be a long text."""
+
 
 @dataclass(eq=False)
 class OriginalColumns:
     """A table's columns as its source has them, for output beside the answers.
 
-    The reader fills it in. A source that declares types leaves its Arrow batches here as they are
-    read, if it is `typed`, and the writer takes them out in the same order.
+    The reader fills it in. If it is `typed`, a source that declares types leaves its Arrow batches
+    here as they are read, and the writer takes them out in the same order.
     """
 
     typed: bool = False
@@ -30,30 +34,34 @@ class OriginalColumns:
             batch = self.batches.popleft()
             if len(batch) > count:
                 self.batches.appendleft(batch.slice(count))
-            taken.append(batch.slice(0, count))
-            count -= len(taken[-1])
+                batch = batch.slice(0, count)
+            taken.append(batch)
+            count -= len(batch)
         return taken
 
 
 class Metadata(dict[str, Any]):
-    """A row's other fields. It remembers the whole row, for output beside the answer."""
+    """A document's metadata that also keeps its whole row, for output beside the answer."""
 
     row: dict[str, Any]
     original: OriginalColumns | None = None
 
 
 def key(name: object) -> str:
-    """A column's name without its spelling.
+    """Return a column's name as lower-case words, so that its spellings compare equal.
 
     >>> key(" Product_Name"), key("subCategories"), key("ID")
     ('product name', 'sub categories', 'id')
     """
-    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-zD])", " ", str(name)[:200].lstrip("# "))
-    return " ".join(re.sub(r"[_\-.]", " ", spaced).casefold().split())
+    text = str(name)[:_LONGEST_NAME].lstrip("# ")
+    text = _CAMEL_CASE_BOUNDARY.sub(" ", text)
+    text = re.sub(r"[_\-.]", " ", text)
+    return " ".join(text.casefold().split())
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:
-    """
+    """Return the names, with the column's number added to each that is empty or repeated.
+
     >>> distinct_names(["a", "", "a"])
     ['a', 'column 2', 'a 3']
     """
@@ -66,8 +74,10 @@ def distinct_names(names: Sequence[str]) -> list[str]:
 
 
 def as_record(document: Document) -> dict[str, Any]:
-    """The JSON object that is read back as this document."""
+    """Return the JSON object that is read back as this document."""
     record: dict[str, Any] = {"id": document.id, "text": document.text, "labels": document.labels}
     if document.fields:
         record["fields"] = dict(document.fields)
-    return record | {"metadata": dict(document.metadata)} if document.metadata else record
+    if document.metadata:
+        record["metadata"] = dict(document.metadata)
+    return record

@@ -1,16 +1,19 @@
-"""How much one input may ask of memory. docs/files.md states these."""
+"""How much memory one input may take. docs/files.md states these limits."""
 
 MEGABYTE = 1 << 20
 
-MAX_RECORD = 32 * MEGABYTE  # characters in one line, one cell or one document
+MAX_RECORD = 32 * MEGABYTE
+"""The most characters in one line, one cell or one document."""
 MAX_METADATA_NESTING = 100
-MAX_WHOLE_FILE = (
-    1024 * MEGABYTE
-)  # of a workbook, or of Parquet from a pipe: both are held in memory
-
-# Text shrinks up to about 20 times; only padding shrinks by hundreds.
+MAX_WHOLE_FILE = 1024 * MEGABYTE
+"""The most bytes in a workbook, or in Parquet from a pipe. Both are held in memory."""
 MAX_EXPANSION = 500
+"""How many times its own size a gzip file may unpack to.
+
+Text shrinks up to about 20 times; only padding shrinks by hundreds.
+"""
 EXPANSION_CHECKED_FROM = 64 * MEGABYTE
+"""A gzip file may always unpack to this many bytes."""
 
 TOO_LONG = (
     f"this is longer than the limit of {MAX_RECORD // MEGABYTE} MB for a line or a document. "

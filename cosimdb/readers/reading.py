@@ -2,36 +2,41 @@
 
 import logging
 from dataclasses import dataclass, field
+from math import ceil
 
-from cosimdb.readers.cells import PATH_SEPARATOR, listed, shown
+from cosimdb.readers.cells import PATH_SEPARATOR, join_path, listed, shown
 from cosimdb.readers.fields import OriginalColumns
 from cosimdb.records import Category, Document
 from cosimdb.taxonomy import Taxonomy
 
 MOST_EXAMPLES = 10
-UNUSED = ("metadata", "ignored")
+_UNUSED_ROLES = ("metadata", "ignored")
 
 
 @dataclass
 class Reading:
-    """Give an empty one to a reader, which fills it in as it goes."""
+    """A report on one source. Give an empty one to a reader, which fills it in as it goes."""
 
     file: str = ""
-    form: list[str] = field(default_factory=list)  # the format, the encoding, the header's line
+    format: str = ""
+    details: list[str] = field(default_factory=list)  # such as the encoding and the header's line
     columns: dict[str, str] = field(default_factory=dict)  # each column's role
     absent_fields: tuple[str, ...] = ()  # field columns for which no row had a value
     lacking_fields: tuple[str, ...] = ()  # those of them that have no column at all
     notes: list[str] = field(default_factory=list)
     documents: list[Document] = field(default_factory=list)  # the first few
     categories: list[Category] = field(default_factory=list)
-    parents: str = ""  # where they came from, or why there are none
+    parents: str = ""  # where the categories' parents came from, or why there are none
     original: OriginalColumns | None = None  # give one to have it filled in
 
     def named(self, role: str) -> tuple[str, ...]:
-        return tuple(name for name, its in self.columns.items() if its == role)
+        """Return the names of the columns that have this role."""
+        return tuple(name for name in self.columns if self.columns[name] == role)
 
     def ignore_labels(self) -> None:
-        self.columns |= dict.fromkeys((*self.named("label"), *self.named("level")), "ignored")
+        """Report the labels as ignored, for a caller that drops them."""
+        for name in self.named("label") + self.named("level"):
+            self.columns[name] = "ignored"
         self.documents = [document._replace(labels=()) for document in self.documents]
 
     def warn_of_lacking_fields(self) -> None:
@@ -44,31 +49,36 @@ class Reading:
             )
 
     def lines(self, more: bool = False) -> list[str]:
-        """A few lines for a person, with every value escaped. `more` is for a dry run."""
-        roles = sorted(dict.fromkeys(self.columns.values()), key=UNUSED.__contains__)
-        most = 100 if more else 6
-        columns = "; ".join(f"{role}: {listed(self.named(role), most)}" for role in roles)
-        lines = [f"Columns. {columns}."] if columns else []
+        """Return a few lines for a person, with every value escaped. `more` is for a dry run."""
+        examples = MOST_EXAMPLES if more else 2
+        lines = []
+        if self.columns:
+            lines.append(self._describe_columns(most=100 if more else 6))
         if self.absent_fields:
             lines.append(f"No row has a value for the field {listed(self.absent_fields)}.")
-        examples = MOST_EXAMPLES if more else 2
-        lines += [_document(document) for document in self.documents[:examples]]
+        lines += map(_describe_document, self.documents[:examples])
         if self.categories:
-            lines += self._taxonomy(examples + 1)
-        heading = f"Read {self.file} as {', '.join(self.form)}."
-        return [heading, *(f"  {line}" for line in (*lines, *self.notes))]
+            lines += self._describe_taxonomy(examples + 1)
+        lines += self.notes
+        heading = f"Read {self.file} as {', '.join([self.format, *self.details])}."
+        return [heading] + [f"  {line}" for line in lines]
 
-    def _taxonomy(self, examples: int) -> list[str]:
+    def _describe_columns(self, most: int) -> str:
+        roles = list(dict.fromkeys(self.columns.values()))
+        roles.sort(key=lambda role: role in _UNUSED_ROLES)
+        parts = [f"{role}: {listed(self.named(role), most)}" for role in roles]
+        return f"Columns. {'; '.join(parts)}."
+
+    def _describe_taxonomy(self, examples: int) -> list[str]:
         taxonomy = Taxonomy(self.categories)
         ids = [category.id for category in taxonomy]
         unnamed = [category.id for category in taxonomy if not category.name]
-        such = f", such as {listed(unnamed[:3])}" if unnamed else ""
-        lines = [f"Categories: {len(ids):,}. Without a name: {len(unnamed):,}{such}."]
-        if edges := sum(len(taxonomy.parents(category)) for category in ids):
-            depths: dict[str, int] = {}
-            for category in taxonomy.top_down:
-                above = taxonomy.parents(category)
-                depths[category] = 1 + max((depths[p] for p in above), default=0)
+        such_as = f", such as {listed(unnamed[:3])}" if unnamed else ""
+        lines = [f"Categories: {len(ids):,}. Without a name: {len(unnamed):,}{such_as}."]
+
+        edges = sum(len(taxonomy.parents(category)) for category in ids)
+        if edges:
+            depths = _depths(taxonomy)
             roots = [taxonomy.name(category) for category in ids if depths[category] == 1]
             lines.append(
                 f"Parents come from {self.parents}. Edges: {edges:,}. Levels: "
@@ -76,20 +86,33 @@ class Reading:
             )
         elif self.parents:
             lines.append(f"The list is flat: {self.parents}.")
+
         leaves = [category for category in ids if not taxonomy.children(category)]
-        for leaf in leaves[:: max(1, -(-len(leaves) // examples))]:
+        step = max(1, ceil(len(leaves) / examples))
+        for leaf in leaves[::step]:
             path = PATH_SEPARATOR.join(taxonomy.named_path(leaf))
-            lines.append(shown(path, 200) + (f" has the id {shown(leaf)}" if leaf != path else ""))
+            own_id = f" has the id {shown(leaf)}" if leaf != path else ""
+            lines.append(shown(path, 200) + own_id)
         return lines
 
 
-def _document(document: Document) -> str:
-    labels = [x if isinstance(x, str) else PATH_SEPARATOR.join(x) for x in document.labels]
-    parts = {
-        "id": document.id and shown(document.id),
-        "text": shown(document.text[:100]),
-        "labels": listed(labels, 5),
-        "fields": document.fields and shown(dict(document.fields)),
-    }
-    said = "; ".join(f"{name} {value}" for name, value in parts.items() if value)
-    return f"Line {document.line}: {said}" if document.line else said
+def _depths(taxonomy: Taxonomy) -> dict[str, int]:
+    """Return the number of categories on each category's longest path from a root."""
+    depths: dict[str, int] = {}
+    for category in taxonomy.top_down:
+        above = [depths[parent] for parent in taxonomy.parents(category)]
+        depths[category] = 1 + max(above, default=0)
+    return depths
+
+
+def _describe_document(document: Document) -> str:
+    parts = []
+    if document.id:
+        parts.append(f"id {shown(document.id)}")
+    parts.append(f"text {shown(document.text[:100])}")
+    if document.labels:
+        parts.append(f"labels {listed(map(join_path, document.labels), 5)}")
+    if document.fields:
+        parts.append(f"fields {shown(dict(document.fields))}")
+    description = "; ".join(parts)
+    return f"Line {document.line}: {description}" if document.line else description

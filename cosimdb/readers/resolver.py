@@ -7,8 +7,8 @@ from functools import cached_property
 from itertools import pairwise
 
 from cosimdb.readers.bad_rows import RowError, UnknownLabelError
-from cosimdb.readers.cells import PATH_SEPARATOR, listed, shown, split_path
-from cosimdb.readers.fields import as_record
+from cosimdb.readers.cells import PATH_SEPARATOR, join_path, listed, shown, split_path
+from cosimdb.readers.row_ids import bad_document
 from cosimdb.records import Category, Document, Label, Retired
 from cosimdb.taxonomy import MAX_DEPTH, Taxonomy
 
@@ -26,127 +26,158 @@ class Resolver:
     def __init__(
         self, taxonomy: Taxonomy, add_categories: bool, retired: Iterable[Retired] = ()
     ) -> None:
-        self._retired = {it.id: it for it in retired}
-        self._taxonomy, self._may_add = taxonomy, add_categories
-        self._known: dict[Label, str] = {category.id: category.id for category in taxonomy}
+        self._taxonomy = taxonomy
+        self._may_add = add_categories
+        self._retired = {category.id: category for category in retired}
+        self._resolved: dict[Label, str] = {category.id: category.id for category in taxonomy}
         self._added: dict[str, Category] = {}
 
     @property
     def added(self) -> list[Category]:
+        """The categories that were made for labels that the taxonomy lacks."""
         return list(self._added.values())
 
     def resolve(self, document: Document) -> tuple[str, ...]:
-        """The ids of the document's labels, in their order, each once."""
+        """Return the ids of the document's labels, in their order, each once.
+
+        Raise a RowError, with the document's id, if a label is unknown, ambiguous or retired.
+        """
         labels = document.labels
         try:
             if len(labels) == 1:
-                return (self._known[labels[0]],)
-            return tuple(dict.fromkeys(map(self._known.__getitem__, labels)))
+                return (self._resolved[labels[0]],)
+            return tuple(dict.fromkeys(map(self._resolved.__getitem__, labels)))
         except KeyError:
-            self._learn(document)
+            self._resolve_new_labels(document)
             return self.resolve(document)
 
-    def _learn(self, document: Document) -> None:
-        new = [label for label in document.labels if label not in self._known]
+    def _resolve_new_labels(self, document: Document) -> None:
+        new = [label for label in document.labels if label not in self._resolved]
         try:
             # Nothing is added until every label has passed, so a bad row leaves no category.
             found = {label: self._find(label) for label in new}
         except RowError as error:
-            row = as_record(document)
-            raise type(error)(error.cause, document.file, document.line, row) from None
+            raise bad_document(error, document) from None
         for label, categories in found.items():
-            self._known[label] = categories[-1].id
+            self._resolved[label] = categories[-1].id
             for category in categories:
-                if category.id not in self._taxonomy and not self._is_named(category.id):
-                    self._added[category.id] = category
+                if category.id not in self._taxonomy:
+                    self._add(category)
 
-    def _is_named(self, category: str) -> bool:
+    def _add(self, category: Category) -> None:
         # "A" as a plain label and as the top of "A > B" must agree, whichever comes first.
-        return category in self._added and self._added[category].name is not None
+        earlier = self._added.get(category.id)
+        if earlier is None or earlier.name is None:
+            self._added[category.id] = category
 
     def _find(self, label: Label) -> list[Category]:
-        """The label's category, after those of its ancestors that are new."""
-        steps = split_path(label) if isinstance(label, str) else label
-        found = self._named.get(_key(label), []) if isinstance(label, str) else []
-        found = found or self._follow(steps)
+        """Return the label's category, after those of its ancestors that are new."""
+        if isinstance(label, str):
+            steps = split_path(label)
+            found = self._ids_by_name.get(_normalise(label)) or self._follow_path(steps)
+        else:
+            steps = label
+            found = self._follow_path(steps)
         if found:
-            return [self._taxonomy[self._only(found, label)]]
+            return [self._only_category(found, label)]
         if len(steps) > MAX_DEPTH:
             raise RowError(f"the path {shown(label)} is over {MAX_DEPTH} levels deep.")
         self._check_not_retired(label, steps)
         if not self._may_add:
-            raise self._unknown(label)
-        return (
-            [Category(label)] if isinstance(label, str) and len(steps) < 2 else self._extend(steps)
-        )
+            raise self._unknown_label_error(label)
+        if isinstance(label, str) and len(steps) < 2:
+            return [Category(label)]
+        return self._extend_path(steps)
 
     def _check_not_retired(self, label: Label, steps: tuple[str, ...]) -> None:
-        """A retired category must not come back under its id, its name or its path."""
+        """Raise if the label would bring a retired category back, by its id, name or path."""
         if not self._retired:
             return
-        found = [self._retired.get(_joined(label))]
-        for depth, step in enumerate(steps):
-            if not self._follow(steps[: depth + 1]):
-                above = set(self._follow(steps[:depth]))
-                named = self._retired_names.get(_key(step), [])
-                found.append(self._retired.get(_joined(steps[: depth + 1])))
-                found += [it for it in named if not depth or above.intersection(it.parents)]
-                break
-        if retired := next(filter(None, found), None):
-            heirs = f" Its place was taken by {listed(retired.successors)}." * bool(
-                retired.successors
-            )
-            raise UnknownLabelError(
-                f"the category {shown(retired.id)} is retired.{heirs} Give the row a label that is "
-                "in use, and correct its source too."
-            )
+        retired = self._retired.get(join_path(label)) or self._retired_on_path(steps)
+        if retired is None:
+            return
+        cause = f"the category {shown(retired.id)} is retired."
+        if retired.successors:
+            cause += f" Its place was taken by {listed(retired.successors)}."
+        raise UnknownLabelError(
+            f"{cause} Give the row a label that is in use, and correct its source too."
+        )
 
-    def _follow(self, steps: tuple[str, ...]) -> list[str]:
-        """The ends of a path of names or ids, which may leave out the levels at the top."""
+    def _retired_on_path(self, steps: tuple[str, ...]) -> Retired | None:
+        """Return the retired category, if any, at the first step that the taxonomy lacks."""
+        for depth, step in enumerate(steps):
+            path = steps[: depth + 1]
+            if self._follow_path(path):
+                continue
+            if join_path(path) in self._retired:
+                return self._retired[join_path(path)]
+            parents = set(self._follow_path(steps[:depth]))
+            for retired in self._retired_by_name.get(_normalise(step), []):
+                if depth == 0 or parents.intersection(retired.parents):
+                    return retired
+            break
+        return None
+
+    def _follow_path(self, steps: tuple[str, ...]) -> list[str]:
+        """Return the ids at which a path of names or ids ends. It may leave out the top levels."""
         if not steps:
             return []
-        starts = self._matching(steps[0])
+        starts = self._matching_ids(steps[0])
         found = [start for start in starts if not self._taxonomy.parents(start)]
+        # Where categories may be added, a path of one step is a root, though it be a new one.
         if not found and (len(steps) > 1 or not self._may_add):
             found = starts
         for step in steps[1:]:
             above = set(found)
-            found = [c for c in self._matching(step) if above & set(self._taxonomy.parents(c))]
-        whole = PATH_SEPARATOR.join(steps)
-        return found or ([whole] if whole in self._taxonomy else [])
+            found = [
+                category
+                for category in self._matching_ids(step)
+                if above.intersection(self._taxonomy.parents(category))
+            ]
+        if not found and join_path(steps) in self._taxonomy:
+            return [join_path(steps)]
+        return found
 
-    def _matching(self, step: str) -> list[str]:
-        named = self._named.get(_key(step), [])
-        return [step, *named] if step in self._taxonomy and step not in named else named
+    def _matching_ids(self, step: str) -> list[str]:
+        """Return the categories that have this id or this name."""
+        named = self._ids_by_name.get(_normalise(step), [])
+        if step in self._taxonomy and step not in named:
+            return [step, *named]
+        return named
 
-    def _extend(self, steps: tuple[str, ...]) -> list[Category]:
-        """New categories for the part of a path that the taxonomy lacks."""
+    def _extend_path(self, steps: tuple[str, ...]) -> list[Category]:
+        """Return the path's lowest known category, if any, and new ones for the steps below it."""
         chain: list[Category] = []
         for depth in range(len(steps), 0, -1):
-            if found := self._follow(steps[:depth]):
-                chain.append(self._taxonomy[self._only(found, steps[:depth])])
+            path = steps[:depth]
+            if found := self._follow_path(path):
+                chain.append(self._only_category(found, path))
                 break
-            chain.append(Category(PATH_SEPARATOR.join(steps[:depth]), steps[depth - 1]))
+            chain.append(Category(join_path(path), path[-1]))
         chain.reverse()
-        pairs = pairwise(chain)
-        return [chain[0], *(child._replace(parents=(parent.id,)) for parent, child in pairs)]
+        linked = [child._replace(parents=(parent.id,)) for parent, child in pairwise(chain)]
+        return [chain[0], *linked]
 
-    def _only(self, found: list[str], label: Label) -> str:
-        if len(found) == 1:
-            return found[0]
-        paths = (f"{c!r} ({_joined(tuple(self._taxonomy.named_path(c)))})" for c in found[:10])
+    def _only_category(self, ids: list[str], label: Label) -> Category:
+        """Return the one category that fits the label. Raise if there are several."""
+        if len(ids) == 1:
+            return self._taxonomy[ids[0]]
+        paths = [
+            f"{category!r} ({PATH_SEPARATOR.join(self._taxonomy.named_path(category))})"
+            for category in ids[:10]
+        ]
         raise RowError(
-            f"the label {shown(_joined(label))} fits {len(found)} categories: "
+            f"the label {shown(join_path(label))} fits {len(ids)} categories: "
             f"{', '.join(paths)}. Give the id or the whole path."
         )
 
-    def _unknown(self, label: Label) -> UnknownLabelError:
-        text = _joined(label)
+    def _unknown_label_error(self, label: Label) -> UnknownLabelError:
+        text = join_path(label)
         hint = ""
-        if near := self._lookalikes.get(_loose(text)):
-            hint = f" Is it {near!r}?"
+        if lookalike := self._lookalikes.get(_loose_spelling(text)):
+            hint = f" Is it {lookalike!r}?"
         for separator in ";,| ":
-            if all(self._matching(part.strip()) for part in text.split(separator)):
+            if all(self._matching_ids(part.strip()) for part in text.split(separator)):
                 hint = f" If it is several labels, give --label-separator {separator!r}."
         return UnknownLabelError(
             f"the label {shown(text)} is not in the taxonomy.{hint} "
@@ -154,35 +185,37 @@ class Resolver:
         )
 
     @cached_property
-    def _named(self) -> dict[str, list[str]]:
-        # Only the given taxonomy's names: what a label means must not hang on the order of rows.
-        named = defaultdict(list)
+    def _ids_by_name(self) -> dict[str, list[str]]:
+        # Added categories are left out: what a label means must not hang on the order of rows.
+        ids = defaultdict(list)
         for category in sorted(self._taxonomy, key=lambda category: category.id):
             if category.name:
-                named[_key(category.name)].append(category.id)
-        return dict(named)
+                ids[_normalise(category.name)].append(category.id)
+        return dict(ids)
 
     @cached_property
-    def _retired_names(self) -> dict[str, list[Retired]]:
-        named = defaultdict(list)
+    def _retired_by_name(self) -> dict[str, list[Retired]]:
+        by_name = defaultdict(list)
         for retired in self._retired.values():
-            named[_key(retired.name or retired.id)].append(retired)
-        return dict(named)
+            by_name[_normalise(retired.name or retired.id)].append(retired)
+        return dict(by_name)
 
     @cached_property
     def _lookalikes(self) -> dict[str, str]:
-        return {_loose(text): text for c in self._taxonomy for text in (c.name, c.id) if text}
+        """Every name and id, by its loose spelling."""
+        return {
+            _loose_spelling(text): text
+            for category in self._taxonomy
+            for text in (category.name, category.id)
+            if text
+        }
 
 
-def _key(name: str) -> str:
+def _normalise(name: str) -> str:
     return unicodedata.normalize("NFC", " ".join(name.split()))
 
 
-def _loose(label: str) -> str:
-    """The label without what typists and spreadsheets change: case, and zeros round a number."""
+def _loose_spelling(label: str) -> str:
+    """Return a label without what typists and spreadsheets change: case, and outer zeros."""
     label = label.casefold().lstrip("0")
     return label.rstrip("0").rstrip(".") if "." in label else label
-
-
-def _joined(label: Label) -> str:
-    return label if isinstance(label, str) else PATH_SEPARATOR.join(label)

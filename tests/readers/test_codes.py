@@ -3,7 +3,7 @@ import random
 import pytest
 
 from cosimdb.errors import CosimError
-from cosimdb.readers.guessing.codes import implied_parents
+from cosimdb.readers.detection.codes import implied_parents
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.taxonomies.sources import read_hierarchy
 

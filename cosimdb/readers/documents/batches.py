@@ -1,168 +1,233 @@
-"""Reads the rows of a table, or records that each name their own fields, a batch at a time."""
+"""Read the rows of a table, or records that each name their own columns, a batch at a time."""
 
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from cosimdb.errors import InputError
 from cosimdb.readers import cells
-from cosimdb.readers.bad_rows import RowError
-from cosimdb.readers.documents.rows import RowReader, readable_id
-from cosimdb.readers.fields import Metadata, as_record, key
-from cosimdb.readers.files.tables import Sample, Table, located
-from cosimdb.readers.guessing.checks import LabelCheck
-from cosimdb.readers.guessing.document_columns import check_named
+from cosimdb.readers.bad_rows import RowError, fatal_at
+from cosimdb.readers.detection.checks import LabelCheck
+from cosimdb.readers.detection.document_columns import check_named_columns
+from cosimdb.readers.documents.rows import RowReader, id_cells
+from cosimdb.readers.fields import Metadata, OriginalColumns, as_record, key
+from cosimdb.readers.files.tables import Row, Sample, Table
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.reading import Reading
+from cosimdb.readers.row_ids import bad_row
 from cosimdb.records import Document
 
 Batch = list[Document | RowError]
-Items = list[tuple[int, Any]]
+NumberedItems = list[tuple[int, Any]]
+"""Rows or records, each after the number of its line."""
 
-_SAMPLE, _MOST_ROWS, _CHARACTERS, _MOST_SHAPES = 200, 512, 1 << 20, 1000
-_NO_COLUMNS: Any = {"id_column": None, "text_columns": (), "label_columns": (), "level_columns": ()}
+_SAMPLE_ROWS = 200
+"""The rows from which roles are detected. More is better evidence, and delays the first batch."""
+_MOST_BATCH_ROWS = 512
+_MOST_BATCH_CHARACTERS = 1 << 20
+"""A larger batch saves calls, but takes more memory, and more is redone for a bad row."""
+_MOST_READERS = 1000
+_MOST_COLUMNS = 10_000
+"""These two bound the memory that is taken by records whose keys keep changing."""
 
 
-class Batches:
-    """One source's rows as documents, with an error in the place of each bad row."""
+class _RecordShape(NamedTuple):
+    """What records must share to be read as the rows of one table."""
+
+    names: tuple[Any, ...]
+    # False for Documents and bare texts, to which the options that name columns do not apply.
+    has_own_columns: bool
+
+
+class BatchReader:
+    """Converts one source's rows to documents, with an error in the place of each bad row."""
 
     def __init__(
         self, layout: Layout, labelled: bool, known: Container[str], reading: Reading
     ) -> None:
-        self.layout, self.reading = layout, reading
-        self.check = LabelCheck(layout, known) if labelled else None
-        self.guessed = False  # whether any labels came from columns, and not from Documents
-        self.keys: set[str] = set()  # of the columns that the source has
-        self._readers: dict[Any, RowReader] = {}
-        self._variants = 0
+        self.layout = layout
+        self.reading = reading
+        self.label_check = LabelCheck(layout, known) if labelled else None
+        self.has_columns = False  # it stays so for lines, text files, Documents and bare texts
+        self.column_keys: set[str] = set()
+        self._row_readers: dict[_RecordShape, RowReader] = {}
         self._last_line: int | None = None  # of a table, once it has been reached
 
-    def of_table(self, table: Table) -> Iterator[Batch]:
-        table, sample = table.sampled(_SAMPLE)
+    # Tables
+
+    def table_batches(self, table: Table) -> Iterator[Batch]:
+        table, sample = table.peek(_SAMPLE_ROWS)
         try:
-            reader = RowReader(table.header, sample, self.layout, self.check)
+            reader = RowReader(table.header, sample, self.layout, self.label_check)
         except RowError as error:
-            hint = " With no header, give --column-names, as in label,text."
-            cause = error.cause if table.recognised else error.cause + hint
-            raise InputError(cause, table.name, table.line) from None
-        self._note(reader, table.header)
-        if original := self.reading.original:
+            cause = error.cause
+            if not table.recognised:
+                cause += " With no header, give --column-names, as in label,text."
+            raise InputError(cause, table.name, table.header_line) from None
+        self._note_columns(reader, table.header)
+        original = self.reading.original
+        if original:
             original.names = reader.names[: len(table.header)]
             original.has_id = reader.roles.id is not None or "id" in map(key, original.names)
-        # A frame that is classified gets an answer for each of its rows.
-        if reader.roles.export and (self.check or table.line):
-            table = table._replace(rows=(row for row in table.rows if self._kept(reader, row[1])))
 
-        def convert(items: Items) -> Batch:
-            lines, rows = zip(*items, strict=True)
-            if set(map(len, rows)) == {len(table.header)}:
-                return reader.documents(rows, table.name, lines)
-            fitted, found = [], []
-            for line, row in items:
-                try:
-                    fitted.append((line, table.fitted(row)))
-                except RowError as error:
-                    # A first cell stays in place. If a file ends in a short row, it may be cut off.
-                    is_cut = line == self._last_line and len(row) < len(table.header)
-                    has_id = reader.roles.id == 0 and len(row) > 1 and not is_cut
-                    id = readable_id(row[0]) if has_id else None
-                    found.append(RowError(error.cause, table.name, line, error.row, id))
-            return sorted([*found, *(convert(fitted) if fitted else ())], key=lambda x: x.line)
-
-        for batch in _in_batches(self._noting_last(table.rows), convert, _SAMPLE):
-            for found in batch if original else ():
-                if isinstance(found, Document) and isinstance(found.metadata, Metadata):
-                    found.metadata.original = original
+        rows = table.rows
+        # A frame that is classified keeps its variants, to get an answer for each of its rows.
+        if reader.roles.shop and (self.label_check or table.header_line):
+            rows = self._without_variants(rows, reader)
+        convert = partial(self._convert_rows, table, reader)
+        for batch in _in_batches(self._noting_last_line(rows), convert, _SAMPLE_ROWS):
+            if original:
+                _attach_original(batch, original)
             yield batch
-        if self._variants:
-            note = f"Left out {self._variants:,} rows that only add a variant or a picture."
-            self.reading.notes.append(note)
 
-    def _noting_last(self, rows: Iterable[Any]) -> Iterator[Any]:
+    def _convert_rows(self, table: Table, reader: RowReader, items: NumberedItems) -> Batch:
+        lines, rows = zip(*items, strict=True)
+        width = len(table.header)
+        if set(map(len, rows)) == {width}:
+            return reader.documents(rows, table.name, lines)
+        fitted = []
+        batch: Batch = []
+        for line, row in items:
+            try:
+                fitted.append((line, table.fit_to_header(row)))
+            except RowError as error:
+                # Only the first cell is sure to be in its place, and only if the row is not cut.
+                may_be_cut = line == self._last_line and len(row) < width
+                starts_with_id = reader.roles.id == 0 and len(row) > 1 and not may_be_cut
+                id_cell = row[0] if starts_with_id else None
+                batch.append(bad_row(error, table.name, line, error.row, id_cell=id_cell))
+        if fitted:
+            batch += self._convert_rows(table, reader, fitted)
+        return sorted(batch, key=lambda item: item.line)
+
+    def _noting_last_line(self, rows: Iterable[Row]) -> Iterator[Any]:
         """Yield a table's rows, and note the last one's line before it is yielded."""
         for row, following in pairwise(chain(rows, [None])):
             if row and following is None:
-                self._last_line = row[0]
+                self._last_line, _ = row
             yield row
 
-    def _kept(self, reader: RowReader, row: Any) -> bool:
-        self._variants += (variant := reader.is_variant(row))
-        return not variant
+    def _without_variants(self, rows: Iterable[Row], reader: RowReader) -> Iterator[Row]:
+        variants = 0
+        for line, row in rows:
+            if reader.is_variant(row):
+                variants += 1
+            else:
+                yield line, row
+        if variants:
+            note = f"Left out {variants:,} rows that only add a variant or a picture."
+            self.reading.notes.append(note)
 
-    def of_records(self, records: Iterable[tuple[int, Any]], file: str) -> Iterator[Batch]:
-        """Records are JSON objects, dicts, Documents and bare texts."""
+    # Records: JSON objects, dicts, Documents and bare texts
+
+    def record_batches(self, records: Iterable[tuple[int, Any]], file: str) -> Iterator[Batch]:
         # Texts to classify may trickle in, and the first should not wait for the rest.
-        first = _SAMPLE if self.check else 1
-        yield from _in_batches(iter(records), lambda items: self.records(items, file), first)
-        # A record may lack a key that an option names, but a key that none has is a slip.
-        for layout in [r.layout for (ready, *_), r in self._readers.items() if not ready][:1]:
-            with located(file):
-                check_named(list(self.reading.columns), layout, bool(self.check))
+        first_size = _SAMPLE_ROWS if self.label_check else 1
+        yield from _in_batches(iter(records), partial(self.convert_records, file=file), first_size)
+        # A record may lack a key that an option names, but a key that none has is a mistake.
+        readers = [reader for shape, reader in self._row_readers.items() if shape.has_own_columns]
+        if readers:
+            names = list(self.reading.columns)
+            with fatal_at(file):
+                check_named_columns(names, readers[0].layout, bool(self.label_check))
 
-    def records(self, items: Items, file: str) -> Batch:
-        lines, values = zip(*items, strict=True)
-        if set(map(type, values)) == {dict} and len(keys := set(map(tuple, values))) == 1:
-            rows = tuple(map(tuple, map(dict.values, values)))
-            return self._alike(False, file, keys.pop(), rows, lines)
-        if set(map(type, values)) == {str}:
-            return self._alike(True, file, ["text"], tuple(zip(values)), lines)
-        found: list[Any] = [None] * len(items)
-        # Records with the same keys are rows of one table.
-        shapes: dict[Any, list[Any]] = defaultdict(list)
+    def convert_records(self, items: NumberedItems, file: str) -> Batch:
+        # Most batches hold only dicts with the same keys, or only texts.
+        lines, records = zip(*items, strict=True)
+        types = set(map(type, records))
+        if types == {dict}:
+            headers = set(map(tuple, records))
+            if len(headers) == 1:
+                shape = _RecordShape(headers.pop(), has_own_columns=True)
+                rows = tuple(map(tuple, map(dict.values, records)))
+                return self._convert_shape(shape, rows, file, lines)
+        if types == {str}:
+            shape = _RecordShape(("text",), has_own_columns=False)
+            return self._convert_shape(shape, tuple(zip(records)), file, lines)
+        return self._convert_mixed_records(items, file)
+
+    def _convert_mixed_records(self, items: NumberedItems, file: str) -> Batch:
+        """Convert the records in groups that have the same keys, and keep their order."""
+        batch: list[Any] = [None] * len(items)
+        groups = defaultdict(list)
         for place, (line, record) in enumerate(items):
-            ready, origin = not isinstance(record, dict | Mapping), file
+            has_own_columns = isinstance(record, dict | Mapping)  # the test for dict is faster
+            origin = file
             if isinstance(record, Document):
-                origin, line = record.file or file, record.line or line
+                origin = record.file or file
+                line = record.line or line
             try:
-                record = _as_mapping(record, origin, line)
-                shapes[ready, origin, *record].append((place, line, tuple(record.values())))
+                mapping = record if has_own_columns else _as_mapping(record, origin, line)
             except RowError as error:
-                found[place] = error
-        for (ready, origin, *names), group in shapes.items():
+                batch[place] = error
+            else:
+                row = tuple(mapping.values())
+                groups[tuple(mapping), has_own_columns, origin].append((place, line, row))
+        for (names, has_own_columns, origin), group in groups.items():
             places, lines, rows = zip(*group, strict=True)
-            batch = self._alike(ready, origin, names, rows, lines)
-            for place, document in zip(places, batch, strict=True):
-                found[place] = document
-        return found
+            converted = self._convert_shape(
+                _RecordShape(names, has_own_columns), rows, origin, lines
+            )
+            for place, item in zip(places, converted, strict=True):
+                batch[place] = item
+        return batch
 
-    def _alike(
-        self, ready: bool, file: str, names: Sequence[Any], rows: Sample, lines: Sequence[int]
+    def _convert_shape(
+        self, shape: _RecordShape, rows: Sample, file: str, lines: Sequence[int]
     ) -> Batch:
         try:
-            return self._reader(ready, names, rows).documents(rows, file, lines)
-        except RowError as error:
-            records = (dict(zip(names, row, strict=True)) for row in rows)
-            return [RowError(error.cause, file, *it) for it in zip(lines, records, strict=True)]
+            return self._row_reader(shape, rows).documents(rows, file, lines)
+        except RowError as error:  # these keys make no document, so every row is bad
+            ids = id_cells(shape.names, rows, self._layout_for(shape))
+            batch: Batch = []
+            for line, row, id_cell in zip(lines, rows, ids, strict=True):
+                record = dict(zip(shape.names, row, strict=True))
+                batch.append(bad_row(error, file, line, record, id_cell=id_cell))
+            return batch
 
-    def _reader(self, ready: bool, names: Sequence[Any], rows: Sample) -> RowReader:
-        """Documents and bare texts are `ready`: the options that name columns are not for them."""
-        if (shape := (ready, *names)) not in self._readers:
-            layout = replace(self.layout, **_NO_COLUMNS) if ready else self.layout
-            reader = RowReader(names, rows, layout, self.check, ragged=True)
-            if len(self._readers) > _MOST_SHAPES:
-                self._readers.popitem()
-            self._readers[shape] = reader
-            if not ready:
-                self._note(reader, names)
-        return self._readers[shape]
+    def _row_reader(self, shape: _RecordShape, sample: Sample) -> RowReader:
+        if shape not in self._row_readers:
+            layout = self._layout_for(shape)
+            reader = RowReader(shape.names, sample, layout, self.label_check, ragged=True)
+            if len(self._row_readers) > _MOST_READERS:
+                self._row_readers.popitem()
+            self._row_readers[shape] = reader
+            if shape.has_own_columns:
+                self._note_columns(reader, shape.names)
+        return self._row_readers[shape]
 
-    def _note(self, reader: RowReader, names: Sequence[Any]) -> None:
-        if len(self.keys) < 10 * _MOST_SHAPES:
-            self.keys.update(map(key, names))
-        self.guessed, columns = True, self.reading.columns
+    def _layout_for(self, shape: _RecordShape) -> Layout:
+        if shape.has_own_columns:
+            return self.layout
+        return replace(
+            self.layout, id_column=None, text_columns=(), label_columns=(), level_columns=()
+        )
+
+    def _note_columns(self, reader: RowReader, names: Sequence[Any]) -> None:
+        """Add the columns to the report. A column keeps the first role that is not metadata."""
+        self.has_columns = True
+        if len(self.column_keys) < _MOST_COLUMNS:
+            self.column_keys.update(map(key, names))
+        columns = self.reading.columns
         for name, role in reader.column_roles().items():
-            if columns.get(name, "metadata") == "metadata" and len(columns) < 10 * _MOST_SHAPES:
+            if columns.get(name, "metadata") == "metadata" and len(columns) < _MOST_COLUMNS:
                 columns[name] = role
 
 
-def _as_mapping(record: Any, file: str, line: int) -> Mapping[Any, Any]:
-    if isinstance(record, dict | Mapping):
-        return record
+def _attach_original(batch: Batch, original: OriginalColumns) -> None:
+    for item in batch:
+        if isinstance(item, Document) and isinstance(item.metadata, Metadata):
+            item.metadata.original = original
+
+
+def _as_mapping(record: Any, file: str, line: int) -> Mapping[str, Any]:
+    """Return a Document, a bare text or a missing value as a record. Raise for anything else."""
     if isinstance(record, Document):
         return as_record(record)
-    if isinstance(record, RowError):
+    if isinstance(record, RowError):  # a line that was not valid JSON
         raise record
     if isinstance(record, str) or (not isinstance(record, list) and cells.plain(record) is None):
         return {"text": record}
@@ -171,10 +236,12 @@ def _as_mapping(record: Any, file: str, line: int) -> Mapping[Any, Any]:
 
 
 def _in_batches(
-    items: Iterator[Any], convert: Callable[[Items], Batch], size: int
+    items: Iterator[Any], convert: Callable[[NumberedItems], Batch], size: int
 ) -> Iterator[Batch]:
-    """Batches grow while their texts are short."""
+    """Convert the items in batches that start at this size, and double while texts are short."""
     while taken := list(islice(items, size)):
-        yield (batch := convert(taken))
-        characters = sum([len(found.text) for found in batch if type(found) is Document])
-        size = max(1, min(2 * size, _MOST_ROWS, size * _CHARACTERS // (characters + 1)))
+        batch = convert(taken)
+        yield batch
+        characters = sum([len(item.text) for item in batch if type(item) is Document])
+        rows_that_fit = size * _MOST_BATCH_CHARACTERS // (characters + 1)
+        size = max(1, min(2 * size, _MOST_BATCH_ROWS, rows_that_fit))

@@ -4,231 +4,344 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache, partial
 from itertools import chain, repeat
-from typing import Any
+from math import ceil
+from types import NoneType
+from typing import Any, NamedTuple
 
 from cosimdb.readers import cells
 from cosimdb.readers.bad_rows import RowError
-from cosimdb.readers.fields import Metadata, distinct_names, key
-from cosimdb.readers.files.tables import Sample
-from cosimdb.readers.guessing.checks import LabelCheck
-from cosimdb.readers.guessing.document_columns import (
+from cosimdb.readers.detection.checks import LabelCheck
+from cosimdb.readers.detection.document_columns import (
     BARE_LIST,
-    PLURAL_LABELS,
-    find_roles,
+    PLURAL_LABEL_NAMES,
+    document_roles,
+    find_id_column,
     holds_bare_lists,
 )
+from cosimdb.readers.fields import Metadata, distinct_names, key
+from cosimdb.readers.files.tables import Sample
 from cosimdb.readers.layout import Layout
-from cosimdb.records import Document, Label, text_id
+from cosimdb.readers.row_ids import bad_row, readable_id  # noqa: F401
+from cosimdb.records import Document, Label
 
 Column = Sequence[Any]
 Labels = tuple[Label, ...]
 
 _NO_LABEL = "the row has no label. Give it one, or name its column with --label-column."
-_NONE = type(None)
-_as_document = partial(tuple.__new__, Document)
+_RETRY_PIECES = 16
+"""A batch with a bad row is tried again in so many pieces. More means more calls, fewer rounds."""
+_CACHED_VALUES = 1 << 16
+"""The parsed values that are kept for a column. More saves parsing, and takes memory."""
+_as_document = partial(tuple.__new__, Document)  # faster than Document(*values)
+
+
+class _NestedColumn(NamedTuple):
+    """A value inside a JSON column, such as `data.text`."""
+
+    position: int  # of the column that holds it
+    path: list[str]  # the keys down to it
 
 
 class RowReader:
-    """With no `check`, the rows need no labels."""
+    """Converts the rows under one header. With no `label_check`, the rows need no labels.
+
+    JSON records are `ragged`: one may lack a column that others have.
+    """
 
     def __init__(
         self,
         header: Iterable[Any],
         sample: Sample,
         layout: Layout,
-        check: LabelCheck | None,
+        label_check: LabelCheck | None,
         ragged: bool = False,
     ) -> None:
         names = [cells.checked(str(name)) for name in header]
-        self.layout = layout = layout.for_columns(names)
-        self._check, self._width = check, len(names)
-        self._nested = _nested_columns(names, sample, layout)
-        whole = [row for row in sample if len(row) >= len(names)]
-        sample = [[*row[: len(names)], *self._dug(row)] for row in whole]
+        self.layout = layout.for_columns(names)
+        self._label_check = label_check
+        self._width = len(names)
+
+        # Nested values count as further columns, after the header's own.
+        sample = [row for row in sample if len(row) >= self._width]
+        self._nested = _nested_columns(names, sample, self.layout)
+        sample = [[*row[: self._width], *self._nested_values(row)] for row in sample]
         names += self._nested
-        self.names, self._keys = distinct_names(names), list(map(key, names))
-        self.roles = roles = find_roles(names, sample, layout, bool(check), ragged)
+        self.names = distinct_names(names)
+        self._keys = list(map(key, names))
+
+        roles = document_roles(names, sample, self.layout, bool(label_check), ragged)
+        self.roles = roles
         taken = {roles.id, *roles.texts, *roles.labels, *roles.levels}
-        self._others = [i for i in range(self._width) if i not in taken]
-        self._parsers = {
-            i: _cached(partial(self._labels, self._keys[i], holds_bare_lists(sample, i)))
+        self._metadata_columns = [i for i in range(self._width) if i not in taken]
+        self._label_parsers = {
+            i: _column_parser(
+                partial(self._cell_labels, self._keys[i], holds_bare_lists(sample, i))
+            )
             for i in roles.labels
         }
-        self._field = _cached(cells.as_field)
-        self._path = _cached(lambda steps: tuple(filter(None, [cells.as_path(steps)])))
+        self._parse_fields = _column_parser(cells.as_field)
+        self._parse_paths = _column_parser(_path_labels)
 
     def column_roles(self) -> dict[str, str]:
+        """Return each column's role, by its name."""
         roles = self.roles
-        used: dict[str, Sequence[int | None]]
-        used = {"id": [roles.id], "text": roles.texts, "label": roles.labels, "level": roles.levels}
-        found = {self.names[i]: role for role, of in used.items() for i in of if i is not None}
+        positions = {
+            "id": [] if roles.id is None else [roles.id],
+            "text": roles.texts,
+            "label": roles.labels,
+            "level": roles.levels,
+        }
+        found = {self.names[i]: role for role, columns in positions.items() for i in columns}
         found |= dict.fromkeys(roles.fields, "field")
-        others = (i for i in self._others if i not in roles.fields.values())
-        return found | {self.names[i]: "metadata" for i in others}
+        for position in self._metadata_columns:
+            if position not in roles.fields.values():
+                found[self.names[position]] = "metadata"
+        return found
 
     def is_variant(self, row: Sequence[Any]) -> bool:
-        """Whether a shop's row only adds a size or a picture to another row's product."""
-        name, pattern = self.roles.export.variant if self.roles.export else ("", "")
-        cell = row[self._keys.index(name)] if name and len(row) >= self._width else "?"
-        return bool(re.fullmatch(pattern, str(cells.plain(cell) or "").strip()))
+        """Return whether a shop's row only adds a size or a picture to another row's product."""
+        shop = self.roles.shop
+        if shop is None or len(row) < self._width:
+            return False
+        cell = row[self._keys.index(shop.variant_column)]
+        text = str(cells.plain(cell) or "").strip()
+        return re.fullmatch(shop.variant_pattern, text) is not None
 
     def documents(self, rows: Sample, file: str, lines: Sequence[int]) -> list[Document | RowError]:
-        """For each row its document, or what is wrong with it."""
+        """Return each row's document, or its error."""
         try:
             return list(self._convert(rows, file, lines))
         except RowError as error:
             if len(rows) == 1:
-                row = dict(zip(self.names, rows[0], strict=False))
-                return [RowError(error.cause, file, lines[0], row, self._id_of(rows[0]))]
-        step = -(-len(rows) // 16)
-        pieces = (slice(start, start + step) for start in range(0, len(rows), step))
-        return [found for i in pieces for found in self.documents(rows[i], file, lines[i])]
+                return [self._bad_row(error, rows[0], file, lines[0])]
+        # An error does not say which row of a column is bad, so the batch is narrowed down.
+        found = []
+        size = ceil(len(rows) / _RETRY_PIECES)
+        for start in range(0, len(rows), size):
+            piece = slice(start, start + size)
+            found += self.documents(rows[piece], file, lines[piece])
+        return found
 
-    def _dug(self, row: Sequence[Any]) -> list[Any]:
-        return [_dig(row[position], path) for position, path in self._nested.values()]
+    def _bad_row(self, error: RowError, row: Sequence[Any], file: str, line: int) -> RowError:
+        record = dict(zip(self.names, row, strict=False))
+        columns = self._columns([row])
+        if self.roles.id is not None:
+            return bad_row(error, file, line, record, id_cell=columns[self.roles.id][0])
+        try:
+            (text,), _ = self._texts(columns)
+            _, (fields,) = self._metadata_and_fields(columns)
+        except RowError:
+            return bad_row(error, file, line, record)
+        return bad_row(error, file, line, record, text=text, fields=fields)
+
+    def _convert(self, rows: Sample, file: str, lines: Sequence[int]) -> Iterable[Document]:
+        """Return the rows' documents. Raise a RowError if any row is bad."""
+        columns = self._columns(rows)
+        ids: Iterable[str | None] = repeat(None)
+        if self.roles.id is not None:
+            codes = _convert_column(cells.as_code, columns[self.roles.id])
+            ids = [code.strip() or None for code in codes]
+        texts, endings = self._texts(columns)
+        labels = self._labels(columns, endings, len(rows))
+        if self._label_check and not all(labels):
+            raise RowError(_NO_LABEL)
+        metadata, fields = self._metadata_and_fields(columns)
+        return map(_as_document, zip(ids, texts, labels, metadata, repeat(file), lines, fields))
 
     def _columns(self, rows: Sample) -> list[Column]:
         columns: list[Column] = list(zip(*rows, strict=True))
         if self._nested:
-            columns += zip(*map(self._dug, rows), strict=True)
+            columns += zip(*map(self._nested_values, rows), strict=True)
         return columns
 
-    def _id_of(self, row: Sequence[Any]) -> str | None:
-        """Return the id that a bad row's document would have had, or None if it cannot be read."""
-        columns = self._columns([row])
-        if self.roles.id is not None:
-            return readable_id(columns[self.roles.id][0])
-        try:
-            (text,), _ = self._texts(columns)
-            _, fields = self._metadata(columns)
-        except RowError:
-            return None
-        return text_id(text, next(iter(fields)))
-
-    def _convert(self, rows: Sample, file: str, lines: Sequence[int]) -> Iterable[Document]:
-        columns = self._columns(rows)
-        ids: Iterable[str | None] = repeat(None)
-        if self.roles.id is not None:
-            ids = [code.strip() or None for code in _each(cells.as_code, columns[self.roles.id])]
-        texts, endings = self._texts(columns)
-        labels = self._all_labels(columns, endings, len(rows))
-        if self._check and not all(labels):
-            raise RowError(_NO_LABEL)
-        metadata, fields = self._metadata(columns)
-        return map(_as_document, zip(ids, texts, labels, metadata, repeat(file), lines, fields))
+    def _nested_values(self, row: Sequence[Any]) -> list[Any]:
+        return [_value_at(row[nested.position], nested.path) for nested in self._nested.values()]
 
     def _texts(self, columns: list[Column]) -> tuple[Column, Column]:
-        """The texts, and what follows the label marker in each."""
-        parts = []
-        for i in self.roles.texts:
-            parts.append(_each(cells.as_lines, columns[i]))
-            if "html" in self._keys[i] or (self.roles.export and "description" in self._keys[i]):
-                from cosimdb.readers.documents.markup import without_markup
-
-                parts[-1] = list(map(without_markup, parts[-1]))
+        """Return the texts, and what follows the label marker in each, if a marker is given."""
+        parts = [self._column_texts(columns, position) for position in self.roles.texts]
         texts = parts[0]
         if len(parts) > 1:
             texts = ["\n".join(filter(None, row)) for row in zip(*parts, strict=True)]
-        if not (marker := self.layout.label_marker):
+        marker = self.layout.label_marker
+        if not marker:
             return texts, ()
-        cut = [map(str.strip, t.rsplit(marker, 1)) if marker in t else (t, "") for t in texts]
-        texts, endings = zip(*cut, strict=True)
+        pairs = [_split_at_marker(text, marker) for text in texts]
+        texts, endings = zip(*pairs, strict=True)
         return texts, endings
 
-    def _all_labels(self, columns: list[Column], endings: Column, count: int) -> list[Labels]:
-        roles = self.roles
-        found = [[self._labels("labels", False, ending) for ending in endings]] if endings else []
-        try:
-            for i in roles.labels:
-                if roles.one_hot:
-                    found.append([(self.names[i],) * on for on in map(cells.as_flag, columns[i])])
-                else:
-                    found.append(self._parsers[i](columns[i]))
-            if roles.levels:
-                found.append(
-                    self._path(list(zip(*(columns[i] for i in roles.levels), strict=True)))
-                )
-        except RowError:
-            if self._check or count > 1:
-                raise  # a text to classify is not refused for a label that nobody needs
-        if len(found) == 1:
-            return found[0]
-        return [sum(row, ()) for row in zip(*found, strict=True)] or [()] * count
+    def _column_texts(self, columns: list[Column], position: int) -> Column:
+        texts = _convert_column(cells.as_lines, columns[position])
+        name = self._keys[position]
+        if "html" in name or (self.roles.shop and "description" in name):
+            # The HTML parser is slow to import, and seldom needed.
+            from cosimdb.readers.documents.markup import without_markup
 
-    def _labels(self, name: str, bare_lists: bool, value: Any) -> Labels:
-        plural, export = name in PLURAL_LABELS, self.roles.export
-        usual = "," if export and name in export.lists else cells.LIST_SEPARATOR * plural
-        separator = cells.label_separator(self.layout.label_separator, usual)
-        if isinstance(value, str) and not cells.unpacked(value := value.strip()):
-            given = self.layout.label_separator
-            if bare_lists and given != "none" and (inside := BARE_LIST.fullmatch(value)):
-                value, separator = inside[1], cells.label_separator(given, ",")
-            if self._check:
-                value = self._check.split(value, separator, plural and not export)
+            return list(map(without_markup, texts))
+        return texts
+
+    def _labels(self, columns: list[Column], endings: Column, count: int) -> list[Labels]:
+        """Return each row's labels: from its text's ending, its label columns and its levels."""
+        roles = self.roles
+        parts = []
+        if endings:
+            parts.append([self._cell_labels("labels", False, ending) for ending in endings])
+        try:
+            for position in roles.labels:
+                if roles.one_hot:
+                    label = (self.names[position],)
+                    flags = map(cells.as_flag, columns[position])
+                    parts.append([label if applies else () for applies in flags])
+                else:
+                    parts.append(self._label_parsers[position](columns[position]))
+            if roles.levels:
+                paths = zip(*(columns[i] for i in roles.levels), strict=True)
+                parts.append(self._parse_paths(list(paths)))
+        except RowError:
+            # A text to classify is not refused for a label that nobody needs. Its batch is still
+            # narrowed down to it, so that the other rows keep their labels.
+            if self._label_check or count > 1:
+                raise
+        if not parts:
+            return [()] * count
+        if len(parts) == 1:
+            return parts[0]
+        return [sum(row, ()) for row in zip(*parts, strict=True)]
+
+    def _cell_labels(self, column_key: str, bare_lists: bool, value: Any) -> Labels:
+        """Return the labels in one cell. `bare_lists` says that its column holds such as [a, b]."""
+        shop = self.roles.shop
+        plural = column_key in PLURAL_LABEL_NAMES
+        default_separator = None
+        if shop and column_key in shop.comma_lists:
+            default_separator = ","
+        elif plural:
+            default_separator = cells.LIST_SEPARATOR
+        option = self.layout.label_separator
+        separator = cells.label_separator(option, default_separator)
+
+        if isinstance(value, str):
+            value = value.strip()
+        if isinstance(value, str) and not cells.parse_list(value):
+            bare_list = BARE_LIST.fullmatch(value) if bare_lists and option != "none" else None
+            if bare_list:
+                value = bare_list[1]
+                separator = cells.label_separator(option, ",")
+            if self._label_check:
+                value = self._label_check.split(value, separator, plural and not shop)
         labels = cells.as_labels(value, separator)
-        if step := self.layout.path_separator:
-            labels = [cells.split_path(x, step) if isinstance(x, str) else x for x in labels]
+        if path_separator := self.layout.path_separator:
+            labels = [
+                cells.split_path(label, path_separator) if isinstance(label, str) else label
+                for label in labels
+            ]
         return tuple(filter(None, labels))
 
-    def _metadata(self, columns: list[Column]) -> tuple[Iterable[Any], Iterable[Any]]:
-        """The rows' metadata and their fields."""
-        if self._check and not self._others and not self.roles.fields:
-            return repeat({}), repeat({})
-        kept = self._others if self._check else range(self._width)
-        plain = {self.names[i]: _each(cells.plain, columns[i]) for i in kept}
-        count, others = len(columns[0]), [self.names[i] for i in self._others]
-        metadata = _dicts({name: plain[name] for name in others}, count)
-        own = {name: self._field(columns[i]) for name, i in self.roles.fields.items()}
-        fields = _dicts(own, count)
-        # An export keeps these apart, where no name can be taken for a text or a label.
-        exported = "fields" in others and "text" in self.names
-        for row, its in zip(metadata, fields, strict=True) if exported else ():
-            if isinstance(row["fields"], dict):
-                for name, value in row.pop("fields").items():
-                    its.setdefault(name, value if type(value) is str else cells.as_field(value))
-        for row in metadata if "metadata" in others else ():
-            if isinstance(row["metadata"], dict):
-                row.update(row.pop("metadata"))
-        if exported or any(None in column for column in own.values()):
-            fields = [{k: v for k, v in its.items() if v is not None} for its in fields]
-        if not self._check:
-            metadata = list(map(Metadata, metadata))
-            for row, whole in zip(metadata, _dicts(plain, count), strict=True):
-                row.row = whole  # type: ignore[attr-defined]
-        return metadata, fields
+    def _metadata_and_fields(self, columns: list[Column]) -> tuple[Column, Column]:
+        count = len(columns[0])
+        # Rows that need no labels are being classified, and are kept whole for the output.
+        keeps_rows = not self._label_check
+        if not (keeps_rows or self._metadata_columns or self.roles.fields):
+            return [{}] * count, [{}] * count
+        kept = range(self._width) if keeps_rows else self._metadata_columns
+        values = {self.names[i]: _convert_column(cells.plain, columns[i]) for i in kept}
+        metadata_names = [self.names[i] for i in self._metadata_columns]
+        metadata = _as_dicts({name: values[name] for name in metadata_names}, count)
+        field_values = {
+            name: self._parse_fields(columns[i]) for name, i in self.roles.fields.items()
+        }
+        fields = _as_dicts(field_values, count)
+
+        # An export nests these two, so that no name in them can be taken for a text or a label.
+        has_exported_fields = "fields" in metadata_names and "text" in self.names
+        if has_exported_fields:
+            _move_exported_fields(metadata, fields)
+        if "metadata" in metadata_names:
+            for row in metadata:
+                if isinstance(row["metadata"], dict):
+                    row.update(row.pop("metadata"))
+
+        if has_exported_fields or any(None in column for column in field_values.values()):
+            fields = [
+                {name: value for name, value in row.items() if value is not None} for row in fields
+            ]
+        if not keeps_rows:
+            return metadata, fields
+        with_rows = list(map(Metadata, metadata))
+        for row_metadata, row in zip(with_rows, _as_dicts(values, count), strict=True):
+            row_metadata.row = row
+        return with_rows, fields
 
 
-def readable_id(cell: Any) -> str | None:
-    """Return the id in a cell, or None if it is empty or bad."""
+def id_cells(
+    header: Iterable[Any], rows: Sample, layout: Layout, default: str | None = None
+) -> list[Any]:
+    """Return the id cell of each row, even under a header that a RowReader would refuse.
+
+    That is the `default` if the rows plainly have no id column, and None if in doubt.
+    """
+    names = list(map(str, header))
+    layout = layout.for_columns(names)
     try:
-        return cells.as_code(cell).strip() or None
+        position = find_id_column(names, layout)
     except RowError:
-        return None
+        return [None] * len(rows)
+    if position is not None:
+        return [row[position] for row in rows]
+    id_is_named = layout.id_column not in (None, "none")  # it may be nested, then
+    return [None if id_is_named else default] * len(rows)
 
 
-def _each(convert: Callable[[Any], Any], column: Column) -> Column:
-    """Convert a column's values. Clean texts, which most are, stay as they are."""
-    if set(map(type, column)) == {str} and "\0" not in (joined := "".join(column)):
-        cells.checked(joined)
-        return column
+def _split_at_marker(text: str, marker: str) -> tuple[str, str]:
+    if marker not in text:
+        return text, ""
+    before, _, after = text.rpartition(marker)
+    return before.strip(), after.strip()
+
+
+def _path_labels(levels: Sequence[Any]) -> Labels:
+    path = cells.as_path(levels)
+    return (path,) if path else ()
+
+
+def _move_exported_fields(metadata: list[dict[str, Any]], fields: list[dict[str, Any]]) -> None:
+    """Move the object under "fields" from each row's metadata into its fields."""
+    for row_metadata, row_fields in zip(metadata, fields, strict=True):
+        if isinstance(row_metadata["fields"], dict):
+            for name, value in row_metadata.pop("fields").items():
+                row_fields.setdefault(name, value if type(value) is str else cells.as_field(value))
+
+
+def _convert_column(convert: Callable[[Any], Any], column: Column) -> Column:
+    """Convert a column's values. Clean texts, which most are, are only checked, all at once."""
+    if set(map(type, column)) == {str}:
+        joined = "".join(column)
+        if "\0" not in joined:
+            cells.checked(joined)
+            return column
     return list(map(convert, column))
 
 
-def _cached(parse: Callable[[Any], Any]) -> Callable[[Column], list[Any]]:
-    """Parse a column, and each distinct value only once. Equal numbers may be typed differently,
-    as 1.1 and 1.10 are, so only texts and integers are remembered."""
-    remembered = lru_cache(1 << 16)(parse)
+def _column_parser(parse: Callable[[Any], Any]) -> Callable[[Column], list[Any]]:
+    """Return a function that parses a column, and each distinct value only once.
+
+    Equal numbers may be typed differently, as 1.1 and 1.10 are, so only texts and integers, and
+    lists of them, are cached.
+    """
+    cached_parse = lru_cache(_CACHED_VALUES)(parse)
 
     def parse_column(column: Column) -> list[Any]:
-        kinds = set(map(type, column))
-        if kinds <= {list, tuple}:
-            kinds, column = set(map(type, chain.from_iterable(column))), list(map(tuple, column))
-        return list(map(remembered if kinds <= {str, int, _NONE} else parse, column))
+        types = set(map(type, column))
+        if types <= {list, tuple}:
+            types = set(map(type, chain.from_iterable(column)))
+            column = list(map(tuple, column))
+        can_cache = types <= {str, int, NoneType}
+        return list(map(cached_parse if can_cache else parse, column))
 
     return parse_column
 
 
-def _dicts(columns: Mapping[str, Column], count: int) -> list[dict[str, Any]]:
+def _as_dicts(columns: Mapping[str, Column], count: int) -> list[dict[str, Any]]:
     rows: list[dict[str, Any]] = [{} for _ in range(count)]
     for name, column in columns.items():
         for row, value in zip(rows, column, strict=True):
@@ -236,40 +349,56 @@ def _dicts(columns: Mapping[str, Column], count: int) -> list[dict[str, Any]]:
     return rows
 
 
-def _nested_columns(
-    names: list[str], sample: Sample, layout: Layout
-) -> dict[str, tuple[int, list[str]]]:
-    """Each dotted name that is needed, with the column that holds it and the keys down to it.
+def _nested_columns(names: list[str], sample: Sample, layout: Layout) -> dict[str, _NestedColumn]:
+    """Return the nested values that may be needed, by their dotted names.
 
-    Label Studio keeps a task's own columns under `data`, and an export has its `metadata`.
+    Options may name them, an export has its `metadata`, and Label Studio keeps a task's own
+    columns under `data`.
     """
     keys = list(map(key, names))
-    wanted = [layout.id_column or "", *layout.text_columns, *layout.label_columns]
-    wanted += [*layout.level_columns, *layout.field_columns]
-    wanted += [f"metadata.{name}" for name in layout.field_columns]
+    wanted = [
+        layout.id_column or "",
+        *layout.text_columns,
+        *layout.label_columns,
+        *layout.level_columns,
+        *layout.field_columns,
+        *(f"metadata.{name}" for name in layout.field_columns),
+    ]
     if "data" in keys and "text" not in keys:
-        boxes = (row[keys.index("data")] for row in sample if len(row) >= len(keys))
-        wanted += [f"data.{name}" for box in boxes if isinstance(box, Mapping) for name in box]
-    found: dict[str, tuple[int, list[str]]] = {}
+        for row in sample:
+            task = row[keys.index("data")]
+            if isinstance(task, Mapping):
+                wanted += [f"data.{name}" for name in task]
+    nested = {}
+    seen = set(keys)
     for name in dict.fromkeys(wanted):
         top, *path = name.split(".")
-        if path and key(top) in keys and key(name) not in (*keys, *map(key, found)):
-            found[name] = keys.index(key(top)), path
-    return found
+        if path and key(top) in keys and key(name) not in seen:
+            nested[name] = _NestedColumn(keys.index(key(top)), path)
+            seen.add(key(name))
+    return nested
 
 
-def _dig(value: Any, path: Sequence[str]) -> Any:
-    """The value under these keys. A list on the way gives a list.
+def _value_at(value: Any, path: Sequence[str]) -> Any:
+    """Return the value under these keys, in any spelling. A list on the way gives a list.
 
-    >>> _dig({"Tags": [{"name": "a"}, {"name": "b"}]}, ["tags", "name"])
+    >>> _value_at({"Tags": [{"name": "a"}, {"name": "b"}]}, ["tags", "name"])
     ['a', 'b']
     """
     if not path:
         return value
     if isinstance(value, list):
-        found = (_dig(item, path) for item in value if isinstance(item, Mapping))
-        return [x for item in found for x in (item if isinstance(item, list) else [item])]
+        values = []
+        for item in value:
+            if isinstance(item, Mapping):
+                found = _value_at(item, path)
+                values += found if isinstance(found, list) else [found]
+        return values
     if not isinstance(value, Mapping):
         return None
-    name = path[0] if path[0] in value else next((k for k in value if key(k) == key(path[0])), None)
-    return _dig(value.get(name), path[1:])
+    if path[0] in value:
+        return _value_at(value[path[0]], path[1:])
+    for name in value:
+        if key(name) == key(path[0]):
+            return _value_at(value[name], path[1:])
+    return None

@@ -2,18 +2,17 @@
 
 import re
 
-from cosimdb.readers.bad_rows import RowError
+from cosimdb.readers.bad_rows import RowError, fatal_at
 from cosimdb.readers.cells import PATH_SEPARATOR, checked, split_path
+from cosimdb.readers.detection.line_shapes import detect_shape
 from cosimdb.readers.files.streams import Stream
-from cosimdb.readers.files.tables import located
-from cosimdb.readers.guessing.lines import find_shape
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.reading import Reading
-from cosimdb.readers.taxonomies.lists import CategoryList
+from cosimdb.readers.taxonomies.builder import FROM_PATHS, CategoryBuilder
 from cosimdb.records import Category
 
 _BULLET = re.compile(r"^(\s*)[-*+•] ")
-_ORIGINS = {"paths": "the paths", "chains": "the ids on each line", "outline": "the indents"}
+_PARENTS_FROM = {"paths": FROM_PATHS, "chains": "the ids on each line", "outline": "the indents"}
 
 
 def line_categories(
@@ -25,29 +24,36 @@ def line_categories(
         if line.strip() and not line.startswith("#")
     }
     separator = layout.path_separator or PATH_SEPARATOR
-    shape, with_id = find_shape(list(lines.values()), separator, hierarchy)
-    reading.form[0], reading.parents = f"lines of {shape}", _ORIGINS.get(shape, "")
-    found = CategoryList()
-    above: list[tuple[int, str]] = []  # in an outline, the indents and names above this line
+    shape, id_pattern = detect_shape(list(lines.values()), separator, hierarchy)
+    reading.format = f"lines of {shape}"
+    reading.parents = _PARENTS_FROM.get(shape, "")
+    builder = CategoryBuilder()
+    outline_path: list[tuple[int, str]] = []  # the indents and names down to the latest line
     for number, line in lines.items():
-        with located(stream.name, number):
-            category, text = _parts(with_id, checked(line).strip())
+        with fatal_at(stream.name, number):
+            id, text = _split_off_id(checked(line).strip(), id_pattern)
             if shape == "paths":
-                found.add_path(split_path(text, layout.path_separator), category)
+                builder.add_path(split_path(text, layout.path_separator), id)
             elif shape == "chains":
-                found.add_chain(text.split())
+                builder.add_chain(text.split())
             elif shape == "names":
-                found.add(Category(category, text))
+                builder.add(Category(id, text))
             else:
-                indent = len(line.expandtabs()) - len(line.expandtabs().lstrip())
-                above = [*(step for step in above if step[0] < indent), (indent, text)]
-                found.add_path([name for _, name in above], category)
-    return found.finished()
+                indent = _indent(line)
+                outline_path = [(depth, name) for depth, name in outline_path if depth < indent]
+                outline_path.append((indent, text))
+                builder.add_path([name for _, name in outline_path], id)
+    return builder.finish()
 
 
-def _parts(with_id: re.Pattern[str] | None, line: str) -> tuple[str, str]:
-    if with_id is None:
+def _split_off_id(line: str, id_pattern: re.Pattern[str] | None) -> tuple[str, str]:
+    if id_pattern is None:
         return "", line
-    if match := with_id.fullmatch(line):
+    if match := id_pattern.fullmatch(line):
         return match[1], match[2]
     raise RowError("this line lacks the id or the name that the others have. Add it.")
+
+
+def _indent(line: str) -> int:
+    line = line.expandtabs()
+    return len(line) - len(line.lstrip())

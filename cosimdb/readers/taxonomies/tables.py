@@ -1,29 +1,39 @@
 """Taxonomies in tables: edge lists, ids with parents, paths, levels, and codes."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from itertools import takewhile
+from functools import partial
 from typing import Any
 
 from cosimdb.errors import InputError
-from cosimdb.readers import cells
-from cosimdb.readers.bad_rows import RowError
+from cosimdb.readers.bad_rows import RowError, fatal_at
+from cosimdb.readers.cells import URIS, as_code, as_path, listed, split_path
+from cosimdb.readers.detection.category_columns import category_roles, is_category_column
+from cosimdb.readers.detection.category_contents import CategoryRoles
+from cosimdb.readers.detection.headers import is_header
 from cosimdb.readers.fields import distinct_names, key
-from cosimdb.readers.files.delimited import rejoined
-from cosimdb.readers.files.tables import Table, located
-from cosimdb.readers.guessing.category_columns import Roles, find_roles, is_category_column
-from cosimdb.readers.guessing.headers import has_header
+from cosimdb.readers.files.delimited import rejoin_commas
+from cosimdb.readers.files.tables import Table
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.reading import Reading
-from cosimdb.readers.taxonomies.lists import CategoryList
+from cosimdb.readers.taxonomies.builder import (
+    FROM_PATHS,
+    CategoryBuilder,
+    CellsByRole,
+    first_cell,
+    list_items,
+    with_notes,
+)
 from cosimdb.records import Category
 
 _NO_PARENT = ("0", "-1", "-", "null", "none", "nan", "na", "n/a", "\\n")
-_SAMPLE = 2000
-_ORIGINS = {
+_SAMPLE_ROWS = 2000
+"""The rows from which roles are detected. More is better evidence, and takes longer."""
+_PARENTS_FROM = {
     "parent": "the parent column",
     "level id": "the columns of levels",
     "level": "the columns of levels",
-    "path": "the paths",
+    "path": FROM_PATHS,
 }
 
 
@@ -32,164 +42,196 @@ def table_categories(
 ) -> list[Category]:
     if not table.header:
         return []
-    with located(table.name, table.line):
-        table, roles = _with_roles(table, layout, hierarchy)
+    with fatal_at(table.name, table.header_line):
+        table, roles = _detect_roles(_with_commas_rejoined(table), layout, hierarchy)
     names = distinct_names(table.header)
-    reading.columns = {names[i]: role for role, found in roles.items() for i in found}
-    reading.columns |= {name: "ignored" for name in names if name not in reading.columns}
-    reading.parents = next((origin for role, origin in _ORIGINS.items() if role in roles), "")
-    several = any(key(table.header[i]).endswith("s") for i in roles.get("parent", ()))
-    reader = _RowReader(roles, layout, several)
-    for line, values in table.rows:
+    reading.columns = {names[i]: role for role, columns in roles.items() for i in columns}
+    for name in names:
+        reading.columns.setdefault(name, "ignored")
+    reading.parents = next((origin for role, origin in _PARENTS_FROM.items() if role in roles), "")
+
+    several_parents = any(key(table.header[i]).endswith("s") for i in roles.get("parent", ()))
+    reader = _CategoryRowReader(roles, layout, several_parents)
+    for line, row in table.rows:
         try:
-            reader.add(values if len(values) == len(names) else table.fitted(values, pad=True))
+            if len(row) != len(names):
+                row = table.fit_to_header(row, pad=True)
+            reader.add(row)
         except RowError as error:
             raise InputError(error.cause, table.name, line) from None
-    with located(table.name):
-        categories = reader.found.finished()
-        return _with_known_parents(categories) if {"parent", "name"} <= set(roles) else categories
+    with fatal_at(table.name):
+        categories = reader.builder.finish()
+        if "parent" in roles and "name" in roles:
+            return _resolve_parents(categories)
+        return categories
 
 
-def _with_roles(table: Table, layout: Layout, hierarchy: bool) -> tuple[Table, Roles]:
-    delimiter, rows = table.delimiter, table.rows
-    if not table.recognised and (first := rejoined(table.first, delimiter, 2)) != table.first:
-        table = table._replace(header=[cell.strip() for cell in first], first=first)
+def _with_commas_rejoined(table: Table) -> Table:
+    """Return the table with the names put together that unquoted commas have split."""
+    delimiter = table.delimiter
+    if not table.recognised:  # the supposed header may be such a row too
+        first_row = rejoin_commas(table.header_cells, delimiter, 2)
+        if first_row != table.header_cells:
+            header = [cell.strip() for cell in first_row]
+            table = table._replace(header=header, header_cells=first_row)
     width = len(table.header)
-    table = table._replace(rows=((line, rejoined(row, delimiter, width)) for line, row in rows))
-    table, sample = table.sampled(_SAMPLE)
+    rows = ((line, rejoin_commas(row, delimiter, width)) for line, row in table.rows)
+    return table._replace(rows=rows)
+
+
+def _detect_roles(table: Table, layout: Layout, hierarchy: bool) -> tuple[Table, CategoryRoles]:
+    """Return the table, with its first row as data if that is no header, and its columns' roles."""
+    table, sample = table.peek(_SAMPLE_ROWS)
     if list(map(key, table.header)) in (["source", "target"], ["from", "to"]):
         table = table._replace(header=["parent", "child"])
-    named = not table.line or "=" in (layout.taxonomy_columns or "")
-    if not named and not has_header(table.header, sample, lambda c: is_category_column(c, layout)):
+    header_is_sure = not table.header_line or "=" in (layout.taxonomy_columns or "")
+    is_column = partial(is_category_column, layout=layout)
+    if not header_is_sure and not is_header(table.header, sample, is_column):
         sample.insert(0, table.header)
-        table = table.without_titles().without_header([""] * max(map(len, sample)))
-    return table, find_roles(table.header, sample, layout, hierarchy)
+        width = max(map(len, sample))
+        table = table.without_titles().with_header_as_data([""] * width)
+    return table, category_roles(table.header, sample, layout, hierarchy)
 
 
-class _RowReader:
-    def __init__(self, roles: Roles, layout: Layout, several_parents: bool) -> None:
-        self.found = CategoryList()
-        self._roles, self._layout, self._several_parents = roles, layout, several_parents
-        self._above: list[str] = []  # the last row's levels
-        self._places: dict[str, tuple[str, ...]] = {}
+class _CategoryRowReader:
+    """Adds the rows of one table to a builder, in their order."""
+
+    def __init__(self, roles: CategoryRoles, layout: Layout, several_parents: bool) -> None:
+        self.builder = CategoryBuilder()
+        self._roles = roles
+        self._layout = layout
+        self._several_parents = several_parents
+        self._previous_levels: list[str] = []
+        self._chain_of_code: dict[str, tuple[str, ...]] = {}
 
     def add(self, row: Sequence[Any]) -> None:
-        values = {role: [row[i] for i in found] for role, found in self._roles.items()}
-        category, name = (
-            _identifier(values.get("id", [""])[0]),
-            cells.as_code(values.get("name", [""])[0]),
-        )
+        cells = {role: [row[i] for i in columns] for role, columns in self._roles.items()}
+        id = _as_id(first_cell(cells, "id"))
+        name = as_code(first_cell(cells, "name"))
         parents = None
-        if "parent" in values:
-            parents = tuple(p for cell in values["parent"] for p in self._parents(cell))
-            if "id" not in values:
-                category = name
-            if not category and len(parents) == 1 and len(values) == 2:  # an edge to nothing
-                category, parents = parents[0], None
-        elif "level id" in values:
-            names = values.get("level", ())
-            category = self._add_codes(values["level id"], names, "" if names else category)
-            name = "" if names else name
-        elif "level" in values or "path" in values:
-            category = self._add_path(self._path(values), category, name)
-        elif "id" not in values:
-            category = name
-        self.found.add(with_notes(Category(category, name or None, parents), values))
+        if "parent" in cells:
+            parents = tuple(parent for cell in cells["parent"] for parent in self._parents(cell))
+            if "id" not in cells:
+                id = name
+            if not id and len(parents) == 1 and len(cells) == 2:  # an edge to nothing: a lone root
+                id = parents[0]
+                parents = None
+        elif "level id" in cells and "level" in cells:
+            id = self._add_named_codes(cells["level id"], cells["level"])
+            name = ""
+        elif "level id" in cells:
+            id = self._add_codes(cells["level id"], id)
+        elif "level" in cells or "path" in cells:
+            id = self._add_path(self._path(cells), id, name)
+        elif "id" not in cells:
+            id = name
+        self.builder.add(with_notes(Category(id, name or None, parents), cells))
 
     def _parents(self, cell: Any) -> list[str]:
         if self._several_parents or not isinstance(cell, str):
-            return _items(cell, "|;,")
-        return list(filter(None, [_identifier(cell)]))
+            return list_items(cell, "|;,")
+        parent = _as_id(cell)
+        return [parent] if parent else []
 
-    def _path(self, values: dict[str, list[Any]]) -> Sequence[str]:
-        if "level" not in values:
-            cell = values["path"][0]
-            if isinstance(cell, list):
-                return cells.as_path(cell)
-            return cells.split_path(cells.as_code(cell), self._layout.path_separator)
-        return cells.as_path(self._levels(values["level"]))
+    def _path(self, cells: CellsByRole) -> Sequence[str]:
+        if "level" in cells:
+            return as_path(self._filled_levels(cells["level"]))
+        cell = first_cell(cells, "path")
+        if isinstance(cell, list):
+            return as_path(cell)
+        return split_path(as_code(cell), self._layout.path_separator)
 
-    def _levels(self, values: list[Any]) -> list[str]:
-        """In an outline, the levels above a category are filled in only on their own rows."""
-        steps = list(map(cells.as_code, values))
+    def _filled_levels(self, cells: list[Any]) -> list[str]:
+        """Return a row's levels, with the blank ones at the top taken from the row before.
+
+        In an outline, the levels above a category are written only on their own rows.
+        """
+        steps = list(map(as_code, cells))
         if any(steps):
-            blank = len(list(takewhile(lambda step: not step, steps)))
-            self._above = steps = (self._above or steps)[:blank] + steps[blank:]
+            first_filled = next(depth for depth, step in enumerate(steps) if step)
+            if self._previous_levels:
+                steps = self._previous_levels[:first_filled] + steps[first_filled:]
+            self._previous_levels = steps
         return steps
 
-    def _add_path(self, steps: Sequence[str], category: str, name: str) -> str:
-        if steps and name and name != category == steps[-1]:
-            self.found.add_chain(steps)
-            return category
-        return self.found.add_path(
-            [*steps, name] if name and name not in steps[-1:] else steps, category
-        )
+    def _add_path(self, steps: Sequence[str], id: str, name: str) -> str:
+        """Add a path of ids, or of names that may leave out the row's own. Return its id."""
+        last_step = steps[-1] if steps else None
+        if name and name != last_step:
+            if id == last_step:
+                self.builder.add_chain(steps)
+                return id
+            steps = [*steps, name]
+        return self.builder.add_path(steps, id)
 
-    def _add_codes(self, codes: list[Any], names: Sequence[Any], own: str) -> str:
-        """A code for each level. An id in a column of its own stands in for the last."""
-        steps = self._levels(codes)
-        if own and any(steps):
-            steps[max(i for i, step in enumerate(steps) if step)] = own
-        ids = tuple(dict.fromkeys(filter(None, steps))) or (own,)
-        # With a name for each level, one code under two parents is plainly one category.
-        written = sum(map(bool, map(cells.as_code, codes)))
-        repeated = written == 1 and ids[-1] in self._places
-        if not names and (self._places.setdefault(ids[-1], ids) != ids or repeated):
-            raise RowError(
-                f"the code {ids[-1]!r} stands in two places. Make it unique, as by putting its "
-                "parent's code before it."
-            )
-        self.found.add_chain(ids)
-        for category, name in zip(steps, names, strict=False):
-            if category:
-                self.found.add(Category(category, cells.as_code(name) or None))
-        return ids[-1]
+    def _add_named_codes(self, codes: list[Any], names: list[Any]) -> str:
+        """Add a code and a name for each level, and return the lowest code."""
+        steps = self._filled_levels(codes)
+        chain = _distinct_codes(steps) or ("",)
+        self.builder.add_chain(chain)
+        for code, name in zip(steps, names, strict=False):
+            if code:
+                self.builder.add(Category(code, as_code(name) or None))
+        return chain[-1]
 
-
-def with_notes(category: Category, values: dict[str, list[Any]]) -> Category:
-    """The category with the synonyms and descriptions among these values."""
-    if not values.keys() & {"synonyms", "translations", "description"}:
-        return category
-    lists = [cell for cell in values.get("synonyms", ()) if cell is not None]
-    synonyms = [synonym for cell in lists for synonym in _items(cell, "\n|;")]
-    synonyms += filter(None, map(cells.as_code, values.get("translations", ())))
-    notes = [cells.as_lines(cell) for cell in values.get("description", ()) if cell is not None]
-    return category._replace(
-        synonyms=tuple(synonyms) if lists or synonyms else None,
-        description="\n".join(filter(None, notes)) or None,
-    )
+    def _add_codes(self, codes: list[Any], own_id: str) -> str:
+        """Add a code for each level, and return the lowest. The row's own id stands in for it."""
+        steps = self._filled_levels(codes)
+        if own_id and any(steps):
+            lowest = max(depth for depth, step in enumerate(steps) if step)
+            steps[lowest] = own_id
+        chain = _distinct_codes(steps) or (own_id,)
+        code = chain[-1]
+        # Without a name for each level, a code that comes twice may stand for two categories.
+        if code in self._chain_of_code:
+            stands_alone = sum(bool(as_code(cell)) for cell in codes) == 1
+            if stands_alone or self._chain_of_code[code] != chain:
+                raise RowError(
+                    f"the code {code!r} stands in two places. Make it unique, as by putting its "
+                    "parent's code before it."
+                )
+        self._chain_of_code[code] = chain
+        self.builder.add_chain(chain)
+        return code
 
 
-def _identifier(cell: Any) -> str:
-    text = cells.as_code(cell)
-    return text[1:-1] if text[:1] == "<" and cells.URIS.fullmatch(text) else text
+def _distinct_codes(steps: list[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, steps)))
 
 
-def _items(cell: Any, separators: str) -> list[str]:
-    separator = next((s for s in separators if isinstance(cell, str) and s in cell), None)
-    return [x if isinstance(x, str) else x[-1] for x in cells.as_labels(cell, separator)]
+def _as_id(cell: Any) -> str:
+    """Return the id in a cell, without the angle brackets round a URI."""
+    text = as_code(cell)
+    return text[1:-1] if text[:1] == "<" and URIS.fullmatch(text) else text
 
 
-def _with_known_parents(categories: list[Category]) -> list[Category]:
-    """Parents as databases and people give them: 0, NULL or its own id for none, or a name."""
+def _resolve_parents(categories: list[Category]) -> list[Category]:
+    """Return the categories with ids for their parents.
+
+    People may give a parent by its name, and databases give a root 0, NULL or its own id.
+    """
     ids = {category.id for category in categories}
-    named: dict[str | None, list[str]] = {}
+    ids_by_name = defaultdict(list)
     for category in categories:
-        named.setdefault(category.name, []).append(category.id)
+        ids_by_name[category.name].append(category.id)
 
-    def known(parent: str, child: str) -> list[str]:
+    def parent_id(parent: str, child: str) -> str | None:
         if parent in ids:
-            return [] if parent == child else [parent]
-        if parent.endswith(".0") and parent[:-2] in ids:  # pandas, in a column with gaps
-            return [parent[:-2]]
-        found = [other for other in named.get(parent, ()) if other != child]
-        if len(found) > 1:
-            raise RowError(f"the parent {parent!r} fits {cells.listed(found)}. Give its id.")
-        return found or ([] if parent.casefold() in _NO_PARENT else [parent])
+            return None if parent == child else parent
+        if parent.removesuffix(".0") in ids:  # pandas writes floats in a column with gaps
+            return parent.removesuffix(".0")
+        named = [other for other in ids_by_name.get(parent, ()) if other != child]
+        if len(named) > 1:
+            raise RowError(f"the parent {parent!r} fits {listed(named)}. Give its id.")
+        if named:
+            return named[0]
+        return None if parent.casefold() in _NO_PARENT else parent
 
-    return [
-        c._replace(parents=tuple(p for parent in c.parents for p in known(parent, c.id)))
-        if c.parents
-        else c
-        for c in categories
-    ]
+    resolved = []
+    for category in categories:
+        if category.parents:
+            parents = [parent_id(parent, category.id) for parent in category.parents]
+            kept = tuple(parent for parent in parents if parent is not None)
+            category = category._replace(parents=kept)
+        resolved.append(category)
+    return resolved

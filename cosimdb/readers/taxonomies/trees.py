@@ -1,232 +1,293 @@
 """Taxonomies in JSON: nested objects, or flat records that are read as a table."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from shlex import quote
-from typing import Any
+from typing import Any, NamedTuple
 
 from cosimdb.readers import cells
-from cosimdb.readers.bad_rows import RowError
+from cosimdb.readers.bad_rows import RowError, fatal_at
+from cosimdb.readers.detection.category_columns import is_category_column, roles_by_usual_names
+from cosimdb.readers.detection.codes import are_codes
 from cosimdb.readers.fields import key
-from cosimdb.readers.files.tables import Table, located
-from cosimdb.readers.guessing.category_columns import is_category_column, usual_names
-from cosimdb.readers.guessing.headers import are_codes
+from cosimdb.readers.files.tables import Table
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.reading import Reading
-from cosimdb.readers.taxonomies.lists import TOO_DEEP, CategoryList
-from cosimdb.readers.taxonomies.tables import table_categories, with_notes
+from cosimdb.readers.taxonomies.builder import TOO_DEEP, CategoryBuilder, first_cell, with_notes
+from cosimdb.readers.taxonomies.tables import table_categories
 from cosimdb.records import Category
 from cosimdb.taxonomy import MAX_DEPTH
 
-Records = Iterable[tuple[int, Any]]
+FROM_EXPORT = "the exported records"
+"""What `Reading.parents` says of a taxonomy that `export` wrote."""
 
-EXPORTED = "the exported records"
-_WHOLE = set(Category._fields) - {"retired"}
-_CHILDREN = ("children", "sub categories", "subcategories", "narrower", "nodes", "items")
-_BELOW = (*_CHILDREN, "categories")
-_CHILDREN_OR_WRAPPER = (*_BELOW, "taxonomy", "data", "concepts")
+_EXPORTED_KEYS = set(Category._fields) - {"retired"}
+_SURE_CHILD_KEYS = ("children", "sub categories", "subcategories", "narrower", "nodes", "items")
+"""A record with one of these keys is part of a tree, whatever the key holds."""
+_CHILD_KEYS = (*_SURE_CHILD_KEYS, "categories")
+_WRAPPER_KEYS = (*_CHILD_KEYS, "taxonomy", "data", "concepts")
+"""The keys under which an object at the top may hold the whole tree."""
+
+
+class _Parent(NamedTuple):
+    """The category under which a value stands."""
+
+    path: tuple[str, ...]  # of names
+    id: str | None
+
+
+_TOP = _Parent(path=(), id=None)
 
 
 def record_categories(
-    records: Records, layout: Layout, hierarchy: bool, reading: Reading
+    records: Iterable[tuple[int, Any]], layout: Layout, hierarchy: bool, reading: Reading
 ) -> list[Category]:
-    """Categories from JSON values, or from their like in Python."""
-    records, file = list(records), reading.file
+    """Return the categories in numbered JSON values, or in their like in Python."""
+    records = list(records)
     values = [value for _, value in records]
-    if all(isinstance(value, Mapping) and _is_flat(value, layout) for value in values):
-        names = list({name: None for value in values for name in value})
-        if set(names) - {"retired"} != _WHOLE:
+    if all(_is_flat_record(value, layout) for value in values):
+        names = list(dict.fromkeys(name for value in values for name in value))
+        if not _are_exported_keys(names):
             rows = ((line, [value.get(name) for name in names]) for line, value in records)
-            table = Table(file, list(map(str, names)), rows)
+            table = Table(reading.file, list(map(str, names)), rows)
             return table_categories(table, layout, hierarchy, reading)
-    reading.parents = EXPORTED if all(map(_is_whole, values)) else "the records"
-    tree = _Tree(layout, hierarchy)
+
+    reading.parents = FROM_EXPORT if all(map(_is_exported, values)) else "the records"
+    reader = _TreeReader(layout, hierarchy)
     for line, value in records:
-        with located(file, line):
-            tree.add_record(value)
-    found = tree.found.finished()
-    reading.columns = tree.roles | {k: "ignored" for k in tree.ignored if k not in tree.roles}
-    with located(file):
-        tree.check(found)
-    return found
+        with fatal_at(reading.file, line):
+            reader.add_record(value)
+    categories = reader.builder.finish()
+    reading.columns = dict(reader.roles)
+    for name in reader.ignored:
+        reading.columns.setdefault(name, "ignored")
+    with fatal_at(reading.file):
+        reader.check_ignored_keys(categories)
+    return categories
 
 
-def _is_whole(value: Any) -> bool:
-    return isinstance(value, Mapping) and set(value) - {"retired"} == _WHOLE
+class _TreeReader:
+    """Adds JSON values of any shape to a builder."""
 
-
-def _is_flat(record: Mapping[Any, Any], layout: Layout) -> bool:
-    keys = list(map(key, record))
-    nested = any(
-        name in _CHILDREN or (isinstance(v, list) and any(isinstance(x, Mapping) for x in v))
-        for name, v in zip(keys, record.values(), strict=True)
-    )
-    return not nested and (bool(layout.taxonomy_columns) or _is_node(record, layout))
-
-
-def _is_node(record: Mapping[Any, Any], layout: Layout) -> bool:
-    """Whether the keys are fields such as "id" and "name", and not themselves categories."""
-    fields = [
-        is_category_column(str(name), layout) and not isinstance(value, Mapping)
-        for name, value in record.items()
-    ]
-    return any(fields) and (len(record) <= 30 or 4 * sum(fields) > len(record))
-
-
-class _Tree:
     def __init__(self, layout: Layout, hierarchy: bool) -> None:
-        self.found = CategoryList()
-        self._layout, self._hierarchy = layout, hierarchy
-        self.roles: dict[str, str] = {}
+        self.builder = CategoryBuilder()
+        self.roles: dict[str, str] = {}  # of the keys that were used
         self.ignored: dict[str, Any] = {}  # each key that has no role, with a value
-        given = (part.partition("=") for part in (layout.taxonomy_columns or "").split(","))
-        # A key that the user named is read as if it had its role's name.
-        self._renamed = {key(name): role.strip() for role, _, name in given if name}
-
-    def check(self, found: list[Category]) -> None:
-        """Refuse to drop all names, or all children, that stand under an unknown key."""
-        named, linked = any(c.name for c in found), any(c.parents for c in found)
-        advice: dict[str, str] = {}
-        for name, value in () if self._renamed else self.ignored.items():
-            if not named and isinstance(value, str) and not are_codes([value]):
-                advice.setdefault("name", name)
-            if not linked and isinstance(value, list) and isinstance(value[0], Mapping):
-                advice.setdefault("children", name)
-        if advice:
-            option = quote(",".join(f"{role}={name}" for role, name in advice.items()))
-            raise RowError(
-                f"{cells.listed(advice.values())} would be left out. Give --taxonomy-columns "
-                f"{option}, with - for the role of a key that is not wanted."
-            )
-
-    def _fields(self, node: Mapping[Any, Any]) -> dict[str, Any]:
-        return {self._renamed.get(key(name), key(name)): value for name, value in node.items()}
+        self._layout = layout
+        self._hierarchy = hierarchy
+        self._given_roles = {}
+        for part in (layout.taxonomy_columns or "").split(","):
+            role, _, name = part.partition("=")
+            if name:
+                self._given_roles[key(name)] = role.strip()
 
     def add_record(self, value: Any) -> None:
         if isinstance(value, Category):
-            self._add_whole(value._asdict())
-        elif _is_whole(value):
-            self._add_whole(value)
-        elif isinstance(value, list | tuple) and not any(isinstance(v, Mapping) for v in value):
+            self._add_exported(value._asdict())
+        elif _is_exported(value):
+            self._add_exported(value)
+        elif isinstance(value, list | tuple) and not _holds_objects(value):
             self._add_row(value)
         elif isinstance(value, Mapping) and _is_lookup(value) and not _is_node(value, self._layout):
             self._add_lookup(value)
         else:
-            self._add(value, (), None)
+            self._add_value(value, _TOP)
 
-    def _add_whole(self, fields: Mapping[str, Any]) -> None:
-        """A category as `export` writes it, where null and empty differ."""
+    def check_ignored_keys(self, categories: list[Category]) -> None:
+        """Raise if all names, or all children, seem to stand under a key that was ignored."""
+        if self._given_roles:
+            return
+        has_names = any(category.name for category in categories)
+        has_parents = any(category.parents for category in categories)
+        likely_keys: dict[str, str] = {}
+        for name, value in self.ignored.items():
+            if not has_names and isinstance(value, str) and not are_codes([value]):
+                likely_keys.setdefault("name", name)
+            if not has_parents and isinstance(value, list) and isinstance(value[0], Mapping):
+                likely_keys.setdefault("children", name)
+        if likely_keys:
+            option = quote(",".join(f"{role}={name}" for role, name in likely_keys.items()))
+            raise RowError(
+                f"{cells.listed(likely_keys.values())} would be left out. Give --taxonomy-columns "
+                f"{option}, with - for the role of a key that is not wanted."
+            )
 
-        def codes(name: str) -> tuple[str, ...] | None:
-            items = [fields[name]] if isinstance(fields[name], str) else fields[name]
-            return None if items is None else tuple(map(str, cells.as_labels(items, None)))
-
-        name, notes = (
-            None if fields[name] is None else cells.as_text(fields[name])
-            for name in ("name", "description")
+    def _add_exported(self, record: Mapping[str, Any]) -> None:
+        """Add a category as `export` writes it, where null and empty differ."""
+        name = _optional_text(record["name"])
+        description = _optional_text(record["description"])
+        retired = record.get("retired")
+        category = Category(
+            id=cells.as_code(record["id"]),
+            name=name,
+            parents=_optional_list(record["parents"]),
+            synonyms=_optional_list(record["synonyms"]),
+            description=description,
+            retired=None if retired is None else cells.as_flag(retired),
         )
-        category = cells.as_code(fields["id"])
-        whole = Category(category, name, codes("parents"), codes("synonyms"), notes)
-        retired = fields.get("retired")
-        self.found.add(whole._replace(retired=None if retired is None else cells.as_flag(retired)))
+        self.builder.add(category)
 
-    def _add_row(self, row: Any) -> None:
-        steps = cells.as_path(row[1:] if row and cells.as_code(row[0]) == "" else row) or ("",)
+    def _add_row(self, row: Sequence[Any]) -> None:
+        """Add a list that holds a parent and a child, an id and a name, or a path."""
+        has_no_parent = bool(row) and cells.as_code(row[0]) == ""
+        steps = cells.as_path(row[1:] if has_no_parent else row)
+        steps = steps or ("",)  # the builder refuses it
         if self._hierarchy and len(row) <= 2:
-            self.found.add_chain(steps)
-        elif len(row) == len(steps) == 2:
-            self.found.add(Category(steps[0], steps[1]))
+            self.builder.add_chain(steps)
+        elif len(row) == 2 and len(steps) == 2:
+            id, name = steps
+            self.builder.add(Category(id, name))
         else:
-            self.found.add_path(steps)
+            self.builder.add_path(steps)
 
     def _add_lookup(self, lookup: Mapping[Any, Any]) -> None:
-        """Each id with its name, or each parent with its children."""
-        for category, value in lookup.items():
-            category = cells.as_code(category)
+        """Add an object that maps each id to its name, or each parent to its children."""
+        for cell, value in lookup.items():
+            id = cells.as_code(cell)
             if isinstance(value, list | tuple):
-                self.found.add(Category(category))
+                self.builder.add(Category(id))
                 for child in value:
-                    self.found.add_chain([category, cells.as_code(child)])
+                    self.builder.add_chain([id, cells.as_code(child)])
             elif self._hierarchy and value is not None:
                 raise RowError(
                     "ids mapped to single values are read as names: give the file with --names. "
                     'For a hierarchy, write {"parent": ["child", ...]}.'
                 )
             else:
-                self.found.add(Category(category, cells.as_code(value) or None))
+                self.builder.add(Category(id, cells.as_code(value) or None))
 
-    def _add(self, value: Any, above: tuple[str, ...], parent: str | None) -> None:
-        if len(above) > MAX_DEPTH:
+    def _add_value(self, value: Any, parent: _Parent) -> None:
+        """Add a name, a node, an object whose keys are categories, or a list of any of these."""
+        if len(parent.path) > MAX_DEPTH:
             raise RowError(TOO_DEEP)
         if isinstance(value, list | tuple):
             for item in value:
                 if isinstance(item, list | tuple):
                     raise RowError("a list inside a list is not a category. Use 'children'.")
-                self._add(item, above, parent)
+                self._add_value(item, parent)
         elif not isinstance(value, Mapping):
-            if name := cells.as_code(value):
-                steps = cells.split_path(name, self._layout.path_separator)
-                self._add_named({"name": steps[-1] if steps else name}, above + steps[:-1], parent)
+            self._add_name(cells.as_code(value), parent)
         elif _is_node(value, self._layout):
-            self._add_node(value, above, parent)
+            self._add_node(value, parent)
         else:
-            self._add_keys(value, above, parent)
+            self._add_keys(value, parent)
 
-    def _add_keys(
-        self, tree: Mapping[Any, Any], above: tuple[str, ...], parent: str | None
-    ) -> None:
-        if parent is None and (wrapped := [k for k in tree if k in _CHILDREN_OR_WRAPPER]):
-            tree = tree[wrapped[0]]
+    def _add_name(self, text: str, parent: _Parent) -> None:
+        """Add a name, which may itself be a path."""
+        if text:
+            *above, name = cells.split_path(text, self._layout.path_separator) or (text,)
+            self._add_category({"name": name}, _Parent((*parent.path, *above), parent.id))
+
+    def _add_keys(self, tree: Mapping[Any, Any], parent: _Parent) -> None:
+        """Add an object whose keys are categories, or that only wraps the tree."""
+        wrappers = [name for name in tree if name in _WRAPPER_KEYS]
+        if parent.id is None and wrappers:
+            tree = tree[wrappers[0]]
             if not isinstance(tree, Mapping):
-                self._add(tree, above, parent)
+                self._add_value(tree, parent)
                 return
-        for name, below in tree.items():
-            if isinstance(below, Mapping) and _is_node(below, self._layout):
-                self._add_node({"id": name, **below}, above, parent)
+        for name, value in tree.items():
+            if isinstance(value, Mapping) and _is_node(value, self._layout):
+                self._add_node({"id": name, **value}, parent)
             else:
-                self._add(below, *self._add_named({"name": name}, above, parent))
+                category = self._add_category({"name": name}, parent)
+                self._add_value(value, category)
 
-    def _add_node(
-        self, node: Mapping[Any, Any], above: tuple[str, ...], parent: str | None
-    ) -> None:
-        fields = self._fields(node)
-        trail = fields.get("path")
-        if isinstance(trail, list) and all(isinstance(step, Mapping) for step in trail):
-            own = (fields.get("id"), fields.get("name"))
-            for step in trail[: MAX_DEPTH + 1]:
-                step = self._fields(step)
-                if (step.get("id"), step.get("name")) != own:
-                    above, parent = self._add_named(step, above, parent)
-        place = self._add_named(fields, above, parent)
-        for name in _BELOW:
-            self._add(fields.get(name), *place)
+    def _add_node(self, node: Mapping[Any, Any], parent: _Parent) -> None:
+        """Add an object that describes one category, with the ancestors and children in it."""
+        fields = self._with_usual_keys(node)
+        path = fields.get("path")
+        if isinstance(path, list) and all(isinstance(step, Mapping) for step in path):
+            for step in map(self._with_usual_keys, path[: MAX_DEPTH + 1]):
+                is_itself = all(step.get(name) == fields.get(name) for name in ("id", "name"))
+                if not is_itself:
+                    parent = self._add_category(step, parent)
+        category = self._add_category(fields, parent)
+        for name in _CHILD_KEYS:
+            self._add_value(fields.get(name), category)
 
-    def _add_named(
-        self, fields: dict[str, Any], above: tuple[str, ...], parent: str | None
-    ) -> tuple[tuple[str, ...], str]:
-        """Add one category, and return its path and its id."""
-        row = list(fields.values())
-        roles = usual_names(list(fields), self._layout.language)
-        used = {list(fields)[i]: role for role, found in roles.items() for i in found}
-        self.roles |= used | {name: "children" for name in _BELOW if fields.get(name)}
-        self.ignored |= {k: v for k, v in fields.items() if v and k not in (*used, *_BELOW)}
-        values = {role: [row[i] for i in found] for role, found in roles.items()}
-        category, name = (cells.as_code(values.get(role, [""])[0]) for role in ("id", "name"))
-        path = (*above, name or category)
-        if not path[-1]:
+    def _with_usual_keys(self, node: Mapping[Any, Any]) -> dict[str, Any]:
+        """Return the node with its keys normalised. One that the user named becomes its role."""
+        return {self._given_roles.get(key(name), key(name)): value for name, value in node.items()}
+
+    def _add_category(self, fields: dict[str, Any], parent: _Parent) -> _Parent:
+        """Add one category, and return it as the parent of what stands below it."""
+        keys = list(fields)
+        roles = roles_by_usual_names(keys, self._layout.language)
+        self._note_keys(fields, {keys[i]: role for role, found in roles.items() for i in found})
+        values = {role: [fields[keys[i]] for i in found] for role, found in roles.items()}
+        id = cells.as_code(first_cell(values, "id"))
+        name = cells.as_code(first_cell(values, "name"))
+        if not id and not name:
             raise RowError(f"a category has no id and no name, only {cells.listed(fields)}.")
-        category = category or self.found.add_path(path)
-        parents = [parent] if parent else cells.as_labels(values.get("parent", [""])[0], None)
-        known = Category(category, name or None, tuple(map(str, parents)) or None)
-        self.found.add(with_notes(known, values))
-        return path, category
+        path = (*parent.path, name or id)
+        id = id or self.builder.add_path(path)
+        if parent.id:
+            parents: tuple[str, ...] = (parent.id,)
+        else:
+            parents = tuple(map(str, cells.as_labels(first_cell(values, "parent"), None)))
+        self.builder.add(with_notes(Category(id, name or None, parents or None), values))
+        return _Parent(path, id)
+
+    def _note_keys(self, fields: dict[str, Any], roles: dict[str, str]) -> None:
+        self.roles |= roles
+        for name in _CHILD_KEYS:
+            if fields.get(name):
+                self.roles[name] = "children"
+        for name, value in fields.items():
+            if value and name not in roles and name not in _CHILD_KEYS:
+                self.ignored[name] = value
+
+
+def _optional_text(value: Any) -> str | None:
+    return None if value is None else cells.as_text(value)
+
+
+def _optional_list(value: Any) -> tuple[str, ...] | None:
+    if value is None:
+        return None
+    items = [value] if isinstance(value, str) else value
+    return tuple(map(str, cells.as_labels(items, None)))
+
+
+def _are_exported_keys(names: Iterable[Any]) -> bool:
+    return set(names) - {"retired"} == _EXPORTED_KEYS
+
+
+def _is_exported(value: Any) -> bool:
+    return isinstance(value, Mapping) and _are_exported_keys(value)
+
+
+def _holds_objects(items: Iterable[Any]) -> bool:
+    return any(isinstance(item, Mapping) for item in items)
+
+
+def _is_flat_record(record: Any, layout: Layout) -> bool:
+    """Return whether a value describes one category and holds no others, as a table's row does."""
+    if not isinstance(record, Mapping):
+        return False
+    for name, value in record.items():
+        if key(name) in _SURE_CHILD_KEYS or (isinstance(value, list) and _holds_objects(value)):
+            return False
+    return bool(layout.taxonomy_columns) or _is_node(record, layout)
+
+
+def _is_node(record: Mapping[Any, Any], layout: Layout) -> bool:
+    """Return whether the keys are such as "id" and "name", and not themselves categories."""
+    known_keys = sum(
+        is_category_column(str(name), layout) and not isinstance(value, Mapping)
+        for name, value in record.items()
+    )
+    # Among many categories, a few may happen to be called like a column.
+    return known_keys > 0 and (len(record) <= 30 or 4 * known_keys > len(record))
 
 
 def _is_lookup(mapping: Mapping[Any, Any]) -> bool:
-    """One level only. Lists hold ids if a child is a key too; else they hold names."""
+    """Return whether an object maps ids to single values, or to flat lists of ids.
+
+    Lists hold ids if some item is a key too, or is a number. Otherwise they hold names.
+    """
     values = list(mapping.values())
     items = [item for value in values if isinstance(value, list | tuple) for item in value]
-    if any(isinstance(value, Mapping | list) for value in items):
-        return False
-    if any(isinstance(value, Mapping) for value in values):
+    if _holds_objects(values) or any(isinstance(item, Mapping | list) for item in items):
         return False
     return not items or any(str(item) in mapping or isinstance(item, int) for item in items)

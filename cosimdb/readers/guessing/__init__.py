@@ -1,1 +1,0 @@
-"""Every guess about a file, and the checks that a guess must pass."""
