@@ -1,11 +1,12 @@
 """Feed damaged files to every reader. Anything but a result or a CosimError is a fault.
 
-python tools/fuzz_readers.py [--runs N] [--seed N]
+python -m tools.fuzz_readers [--runs N] [--seed N]
 """
 
 import argparse
 import gzip
 import io
+import logging
 import random
 import sys
 import tempfile
@@ -174,6 +175,7 @@ if __name__ == "__main__":
     parser.add_argument("--runs", type=int, default=20_000)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
+    logging.disable(logging.WARNING)  # most layouts do not fit most files, and the readers say so
     with tempfile.TemporaryDirectory() as scratch:
         reports = fuzz(options.runs, options.seed, Path(scratch))
     print(*reports, f"{len(reports)} faults in {options.runs} damaged files", sep="\n")
