@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from cosimdb.api.estimator import CosimClassifier
     from cosimdb.api.store import Store, open
     from cosimdb.cosim.chisim import cosimilarity
-    from cosimdb.kernels.jit.compiling import warm
+    from cosimdb.kernels.jit import warm
 
     __version__: str
 else:
@@ -40,7 +40,7 @@ else:
 
             return cosimilarity
         if name == "warm":
-            from cosimdb.kernels.jit.compiling import warm
+            from cosimdb.kernels.jit import warm
 
             return warm
         if name == "__version__":

@@ -3,8 +3,10 @@
 `cosimdb warm` compiles this list, so write it again after a change to a kernel's arguments.
 """
 
+import multiprocessing
 import random
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,15 +16,16 @@ import numpy as np
 
 import cosimdb
 from cosimdb.kernels.jit import signatures
-from cosimdb.kernels.jit.compiling import Kernel
+from cosimdb.kernels.jit.internals import KernelCache
 from cosimdb.signals.encoder.network import Network
-from cosimdb.signals.pseudo_labels import FEWEST
 
 TEXTS = ["w1 g1 any2", "", "unheard of", "Ünïcode 漢字 w2"]
 
 
 def documents(first: int, count: int, **extra: Any) -> list[dict[str, Any]]:
-    draw, rows = random.Random(first).randrange, []
+    """Return invented documents in 12 categories. Each `extra` field is a function of the leaf."""
+    draw = random.Random(first).randrange
+    rows = []
     for number in range(first, first + count):
         leaf = draw(12)
         text = f"w{leaf if draw(4) else draw(12)} g{leaf % 3} any{draw(9)} some{draw(40)}"
@@ -31,8 +34,8 @@ def documents(first: int, count: int, **extra: Any) -> list[dict[str, Any]]:
     return rows
 
 
-def live(store: cosimdb.Store, extra: dict[str, Any]) -> None:
-    """All that happens to a store after its first build."""
+def exercise(store: cosimdb.Store, extra: dict[str, Any]) -> None:
+    """Do to a store all that can happen to it after its first build."""
     layout: dict[str, Any] = {"field_columns": list(extra)} if extra else {}
     for options in ({}, {"explain": True}, {"level": 1, "precision": 0.6, "explain": True}):
         list(store.classify(documents(5000, 30, **extra), **options))
@@ -58,43 +61,44 @@ def live(store: cosimdb.Store, extra: dict[str, Any]) -> None:
 def rehearse(folder: Path) -> Iterator[None]:
     """Do each kind of job on a small store, and pause after each."""
 
-    def built(name: str, extra: dict[str, Any], **settings: Any) -> cosimdb.Store:
+    def build(name: str, extra: dict[str, Any], **settings: Any) -> cosimdb.Store:
         store = cosimdb.open(folder / name, threads=1)
         store.ingest(documents(0, 400, **extra), field_columns=list(extra))
         store.retrain(settings={"max_clusters": 3, "drift": 0, **settings})
         list(store.classify(TEXTS))
         return store
 
-    store = built("words", {})
+    store = build("words", {})
     yield
-    live(store, {})
+    exercise(store, {})
     for terms in ("pairs", "pieces"):
-        built(terms, {}, terms=terms, word_score="mi")
+        build(terms, {}, terms=terms, word_score="mi")
     yield
     fields = {"brand": lambda leaf: f"b{leaf % 5}", "price": lambda leaf: 1.5 * leaf}
-    live(built("fields", fields), fields)
+    exercise(build("fields", fields), fields)
     yield
-    store = built("unlabelled", {})
-    store.ingest([{"text": it["text"]} for it in documents(9000, 2 * FEWEST)], unlabelled=True)
+    store = build("unlabelled", {})
+    unlabelled = [{"text": row["text"]} for row in documents(9000, 200)]  # enough to be used
+    store.ingest(unlabelled, unlabelled=True)
     store.retrain(full=True, force=True)
-    live(store, {})
+    exercise(store, {})
     yield
     with (
         patch("cosimdb.signals.encoder.signal.fetch", _network),
         patch.object(Network, "vector", _vector),
         patch.object(Network, "bytes_per_token", return_value=4.0),
     ):
-        live(built("encoder", {}, encoder="stand-in"), {})
+        exercise(build("encoder", {}, encoder="stand-in"), {})
     yield
-    live(built("paper", {}, method="paper"), {})
+    exercise(build("paper", {}, method="paper"), {})
     unusual = {"routing": "chisim", "sampling": "medoids", "selection": "sequential"}
-    built("unusual", {}, method="paper", levels=3, routes=2, sample_size=50, **unusual)
+    build("unusual", {}, method="paper", levels=3, routes=2, sample_size=50, **unusual)
     cosimdb.cosimilarity([[1, 0, 1], [0, 1, 1]])
     yield
 
 
 def _network(source: str) -> Network:
-    """The types do not depend on the model, so none is downloaded."""
+    """Return a stand-in for an encoder. The types do not depend on the model."""
     return Network(source, np.zeros(1, np.uint8), np.zeros(1, np.uint8), ("mean",), "", 8, 16)
 
 
@@ -103,21 +107,31 @@ def _vector(network: Network, text: str) -> np.ndarray:
 
 
 def record() -> list[list[str]]:
-    """What each job adds, in the order of first use. The process must have run no kernel yet."""
+    """Return the signatures that each job adds, in the order of first use.
+
+    The process must have run no kernel yet, and the cache must be full. Compiling a kernel also
+    looks up the kernels that it calls, and those do not belong in the list.
+    """
     jobs: list[list[str]] = [[]]
-    usual = Kernel._compile_for_args
+    usual_load = KernelCache.load_overload
 
-    def noting(kernel: Kernel, *arguments: Any) -> Any:
-        known = set(kernel.overloads)
-        compiled = usual(kernel, *arguments)
-        jobs[-1] += [signatures.spell(kernel, it) for it in kernel.overloads if it not in known]
-        return compiled
+    def note_and_load(cache: KernelCache, argument_types: Any, context: Any) -> Any:
+        jobs[-1].append(signatures.spell(cache.function, argument_types))
+        return usual_load(cache, argument_types, context)
 
-    with TemporaryDirectory() as folder, patch.object(Kernel, "_compile_for_args", noting):
+    with TemporaryDirectory() as folder, patch.object(KernelCache, "load_overload", note_and_load):
         for _ in rehearse(Path(folder)):
             jobs.append([])
     return [job for job in jobs if job]
 
 
+def main() -> None:
+    # A first rehearsal, in a process of its own, fills the cache.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        pool.submit(record).result()
+    paragraphs = ["\n".join(job) for job in record()]
+    signatures.LIST.write_text("\n\n".join(paragraphs) + "\n", "utf-8")
+
+
 if __name__ == "__main__":
-    signatures.LIST.write_text("\n\n".join(map("\n".join, record())) + "\n", "utf-8")
+    main()

@@ -10,7 +10,7 @@ import sys
 import pytest
 
 import cosimdb
-from cosimdb.kernels.jit import cache, signatures
+from cosimdb.kernels.jit import folders, signatures
 
 READ_ONLY = """
 import sys
@@ -40,10 +40,11 @@ for store in sys.argv[1:]:
 @pytest.fixture(scope="module")
 def image(tmp_path_factory):
     """The environment of a container that has been warmed."""
-    kept, folder = cosimdb.warm(), tmp_path_factory.mktemp("kernels")
+    kept = cosimdb.warm()
+    folder = tmp_path_factory.mktemp("kernels")
     shutil.copytree(kept, folder / kept.name)
     bare = {k: v for k, v in os.environ.items() if k not in ("HOME", "TMPDIR", "XDG_CACHE_HOME")}
-    return bare | {"NUMBA_CACHE_DIR": str(folder), "PYTHONPATH": str(cache.PACKAGE.parent)}
+    return bare | {"NUMBA_CACHE_DIR": str(folder), "PYTHONPATH": str(folders.PACKAGE.parent)}
 
 
 def run(image, program, *arguments):
@@ -59,25 +60,26 @@ def test_a_warmed_image_answers_without_writing_or_compiling(image, shops, tmp_p
     ran = run(image, READ_ONLY + COMMANDS, store.path, tmp_path / "model")
     assert "Compiling" not in ran.stderr
     printed = list(map(json.loads, ran.stdout.splitlines()))
-    assert [it["labels"] for it in printed[::3]] == [["boats"]] * 2
+    assert [answer["labels"] for answer in printed[::3]] == [["boats"]] * 2
     assert printed[1::3] + printed[2::3] == [{"n": 12}] * 2 + [{"served": True}] * 2
 
 
 def test_warming_covers_every_kind_of_job(image):
-    program = "import json, tools.signatures as it; print(json.dumps(sum(it.record(), [])))"
+    program = "import json, tools.signatures as tool; print(json.dumps(sum(tool.record(), [])))"
     used = json.loads(run(image, program).stdout)
     assert set(used) == set().union(*signatures.jobs()), "run python -m tools.signatures"
 
 
 def test_every_public_kernel_is_listed():
     listed = signatures.LIST.read_text("utf-8")
-    for file in (file for name in cache.SOURCES for file in (cache.PACKAGE / name).glob("*.py")):
+    files = [file for name in folders.SOURCES for file in (folders.PACKAGE / name).glob("*.py")]
+    for file in files:
         for name in re.findall(r"@kernel\ndef ([a-z]\w*)", file.read_text("utf-8")):
             assert f".{file.stem}.{name}(" in listed, "give it a job in tools/signatures.py"
 
 
 def test_warming_fails_where_nothing_can_be_kept(cli, tmp_path, monkeypatch):
     (tmp_path / "file").touch()
-    monkeypatch.setattr(cache, "folders", lambda: [tmp_path / "file/kernels"])
+    monkeypatch.setattr(folders, "candidates", lambda: [tmp_path / "file/kernels"])
     code, _, message = cli("warm")
     assert code == 1 and "NUMBA_CACHE_DIR" in message
