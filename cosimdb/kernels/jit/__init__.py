@@ -6,6 +6,7 @@ Other code needs only the decorators `kernel` and `inline`, and `warm`. Behind t
 - `signatures`: the list of what `warm` compiles.
 - `internals`: our own cache, for the versions of numba that we have tested. No other module uses
   numba's private names.
+- `second_process`: fills that cache from another core.
 - `fallback`: numba's own cache, for any other version. It is slower to start, and needs a folder
   that it can write to.
 """

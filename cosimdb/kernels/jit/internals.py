@@ -41,7 +41,7 @@ from numba.core.registry import cpu_target
 from numba.core.runtime import _nrt_python  # type: ignore[attr-defined]
 
 from cosimdb.errors import CosimError
-from cosimdb.kernels.jit import folders, signatures
+from cosimdb.kernels.jit import folders, second_process, signatures
 
 INLINE_OPTIONS: dict[str, Any] = {"_nrt": False}
 """Without numba's runtime a function cannot allocate, and does not count references to the arrays
@@ -92,6 +92,7 @@ class KernelCache(caching.NullCache):
                 parts = pickle.loads(file.read_bytes())
                 return CompileResult._rebuild(target_context, *parts)
         folders.announce_compiling()
+        _share_compiling(signature)
         return None
 
     def save_overload(self, sig: Any, cres: Any) -> None:
@@ -103,6 +104,13 @@ class KernelCache(caching.NullCache):
         file = folder / _file_name(signatures.spell(self.function, sig))
         with suppress(OSError):
             _write_atomically(file, serialize.dumps(cres._reduce()))
+
+
+def _share_compiling(signature: str) -> None:
+    """Offer a second process what else is missing from the job that needs this signature."""
+    for job in signatures.jobs():
+        if signature in job and folders.writable():
+            second_process.start([other for other in job if other != signature and not find(other)])
 
 
 @cache

@@ -125,6 +125,21 @@ print([array.tolist() for array in terms])
     assert run(package, UNTESTED + program)[0] == run(package, program)[0]
 
 
+def test_a_second_process_compiles_the_rest_of_a_job_into_the_same_cache(package):
+    program = """
+import os
+from cosimdb.kernels.jit import internals, second_process, signatures
+os.sched_getaffinity = lambda _: {0, 1}
+job = [f"kernels.sparse.count_columns(int32[::1], int64, int{bits}[::1])" for bits in (8, 16)]
+signatures.jobs = lambda: [job]
+second_process.MIN_SIGNATURES = 1
+second_process.start = lambda missing, usual=second_process.start: usual(missing).wait()
+internals.warm(job[:1])
+print(bool(internals.find(job[1])))
+"""
+    assert run(package, program)[0] == "True"
+
+
 def test_every_kernel_is_in_a_folder_that_the_digest_covers():
     for file in folders.PACKAGE.rglob("*.py"):
         for node in ast.walk(ast.parse(file.read_text("utf-8"))):
