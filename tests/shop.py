@@ -5,7 +5,7 @@ import random
 import pytest
 
 import cosimdb
-from cosimdb.saving import load_model, open_segments
+from cosimdb.saving import load_for_training
 from cosimdb.settings import METHODS
 from cosimdb.store.generations import Folder
 
@@ -70,7 +70,7 @@ def trained(folder, rows, method="cosim", threads=1, **settings):
 
 def model_of(store):
     generation = Folder(store.path).current()
-    return load_model(generation, open_segments(generation, for_training=True))
+    return load_for_training(generation)[0]
 
 
 def segments(store):

@@ -91,9 +91,9 @@ def write_workbook(path: Path, kind: str, megabytes: int) -> None:
 
 
 def measure(path: Path) -> None:
-    from cosimdb.readers.documents.sources import read_documents
+    from cosimdb.readers.documents.reader import read_documents
     from cosimdb.readers.layout import Layout
-    from cosimdb.readers.taxonomies.sources import read_hierarchy
+    from cosimdb.readers.taxonomies.reader import read_hierarchy
 
     start = time.process_time()
     if "taxonomy" in path.name:

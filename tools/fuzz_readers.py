@@ -21,12 +21,12 @@ import pyarrow.parquet
 
 from cosimdb.errors import CosimError
 from cosimdb.readers.bad_rows import BadRows
-from cosimdb.readers.documents.sources import read_documents
+from cosimdb.readers.documents.reader import read_documents
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.reading import Reading
 from cosimdb.readers.resolver import Resolver
 from cosimdb.readers.taxonomies.crosswalks import read_crosswalk
-from cosimdb.readers.taxonomies.sources import read_hierarchy, read_names
+from cosimdb.readers.taxonomies.reader import read_hierarchy, read_names
 from cosimdb.records import Category
 from cosimdb.taxonomy import Taxonomy
 

@@ -18,7 +18,7 @@ from cosimdb.api.store import Place, Store
 from cosimdb.commands.ingest import read_categories
 from cosimdb.errors import CosimError, needs_extra
 from cosimdb.readers.cells import as_labels
-from cosimdb.readers.documents.sources import read_documents
+from cosimdb.readers.documents.reader import read_documents
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.resolver import Resolver
 from cosimdb.records import Answer, Category, Document, Label, text_id

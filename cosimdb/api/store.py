@@ -143,9 +143,9 @@ class Store:
     def delete(self, *ids: str) -> DeleteReport:
         """Delete all of these documents, or none if an id is unknown."""
         from cosimdb.commands import ingest
-        from cosimdb.readers.cells import checked
+        from cosimdb.readers.cells import checked_text
 
-        return ingest.delete(self._access, [checked(str(id)) for id in ids])
+        return ingest.delete(self._access, [checked_text(str(id)) for id in ids])
 
     def revise(
         self,

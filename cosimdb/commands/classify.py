@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from cosimdb.commands.access import Access
 from cosimdb.model.classifier import Classifier
 from cosimdb.options import DEFAULT_TOP, ClassifyOptions
-from cosimdb.readers.documents.sources import read_documents
-from cosimdb.readers.fields import OriginalColumns
+from cosimdb.readers.columns import OriginalColumns
+from cosimdb.readers.documents.reader import read_documents
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.reading import Reading
 from cosimdb.records import Answer, Document, Inputs, batches, text_id

@@ -13,7 +13,7 @@ from cosimdb.store.editing import read_part, read_retired, read_taxonomy
 from cosimdb.store.generations import Folder, Generation
 from cosimdb.store.manifest import Manifest
 from cosimdb.writers.export import write_export
-from cosimdb.writers.outputs import check_outside
+from cosimdb.writers.outputs import check_outside_store
 
 MODEL_ONLY_TABLES = {
     *("categories", "edges", "retired", "runs"),
@@ -25,7 +25,7 @@ MODEL_ONLY_TABLES = {
 def export_documents(access: Access, folder: Path) -> ExportReport:
     """Write the taxonomy, and a file for each kind of document, as `ingest` takes them."""
     access.require_documents()
-    check_outside(folder, access.folder.path)
+    check_outside_store(folder, access.folder.path)
     with access.reading() as (_, database):
         decided = decisions.waiting_labels(access.folder.path, database)
         documents = read_part(database, "documents", decided)

@@ -1,7 +1,7 @@
 """Add, change and delete documents and categories."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
@@ -9,18 +9,17 @@ from typing import Any, NamedTuple, cast
 
 from cosimdb.commands.access import Access
 from cosimdb.commands.column_hints import hints
-from cosimdb.errors import CosimError, InputError
+from cosimdb.errors import CosimError
 from cosimdb.readers.bad_rows import BadRows, RowError
 from cosimdb.readers.cells import listed, shown
-from cosimdb.readers.documents.rows import readable_id
-from cosimdb.readers.documents.sources import read_documents
-from cosimdb.readers.fields import as_record
+from cosimdb.readers.documents.reader import read_documents
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.reading import Reading
 from cosimdb.readers.remembered import recall, recall_for_taxonomy, remember
 from cosimdb.readers.resolver import Resolver
-from cosimdb.readers.taxonomies.sources import read_hierarchy, read_names
-from cosimdb.records import Category, Document, text_id
+from cosimdb.readers.row_ids import bad_document
+from cosimdb.readers.taxonomies.reader import read_hierarchy, read_names
+from cosimdb.records import Category, Document
 from cosimdb.reports import DeleteReport, IngestReport
 from cosimdb.store import decisions, mass_changes
 from cosimdb.store.editing import Changes, Edit, Kind, read_ids, write_unfiled
@@ -162,7 +161,7 @@ class _Ingestion:
                 source,
                 layout,
                 labelled=labelled,
-                reject=self._reject,
+                reject=self._bad,
                 reading=reading,
                 known=known,
                 needs_fields=False,
@@ -179,13 +178,6 @@ class _Ingestion:
             self._categories.update(self._resolver.added)
         texts = self._documents[0].named("text") if sources else ()
         remember(self._layout, texts, remembered, self._options.kind == "labelled")
-
-    def _reject(self, error: InputError) -> None:
-        """Take a reader's bad row. A record that lacks a column has its id where the others do."""
-        if isinstance(error, RowError) and not error.id and isinstance(error.row, Mapping):
-            for column in self._documents[-1].named("id"):
-                error.id = error.id or readable_id(error.row.get(column))
-        self._bad(error)
 
     def _apply(self) -> tuple[Changes, IngestReport]:
         edit, bad, options = self._edit, self._bad, self._options
@@ -263,7 +255,6 @@ class _Ingestion:
                 if document.metadata and _was_backed_off(document):
                     self._check_corrected(document)
             except RowError as error:
-                error.id = document.id or text_id(document.text, document.fields)
                 self._bad(error)
             else:
                 yield document
@@ -277,7 +268,7 @@ class _Ingestion:
                     f"the label {shown(label)} is an answer of `classify` that backed off, not a "
                     "true label. Give the exact category, or empty the row's decision cell."
                 )
-                raise RowError(cause, document.file, document.line, as_record(document))
+                raise bad_document(RowError(cause), document)
 
     def _withdraw(self) -> int:
         """Take the deprecated labels off the documents that still have them."""

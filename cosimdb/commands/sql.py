@@ -7,10 +7,10 @@ from glob import glob
 from typing import Any, NamedTuple
 
 from cosimdb.commands.access import Access
-from cosimdb.readers.fields import distinct_names
+from cosimdb.readers.columns import distinct_names
 from cosimdb.reports import Row
 from cosimdb.writers.outputs import Output, choose_format
-from cosimdb.writers.rows import write_batches, write_rows
+from cosimdb.writers.rows import write_parquet_batches, write_rows
 
 _POSSIBLE_PATH = re.compile(r"""'((?:[^'\0]|'')+)'|"([^"\0]+)"|(\w+\.[\w.]+)""")
 """A text in single quotes, a name in double quotes, or a word with a dot in it."""
@@ -43,7 +43,7 @@ def write_result(access: Access, query: Query, output: Output, format: str | Non
     with access.reading() as (_, database):
         if format == "parquet":
             schema, batches = database.batches(*query)
-            write_batches(schema, batches, output)
+            write_parquet_batches(schema, batches, output)
         else:
             columns, rows = database.stream(*query)
             write_rows(columns, rows, format, output)

@@ -72,7 +72,7 @@ class ErrorCell:
 # Texts, codes and fields
 
 
-def checked(text: str) -> str:
+def checked_text(text: str) -> str:
     """Return the text with a space for each NUL. Raise if it is too long or not valid Unicode."""
     if len(text) > limits.MAX_RECORD:
         raise RowError(limits.TOO_LONG)
@@ -90,7 +90,7 @@ def checked(text: str) -> str:
 def as_text(value: Any) -> str:
     """Return a single value as it would be typed: 111.0 gives "111", and no value gives ""."""
     if isinstance(value, str):
-        return checked(str(value))
+        return checked_text(str(value))
     if isinstance(value, Decimal):
         return str(value).removesuffix(".0") if value.is_finite() else ""
     if isinstance(value, ErrorCell):
@@ -98,7 +98,7 @@ def as_text(value: Any) -> str:
             f"a cell holds the error {value}, or a formula with no saved value. "
             "Correct it in a spreadsheet program, and save the workbook there."
         )
-    value = plain(value)
+    value = as_json_value(value)
     if isinstance(value, list | dict):
         raise RowError(f"{shown(value)} stands where one value is needed.")
     if isinstance(value, float) and value.is_integer():
@@ -111,7 +111,7 @@ def as_text(value: Any) -> str:
 def as_lines(value: Any) -> str:
     """Return a text, which may be given as a list of paragraphs."""
     if isinstance(value, list):
-        return checked("\n".join(map(as_text, value)))
+        return checked_text("\n".join(map(as_text, value)))
     return as_text(value)
 
 
@@ -119,7 +119,7 @@ def as_code(value: Any) -> str:
     """Return an id or a name, without spaces round it."""
     if type(value) is int:
         return str(value)
-    if isinstance(value, date | time | timedelta) and plain(value) is not None:
+    if isinstance(value, date | time | timedelta) and as_json_value(value) is not None:
         raise RowError(
             f"the date or time {value} stands where an id or a label is needed. "
             "If a spreadsheet made it from a code, type it again in a column formatted as text."
@@ -130,7 +130,9 @@ def as_code(value: Any) -> str:
 def as_flag(value: Any) -> bool:
     flag = FLAGS.get(as_code(value).lower())
     if flag is None:
-        raise RowError(f"{shown(plain(value))} stands where 0 or 1 says if a label applies.")
+        raise RowError(
+            f"{shown(as_json_value(value))} stands where 0 or 1 says if a label applies."
+        )
     return flag
 
 
@@ -143,7 +145,7 @@ def as_field(value: Any) -> str | float | None:
     [1234.5, 1234.5, 12.5, 1.234, '1,234', None]
     """
     if not isinstance(value, ErrorCell):
-        value = plain(value)
+        value = as_json_value(value)
     if value is None or type(value) in (int, float):
         return value
     if isinstance(value, list):
@@ -203,7 +205,7 @@ def _object_labels(item: Mapping[Any, Any]) -> list[Label]:
         raise _span_error(item)
     for name in _LABEL_STUDIO_KEYS:
         if isinstance(item.get(name), list | Mapping):
-            return [] if item.get("was_cancelled") else as_labels(plain(item[name]), None)
+            return [] if item.get("was_cancelled") else as_labels(as_json_value(item[name]), None)
     names = [item[name] for name in _LABEL_KEYS if item.get(name) is not None]
     # In {"code": 1, "news": 0}, "code" is itself a label.
     all_flags = len(item) > 1 and all(str(value).lower() in FLAGS for value in item.values())
@@ -273,7 +275,7 @@ def parse_list(cell: str) -> list[Any] | None:
         return [_unquote(item) for item in re.findall(_LIST_ITEM, cell)] or [""]
     if cell[:1] in ("[", "{"):
         with suppress(ValueError, RecursionError):
-            value = plain(json.loads(cell, parse_float=str))
+            value = as_json_value(json.loads(cell, parse_float=str))
             return value if isinstance(value, list) else [value]
     if URIS.fullmatch(cell):
         return [bracketed or bare for bracketed, bare in re.findall(_URI, cell)]
@@ -295,10 +297,10 @@ def _unquote(item: str) -> str:
 # Values to store and to write
 
 
-def plain(value: Any, depth: int = 0) -> Any:
+def as_json_value(value: Any, depth: int = 0) -> Any:
     """Return the value in JSON's own types."""
     if isinstance(value, str):
-        return checked(str(value))
+        return checked_text(str(value))
     if value is None:
         return None
     if isinstance(value, _FRACTION_TYPES):
@@ -310,9 +312,11 @@ def plain(value: Any, depth: int = 0) -> Any:
     if depth > limits.MAX_METADATA_NESTING:
         raise RowError(f"a value is nested over {limits.MAX_METADATA_NESTING} deep. Flatten it.")
     if isinstance(value, _LIST_TYPES):
-        return [plain(item, depth + 1) for item in value]
+        return [as_json_value(item, depth + 1) for item in value]
     if isinstance(value, Mapping):
-        return {checked(str(key)): plain(item, depth + 1) for key, item in value.items()}
+        return {
+            checked_text(str(key)): as_json_value(item, depth + 1) for key, item in value.items()
+        }
     return _plain_object(value, depth)
 
 
@@ -323,12 +327,12 @@ def _plain_object(value: Any, depth: int) -> Any:
     if isinstance(value, datetime | date | time):
         return value.isoformat()
     if isinstance(value, bytes):
-        return checked(value.decode(errors="backslashreplace"))
+        return checked_text(value.decode(errors="backslashreplace"))
     if type_name in ("float32", "float16"):  # widening them directly would add digits
-        return plain(float(str(value)))
+        return as_json_value(float(str(value)))
     if hasattr(value, "tolist"):
-        return plain(value.tolist(), depth + 1)
-    return checked(str(value))
+        return as_json_value(value.tolist(), depth + 1)
+    return checked_text(str(value))
 
 
 def cell_text(value: Any) -> str:
@@ -339,7 +343,7 @@ def cell_text(value: Any) -> str:
     """
     if isinstance(value, str | Decimal):
         return str(value)
-    value = plain(value)
+    value = as_json_value(value)
     if isinstance(value, list) and all(map(_is_safe_in_list, value)):
         return f" {LIST_SEPARATOR} ".join(value)
     if isinstance(value, list | Mapping | bool):

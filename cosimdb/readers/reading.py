@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from math import ceil
 
 from cosimdb.readers.cells import PATH_SEPARATOR, join_path, listed, shown
-from cosimdb.readers.fields import OriginalColumns
+from cosimdb.readers.columns import OriginalColumns
 from cosimdb.records import Category, Document
 from cosimdb.taxonomy import Taxonomy
 

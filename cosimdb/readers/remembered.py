@@ -8,7 +8,7 @@ from typing import Any
 
 from cosimdb.errors import CosimError
 from cosimdb.readers.cells import listed
-from cosimdb.readers.fields import key
+from cosimdb.readers.columns import column_key
 from cosimdb.readers.layout import Layout, options_for, warn_unused
 from cosimdb.records import AUDIT_COLUMNS
 
@@ -39,13 +39,17 @@ class RememberedLayout(Layout):
     def for_columns(self, names: Sequence[str]) -> Layout:
         if AUDIT_COLUMNS.intersection(names):  # a list that cosimdb wrote
             return self.given
-        keys = set(map(key, names))
+        keys = set(map(column_key, names))
         answered = keys >= _ANSWERED and "predicted labels" not in keys
         if answered and "predicted category" not in keys:
             keys.discard("category")  # it is the best guess, and `labels` is what a person corrects
 
         def lacking(columns: Sequence[str]) -> list[str]:
-            return [it for it in columns if not keys & {key(it), key(it.partition(".")[0])}]
+            return [
+                it
+                for it in columns
+                if not keys & {column_key(it), column_key(it.partition(".")[0])}
+            ]
 
         unfit = [option for option in _LABELS if lacking(getattr(self, option))]
         if answered and all(it in unfit or not getattr(self, it) for it in _LABELS):
@@ -119,7 +123,7 @@ def remember(given: Layout, texts: Sequence[str], remembered: dict[str, Any], le
         remembered[OPTIONS] = options
     else:
         remembered.pop(OPTIONS, None)
-    if lead and "text_columns" not in options and set(map(key, texts)) - {"text"}:
+    if lead and "text_columns" not in options and set(map(column_key, texts)) - {"text"}:
         remembered.setdefault(GUESSED_TEXTS, list(texts))
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from cosimdb.errors import InputError
 from cosimdb.readers.bad_rows import RowError
 from cosimdb.readers.cells import as_code
-from cosimdb.readers.fields import as_record
+from cosimdb.readers.columns import as_record
 from cosimdb.records import Document, Fields, text_id
 
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from cosimdb.readers.cells import PATH_SEPARATOR
-from cosimdb.readers.fields import Metadata, OriginalColumns, key
+from cosimdb.readers.columns import Metadata, OriginalColumns, column_key
 from cosimdb.records import Answer, Candidate, Document, Explanation
 from cosimdb.writers.kinds import OutputKind
 from cosimdb.writers.outputs import Output, check_kind, choose_format, open_output
@@ -184,7 +184,7 @@ def _input_cells(document: Document, answer: Answer) -> dict[str, Any]:
         if metadata.original:
             has_id = metadata.original.has_id
         else:
-            has_id = bool(document.id) or "id" in map(key, metadata.row)
+            has_id = bool(document.id) or "id" in map(column_key, metadata.row)
         return metadata.row if has_id else {"id": answer["id"], **metadata.row}
     cells: dict[str, Any] = {"id": answer["id"], "text": document.text}
     if document.labels:
@@ -239,10 +239,10 @@ def _input_names(originals: Sequence[OriginalColumns], seen: Iterable[str]) -> l
 
 def _avoid_clashes(answer_names: Iterable[str], input_names: Iterable[Any]) -> list[str]:
     """Return the answer's names, prefixed until no input column has them in any spelling."""
-    taken = {key(name) for name in input_names}
+    taken = {column_key(name) for name in input_names}
     names = []
     for name in answer_names:
-        while key(name) in taken:
+        while column_key(name) in taken:
             name = _CLASH_PREFIX + name
         names.append(name)
     return names

@@ -6,7 +6,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from cosimdb.errors import CosimError
-from cosimdb.readers.fields import as_record
+from cosimdb.readers.columns import as_record
 from cosimdb.records import Category, Document
 from cosimdb.writers.kinds import OutputKind
 from cosimdb.writers.outputs import open_output

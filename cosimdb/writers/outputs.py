@@ -49,7 +49,7 @@ def check_output(output: Output, store: Path, inputs: Iterable[Any] = ()) -> Non
     """Raise if the file cannot be written, or if the command reads it. Call it before any work."""
     if is_stdout(output):
         return
-    path = check_outside(str(output), store)
+    path = check_outside_store(str(output), store)
     if path.is_file() and any(_is_or_contains(source, path) for source in inputs):
         cause = "it is an input of this command. Choose another name"
     elif path.is_dir():
@@ -65,7 +65,7 @@ def check_output(output: Output, store: Path, inputs: Iterable[Any] = ()) -> Non
     raise CosimError(f"{output} cannot be written: {cause}.")
 
 
-def check_outside(output: str | os.PathLike[str], store: Path) -> Path:
+def check_outside_store(output: str | os.PathLike[str], store: Path) -> Path:
     """Raise if the output is inside the store. Return its path, with links followed."""
     path = Path(os.path.realpath(output))
     if path.is_relative_to(os.path.realpath(store)):

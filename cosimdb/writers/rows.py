@@ -8,8 +8,8 @@ from typing import IO, Any
 
 import orjson
 
-from cosimdb.readers.cells import cell_text, guard, plain
-from cosimdb.readers.fields import distinct_names
+from cosimdb.readers.cells import as_json_value, cell_text, guard
+from cosimdb.readers.columns import distinct_names
 from cosimdb.writers.kinds import OutputKind
 from cosimdb.writers.outputs import Output, choose_format, is_stdout, open_output
 from cosimdb.writers.terminal import print_table
@@ -60,7 +60,7 @@ def write_rows(
             print_table(columns, map(_terminal_cells, rows), file)
 
 
-def write_batches(schema: Any, batches: Iterable[Any], output: Output) -> None:
+def write_parquet_batches(schema: Any, batches: Iterable[Any], output: Output) -> None:
     """Write Arrow record batches of this schema as Parquet."""
     import pyarrow as pa
 
@@ -79,7 +79,7 @@ def write_records(records: Records, format: str | None, output: Output) -> None:
         import pyarrow as pa
 
         batch = pa.RecordBatch.from_pylist(records, records.schema)
-        write_batches(records.schema, [batch], output)
+        write_parquet_batches(records.schema, [batch], output)
     else:
         rows = (list(record.values()) for record in records)
         write_rows(records.schema.names, rows, format, output)
@@ -90,9 +90,9 @@ def write_json_lines(values: Iterable[Any], file: IO[bytes]) -> None:
     options = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
     for value in values:
         try:
-            line = orjson.dumps(value, plain, options)
+            line = orjson.dumps(value, as_json_value, options)
         except orjson.JSONEncodeError:  # SQL has integers and map keys that JSON has not
-            line = orjson.dumps(plain(value), None, options)
+            line = orjson.dumps(as_json_value(value), None, options)
         file.write(line)
 
 

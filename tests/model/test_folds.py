@@ -35,7 +35,7 @@ def test_copies_leave_together(tmp_path, variant, groups):
     documents, leaders, strata = dealt(tmp_path, rows)
     assert len(set(leaders)) == pytest.approx(groups, abs=10)
     for part in (
-        np.flatnonzero(documents.held_out),
+        np.flatnonzero(documents.is_held_out),
         *(it.left_out for it in strata.folds(10, True)),
     ):
         assert len(part) == np.isin(leaders, leaders[part]).sum() > 0

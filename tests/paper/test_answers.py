@@ -51,8 +51,8 @@ def test_the_similarity_is_equation_3(store):
     batch = encoded(model, ["flute1 music2 any3 any3", *(row["text"] for row in rows)])
     query, k = batch.take(np.array([0])), model.collection.settings.pseudo_norm
     words, sc = model.method.similarities[routes_of(model, query).item()]
-    m = np.zeros((len(batch.keys), len(model.collection.signals.words.lexicon.idf)))
-    m[batch.words.entry_rows, batch.words.columns] = batch.words.values
+    m = np.zeros((len(batch.keys), len(model.collection.lexicon.idf)))
+    m[batch.terms.entry_rows, batch.terms.columns] = batch.terms.values
     sim = (m[:, words] ** k @ sc.to_scipy(sc.height).toarray() @ (m[:, words] ** k).T) ** (1 / k)
     nearest = (sim[0] / np.sqrt(sim[0, 0] * sim.diagonal()))[1:].max()
     assert nearest < 1 and model.rank(query).closeness[0, 0] == pytest.approx(nearest, rel=1e-4)
@@ -74,7 +74,7 @@ def test_a_stored_document_is_left_out(store):
     assert model.rank(new).categories[0, 0] == kayak
     assert model.rank(stored).categories[0, 0] == -1
     routes = routes_of(model, new)
-    assert model.method.rank_within(model.collection, stored, routes).closeness[0, 0] == 0
+    assert model.method.score(model.collection, stored, routes).closeness[0, 0] == 0
 
 
 def test_a_batch_equals_one_at_a_time(store):
@@ -100,7 +100,7 @@ def test_a_word_that_a_category_never_had_is_bridged(tmp_path):
     model, found = shop.model_of(store), store.classify_text("ocean", explain=True)["candidates"]
     kayak = next(candidate for candidate in found if candidate["category"] == "kayak")
     assert [bridge["word"] for bridge in kayak["explanation"]["bridges"]] == ["ocean"]
-    elsewhere = encoded(model, ["keys sea"]).words.columns
+    elsewhere = encoded(model, ["keys sea"]).terms.columns
     assert not len(
         model.method.bridged(
             model.collection, model.collection.categories.ids.index("kayak"), elsewhere

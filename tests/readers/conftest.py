@@ -1,8 +1,8 @@
 import pytest
 
-from cosimdb.readers.documents.sources import read_documents
+from cosimdb.readers.documents.reader import read_documents
 from cosimdb.readers.layout import Layout
-from cosimdb.readers.taxonomies.sources import read_hierarchy
+from cosimdb.readers.taxonomies.reader import read_hierarchy
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 from cosimdb.errors import InputError
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.taxonomies.crosswalks import read_crosswalk
-from cosimdb.readers.taxonomies.sources import read_hierarchy, read_names
+from cosimdb.readers.taxonomies.reader import read_hierarchy, read_names
 from cosimdb.records import Category
 
 WITH_IDS = {"1": ("Men", ()), "12": ("Shoes", ("1",)), "13": ("Hats", ("1",))}

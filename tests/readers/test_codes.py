@@ -5,7 +5,7 @@ import pytest
 from cosimdb.errors import CosimError
 from cosimdb.readers.detection.codes import implied_parents
 from cosimdb.readers.layout import Layout
-from cosimdb.readers.taxonomies.sources import read_hierarchy
+from cosimdb.readers.taxonomies.reader import read_hierarchy
 
 
 def edges(codes, scheme=None):

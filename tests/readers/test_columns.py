@@ -1,7 +1,7 @@
 import pytest
 
 from cosimdb.errors import CosimError, InputError
-from cosimdb.readers.documents.sources import read_documents
+from cosimdb.readers.documents.reader import read_documents
 from cosimdb.readers.layout import Layout
 
 

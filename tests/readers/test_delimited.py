@@ -4,7 +4,7 @@ import io
 import pytest
 
 from cosimdb.errors import InputError
-from cosimdb.readers.documents.sources import read_documents
+from cosimdb.readers.documents.reader import read_documents
 from cosimdb.readers.layout import Layout
 
 CLEAN = 'id,text,label\n01,"Café crème, très bon",Food\n02,Größe M für Männer,0110\n'

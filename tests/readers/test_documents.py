@@ -8,7 +8,7 @@ import pytest
 
 from cosimdb.errors import InputError
 from cosimdb.readers import limits
-from cosimdb.readers.documents.sources import read_documents
+from cosimdb.readers.documents.reader import read_documents
 from cosimdb.readers.layout import Layout
 from cosimdb.records import Document
 

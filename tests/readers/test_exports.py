@@ -5,7 +5,7 @@ import json
 import pytest
 
 from cosimdb.errors import InputError
-from cosimdb.readers.documents.sources import read_documents
+from cosimdb.readers.documents.reader import read_documents
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.reading import Reading
 from cosimdb.records import Document

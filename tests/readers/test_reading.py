@@ -1,7 +1,7 @@
-from cosimdb.readers.documents.sources import read_documents
+from cosimdb.readers.documents.reader import read_documents
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.reading import Reading
-from cosimdb.readers.taxonomies.sources import read_hierarchy
+from cosimdb.readers.taxonomies.reader import read_hierarchy
 
 
 def test_documents_are_shown(saved):

@@ -5,7 +5,7 @@ import pytest
 
 from cosimdb.errors import InputError
 from cosimdb.readers.bad_rows import BadRows
-from cosimdb.readers.documents.sources import read_documents
+from cosimdb.readers.documents.reader import read_documents
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.resolver import Resolver
 from cosimdb.records import Category, Document, Retired

@@ -11,9 +11,9 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from cosimdb.readers.documents.sources import read_documents
+from cosimdb.readers.documents.reader import read_documents
 from cosimdb.readers.layout import Layout
-from cosimdb.readers.taxonomies.sources import read_hierarchy
+from cosimdb.readers.taxonomies.reader import read_hierarchy
 from cosimdb.records import Category, Document
 from cosimdb.writers.export import write_export
 from cosimdb.writers.rows import Records, write_records

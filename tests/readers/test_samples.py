@@ -7,7 +7,7 @@ import pytest
 
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.taxonomies.crosswalks import read_crosswalk
-from cosimdb.readers.taxonomies.sources import read_hierarchy
+from cosimdb.readers.taxonomies.reader import read_hierarchy
 from cosimdb.taxonomy import Taxonomy
 
 BESIDE = Path(__file__).parents[3] / "shared" / "samples"

@@ -4,7 +4,7 @@ import pytest
 
 from cosimdb.errors import InputError
 from cosimdb.readers.layout import Layout
-from cosimdb.readers.taxonomies.sources import read_hierarchy, read_names
+from cosimdb.readers.taxonomies.reader import read_hierarchy, read_names
 from cosimdb.records import Category
 
 SKOS = """@base <http://x/> . @prefix s: <http://www.w3.org/2004/02/skos/core#> .

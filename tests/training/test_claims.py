@@ -21,7 +21,7 @@ def test_a_store_that_loses_most_documents_is_measured_on_the_rest(library):
     report = library.retrain(force=True)
     assert_true_claim(library, report)
     assert report["held_out_accuracy"] < before - 0.1
-    measured = shop.model_of(library).measures.held_out.keys
+    measured = shop.model_of(library).validation.held_out.keys
     assert len(measured) == len(set(measured)) > 250
     assert set(measured) <= set(shop.column(library, "SELECT key FROM documents"))
 
@@ -52,12 +52,12 @@ def test_a_nights_near_copies_of_held_out_documents_are_not_learnt(tmp_path, mon
 
 def test_a_large_store_ranks_its_held_out_documents_with_each_new_model(tmp_path, monkeypatch):
     monkeypatch.setattr(held_out, "ENOUGH_MEASURED", 100)
-    monkeypatch.setattr("cosimdb.training.pipeline.ALWAYS_THOROUGH", -(10**6))
+    monkeypatch.setattr("cosimdb.training.plan.ALWAYS_REFRESHED", -(10**6))
     store = topics.stocked(tmp_path)
     store.ingest(topics.documents(1500))
     before = store.retrain(settings={"drift": 0})
     documents = shop.model_of(store).collection.documents
-    learnt = documents.keys[~documents.held_out].tolist()
+    learnt = documents.keys[~documents.is_held_out].tolist()
     store.delete(*shop.column(store, "SELECT id FROM documents WHERE key IN ?", learnt[200:]))
     after = store.retrain(force=True)
     assert after["measured"] == before["measured"]

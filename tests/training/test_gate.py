@@ -84,7 +84,7 @@ def test_an_honest_change_passes(library, change, full):
 
 @pytest.mark.parametrize("new_documents", [0, 100])
 def test_a_chosen_setting_passes_though_it_is_worse(library, new_documents):
-    before = shop.model_of(library).measures.accuracy
+    before = shop.model_of(library).validation.accuracy
     library.ingest(topics.documents(new_documents, seed=2))
     worse = library.retrain(method="paper", settings={"sample_size": 10})
     assert worse["held_out_accuracy"] < before - 0.2

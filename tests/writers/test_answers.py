@@ -4,7 +4,7 @@ import json
 
 import pyarrow.parquet
 
-from cosimdb.readers.documents.sources import read_documents
+from cosimdb.readers.documents.reader import read_documents
 from cosimdb.readers.layout import Layout
 from cosimdb.records import Document
 from cosimdb.writers.answers import AnswerColumns, write_answers

@@ -5,9 +5,7 @@ from pathlib import Path
 
 import orjson
 
-from cosimdb.evaluate import Outcome, confidence
-from cosimdb.evaluate import measures as label_sets
-from cosimdb.evaluate import measures as ranking
+from cosimdb.evaluate import Outcome, confidence, measures
 from cosimdb.records import Answer, Document
 from tools.corpora import Example, read_examples
 from tools.peers.job import Job
@@ -18,8 +16,8 @@ def judge(answers: Path, test: Path) -> dict[str, float]:
         rows = zip(read_examples(test), map(orjson.loads, lines), strict=True)
         outcomes = [first_answer(example, row["candidates"]) for example, row in rows]
     return {
-        "accuracy": ranking.accuracy(outcomes),
-        "macro_f1": label_sets.macro(outcomes).f1,
+        "accuracy": measures.accuracy(outcomes),
+        "macro_f1": measures.macro(outcomes).f1,
         "coverage_at_90": coverage_at(outcomes, 0.9),
     }
 

@@ -42,6 +42,6 @@ def score(model: Model, file: Path) -> Shares:
     homes = np.zeros(len(numbers), np.int32)
     homes[collection.clusters.members.items] = collection.clusters.members.entry_rows
     real, perfect = route(model.method.router, batch, collection.settings), homes[truth, None]
-    rankings = (model.method.rank_within(collection, batch, it) for it in (real, perfect))
+    rankings = (model.method.score(collection, batch, it) for it in (real, perfect))
     answers = (ranking.categories[:, 0] for ranking in rankings)
     return Shares((real == perfect).any(axis=1).mean(), *((a == truth).mean() for a in answers))

@@ -8,6 +8,7 @@ from shlex import quote
 
 from cosimdb.readers.bad_rows import RowError
 from cosimdb.readers.cells import PATH_SEPARATOR, URIS, listed
+from cosimdb.readers.columns import column_key
 from cosimdb.readers.detection.category_contents import (
     CategoryRoles,
     are_levels,
@@ -20,7 +21,6 @@ from cosimdb.readers.detection.category_contents import (
 )
 from cosimdb.readers.detection.codes import are_codes
 from cosimdb.readers.detection.headers import level_columns, named_columns
-from cosimdb.readers.fields import key
 from cosimdb.readers.files.tables import Sample, column_texts, count_filled
 from cosimdb.readers.layout import Layout
 
@@ -62,10 +62,12 @@ _LANGUAGE_CODE = re.compile("(?!id)[a-z]{2}")
 
 
 def is_category_column(name: str, layout: Layout) -> bool:
-    name = key(name)
+    name = column_key(name)
     if not name:
         return False
-    given = [key(part.partition("=")[2]) for part in (layout.taxonomy_columns or "").split(",")]
+    given = [
+        column_key(part.partition("=")[2]) for part in (layout.taxonomy_columns or "").split(",")
+    ]
     patterns = (_CODE_COLUMN, _TITLE_COLUMN, _TRANSLATED_COLUMN)
     return (
         name in given
@@ -164,7 +166,7 @@ def _staircase_roles(header: Sequence[str], sample: Sample, layout: Layout) -> C
 
     They are empty for any other table.
     """
-    roles = roles_by_usual_names(list(map(key, header)), layout.language)
+    roles = roles_by_usual_names(list(map(column_key, header)), layout.language)
     if "parent" in roles:
         return {}
     width = len(header)
@@ -195,7 +197,7 @@ def _is_staircase(levels: list[int], sample: Sample) -> bool:
 
 def _header_roles(header: Sequence[str], sample: Sample, layout: Layout) -> CategoryRoles:
     """Return the roles of a table in which some column has a known name."""
-    keys = [key(name) for name in header]
+    keys = [column_key(name) for name in header]
     roles = roles_by_usual_names(keys, layout.language)
     has_hierarchy = "parent" in roles or "path" in roles
     if not has_hierarchy:

@@ -6,8 +6,8 @@ from shlex import quote
 
 from cosimdb.readers.bad_rows import RowError
 from cosimdb.readers.cells import listed
+from cosimdb.readers.columns import column_key
 from cosimdb.readers.detection.headers import named_columns
-from cosimdb.readers.fields import key
 from cosimdb.readers.layout import Layout
 
 _ENDING = r"(?: (?:ids?|codes?|category|categories|labels?|uri))*"
@@ -18,8 +18,8 @@ _YEAR = re.compile(r"(?<!\d)(?:(?:19|20)\d\d|[0-6]\d)(?!\d)")
 
 
 def is_crosswalk_column(name: str, layout: Layout) -> bool:
-    name = key(name)
-    given = [key(part) for part in (layout.crosswalk_columns or "").split(",") if part]
+    name = column_key(name)
+    given = [column_key(part) for part in (layout.crosswalk_columns or "").split(",") if part]
     patterns = (_OLD_COLUMN, _NEW_COLUMN, _CODE_COLUMN)
     return name in given or any(pattern.fullmatch(name) for pattern in patterns)
 
@@ -45,7 +45,7 @@ def old_and_new_columns(header: Sequence[str], layout: Layout) -> list[int]:
 
 def _detect_columns(header: Sequence[str]) -> list[int]:
     """Return the columns that are named as old and new, else those of codes, else all."""
-    keys = list(map(key, header))
+    keys = list(map(column_key, header))
     old = [i for i, name in enumerate(keys) if _OLD_COLUMN.fullmatch(name)]
     new = [i for i, name in enumerate(keys) if _NEW_COLUMN.fullmatch(name)]
     if old and new:

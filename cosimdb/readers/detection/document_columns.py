@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from cosimdb.readers.bad_rows import RowError
 from cosimdb.readers.cells import FLAGS, listed, shown
+from cosimdb.readers.columns import column_key
 from cosimdb.readers.detection.headers import NUMBERED_LEVEL, level_columns, named_columns
-from cosimdb.readers.fields import key
 from cosimdb.readers.files.tables import Sample, column_texts
 from cosimdb.readers.layout import Layout
 
@@ -88,11 +88,11 @@ class DocumentRoles(NamedTuple):
 
 
 def is_document_column(name: str, layout: Layout) -> bool:
-    name = key(name)
+    name = column_key(name)
     given = (layout.id_column, *layout.text_columns, *layout.label_columns, *layout.level_columns)
     return (
         name in _USUAL_NAMES
-        or any(name == key(column) for column in given if column)
+        or any(name == column_key(column) for column in given if column)
         or NUMBERED_LEVEL.fullmatch(name) is not None
     )
 
@@ -105,7 +105,7 @@ def document_roles(
     Raise a RowError that lists the columns if in doubt. JSON records are `ragged`: one may lack a
     column that others have.
     """
-    keys = [key(name) for name in names]
+    keys = [column_key(name) for name in names]
     shop = _shop_export(keys)
     needs_labels = labelled and not layout.label_marker
     if not ragged:
@@ -161,7 +161,7 @@ def find_id_column(names: Sequence[str], layout: Layout) -> int | None:
         *named_columns(names, layout.level_columns, "--level-column", required=False),
         *_field_columns(names, layout).values(),
     }
-    keys = [key(name) for name in names]
+    keys = [column_key(name) for name in names]
     shop = _shop_export(keys)
     usual_names = (shop.id,) if shop else _ID_NAMES
     for usual in usual_names:
@@ -177,9 +177,9 @@ def check_named_columns(names: Sequence[str], layout: Layout, labelled: bool) ->
     if labelled:
         options["--label-column"] = layout.label_columns
         options["--level-column"] = layout.level_columns
-    keys = set(map(key, names))
+    keys = set(map(column_key, names))
     for option, wanted in options.items():
-        missing = [name for name in wanted if key(name) not in keys]
+        missing = [name for name in wanted if column_key(name) not in keys]
         named_columns(names, missing, option, required=True)
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from cosimdb.readers.bad_rows import RowError
 from cosimdb.readers.cells import listed
+from cosimdb.readers.columns import column_key
 from cosimdb.readers.detection.codes import CODE, are_codes
-from cosimdb.readers.fields import key
 from cosimdb.readers.files.delimited import ONE_COLUMN, Dialect, delimited_rows, rejoin_commas
 from cosimdb.readers.files.tables import Row, Sample, Table, UnsplitLine, column_texts, count_filled
 
@@ -56,7 +56,7 @@ def detect_dialect(sample: list[str], kind: str, is_column: IsColumn) -> Dialect
 
     # Nothing has said that this file is a table, so it takes more evidence.
     if not has_columns:
-        has_text_header = bool(sample) and key(sample[0].strip('"\r\n')) == "text"
+        has_text_header = bool(sample) and column_key(sample[0].strip('"\r\n')) == "text"
         return unsplit.dialect if has_text_header else None
     if best.known_names > 1 or (delimiter == "\t" and best.regularity > 0.5):
         return best.dialect
@@ -146,7 +146,7 @@ def is_header(first_row: Sequence[str], sample: Sample, is_column: IsColumn) -> 
     values = {str(cell).strip() for row in sample for cell in row}
     if values.intersection(names):
         return False
-    if any(_SURE_NAME.fullmatch(key(name)) for name in names):
+    if any(_SURE_NAME.fullmatch(column_key(name)) for name in names):
         return True
     above_codes = [
         name
@@ -155,7 +155,7 @@ def is_header(first_row: Sequence[str], sample: Sample, is_column: IsColumn) -> 
     ]
     if not above_codes:
         return False
-    words = [word for name in above_codes for word in key(name).split()]
+    words = [word for name in above_codes for word in column_key(name).split()]
     if known_names or any(map(_SURE_NAME.fullmatch, words)):
         return True
     return len(above_codes) > 1 and len(sample) > 1
@@ -177,7 +177,7 @@ def named_columns(
     for name in wanted:
         found = [i for i, other in enumerate(names) if other == name]
         if not found:
-            found = [i for i, other in enumerate(names) if key(other) == key(name)]
+            found = [i for i, other in enumerate(names) if column_key(other) == column_key(name)]
         if len(found) > 1 or (required and not found):
             raise RowError(
                 f"{option} {name!r} fits {len(found) or 'no'} columns. "

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 from cosimdb.errors import InputError
 from cosimdb.readers import cells
 from cosimdb.readers.bad_rows import RowError, fatal_at
+from cosimdb.readers.columns import Metadata, OriginalColumns, as_record, column_key
 from cosimdb.readers.detection.checks import LabelCheck
 from cosimdb.readers.detection.document_columns import check_named_columns
 from cosimdb.readers.documents.rows import RowReader, id_cells
-from cosimdb.readers.fields import Metadata, OriginalColumns, as_record, key
 from cosimdb.readers.files.tables import Row, Sample, Table
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.reading import Reading
@@ -71,7 +71,7 @@ class BatchReader:
         original = self.reading.original
         if original:
             original.names = reader.names[: len(table.header)]
-            original.has_id = reader.roles.id is not None or "id" in map(key, original.names)
+            original.has_id = reader.roles.id is not None or "id" in map(column_key, original.names)
 
         rows = table.rows
         # A frame that is classified keeps its variants, to get an answer for each of its rows.
@@ -210,7 +210,7 @@ class BatchReader:
         """Add the columns to the report. A column keeps the first role that is not metadata."""
         self.has_columns = True
         if len(self.column_keys) < _MOST_COLUMNS:
-            self.column_keys.update(map(key, names))
+            self.column_keys.update(map(column_key, names))
         columns = self.reading.columns
         for name, role in reader.column_roles().items():
             if columns.get(name, "metadata") == "metadata" and len(columns) < _MOST_COLUMNS:
@@ -229,7 +229,9 @@ def _as_mapping(record: Any, file: str, line: int) -> Mapping[str, Any]:
         return as_record(record)
     if isinstance(record, RowError):  # a line that was not valid JSON
         raise record
-    if isinstance(record, str) or (not isinstance(record, list) and cells.plain(record) is None):
+    if isinstance(record, str) or (
+        not isinstance(record, list) and cells.as_json_value(record) is None
+    ):
         return {"text": record}
     cause = f'{cells.shown(record)} is not a record such as {{"text": "...", "labels": [...]}}.'
     raise RowError(cause, file, line, record)

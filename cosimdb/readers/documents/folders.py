@@ -9,7 +9,7 @@ from typing import Any
 from cosimdb.errors import InputError
 from cosimdb.readers import limits
 from cosimdb.readers.bad_rows import RowError
-from cosimdb.readers.cells import as_labels, as_path, checked
+from cosimdb.readers.cells import as_labels, as_path, checked_text
 from cosimdb.readers.documents.batches import BatchReader
 from cosimdb.readers.documents.rows import id_cells
 from cosimdb.readers.files.json_values import json_records
@@ -87,7 +87,7 @@ def _json_document(record: Any, path: Path, relative_path: Path, reader: BatchRe
     (document,) = reader.convert_records([(0, record)], str(path))
     if isinstance(document, RowError):
         raise document
-    return document._replace(id=document.id or checked(relative_path.as_posix()))
+    return document._replace(id=document.id or checked_text(relative_path.as_posix()))
 
 
 def _text_document(path: Path, relative_path: Path, layout: Layout) -> Document:
@@ -102,7 +102,7 @@ def _text_document(path: Path, relative_path: Path, layout: Layout) -> Document:
     labels = _subject_labels(path, layout)
     if not labels:
         labels = [subfolders] if len(subfolders) > 1 else list(subfolders)
-    id = checked(relative_path.as_posix())
+    id = checked_text(relative_path.as_posix())
     return Document(id, _read_text(path, layout), tuple(labels), file=str(path))
 
 
@@ -122,4 +122,4 @@ def _subject_labels(path: Path, layout: Layout) -> list[Label]:
 def _read_text(path: Path, layout: Layout) -> str:
     with open_stream(path, layout.encoding) as stream:
         text = stream.text().read(limits.MAX_RECORD + 1)
-    return checked(text.removeprefix(BYTE_ORDER_MARK))
+    return checked_text(text.removeprefix(BYTE_ORDER_MARK))

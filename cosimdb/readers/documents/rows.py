@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from cosimdb.readers import cells
 from cosimdb.readers.bad_rows import RowError
+from cosimdb.readers.columns import Metadata, column_key, distinct_names
 from cosimdb.readers.detection.checks import LabelCheck
 from cosimdb.readers.detection.document_columns import (
     BARE_LIST,
@@ -18,10 +19,9 @@ from cosimdb.readers.detection.document_columns import (
     find_id_column,
     holds_bare_lists,
 )
-from cosimdb.readers.fields import Metadata, distinct_names, key
 from cosimdb.readers.files.tables import Sample
 from cosimdb.readers.layout import Layout
-from cosimdb.readers.row_ids import bad_row, readable_id  # noqa: F401
+from cosimdb.readers.row_ids import bad_row
 from cosimdb.records import Document, Label
 
 Column = Sequence[Any]
@@ -56,7 +56,7 @@ class RowReader:
         label_check: LabelCheck | None,
         ragged: bool = False,
     ) -> None:
-        names = [cells.checked(str(name)) for name in header]
+        names = [cells.checked_text(str(name)) for name in header]
         self.layout = layout.for_columns(names)
         self._label_check = label_check
         self._width = len(names)
@@ -67,7 +67,7 @@ class RowReader:
         sample = [[*row[: self._width], *self._nested_values(row)] for row in sample]
         names += self._nested
         self.names = distinct_names(names)
-        self._keys = list(map(key, names))
+        self._keys = list(map(column_key, names))
 
         roles = document_roles(names, sample, self.layout, bool(label_check), ragged)
         self.roles = roles
@@ -104,7 +104,7 @@ class RowReader:
         if shop is None or len(row) < self._width:
             return False
         cell = row[self._keys.index(shop.variant_column)]
-        text = str(cells.plain(cell) or "").strip()
+        text = str(cells.as_json_value(cell) or "").strip()
         return re.fullmatch(shop.variant_pattern, text) is not None
 
     def documents(self, rows: Sample, file: str, lines: Sequence[int]) -> list[Document | RowError]:
@@ -244,7 +244,7 @@ class RowReader:
         if not (keeps_rows or self._metadata_columns or self.roles.fields):
             return [{}] * count, [{}] * count
         kept = range(self._width) if keeps_rows else self._metadata_columns
-        values = {self.names[i]: _convert_column(cells.plain, columns[i]) for i in kept}
+        values = {self.names[i]: _convert_column(cells.as_json_value, columns[i]) for i in kept}
         metadata_names = [self.names[i] for i in self._metadata_columns]
         metadata = _as_dicts({name: values[name] for name in metadata_names}, count)
         field_values = {
@@ -317,7 +317,7 @@ def _convert_column(convert: Callable[[Any], Any], column: Column) -> Column:
     if set(map(type, column)) == {str}:
         joined = "".join(column)
         if "\0" not in joined:
-            cells.checked(joined)
+            cells.checked_text(joined)
             return column
     return list(map(convert, column))
 
@@ -355,7 +355,7 @@ def _nested_columns(names: list[str], sample: Sample, layout: Layout) -> dict[st
     Options may name them, an export has its `metadata`, and Label Studio keeps a task's own
     columns under `data`.
     """
-    keys = list(map(key, names))
+    keys = list(map(column_key, names))
     wanted = [
         layout.id_column or "",
         *layout.text_columns,
@@ -373,9 +373,9 @@ def _nested_columns(names: list[str], sample: Sample, layout: Layout) -> dict[st
     seen = set(keys)
     for name in dict.fromkeys(wanted):
         top, *path = name.split(".")
-        if path and key(top) in keys and key(name) not in seen:
-            nested[name] = _NestedColumn(keys.index(key(top)), path)
-            seen.add(key(name))
+        if path and column_key(top) in keys and column_key(name) not in seen:
+            nested[name] = _NestedColumn(keys.index(column_key(top)), path)
+            seen.add(column_key(name))
     return nested
 
 
@@ -399,6 +399,6 @@ def _value_at(value: Any, path: Sequence[str]) -> Any:
     if path[0] in value:
         return _value_at(value[path[0]], path[1:])
     for name in value:
-        if key(name) == key(path[0]):
+        if column_key(name) == column_key(path[0]):
             return _value_at(value[name], path[1:])
     return None

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from cosimdb.errors import InputError
 from cosimdb.readers.bad_rows import RowError
-from cosimdb.readers.cells import checked, label_separator, shown
+from cosimdb.readers.cells import checked_text, label_separator, shown
 from cosimdb.readers.detection.checks import LabelCheck
 from cosimdb.readers.files.streams import Stream
 from cosimdb.readers.layout import Layout
@@ -59,7 +59,7 @@ def line_documents(
             continue
         labelled_text = None  # a line with no label may have a damaged one in its text
         try:
-            text, labels = parse(checked(line))
+            text, labels = parse(checked_text(line))
             if labels and kind == "fasttext":
                 labelled_text = text
                 labels = checked_labels(labels)

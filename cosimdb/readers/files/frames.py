@@ -14,8 +14,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from cosimdb.errors import InputError
-from cosimdb.readers.cells import cell_text, plain
-from cosimdb.readers.fields import OriginalColumns
+from cosimdb.readers.cells import as_json_value, cell_text
+from cosimdb.readers.columns import OriginalColumns
 from cosimdb.readers.files.streams import Stream, open_stream
 from cosimdb.readers.files.tables import Row, Table
 
@@ -225,5 +225,5 @@ def text_array(values: Iterable[Any]) -> Any:
     """Return the values as an Arrow array of texts, as they would stand in a CSV file."""
     import pyarrow
 
-    texts = [None if plain(value) is None else cell_text(value) for value in values]
+    texts = [None if as_json_value(value) is None else cell_text(value) for value in values]
     return pyarrow.array(texts, pyarrow.string())

@@ -3,7 +3,7 @@
 import re
 
 from cosimdb.readers.bad_rows import RowError, fatal_at
-from cosimdb.readers.cells import PATH_SEPARATOR, checked, split_path
+from cosimdb.readers.cells import PATH_SEPARATOR, checked_text, split_path
 from cosimdb.readers.detection.line_shapes import detect_shape
 from cosimdb.readers.files.streams import Stream
 from cosimdb.readers.layout import Layout
@@ -31,7 +31,7 @@ def line_categories(
     outline_path: list[tuple[int, str]] = []  # the indents and names down to the latest line
     for number, line in lines.items():
         with fatal_at(stream.name, number):
-            id, text = _split_off_id(checked(line).strip(), id_pattern)
+            id, text = _split_off_id(checked_text(line).strip(), id_pattern)
             if shape == "paths":
                 builder.add_path(split_path(text, layout.path_separator), id)
             elif shape == "chains":

@@ -8,10 +8,10 @@ from typing import Any
 from cosimdb.errors import InputError
 from cosimdb.readers.bad_rows import RowError, fatal_at
 from cosimdb.readers.cells import URIS, as_code, as_path, listed, split_path
+from cosimdb.readers.columns import column_key, distinct_names
 from cosimdb.readers.detection.category_columns import category_roles, is_category_column
 from cosimdb.readers.detection.category_contents import CategoryRoles
 from cosimdb.readers.detection.headers import is_header
-from cosimdb.readers.fields import distinct_names, key
 from cosimdb.readers.files.delimited import rejoin_commas
 from cosimdb.readers.files.tables import Table
 from cosimdb.readers.layout import Layout
@@ -50,7 +50,9 @@ def table_categories(
         reading.columns.setdefault(name, "ignored")
     reading.parents = next((origin for role, origin in _PARENTS_FROM.items() if role in roles), "")
 
-    several_parents = any(key(table.header[i]).endswith("s") for i in roles.get("parent", ()))
+    several_parents = any(
+        column_key(table.header[i]).endswith("s") for i in roles.get("parent", ())
+    )
     reader = _CategoryRowReader(roles, layout, several_parents)
     for line, row in table.rows:
         try:
@@ -82,7 +84,7 @@ def _with_commas_rejoined(table: Table) -> Table:
 def _detect_roles(table: Table, layout: Layout, hierarchy: bool) -> tuple[Table, CategoryRoles]:
     """Return the table, with its first row as data if that is no header, and its columns' roles."""
     table, sample = table.peek(_SAMPLE_ROWS)
-    if list(map(key, table.header)) in (["source", "target"], ["from", "to"]):
+    if list(map(column_key, table.header)) in (["source", "target"], ["from", "to"]):
         table = table._replace(header=["parent", "child"])
     header_is_sure = not table.header_line or "=" in (layout.taxonomy_columns or "")
     is_column = partial(is_category_column, layout=layout)

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from cosimdb.readers import cells
 from cosimdb.readers.bad_rows import RowError, fatal_at
+from cosimdb.readers.columns import column_key
 from cosimdb.readers.detection.category_columns import is_category_column, roles_by_usual_names
 from cosimdb.readers.detection.codes import are_codes
-from cosimdb.readers.fields import key
 from cosimdb.readers.files.tables import Table
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.reading import Reading
@@ -78,7 +78,7 @@ class _TreeReader:
         for part in (layout.taxonomy_columns or "").split(","):
             role, _, name = part.partition("=")
             if name:
-                self._given_roles[key(name)] = role.strip()
+                self._given_roles[column_key(name)] = role.strip()
 
     def add_record(self, value: Any) -> None:
         if isinstance(value, Category):
@@ -207,7 +207,10 @@ class _TreeReader:
 
     def _with_usual_keys(self, node: Mapping[Any, Any]) -> dict[str, Any]:
         """Return the node with its keys normalised. One that the user named becomes its role."""
-        return {self._given_roles.get(key(name), key(name)): value for name, value in node.items()}
+        return {
+            self._given_roles.get(column_key(name), column_key(name)): value
+            for name, value in node.items()
+        }
 
     def _add_category(self, fields: dict[str, Any], parent: _Parent) -> _Parent:
         """Add one category, and return it as the parent of what stands below it."""
@@ -266,7 +269,9 @@ def _is_flat_record(record: Any, layout: Layout) -> bool:
     if not isinstance(record, Mapping):
         return False
     for name, value in record.items():
-        if key(name) in _SURE_CHILD_KEYS or (isinstance(value, list) and _holds_objects(value)):
+        if column_key(name) in _SURE_CHILD_KEYS or (
+            isinstance(value, list) and _holds_objects(value)
+        ):
             return False
     return bool(layout.taxonomy_columns) or _is_node(record, layout)
 

@@ -8,7 +8,7 @@ from fastapi.testclient import TestClient
 
 import cosimdb
 from cosimdb.records import Inputs
-from cosimdb.saving import load_model, open_segments
+from cosimdb.saving import load_for_training
 from cosimdb.server import create_app
 from cosimdb.store.generations import Folder
 from tests.shop import row
@@ -17,7 +17,7 @@ from tests.signals.encoder.market import MODEL, UNSEEN, documents, firsts
 
 def model_of(store):
     generation = Folder(store.path).current()
-    return load_model(generation, open_segments(generation, True))
+    return load_for_training(generation)[0]
 
 
 def signal_of(store):

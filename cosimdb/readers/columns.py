@@ -47,10 +47,10 @@ class Metadata(dict[str, Any]):
     original: OriginalColumns | None = None
 
 
-def key(name: object) -> str:
+def column_key(name: object) -> str:
     """Return a column's name as lower-case words, so that its spellings compare equal.
 
-    >>> key(" Product_Name"), key("subCategories"), key("ID")
+    >>> column_key(" Product_Name"), column_key("subCategories"), column_key("ID")
     ('product name', 'sub categories', 'id')
     """
     text = str(name)[:_LONGEST_NAME].lstrip("# ")

@@ -2,7 +2,7 @@ import numpy as np
 
 from cosimdb.categories import Categories
 from cosimdb.kernels.ragged import Lists
-from cosimdb.model.calibration import Calibration, Sample
+from cosimdb.model.calibration import Calibration, RankedSample
 from cosimdb.model.levels import Levels
 from cosimdb.model.method import Ranking
 from cosimdb.model.precision import choose_policy
@@ -35,7 +35,7 @@ def coin_tosses(count, draw):
     closeness = np.full((count, 1), 0.7, np.float32)
     ranking = Ranking(categories, scores, closeness, np.zeros(count, np.int32))
     labels = Lists.singles(draw.random(count) > chances)
-    return Sample(np.arange(1, count + 1), draw.random(count), labels, ranking), chances
+    return RankedSample(np.arange(1, count + 1), draw.random(count), labels, ranking), chances
 
 
 def test_the_promise_holds_for_about_nine_samples_in_ten():

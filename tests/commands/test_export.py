@@ -2,7 +2,7 @@ import pytest
 
 import cosimdb
 from cosimdb import CosimError
-from cosimdb.commands.export import TABLES
+from cosimdb.commands.export import MODEL_ONLY_TABLES
 from tests import shop, topics
 from tests.shop import row
 
@@ -22,7 +22,7 @@ def test_a_model_only_store_answers_the_same_and_holds_no_document(store, tmp_pa
     assert copy.classify_text("paddle", explain=True)["labels"] == ["canoe"]
     assert shop.contents(copy) == [[], *shop.contents(store)[1:]]
     filled = shop.column(copy, "SELECT table_name FROM duckdb_tables() WHERE estimated_size > 0")
-    assert set(filled) <= TABLES
+    assert set(filled) <= MODEL_ONLY_TABLES
     content = b"".join(file.read_bytes() for file in copy.path.glob("generations/*/*"))
     assert b"nobody may read this" not in content and b"secret-id" not in content
 

@@ -51,7 +51,7 @@ def test_many_reviewers_decide_while_a_writer_holds_the_lock(store):
         return desk.decide(id, ["melon"], version=desk.look(id)["version"])["id"]
 
     ids = sorted(labels_of(store))[:12]
-    with store._access.locked(), ThreadPoolExecutor(4) as pool:
+    with store._access.transaction(), ThreadPoolExecutor(4) as pool:
         assert sorted(pool.map(decide, ids)) == list(range(1, 13))
     store.retrain()
     assert [labels_of(store)[id] for id in ids] == [["melon"]] * 12

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import cosimdb
-from cosimdb.signals.pseudo_labels import CosimilaritySignal
+from cosimdb.signals.pseudo_labels import PseudoLabelSignal
 from tests import shop
 from tests.shop import row
 
@@ -37,7 +37,7 @@ def unlabelled(tmp_path_factory):
 
 
 def signal_of(store):
-    return shop.model_of(store).collection.signals.find(CosimilaritySignal)
+    return shop.model_of(store).collection.signals.find(PseudoLabelSignal)
 
 
 def test_words_that_only_unlabelled_texts_have_find_their_category(unlabelled):
@@ -70,10 +70,10 @@ def test_a_guess_does_not_flatter_the_document_that_led_to_it(tmp_path):
     store.retrain(full=True)
     collection = shop.model_of(store).collection
     rows = np.flatnonzero(np.diff(collection.documents.labels.starts))
-    text, desert = collection.batch(rows).words, collection.categories.numbers["desert"]
+    text, desert = collection.batch(rows).terms, collection.categories.numbers["desert"]
 
     def cosine(view):
-        taught = view.signals.find(CosimilaritySignal).taught
+        taught = view.signals.find(PseudoLabelSignal).augmented
         return taught.evidence(text, np.array([[desert]], np.int32))[0, 0, 1]
 
     assert store.classify_text("snow3")["labels"] == ["desert"]

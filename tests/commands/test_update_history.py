@@ -10,8 +10,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 import cosimdb
 from cosimdb import saving
 from cosimdb.kernels.counts import DOCUMENTS_SHIFT, NAMED, WEIGHT_STEPS
-from cosimdb.model.classifier import Classifier, Request
-from cosimdb.model.documents import GONE
+from cosimdb.model.classifier import Classifier
+from cosimdb.model.documents import Role
+from cosimdb.options import ClassifyOptions
 from cosimdb.records import Inputs
 from cosimdb.signals.counts import cells_of
 from tests import shop
@@ -141,7 +142,7 @@ def check_counts(history):
     cells = to_dense(cells_of(counts, np.arange(len(ids))), width)
     holders, centroids = cells >> DOCUMENTS_SHIFT, filed @ weights + names
     assert documents.labelled == len(texts)
-    assert np.sum(documents.roles != GONE) == len(texts) + len(history.waiting)
+    assert np.sum(documents.roles != Role.DEPARTED) == len(texts) + len(history.waiting)
     assert_array_equal(collection.categories.documents, filed.sum(axis=1))
     assert_array_equal(holders, filed @ (weights > 0) + (names > 0))
     assert_array_equal(cells & NAMED > 0, names > 0)
@@ -157,7 +158,7 @@ def check_counts(history):
 def check_reloading(history, in_memory):
     asked = Inputs([history.text() for _ in range(30)], [{"brand": "acme"}] * 30)
     one, other = (
-        Classifier(model).answer(asked.texts, asked, Request(precision=0.6))
+        Classifier(model).answer(asked.texts, asked, ClassifyOptions(precision=0.6))
         for model in (in_memory, shop.model_of(history.store))
     )
     assert one == other

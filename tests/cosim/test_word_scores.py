@@ -27,7 +27,7 @@ def test_clusters_are_made_from_the_words_that_sql_shows_as_selected(store, monk
     monkeypatch.setattr(clusters, "build_clusters", lambda *it: given.extend(it) or build(*it))
     store.retrain(full=True)
     categories, words = given[:2]
-    spelled = shop.model_of(store).collection.signals.words.lexicon.spell(words.columns)
+    spelled = shop.model_of(store).collection.lexicon.spell(words.columns)
     read = set(zip(np.array(categories.ids)[words.entry_rows], spelled, strict=True))
     scores = shop.word_scores(store)
     assert read == {(it["category"], it["word"]) for it in scores if it["selected"]}

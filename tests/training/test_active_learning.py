@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cosimdb.model.documents import CHOSEN
+from cosimdb.model.documents import Role
 from cosimdb.training import active_learning
 from tests import shop
 
@@ -36,7 +36,7 @@ def test_only_labels_that_came_at_random_may_measure_the_model(tmp_path, order):
     ids = queue(store, 100) if order == "queue" else [it["id"] for it in rows[:100]]
     store.ingest([it for it in rows if it["id"] in ids])
     store.retrain()
-    chosen = len(shop.model_of(store).collection.documents.rows(CHOSEN))
+    chosen = len(shop.model_of(store).collection.documents.rows(Role.HARD_CASE))
     assert chosen in (range(60, 86) if order == "queue" else [0])
 
 
@@ -55,6 +55,6 @@ def test_a_night_guesses_for_its_arrivals_and_the_pool_alone(store, monkeypatch)
     assert not store.retrain()["full"]
     documents = shop.model_of(store).collection.documents
     head = shop.column(store, "SELECT key FROM guesses WHERE priority > 1")
-    pool = sorted(documents.rows(active_learning.UNLABELLED), key=documents.draws.__getitem__)[:10]
+    pool = sorted(documents.rows(Role.UNLABELLED), key=documents.id_hashes.__getitem__)[:10]
     assert sorted(head) == sorted(documents.keys[pool])
     assert shop.column(store, "SELECT count(*) FROM guesses") == [103]

@@ -7,12 +7,12 @@ from typing import Any
 from cosimdb.errors import InputError
 from cosimdb.readers.bad_rows import Reject, RowError
 from cosimdb.readers.cells import URIS, shown
+from cosimdb.readers.columns import column_key
 from cosimdb.readers.detection.document_columns import is_document_column
 from cosimdb.readers.detection.formats import RDF_FORMATS
 from cosimdb.readers.documents.batches import Batch, BatchReader
 from cosimdb.readers.documents.folders import folder_documents
 from cosimdb.readers.documents.tagged_lines import line_documents
-from cosimdb.readers.fields import key
 from cosimdb.readers.files.json_values import json_lines, json_records
 from cosimdb.readers.files.streams import Stream
 from cosimdb.readers.files.tables import Sample, Table, count_filled
@@ -80,7 +80,9 @@ def _lacking_fields(reader: BatchReader) -> tuple[str, ...]:
     # A list that `audit` wrote never has the fields, and its documents keep their stored ones.
     if not reader.column_keys or AUDIT_COLUMNS.intersection(reading.columns):
         return ()
-    return tuple(name for name in reading.absent_fields if key(name) not in reader.column_keys)
+    return tuple(
+        name for name in reading.absent_fields if column_key(name) not in reader.column_keys
+    )
 
 
 def _warn_of_unused_options(kind: str, reader: BatchReader) -> None:

@@ -1,4 +1,4 @@
-"""Labels chosen by `audit --kind next` against random ones: python -m tools.queue CORPORA"""
+"""Labels chosen by `audit --kind next` against random ones: python -m tools.label_queue CORPORA"""
 
 import argparse
 from pathlib import Path
