@@ -28,6 +28,12 @@ def words_of(text):
     return words.spell(np.arange(len(words.hashes)))
 
 
+def terms_of(found, text):
+    """Return the hashes, the strengths and the origins of one text's terms."""
+    row = slice(found.starts[text], found.starts[text + 1])
+    return found.hashes[row], found.strengths[row], found.origins[row]
+
+
 def literal_words(text):
     return re.findall(rf"[红色]|{LETTER}+(?:[+#]{{1,2}}+(?!{LETTER}))?", normalise(text))
 
@@ -39,30 +45,35 @@ def stem(word):
 
 
 def literal_terms(text, analyser):
-    """Strengths by (kind, spelling), in order of first occurrence."""
-    words, counts, first = literal_words(text), Counter(), {}
+    """Return the strengths by (kind, spelling), in order of first occurrence."""
+    words = literal_words(text)
+    counts = Counter()
+    first = {}
     for place, word in enumerate(words):
         found = [(WORD, word)]
         if place and (place < analyser.pairs or {word, words[place - 1]} <= set("红色")):
             found.append((PAIR, f"{stem(words[place - 1])} {stem(word)}"))
-        if analyser.pieces and (size := len(stem(word))) > 2:
+        size = len(stem(word))
+        if analyser.pieces and size > 2:
             found += [(PIECE, f" {stem(word)} "[start : start + 4]) for start in range(size - 1)]
         counts.update(found)
         first = dict.fromkeys(found, place) | first
     return {
         term: module.KIND_WEIGHTS[term[0]]
         * (1 + log(count))
-        * (1 + module.LEAD * module.FADE / (module.FADE + first[term]))
+        * (1 + module.LEAD_BONUS * module.LEAD_HALVING / (module.LEAD_HALVING + first[term]))
         for term, count in counts.items()
     }
 
 
 @given(texts, analysers)
 def test_terms(batch, analyser):
-    found, hashes = find_terms(split(batch), analyser), {}
+    found = find_terms(split(batch), analyser)
+    hashes = {}
     for row, text in enumerate(batch):
         assert words_of(text) == literal_words(text)
-        wanted, (own, strengths, _) = literal_terms(text, analyser), found.row(row)
+        wanted = literal_terms(text, analyser)
+        own, strengths, _ = terms_of(found, row)
         assert strengths.tolist() == pytest.approx(list(wanted.values()), 1e-5)
         for term, number in zip(wanted, own.tolist(), strict=True):
             assert hashes.setdefault(term, number) == number
@@ -77,14 +88,14 @@ def test_any_text_has_the_same_words_in_any_normal_form(text):
 
 def test_a_plural_has_the_pieces_of_its_singular():
     found = find_terms(split(["dress berry", "dresses berries"]), Analyser(9, pieces=True))
-    one, many = (set(found.row(row)[0].tolist()) for row in range(2))
+    one, many = (set(terms_of(found, row)[0].tolist()) for row in range(2))
     assert [term & 3 for term in one ^ many] == [WORD] * 4
 
 
 def test_features_keep_their_values_and_give_no_pairs_or_pieces():
     words = split(["libsvm: 1234:2 7:0.5 1234:1e0 9:0", "libsvm: is a library"])
     found = find_terms(words, Analyser(99, pieces=True, raw=True))
-    _, strengths, origins = found.row(0)
+    _, strengths, origins = terms_of(found, 0)
     assert (words.spell(origins), strengths.tolist()) == (["1234", "7"], [3, 0.5])
     assert words.prose.tolist() == [False, True]
 
@@ -112,7 +123,8 @@ def test_the_vocabulary_keeps_its_numbers_as_it_grows_and_forgets():
 
 @given(texts, texts, analysers)
 def test_a_kept_text_gives_the_terms_that_it_first_gave(earlier, batch, analyser):
-    dictionary, words = GrowingDictionary(NO_WORDS), split([*batch, "libsvm: 12:0.5 7:2"])
+    dictionary = GrowingDictionary(NO_WORDS)
+    words = split([*batch, "libsvm: 12:0.5 7:2"])
     dictionary.add(split(earlier))
     kept = dictionary.add(words)
     restored = dictionary.finished().restore(*kept)
