@@ -2,41 +2,47 @@
 
 import numpy as np
 
-from cosimdb.kernels.jit import inline, kernel
+from cosimdb.kernels.jit import kernel
 from cosimdb.kernels.ragged import Csr
-from cosimdb.kernels.sparse import add_row, append_largest, dot_row, entries
+from cosimdb.kernels.sparse import add_row, append_largest, dot_row, multiply_row
 
 
 @kernel
 def similarity_step(items: Csr, features: Csr, similar: Csr, limit: int) -> Csr:
-    """items × similar × itemsᵀ, scaled to a diagonal of 1. `features` is itemsᵀ."""
+    """Return the similarities between the items, given those between their features.
+
+        P = items × similar × itemsᵀ
+        result[i, j] = P[i, j] / √(P[i, i] × P[j, j])
+
+    `features` is itemsᵀ. Each row starts with its diagonal entry, which is always 1, and keeps its
+    largest others, up to `limit` entries in all.
+    """
     count = len(items.starts) - 1
-    reach, total = np.empty(len(features.starts) - 1), np.empty(count)
-    scale = np.empty(count)
+    expanded = np.empty(len(features.starts) - 1)  # one row of items × similar
+
+    scales = np.empty(count)
     for item in range(count):
-        spread(items, item, similar, reach)
-        own = dot_row(items, item, reach)
-        scale[item] = 1 / np.sqrt(own) if own > 0 else 0
+        multiply_row(items, item, similar, expanded)
+        diagonal = dot_row(items, item, expanded)
+        scales[item] = 1 / np.sqrt(diagonal) if diagonal > 0 else 0
+
     starts = np.zeros(count + 1, np.int64)
-    columns, values = np.empty(count * limit, np.int32), np.empty(count * limit)
+    columns = np.empty(count * limit, np.int32)
+    values = np.empty(count * limit)
+    row = np.empty(count)
+    size = 0
     for item in range(count):
-        spread(items, item, similar, reach)
-        total[:] = 0
-        for feature in range(len(reach)):
-            if reach[feature]:
-                add_row(features, feature, reach[feature] * scale[item], total)
+        multiply_row(items, item, similar, expanded)
+        row[:] = 0
+        for feature in range(len(expanded)):
+            if expanded[feature] != 0:
+                add_row(features, feature, expanded[feature] * scales[item], row)
         for other in range(count):
-            total[other] *= scale[other]
-        total[item] = 0
-        size = starts[item] + 1
-        columns[size - 1], values[size - 1] = item, 1
-        starts[item + 1] = append_largest(total, limit - 1, columns, values, size)
-    return Csr(starts, columns[: starts[count]], values[: starts[count]])
+            row[other] *= scales[other]
 
-
-@inline
-def spread(items: Csr, item: int, similar: Csr, reach: np.ndarray) -> None:
-    """reach = items[item] × similar"""
-    reach[:] = 0
-    for entry in entries(items.starts, item):
-        add_row(similar, items.columns[entry], items.values[entry], reach)
+        columns[size] = item
+        values[size] = 1
+        row[item] = 0
+        size = append_largest(row, limit - 1, columns, values, size + 1)
+        starts[item + 1] = size
+    return Csr(starts, columns[:size], values[:size])

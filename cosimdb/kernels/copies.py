@@ -1,4 +1,13 @@
-"""Find documents that are near copies of each other, without comparing every pair."""
+"""Find documents that are near copies of each other, without comparing every pair.
+
+Weighted MinHash draws one term from each document, so that similar documents tend to draw the same:
+
+    draw(x) = the term t with the least E(t) / x[t]²
+
+E(t) is exponentially distributed, and depends only on the term's hash. So t is drawn with a chance
+of x[t]² / ‖x‖². A document makes several draws, each with its own E. A *band* is two consecutive
+draws, and only documents that agree in a whole band are compared.
+"""
 
 import numpy as np
 
@@ -6,59 +15,104 @@ from cosimdb.kernels.jit import inline, kernel
 from cosimdb.kernels.ragged import Csr
 from cosimdb.kernels.sparse import add_row, dot_row, entries
 
-HASHES = 8
-_WAITS = (-np.log((np.arange(256) + 0.5) / 256)).astype(np.float32)
-_MIX = np.uint64(0x9E3779B97F4A7C15)
+DRAWS = 8
+"""A document's draws, and also its bands. Fewer would be faster, and miss more copies. Each takes
+one byte of a 64-bit hash, so there can be no more."""
+
+_EXPONENTIALS = (-np.log((np.arange(256) + 0.5) / 256)).astype(np.float32)
+"""For each value of a byte, a quantile of the exponential distribution."""
+_BYTE_BITS = 8
+_BYTE_MASK = np.uint64(0xFF)
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+"""2⁶⁴ divided by the golden ratio. The high half of a product with it is well mixed."""
+_HIGH_HALF_SHIFT = np.uint64(32)
 
 
 @kernel
 def find_representatives(
     vectors: Csr, hashes: np.ndarray, strata: np.ndarray, lowest: float
 ) -> np.ndarray:
-    """For each document, an earlier leader of its stratum with at least that cosine, or itself.
+    """Return each document's leader, which is an earlier document or else itself.
 
-    Every copy is near the leader, so a chain of small steps does not make one group. Only those
-    documents are compared that agree in two weighted MinHashes of their terms' `hashes`.
+    A copy is in its leader's stratum, and has a cosine of at least `lowest` with it. Only leaders
+    can be joined, so a chain of small steps does not make one group. `hashes` has each term's hash.
     """
-    count, size = len(strata), 64
-    while size < 2 * HASHES * count:
-        size *= 2
-    leaders, slots = np.empty(count, np.int32), np.zeros(size, np.int32)
-    dense, chosen = np.zeros(len(hashes), np.float32), np.empty(HASHES, np.uint64)
-    soonest, places = np.empty(HASHES, np.float32), np.empty(HASHES, np.uint64)
+    count = len(strata)
+    table_size = 64
+    while table_size < 2 * DRAWS * count:
+        table_size *= 2
+    table = np.zeros(table_size, np.int32)  # 1 + the last leader with a band in that slot, or 0
+
+    leaders = np.empty(count, np.int32)
+    least = np.empty(DRAWS, np.float32)
+    drawn = np.empty(DRAWS, np.uint64)
+    slots = np.empty(DRAWS, np.uint64)
+    dense = np.zeros(len(hashes), np.float32)
     for document in range(count):
-        _min_hashes(vectors, document, hashes, soonest, chosen)
-        leaders[document], spread, tried = document, False, -1
-        for band in range(HASHES):
-            key = (chosen[band] * _MIX + chosen[(band + 1) % HASHES]) * _MIX
-            key = (key + np.uint64(strata[document] * HASHES + band)) * _MIX
-            places[band] = (key >> np.uint64(32)) & np.uint64(size - 1)
-            other = slots[places[band]] - 1
-            if other >= 0 and other != tried and strata[other] == strata[document]:
-                if not spread:
-                    add_row(vectors, document, np.float32(1), dense)
-                spread, tried = True, other
-                if dot_row(vectors, other, dense) >= lowest:
-                    leaders[document] = other
-                    break
-        if spread:
-            add_row(vectors, document, np.float32(-1), dense)
-        for band in range(HASHES if leaders[document] == document else 0):
-            slots[places[band]] = document + 1
+        _draw_terms(vectors, document, hashes, least, drawn)
+        for band in range(DRAWS):
+            slots[band] = _hash_band(drawn, band, strata[document]) & np.uint64(table_size - 1)
+        leaders[document] = _find_leader(vectors, document, strata, lowest, table, slots, dense)
+        if leaders[document] == document:
+            for band in range(DRAWS):
+                table[slots[band]] = document + 1
     return leaders
 
 
 @inline
-def _min_hashes(
-    vectors: Csr, document: int, hashes: np.ndarray, soonest: np.ndarray, chosen: np.ndarray
+def _draw_terms(
+    vectors: Csr, document: int, hashes: np.ndarray, least: np.ndarray, drawn: np.ndarray
 ) -> None:
-    """Each draws one of the document's terms, with a chance in proportion to its squared weight."""
-    for draw in range(HASHES):
-        soonest[draw], chosen[draw] = np.inf, 0
+    """Fill `drawn` with the hash of each draw's term, and `least` with its E(t) / x[t]²."""
+    for draw in range(DRAWS):
+        least[draw] = np.inf
+        drawn[draw] = 0
     for entry in entries(vectors.starts, document):
-        term, slowness = hashes[vectors.columns[entry]], np.float32(1) / vectors.values[entry] ** 2
-        for draw in range(HASHES):
-            wait = slowness * _WAITS[(term * _MIX >> np.uint64(8 * draw)) & np.uint64(255)]
-            sooner = wait < soonest[draw]
-            soonest[draw] = wait if sooner else soonest[draw]
-            chosen[draw] = term if sooner else chosen[draw]
+        term = hashes[vectors.columns[entry]]
+        random_bytes = term * _MIXER
+        inverse_square = np.float32(1) / vectors.values[entry] ** 2
+        for draw in range(DRAWS):
+            byte = (random_bytes >> np.uint64(_BYTE_BITS * draw)) & _BYTE_MASK
+            value = inverse_square * _EXPONENTIALS[byte]
+            if value < least[draw]:
+                least[draw] = value
+                drawn[draw] = term
+
+
+@inline
+def _hash_band(drawn: np.ndarray, band: int, stratum: int) -> np.uint64:
+    """Return a 32-bit hash of a band's two terms, its number and the stratum."""
+    key = (drawn[band] * _MIXER + drawn[(band + 1) % DRAWS]) * _MIXER
+    key = (key + np.uint64(stratum * DRAWS + band)) * _MIXER
+    return key >> _HIGH_HALF_SHIFT
+
+
+@inline
+def _find_leader(
+    vectors: Csr,
+    document: int,
+    strata: np.ndarray,
+    lowest_cosine: float,
+    table: np.ndarray,
+    slots: np.ndarray,
+    dense: np.ndarray,
+) -> int:
+    """Return the first leader in the document's slots that is near enough, or else the document.
+
+    `dense` is all 0 before and after. It holds the document's vector once that is needed.
+    """
+    leader = document
+    last_compared = -1
+    for band in range(DRAWS):
+        other = table[slots[band]] - 1
+        if other < 0 or other == last_compared or strata[other] != strata[document]:
+            continue
+        if last_compared < 0:
+            add_row(vectors, document, np.float32(1), dense)
+        last_compared = other
+        if dot_row(vectors, other, dense) >= lowest_cosine:
+            leader = other
+            break
+    if last_compared >= 0:
+        add_row(vectors, document, np.float32(-1), dense)
+    return leader

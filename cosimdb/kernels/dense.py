@@ -9,19 +9,23 @@ from typing import NamedTuple
 import numpy as np
 
 from cosimdb.kernels.jit import inline, kernel
+from cosimdb.kernels.matching import pair_category, pair_place
 from cosimdb.kernels.patched import Patched, locate
 from cosimdb.kernels.ragged import Ragged
 
 SHARPNESS = 12.0
-"""A vector's pull is exp(SHARPNESS × cosine), so that the nearest few outweigh the rest."""
-MOST_CELLS = 1 << 21  # of a matrix of cosines
+"""A vector's *pull* on a document is exp(SHARPNESS × cosine). Raising it lets the nearest few
+outweigh the rest, and makes use of fewer examples."""
+MOST_COSINES = 1 << 21
+"""About so many are computed at once. More take more memory, in fewer matrix products."""
+_LARGEST_BYTE = 127
 
 
 class _VectorsFields(NamedTuple):
     starts: np.ndarray
     values: np.ndarray  # int8, entries × width
-    scales: np.ndarray  # float32: what brings each to length 1
-    numbers: np.ndarray  # int32: whose each is
+    scales: np.ndarray  # float32: the factor that brings each vector to length 1
+    numbers: np.ndarray  # int32: the document or category that each vector stands for
 
 
 class Vectors(_VectorsFields, Ragged):
@@ -31,39 +35,45 @@ class Vectors(_VectorsFields, Ragged):
 
     @property
     def units(self) -> np.ndarray:
+        """The vectors in float32, at length 1."""
         return self.values * self.scales[:, None]
 
 
 def to_bytes(vectors: np.ndarray) -> np.ndarray:
-    """Only each row's direction is kept."""
+    """Return each row scaled to fill the range of int8, and rounded. Only its direction is kept."""
     vectors = vectors.astype(np.float32, copy=False)
     largest = np.abs(vectors).max(axis=1, keepdims=True, initial=1e-20)
-    return np.rint(vectors * (127 / largest)).astype(np.int8)
+    return np.rint(vectors * (_LARGEST_BYTE / largest)).astype(np.int8)
 
 
 def one_each(values: np.ndarray, numbers: np.ndarray | int = -1) -> Vectors:
-    """A row for each vector of bytes.
+    """Return a table with a row for each vector of bytes. A vector of zeros has a scale of 0.
 
     >>> one_each(np.array([[0, -8], [0, 0]], np.int8)).units.tolist()
     [[0.0, -1.0], [0.0, 0.0]]
     """
-    squares = np.einsum("ij,ij->i", values, values, dtype=np.int32)
-    scales = ((squares > 0) / np.sqrt(squares.clip(1))).astype(np.float32)
-    return Vectors(np.arange(len(values) + 1), values, scales, np.full(len(values), numbers, "i4"))
+    count = len(values)
+    squared_norms = np.einsum("ij,ij->i", values, values, dtype=np.int32)
+    scales = np.where(squared_norms > 0, 1 / np.sqrt(squared_norms.clip(1)), 0).astype(np.float32)
+    return Vectors(np.arange(count + 1), values, scales, np.full(count, numbers, np.int32))
 
 
 def closest(
     documents: Vectors, targets: Vectors, columns: np.ndarray, most: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Numbers and cosines of each document's nearest targets, in no order.
+    """Return the numbers and the cosines of each document's nearest targets, in no order.
 
-    `columns` are the targets' values in float32, transposed.
+    `columns` are the targets' values in float32, transposed. A document of zeros gets only -1.
     """
-    count, most = len(documents.values), min(most, len(targets.values))
-    numbers, cosines = np.empty((count, most), np.int32), np.empty((count, most), np.float32)
-    step = MOST_CELLS // max(len(targets.values), 1) + 1
-    for first in range(0, count if most else 0, step):
-        block = slice(first, first + step)
+    count = len(documents.values)
+    most = min(most, len(targets.values))
+    numbers = np.empty((count, most), np.int32)
+    cosines = np.empty((count, most), np.float32)
+    if most == 0:
+        return numbers, cosines
+    block_size = MOST_COSINES // len(targets.values) + 1
+    for first in range(0, count, block_size):
+        block = slice(first, first + block_size)
         scores = documents.values[block].astype(np.float32) @ columns
         scores *= targets.scales
         places = np.argpartition(scores, -most, axis=1)[:, -most:]
@@ -77,28 +87,47 @@ def closest(
 def compare(
     documents: Vectors, pairs: np.ndarray, table: Patched, gone: np.ndarray, length: int
 ) -> np.ndarray:
-    """For each shortlisted category's row of vectors: the highest cosine, and the total pull.
+    """Return the highest cosine and the total pull of each shortlisted category's vectors.
 
-    Both are 0 where there are none. `gone` marks, by number, the vectors that do not count.
+    The result is 2 × documents × `length`, and is 0 where a category has no vectors. `table` has
+    a row for each category. `gone` marks by number the vectors that do not count, or is empty.
     """
     found = np.zeros((2, len(documents.values), length), np.float32)
-    _compare(documents, pairs, table, gone, found)
+    _compare(documents, pairs, table, gone, found[0], found[1])
     return found
 
 
 @inline
 def _compare(
-    documents: Vectors, pairs: np.ndarray, table: Patched, gone: np.ndarray, out: np.ndarray
+    documents: Vectors,
+    pairs: np.ndarray,
+    table: Patched,
+    gone: np.ndarray,
+    best_cosines: np.ndarray,
+    pulls: np.ndarray,
 ) -> None:
     for pair in pairs:
-        document, rank = divmod(np.uint32(pair), np.uint32(out.shape[2]))
-        rows, begin, end = locate(table, pair >> 32)
-        own, best, pull = documents.values[document], np.float32(-1), np.float32(0)
+        document, rank = pair_place(pair, pulls.shape[1])
+        rows, begin, end = locate(table, pair_category(pair))
+        vector = documents.values[document]
+        best = np.float32(-1)
+        pull = np.float32(0)
         for entry in range(begin, end):
-            if not (len(gone) and gone[rows.numbers[entry]]):
-                other, dot = rows.values[entry], np.int32(0)
-                for place in range(len(own)):
-                    dot = np.int32(dot + np.int32(own[place]) * np.int32(other[place]))
-                cosine = np.float32(dot) * (rows.scales[entry] * documents.scales[document])
-                best, pull = max(best, cosine), pull + np.exp(np.float32(SHARPNESS) * cosine)
-        out[0, document, rank], out[1, document, rank] = best if pull else 0, pull
+            if len(gone) > 0 and gone[rows.numbers[entry]]:
+                continue
+            dot = _dot_bytes(vector, rows.values[entry])
+            cosine = np.float32(dot) * (rows.scales[entry] * documents.scales[document])
+            best = max(best, cosine)
+            pull += np.exp(np.float32(SHARPNESS) * cosine)
+        if pull > 0:
+            best_cosines[document, rank] = best
+            pulls[document, rank] = pull
+
+
+@inline
+def _dot_bytes(left: np.ndarray, right: np.ndarray) -> np.int32:
+    total = np.int32(0)
+    for place in range(len(left)):
+        # Without the outer cast, numba would sum in 64 bits, and SIMD would do half as many.
+        total = np.int32(total + np.int32(left[place]) * np.int32(right[place]))
+    return total

@@ -1,4 +1,16 @@
-"""L2-regularised logistic regression with offsets, by dual coordinate descent."""
+"""L2-regularised logistic regression with offsets, by dual coordinate descent.
+
+For each category, with examples xᵢ of length 1, signs yᵢ = ±1 and a cost C, the weights minimise
+
+    ½‖w‖² + C × Σ ln(1 + exp(−marginᵢ))    where marginᵢ = yᵢ × (offsetᵢ + w · xᵢ)
+
+The gradient is 0 where
+
+    w = Σ αᵢ yᵢ xᵢ    and    αᵢ = C × sigmoid(−marginᵢ)
+
+The αᵢ are the *duals*. The solver keeps the first equation true, and sweeps over the examples,
+solving the second for one dual at a time.
+"""
 
 from typing import NamedTuple
 
@@ -8,9 +20,20 @@ from cosimdb.kernels.jit import inline, kernel
 from cosimdb.kernels.ragged import Csr
 from cosimdb.kernels.sparse import add_row, dot_row
 
-NEGLIGIBLE_STEP = 2e-3
 PER_UNIT = 12
-"""A weight is kept in one byte, as a whole multiple of 1 / PER_UNIT."""
+"""A weight is kept in one byte, as a whole multiple of 1 / PER_UNIT. Raising it gives finer steps,
+and clips the weights sooner."""
+_LARGEST_BYTE = 127
+
+SMALLEST_UPDATE = 2e-3
+"""A smaller change to a dual is skipped. Raising it saves updates, and leaves a rougher fit."""
+NEWTON_TOLERANCE = 0.05
+"""Newton's method stops after a smaller step. Raising it saves steps, and gives rougher duals."""
+MOST_NEWTON_STEPS = 8
+
+_STRIDES = (1_000_000_007, 2_147_483_647)
+"""Sweeps take turns with these primes. Steps of a prime, modulo the number of examples, visit each
+example once, and shuffle them without a random state."""
 
 
 class Examples(NamedTuple):
@@ -24,8 +47,8 @@ class Examples(NamedTuple):
 
 
 class Solver(NamedTuple):
-    cost: float
-    passes: int
+    cost: float  # C
+    passes: int  # the sweeps of the first fit
     smallest: float  # a weight that is smaller is dropped
     twice: bool = True  # otherwise each category's second row stays empty
 
@@ -34,27 +57,32 @@ class Solver(NamedTuple):
 def fit_weights(
     documents: Csr, examples: Examples, bridges: Csr, terms: int, solver: Solver
 ) -> Csr:
-    """Two sorted rows for each category: its weights plus its bridges, without the slight ones.
+    """Return two sorted rows of bytes for each category, each of its weights plus its bridges.
 
-    The first is fitted without the held-out examples. One more pass over all gives the second.
+    The first is fitted without the held-out examples. One more sweep, over all, gives the second.
     """
-    categories, size = len(examples.starts) - 1, 0
-    starts, duals = np.zeros(2 * categories + 1, np.int64), np.zeros(len(examples.documents))
-    columns, values = np.empty(terms, np.int32), np.empty(terms, np.int8)
+    categories = len(examples.starts) - 1
+    duals = np.zeros(len(examples.documents))
     weights = np.empty(terms, np.float32)
+    starts = np.zeros(2 * categories + 1, np.int64)
+    columns = np.empty(2 * terms, np.int32)
+    values = np.empty(2 * terms, np.int8)
+    size = 0
     for category in range(categories):
+        if size + 2 * terms > len(columns):
+            columns = _doubled(columns)
+            values = _doubled(values)
+
         weights.fill(0)
-        for sweep in range(solver.passes + solver.twice):
-            last = sweep == solver.passes
-            _sweep(documents, examples, category, solver.cost, sweep, last, duals, weights)
-            if sweep + 1 < solver.passes:
-                continue
-            if size + terms > len(columns):
-                columns, values = _doubled(columns), _doubled(values)
-            add_row(bridges, category, np.float32(1), weights)
-            size = _append(weights, solver.smallest, columns, values, size)
-            add_row(bridges, category, np.float32(-1), weights)
-            starts[2 * category + 1 + last] = starts[2 * category + 2] = size
+        for sweep in range(solver.passes):
+            _sweep(documents, examples, category, solver, sweep, duals, weights)
+        size = _append_row(weights, bridges, category, solver.smallest, columns, values, size)
+        starts[2 * category + 1] = size
+
+        if solver.twice:
+            _sweep(documents, examples, category, solver, solver.passes, duals, weights)
+            size = _append_row(weights, bridges, category, solver.smallest, columns, values, size)
+        starts[2 * category + 2] = size
     return Csr(starts, columns[:size], values[:size])
 
 
@@ -63,56 +91,75 @@ def _sweep(
     documents: Csr,
     examples: Examples,
     category: int,
-    cost: float,
+    solver: Solver,
     sweep: int,
-    held_out: bool,
     duals: np.ndarray,
     weights: np.ndarray,
 ) -> None:
-    """A step towards the least ½‖w‖² + cost × Σ ln(1 + exp(∓(offset + w·x))), where ‖x‖ is 1."""
+    """Update each of a category's duals once. Held-out examples join in after the first fit."""
     first = examples.starts[category]
     count = examples.starts[category + 1] - first
-    for turn in range(count):
-        # A prime stride mixes the examples without a random state.
-        example = first + (turn + 1) * (2147483647 if sweep % 2 else 1000000007) % count
-        if held_out or not examples.held_out[example]:
-            document, sign = examples.documents[example], 2.0 * examples.positive[example] - 1
-            margin = sign * (examples.offsets[example] + dot_row(documents, document, weights))
-            step = _best_dual(margin - duals[example], cost) - duals[example]
-            if abs(step) > NEGLIGIBLE_STEP:
-                duals[example] += step
-                add_row(documents, document, np.float32(sign * step), weights)
+    stride = _STRIDES[sweep % 2]
+    for turn in range(1, count + 1):
+        example = first + turn * stride % count
+        if sweep < solver.passes and examples.held_out[example]:
+            continue
+        document = examples.documents[example]
+        sign = 1.0 if examples.positive[example] else -1.0
+        margin = sign * (examples.offsets[example] + dot_row(documents, document, weights))
+        # An example adds α × ‖x‖² = α to its own margin.
+        margin_from_others = margin - duals[example]
+        update = _solve_dual(margin_from_others, solver.cost) - duals[example]
+        if abs(update) > SMALLEST_UPDATE:
+            duals[example] += update
+            add_row(documents, document, np.float32(sign * update), weights)
 
 
 @inline
-def _best_dual(margin: float, cost: float) -> float:
-    """Solve a = cost × sigmoid(−margin − a) by Newton's method, from the side where it is safe."""
-    dual = min(max(-margin, 0.0), cost)
-    for _ in range(8):
-        wrong = 1 / (1 + np.exp(margin + dual))
-        step = (cost * wrong - dual) / (1 + cost * wrong * (1 - wrong))
+def _solve_dual(margin_from_others: float, cost: float) -> float:
+    """Return the α for which α = C × p, where p = sigmoid(−margin_from_others − α).
+
+    Newton's step is (C × p − α) / (1 + C × p × (1 − p)). It starts as near to the sigmoid's
+    inflection point as 0 ≤ α ≤ C allows, since from there it cannot overshoot.
+    """
+    dual = min(max(-margin_from_others, 0.0), cost)
+    for _ in range(MOST_NEWTON_STEPS):
+        p = 1 / (1 + np.exp(margin_from_others + dual))
+        step = (cost * p - dual) / (1 + cost * p * (1 - p))
         dual += step
-        if abs(step) < 0.05:
+        if abs(step) < NEWTON_TOLERANCE:
             break
     return dual
 
 
 @inline
-def _append(
-    weights: np.ndarray, smallest: float, columns: np.ndarray, values: np.ndarray, size: int
+def _append_row(
+    weights: np.ndarray,
+    bridges: Csr,
+    category: int,
+    smallest: float,
+    columns: np.ndarray,
+    values: np.ndarray,
+    size: int,
 ) -> int:
-    first, floor = size, np.float32(smallest)
+    """Write weights + bridges[category], as bytes, after `size` entries. Return the new size."""
+    add_row(bridges, category, np.float32(1), weights)
+    first = size
+    threshold = np.float32(smallest)
     for term in range(len(weights)):
+        # Each term is written, and stays only if `size` moves on. A branch would be slower.
         columns[np.uint64(size)] = term
-        size += abs(weights[term]) > floor
+        size += abs(weights[term]) > threshold
     for entry in range(np.uint64(first), np.uint64(size)):
-        units = np.rint(weights[np.uint32(columns[entry])] * np.float32(PER_UNIT))
-        values[entry] = min(max(units, -127), 127)
+        steps = np.rint(weights[np.uint32(columns[entry])] * np.float32(PER_UNIT))
+        values[entry] = min(max(steps, -_LARGEST_BYTE), _LARGEST_BYTE)
+    add_row(bridges, category, np.float32(-1), weights)
     return size
 
 
 @kernel
 def _doubled(array: np.ndarray) -> np.ndarray:
+    """Return a copy with room for as much again."""
     larger = np.empty(2 * len(array), array.dtype)
     for place in range(len(array)):
         larger[place] = array[place]

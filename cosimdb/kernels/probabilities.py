@@ -1,46 +1,76 @@
-"""Probabilities for ranked candidates."""
+"""Turn a ranking's scores into probabilities, by a logistic regression on features of them."""
 
 import numpy as np
 
-from cosimdb.kernels.jit import kernel
+from cosimdb.kernels.jit import inline, kernel
 
+# A candidate's *share* is its part of the softmax over its document's scores.
 CALIBRATION_FEATURES = (
-    "one",
-    "logit",  # of the candidate's share of the softmax
+    "one",  # the intercept, which also marks that there is a candidate
+    "logit",  # ln(share / (_SHARE_CEILING − share))
     "log_share",
-    "score",
-    "best_score",
-    "entropy",
+    "score",  # divided by _SCORE_SCALE
+    "best_score",  # the same, of the document's first candidate
+    "entropy",  # −Σ share × ln(share)
 )
 """What a probability is fitted to. Each signal's closeness comes after these."""
-FIXED = len(CALIBRATION_FEATURES)
+_ONE = CALIBRATION_FEATURES.index("one")
+_LOGIT = CALIBRATION_FEATURES.index("logit")
+_LOG_SHARE = CALIBRATION_FEATURES.index("log_share")
+_SCORE = CALIBRATION_FEATURES.index("score")
+_BEST_SCORE = CALIBRATION_FEATURES.index("best_score")
+_ENTROPY = CALIBRATION_FEATURES.index("entropy")
+_FIRST_CLOSENESS = len(CALIBRATION_FEATURES)
+
+# Saved calibrations were fitted with these three, and would be wrong with others.
+_LOWEST_GAP = -30.0
+"""A score counts as at most this far below the best, which bounds the features."""
+_SHARE_CEILING = 1.002
+"""Nearer to 1, the logit tells more sure answers apart, and has larger outliers."""
+_SCORE_SCALE = 4
+"""Raising it makes the scores smaller beside the other features, so a penalty holds them more."""
 
 
 @kernel
 def calibration_features(
     categories: np.ndarray, scores: np.ndarray, closeness: np.ndarray
 ) -> np.ndarray:
-    """The signs of each candidate; all 0 where there is none."""
-    features = np.zeros((*scores.shape, FIXED + closeness.shape[1]), np.float32)
-    shares = np.empty(scores.shape[1])
-    for document in range(len(scores)):
-        count, total, entropy, best = 0, 0.0, 0.0, scores[document, 0]
-        while count < len(shares) and categories[document, count] >= 0:
-            gap = max(scores[document, count] - best, -30.0)
-            shares[count] = np.exp(gap)
-            total += shares[count]
-            entropy -= shares[count] * gap
+    """Return documents × ranks × features, for a ranking that has its best candidates first.
+
+    `closeness` is documents × signals. All the features are 0 where there is no candidate.
+    """
+    documents, length = scores.shape
+    signals = closeness.shape[1]
+    features = np.zeros((documents, length, _FIRST_CLOSENESS + signals), np.float32)
+    exponentials = np.empty(length)
+    for document in range(documents):
+        # With gap = score − best, share = exp(gap) / total.
+        # So the entropy is ln(total) − Σ exp(gap) × gap / total.
+        best = scores[document, 0]
+        total = 0.0
+        weighted_gaps = 0.0
+        count = 0
+        while count < length and categories[document, count] >= 0:
+            gap = max(scores[document, count] - best, _LOWEST_GAP)
+            exponentials[count] = np.exp(gap)
+            total += exponentials[count]
+            weighted_gaps += exponentials[count] * gap
             count += 1
         log_total = np.log(total)
+        entropy = log_total - weighted_gaps / total
+
         for rank in range(count):
-            log_share = max(scores[document, rank] - best, -30.0) - log_total
-            logit = log_share - np.log(1.002 - shares[rank] / total)
-            signs = 1.0, logit, log_share, scores[document, rank] / 4, best / 4
-            for place in range(len(signs)):
-                features[document, rank, place] = signs[place]
-            features[document, rank, FIXED - 1] = entropy / total + log_total
-            for signal in range(closeness.shape[1]):
-                features[document, rank, FIXED + signal] = closeness[document, signal]
+            score = scores[document, rank]
+            share = exponentials[rank] / total
+            log_share = max(score - best, _LOWEST_GAP) - log_total
+            features[document, rank, _ONE] = 1
+            features[document, rank, _LOGIT] = log_share - np.log(_SHARE_CEILING - share)
+            features[document, rank, _LOG_SHARE] = log_share
+            features[document, rank, _SCORE] = score / _SCORE_SCALE
+            features[document, rank, _BEST_SCORE] = best / _SCORE_SCALE
+            features[document, rank, _ENTROPY] = entropy
+            for signal in range(signals):
+                features[document, rank, _FIRST_CLOSENESS + signal] = closeness[document, signal]
     return features
 
 
@@ -48,23 +78,34 @@ def calibration_features(
 def to_probabilities(
     features: np.ndarray, weights: np.ndarray, one_label: bool, most: float
 ) -> np.ndarray:
-    """They never rise down a ranking. With one label a document, they add up to at most 1.
+    """Return most × sigmoid(weights · features) for each candidate, capped by the one before it.
 
-    The first answer matters most, so it has a row of weights of its own. All are scaled by `most`.
+    The first answer matters most, so it has the first row of weights, and the others share the
+    second. With `one_label`, the others are scaled down until all add up to at most 1.
     """
-    probabilities = np.zeros(features.shape[:2], np.float32)
-    for document in range(len(features)):
-        ceiling, rest = 1.0, 0.0
-        for rank in range(features.shape[1]):
-            if features[document, rank, 0]:
-                odds = 0.0
-                for sign in range(features.shape[2]):
-                    odds += features[document, rank, sign] * weights[min(rank, 1), sign]
-                ceiling = min(ceiling, most / (1 + np.exp(-odds)))
-                probabilities[document, rank] = ceiling
-                rest += ceiling * (rank > 0)
+    documents, length, _ = features.shape
+    probabilities = np.zeros((documents, length), np.float32)
+    for document in range(documents):
+        probability = 1.0
+        others = 0.0
+        for rank in range(length):
+            if features[document, rank, _ONE] == 0:
+                continue
+            log_odds = _dot(features[document, rank], weights[min(rank, 1)])
+            probability = min(probability, most / (1 + np.exp(-log_odds)))
+            probabilities[document, rank] = probability
+            if rank > 0:
+                others += probability
         room = 1 - probabilities[document, 0]
-        if one_label and rest > room:
-            for rank in range(1, features.shape[1]):
-                probabilities[document, rank] *= room / rest
+        if one_label and others > room:
+            for rank in range(1, length):
+                probabilities[document, rank] *= room / others
     return probabilities
+
+
+@inline
+def _dot(features: np.ndarray, weights: np.ndarray) -> float:
+    total = 0.0
+    for feature in range(len(features)):
+        total += features[feature] * weights[feature]
+    return total

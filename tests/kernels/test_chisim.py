@@ -19,10 +19,13 @@ COUNTS = arrays(
 
 def literal(m, k, p, t):
     """Section 3.2 of the paper, with both chains."""
-    sr, sc = np.eye(m.shape[0]), np.eye(m.shape[1])
+    sr = np.eye(m.shape[0])
+    sc = np.eye(m.shape[1])
     for _ in range(t):
-        sr, sc = m**k @ sc @ (m**k).T, (m**k).T @ sr @ m**k
-        sr, sc = pruned(normalised(sr, k), p), pruned(normalised(sc, k), p)
+        next_sr = m**k @ sc @ (m**k).T
+        next_sc = (m**k).T @ sr @ m**k
+        sr = pruned(normalised(next_sr, k), p)
+        sc = pruned(normalised(next_sc, k), p)
     return sr, sc
 
 

@@ -12,8 +12,10 @@ def vectors(count, seed):
 
 
 def test_compare_agrees_with_a_matrix_product():
-    documents, table = vectors(5, 0), vectors(9, 1)._replace(starts=np.array([0, 4, 4, 9]))
-    shortlist, gone = np.tile(np.array([2, 1, 0, -1], np.int32), (5, 1)), np.arange(9) == 0
+    documents = vectors(5, 0)
+    table = vectors(9, 1)._replace(starts=np.array([0, 4, 4, 9]))
+    shortlist = np.tile(np.array([2, 1, 0, -1], np.int32), (5, 1))
+    gone = np.arange(9) == 0
     best, pull = dense.compare(
         documents, pairs_by_category(shortlist, 3), Patched.of(table), gone, 4
     )
@@ -25,8 +27,9 @@ def test_compare_agrees_with_a_matrix_product():
 
 
 def test_closest_agrees_with_a_sort_across_blocks(monkeypatch):
-    monkeypatch.setattr(dense, "MOST_CELLS", 50)
-    documents, targets = vectors(7, 0), vectors(20, 1)
+    monkeypatch.setattr(dense, "MOST_COSINES", 50)
+    documents = vectors(7, 0)
+    targets = vectors(20, 1)
     numbers, cosines = dense.closest(documents, targets, targets.values.T.astype(np.float32), 3)
     plain = documents.units @ targets.units.T
     assert np.array_equal(np.sort(numbers), np.sort(np.argsort(-plain)[:, :3]))

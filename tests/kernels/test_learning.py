@@ -12,15 +12,18 @@ from cosimdb.kernels.logistic import PER_UNIT, Examples, Solver, fit_weights
 from cosimdb.model.ranker import train_ranker
 from tests.kernels.matrices import generators, random_matrix, to_dense, to_rows
 
-WIDTH, UNITS = 4, 6
+WIDTH = 4
+UNITS = 6
 
 
 @given(generators)
 def test_weights_minimise_the_regularised_loss(random):
     x = random.random((30, 12), np.float32) ** 4
     x /= np.linalg.norm(x, axis=1, keepdims=True)
-    offsets, positive = random.normal(0, 3, 30).astype(np.float32), random.random(30) < 0.3
-    held_out, bridge = random.random(30) < random.choice([0, 0.2]), random_matrix(random, 1, 12)
+    offsets = random.normal(0, 3, 30).astype(np.float32)
+    positive = random.random(30) < 0.3
+    held_out = random.random(30) < random.choice([0, 0.2])
+    bridge = random_matrix(random, 1, 12)
     examples = Examples(
         np.array([0, 30]), np.arange(30, dtype=np.int32), offsets, positive, held_out
     )
@@ -34,22 +37,36 @@ def test_weights_minimise_the_regularised_loss(random):
     assert held_out.any() or abs(final - trial).max() < 0.1
 
 
-def random_case(random):
-    def normal(*shape):
-        return random.normal(0, 0.3, shape).astype(np.float32)
+def normal(random, *shape):
+    return random.normal(0, 0.3, shape).astype(np.float32)
 
-    limits = np.full(WIDTH, 0.8, np.float32)
-    layers = normal(UNITS, WIDTH), normal(UNITS, WIDTH), normal(UNITS), normal(UNITS), normal(WIDTH)
+
+def random_network(random, width):
+    limits = np.full(width, 0.8, np.float32)
+    return network.Network(
+        low=-limits,
+        high=limits,
+        inner=normal(random, UNITS, width),
+        context=normal(random, UNITS, width),
+        bias=normal(random, UNITS),
+        outer=normal(random, UNITS),
+        prior=normal(random, width),
+    )
+
+
+def random_shortlist(random):
+    """Return 20 rows of 1 to 5 candidates."""
     present = np.arange(5) < random.integers(1, 6, (20, 1))
-    shortlist = np.where(present, np.arange(5), -1).astype(np.int32)
-    evidence = random.random((20, 5, WIDTH), np.float32)
-    return network.Network(-limits, limits, *layers), evidence, shortlist, normal(20, 5)
+    return np.where(present, np.arange(5), -1).astype(np.int32)
 
 
 @given(generators)
 def test_ranking(random):
-    ranker, evidence, shortlist, _ = random_case(random)
-    clipped, present = evidence.clip(ranker.low, ranker.high), shortlist >= 0
+    ranker = random_network(random, WIDTH)
+    shortlist = random_shortlist(random)
+    evidence = random.random((20, 5, WIDTH), np.float32)
+    clipped = evidence.clip(ranker.low, ranker.high)
+    present = shortlist >= 0
     best = (clipped * present[:, :, None]).max(axis=1, keepdims=True)
     units = clipped @ ranker.inner.T + best @ ranker.context.T + ranker.bias
     units[:, :, 1:] = units[:, :, 1:].clip(0)
@@ -63,25 +80,45 @@ def test_ranking(random):
         assert_array_equal(ordered, np.take_along_axis(unordered, order, 1))
 
 
+@pytest.mark.parametrize("documents", [1, 2, 5, 16, 40])
+def test_log_odds_are_the_same_to_the_bit_wherever_their_arrays_lie(documents):
+    """With 12 features and 20 candidates, the sums are long enough for SIMD."""
+    random = np.random.default_rng(0)
+    ranker = random_network(random, width=12)
+    shortlist = np.tile(np.arange(20, dtype=np.int32), (documents, 1))
+    ballast = []
+    for _ in range(50):
+        evidence = random.random((documents, 20, 12), np.float32)
+        together = network.log_odds(ranker, evidence, shortlist)
+        for document in range(documents):
+            ballast.append(bytearray(int(random.integers(500, 3000))))  # moves later allocations
+            alone = network.log_odds(ranker, evidence[[document]], shortlist[:1])
+            assert_array_equal(alone[0], together[document])
+
+
 @pytest.mark.parametrize(("used", "accuracy"), [(True, 0.9), (False, 0.25)])
 def test_the_ranker_learns_a_rule_that_no_linear_score_can_give(used, accuracy):
     evidence = np.random.default_rng(0).random((6000, 4, 2), np.float32)
     shortlist = np.tile(np.arange(4, dtype=np.int32), (6000, 1))
     truth = np.abs(evidence[:, :, 1] - 0.5).argmin(axis=1)
-    cases = evidence[:5000], shortlist[:5000], shortlist[:5000] == truth[:5000, None]
-    ranker = train_ranker({"noise": 0, "telling": 0}, np.array([True, used]), *cases)
+    right = shortlist == truth[:, None]
+    priors = {"noise": 0, "telling": 0}
+    in_use = np.array([True, used])
+    ranker = train_ranker(priors, in_use, evidence[:5000], shortlist[:5000], right[:5000])
     answers = network.log_odds(ranker, evidence[5000:], shortlist[5000:]).argmax(axis=1)
     assert (answers == truth[5000:]).mean() == pytest.approx(accuracy, abs=0.1)
 
 
 @given(generators)
 def test_probabilities(random):
-    _, evidence, categories, dots = random_case(random)
-    present, closeness = categories >= 0, evidence[:, 0, :1].copy()
+    categories = random_shortlist(random)
+    present = categories >= 0
+    closeness = random.random((20, 1), np.float32)
+    dots = normal(random, 20, 5)
     scores = np.where(present, -np.sort(5 * dots), network.ABSENT).astype(np.float32)
     shares = softmax(scores.astype(float), axis=1)
     logs = np.log(shares + 1e-300)
-    signs = {
+    by_name = {
         "logit": logs - np.log(1.002 - shares),
         "log_share": logs,
         "score": scores / 4,
@@ -89,10 +126,8 @@ def test_probabilities(random):
         "entropy": -(shares * logs).sum(axis=1, keepdims=True),
         "one": 1,
     }
-    wanted = np.stack(
-        [it * present for it in (*map(signs.get, probabilities.CALIBRATION_FEATURES), closeness)],
-        axis=2,
-    )
+    in_order = [by_name[name] for name in probabilities.CALIBRATION_FEATURES] + [closeness]
+    wanted = np.stack([feature * present for feature in in_order], axis=2)
     features = probabilities.calibration_features(categories, scores, closeness)
     assert_allclose(features, wanted, atol=1e-4)
 

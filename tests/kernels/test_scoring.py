@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from cosimdb.kernels import evidence, matching
 from cosimdb.kernels.counts import DOCUMENTS_SHIFT, NAMED, WEIGHT_STEPS
 from cosimdb.kernels.patched import Patched
-from cosimdb.kernels.ragged import Lists
+from cosimdb.kernels.ragged import Csr, Lists
 from cosimdb.kernels.shortlist import SHARE_WEIGHT, STRENGTHS, shortlist, unite
 from cosimdb.signals.counts import (
     NO_COUNTS,
@@ -58,14 +58,13 @@ class World(NamedTuple):
         return Lists.of([np.flatnonzero(row) for row in self.y])
 
     def counts(self, without=0):
-        """With the first documents taken out again."""
-        named = Lists.of([[n] * bool(row.any()) for n, row in enumerate(self.names)])
+        """Return the counts, with the first few documents taken out again."""
+        named = Lists.of([[n] if row.any() else [] for n, row in enumerate(self.names)])
         counts, _ = recounted(
             widened(NO_COUNTS, *self.names.shape), to_rows(self.names), named, 1, True
         )
         counts = merged(recounted(counts, to_rows(self.x), self.labels, 1)[0])
-        gone = to_rows(self.x[:without]), self.labels.between(0, without)
-        return recounted(counts, *gone, -1)[0]
+        return recounted(counts, to_rows(self.x[:without]), self.labels.between(0, without), -1)[0]
 
     def index(self, limit):
         counts = self.counts()
@@ -81,14 +80,16 @@ def make_world(random, categories=7, documents=25, terms=40, density=0.15):
     y = (random.random((documents, categories)) < 0.7 / categories).astype(int)
     y[np.arange(documents), random.integers(0, categories, documents)] = 1
     parents = random.integers(-1, 2, categories).astype(np.int32)
-    x, names = vectors(random, documents, terms, density), vectors(random, categories, terms, 0.03)
+    x = vectors(random, documents, terms, density)
+    names = vectors(random, categories, terms, 0.03)
     return World(x, y, names, parents)
 
 
 @given(generators)
 def test_counts_add_and_subtract(random):
     world = make_world(random)
-    rest, counts = world.without(range(9)), world.counts(without=9)
+    rest = world.without(range(9))
+    counts = world.counts(without=9)
     for form in (counts, merged(counts)):
         cells = to_dense(cells_of(form, np.arange(7)), 40)
         assert_array_equal(cells >> DOCUMENTS_SHIFT, rest.holders)
@@ -108,13 +109,14 @@ def literal_postings(world):
 
 def strengths(index, categories):
     starts, postings = index.merged()
-    return to_dense((starts, postings >> 8, STRENGTHS[postings & 255]), categories).T
+    return to_dense(Csr(starts, postings >> 8, STRENGTHS[postings & 255]), categories).T
 
 
 @given(generators)
 def test_the_index_keeps_the_best_postings_of_each_term(random):
     world = make_world(random, categories=90, documents=300, terms=8, density=0.5)
-    index, counts = world.index(20), world.counts()
+    index = world.index(20)
+    counts = world.counts()
     wanted = np.sort(keep_largest(literal_postings(world).T, 20))
     assert_allclose(np.sort(strengths(index, 90).T), wanted, ROUNDING)
     some = counts.base.keep(counts.base.entry_rows % 3 == 0)
@@ -127,7 +129,8 @@ def test_the_index_keeps_the_best_postings_of_each_term(random):
 @given(random=generators)
 def test_shortlist(random, categories, terms, left_out):
     world = make_world(random, categories, terms=terms, density=5 / terms)
-    index, count = world.index(64), 5 * left_out
+    index = world.index(64)
+    count = 5 if left_out else 0
     own = world.labels.between(0, count).pad(5)
     found = shortlist(to_rows(world.x[:5]), own, index, world.counts(count), 4)
     for x, y, best in zip(world.x, world.y, found, strict=False):
@@ -144,11 +147,15 @@ def test_proposals_are_united_in_order(row):
 
 
 def literal_evidence(world, x, categories):
-    n, centroids, known = world.holders, world.centroids, world.support > 0
-    sizes, share = np.maximum(world.sizes, 1)[:, None], n / (world.support + 1)
+    n = world.holders
+    centroids = world.centroids
+    known = world.support > 0
+    sizes = np.maximum(world.sizes, 1)[:, None]
+    share = n / (world.support + 1)
     units = centroids / np.maximum(np.linalg.norm(centroids, axis=1, keepdims=True), 0.5)
     known_share = x[known] @ x[known] + 1e-6
-    x, named = x / np.sqrt(known_share), 1.0 * (world.names > 0)
+    x = x / np.sqrt(known_share)
+    named = 1.0 * (world.names > 0)
     matches = {
         "cosine": units @ x,
         "name_cosine": np.sqrt(named @ x**2 * (named @ (x > 0)) / named.sum(axis=1).clip(1)),
@@ -175,8 +182,10 @@ def literal_evidence(world, x, categories):
 def test_evidence(random, batch, terms, left_out):
     world = make_world(random, terms=terms, density=0.15 if batch > 1 else 0.003)
     candidates = np.array([random.permutation(7)[:4] for _ in range(batch)], np.int32)
-    documents, pairs = to_rows(world.x[:batch]), matching.pairs_by_category(candidates, 7)
-    found, counts = np.zeros((batch, 4, evidence.WIDTH), np.float32), world.counts(left_out)
+    documents = to_rows(world.x[:batch])
+    pairs = matching.pairs_by_category(candidates, 7)
+    found = np.zeros((batch, 4, evidence.WIDTH), np.float32)
+    counts = world.counts(left_out)
     evidence.gather_evidence(documents, pairs, counts, to_rows(world.names).starts, found)
     evidence.add_context(documents, candidates, counts, world.parents, found)
     rest = world.without(range(left_out))
@@ -186,13 +195,12 @@ def test_evidence(random, batch, terms, left_out):
 
 @given(generators, st.sampled_from([50, 10**6]))
 def test_dots_by_table_and_by_search(random, terms):
-    x, weights = random_matrix(random, width=50), np.int8(99 * random_matrix(random, 6, 50))
+    x = random_matrix(random, width=50)
+    weights = np.int8(99 * random_matrix(random, 6, 50))
     table = Patched.of(to_rows(weights[::-1])).with_rows(np.arange(3), to_rows(weights[:3]))
     weights[3:] = weights[2::-1]
-    candidates, found = (
-        random.integers(-1, 6, (len(x), 3), np.int32),
-        np.ones((len(x), 3), np.float32),
-    )
+    candidates = random.integers(-1, 6, (len(x), 3), np.int32)
+    found = np.ones((len(x), 3), np.float32)
     matching.add_dot_products(
         to_rows(x), matching.pairs_by_category(candidates, 6), table, terms, 0.5, found
     )

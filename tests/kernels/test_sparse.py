@@ -39,14 +39,14 @@ def test_transpose(random):
 
 
 @given(generators, st.integers(1, 40))
-def test_strongest_keeps_the_earlier_of_equals(random, limit):
+def test_top_k_keeps_the_earlier_of_equals(random, limit):
     matrix = random_matrix(random).round(1)
     kept = sparse.top_k(to_rows(matrix), limit)
     assert_array_equal(to_dense(kept, matrix.shape[1]), keep_largest(matrix, limit))
 
 
 @given(generators, st.integers(1, 40))
-def test_product(random, limit):
+def test_top_k_product(random, limit):
     left = random_matrix(random)
     right = random_matrix(random, left.shape[1], 30)
     without = random_matrix(random, len(left), 30)
@@ -65,7 +65,7 @@ def test_distinct_lists_know_what_they_contain(rows, row, item):
 
 
 @given(st.lists(st.integers(0, 300)))
-def test_renumber(numbers):
+def test_compact_columns(numbers):
     columns = np.array(numbers, np.int32)
     old, new = np.unique(columns, return_inverse=True)
     assert_array_equal(sparse.compact_columns(columns), old)
@@ -73,7 +73,7 @@ def test_renumber(numbers):
 
 
 @given(generators)
-def test_restrict(random):
+def test_select_columns(random):
     matrix = random_matrix(random)
     columns = np.flatnonzero(random.random(matrix.shape[1]) < 0.5)
     kept = to_rows(matrix).select_columns(columns)
