@@ -6,12 +6,13 @@ from pathlib import Path
 import typer
 
 from cosimdb.cli import app
-from cosimdb.readers.layout import Layout
+from cosimdb.readers.layout import CROSSWALK, DOCUMENTS, TAXONOMY, Layout, options_for
 from cosimdb.settings import Settings
 from tools.markdown import table
 
 PAGE = Path(__file__).parent.parent / "docs" / "commands.md"
 READING = {field.name for field in fields(Layout)}
+INPUTS = {DOCUMENTS: "documents", TAXONOMY: "a taxonomy", CROSSWALK: "a crosswalk"}
 OPENING = """# Commands and settings
 
 `python -m tools.reference` writes this page. Results go to stdout, and messages to stderr.
@@ -45,19 +46,32 @@ def settings() -> str:
     return table(("setting", "default", "range", "method", "rebuilds", "meaning"), rows)
 
 
+def reading_options(flags: dict) -> list[str]:
+    """Return a section for each kind of input, with the options that apply to it."""
+    parts = ["## Reading options", "[Files](files.md) says when each is needed."]
+    for kind, title in INPUTS.items():
+        parts += [f"### For {title}", options([flags[field.name] for field in options_for(kind)])]
+    return parts
+
+
 def page() -> str:
-    parts, reading = [OPENING], []
+    parts = [OPENING]
+    reading = {}
     for name, command in typer.main.get_command(app).commands.items():
-        flags = [it for it in command.params if it.param_type_name == "option"]
-        places = [it.metavar or it.name.upper() for it in command.params if it not in flags]
-        own = [flag for flag in flags if flag.name not in READING]
+        flags = {flag.name: flag for flag in command.params if flag.param_type_name == "option"}
+        places = [it.metavar or it.name.upper() for it in command.params if it.name not in flags]
         parts += [f"## {name}", f"    cosimdb {name} {' '.join(places)}".rstrip(), command.help]
-        if own != flags:
-            parts[-1] += " It takes the [reading options](#reading-options)."
-            reading = [flag for flag in flags if flag.name in READING]
-        parts += [options(own)] if own else []
-    parts += ["## Reading options", "[Files](files.md) says when each is needed.", options(reading)]
-    return "\n\n".join([*parts, SETTINGS, settings()]) + "\n"
+        links = [
+            f"[{title}](#for-{title.replace(' ', '-')})"
+            for kind, title in INPUTS.items()
+            if all(field.name in flags for field in options_for(kind))
+        ]
+        if links:
+            parts[-1] += f" It takes the options for reading {' and '.join(links)}."
+        reading |= flags
+        if own := [flag for flag in flags.values() if flag.name not in READING]:
+            parts.append(options(own))
+    return "\n\n".join([*parts, *reading_options(reading), SETTINGS, settings()]) + "\n"
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from cosimdb.reports import Status
 from cosimdb.store.database import Database
 from cosimdb.store.mass_changes import MAX_CHANGE
 from cosimdb.store.schema import statement
-from cosimdb.text.normalising import normalise
+from cosimdb.text.normalisation import normalise
 from cosimdb.writers.rows import Records
 
 RUNS_SHOWN = 10

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cosimdb.kernels.jit import inline, kernel
-from cosimdb.kernels.matching import pair_category, pair_place
+from cosimdb.kernels.lookup import pair_category, pair_place
 from cosimdb.kernels.patched import Patched, locate
 from cosimdb.kernels.ragged import Ragged
 

@@ -18,7 +18,7 @@ import numpy as np
 
 from cosimdb.kernels.counts import Counts, cell_documents, cell_is_named, cell_weight
 from cosimdb.kernels.jit import inline, kernel
-from cosimdb.kernels.matching import (
+from cosimdb.kernels.lookup import (
     clear,
     end_of_group,
     gather,

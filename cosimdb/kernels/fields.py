@@ -22,7 +22,7 @@ import numpy as np
 
 from cosimdb.kernels.counts import Counts, cell_documents
 from cosimdb.kernels.jit import inline, kernel
-from cosimdb.kernels.matching import search_cells
+from cosimdb.kernels.lookup import search_cells
 from cosimdb.kernels.ragged import Csr
 from cosimdb.kernels.sparse import longest_row
 

@@ -17,7 +17,7 @@ import numpy as np
 
 from cosimdb.kernels.counts import Counts, cell_weight
 from cosimdb.kernels.jit import inline, kernel
-from cosimdb.kernels.matching import search
+from cosimdb.kernels.lookup import search
 from cosimdb.kernels.patched import Patched, locate
 from cosimdb.kernels.ragged import Csr, Lists
 from cosimdb.kernels.sparse import entries, largest, longest_row

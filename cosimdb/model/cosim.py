@@ -11,7 +11,7 @@ from cosimdb.kernels import ragged
 from cosimdb.kernels.counts import DOCUMENTS_SHIFT
 from cosimdb.kernels.evidence import LENGTH
 from cosimdb.kernels.logistic import PER_UNIT
-from cosimdb.kernels.matching import add_dot_products, pairs_by_category
+from cosimdb.kernels.lookup import add_dot_products, pairs_by_category
 from cosimdb.kernels.network import Network, best_first, log_odds
 from cosimdb.kernels.patched import Patched
 from cosimdb.kernels.ragged import Csr, Lists

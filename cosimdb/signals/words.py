@@ -8,7 +8,7 @@ import numpy as np
 
 from cosimdb.kernels import evidence
 from cosimdb.kernels.counts import Counts
-from cosimdb.kernels.matching import pairs_by_category
+from cosimdb.kernels.lookup import pairs_by_category
 from cosimdb.kernels.patched import Patched
 from cosimdb.kernels.ragged import Csr, Lists
 from cosimdb.kernels.shortlist import shortlist

@@ -22,7 +22,7 @@ import numpy as np
 from cosimdb.kernels.jit import inline, kernel
 from cosimdb.kernels.ragged import starts_of
 from cosimdb.records import FEATURES
-from cosimdb.text.normalising import normalise
+from cosimdb.text.normalisation import normalise
 
 FNV_OFFSET = np.uint64(0xCBF29CE484222325)
 FNV_PRIME = np.uint64(0x100000001B3)

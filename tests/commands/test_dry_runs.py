@@ -30,8 +30,12 @@ def commands(old, new, folder):
     }
 
 
-@pytest.mark.parametrize("name", ["ingest", "retrain", "full", "revise", "rollback"])
-@pytest.mark.parametrize("state", ["format 1", "untidy", "torn copy"])
+NAMES = ["ingest", "retrain", "full", "revise"]
+CASES = [("format 1", name) for name in NAMES]  # which has nothing to roll back
+CASES += [(state, name) for state in ("untidy", "torn copy") for name in [*NAMES, "rollback"]]
+
+
+@pytest.mark.parametrize(("state", "name"), CASES)
 def test_a_dry_run_changes_nothing_and_foretells_the_real_one(
     store, tmp_path, tmp_path_factory, monkeypatch, state, name
 ):

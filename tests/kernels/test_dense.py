@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cosimdb.kernels import dense
-from cosimdb.kernels.matching import pairs_by_category
+from cosimdb.kernels.lookup import pairs_by_category
 from cosimdb.kernels.patched import Patched
 
 

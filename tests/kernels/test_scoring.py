@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from cosimdb.kernels import evidence, matching
+from cosimdb.kernels import evidence, lookup
 from cosimdb.kernels.counts import DOCUMENTS_SHIFT, NAMED, WEIGHT_STEPS
 from cosimdb.kernels.patched import Patched
 from cosimdb.kernels.ragged import Csr, Lists
@@ -16,10 +16,11 @@ from cosimdb.kernels.shortlist import SHARE_WEIGHT, STRENGTHS, shortlist, unite
 from cosimdb.signals.counts import (
     NO_COUNTS,
     NO_INDEX,
+    Update,
     cells_of,
     merged,
-    recounted,
     reindexed,
+    updated,
     widened,
 )
 from cosimdb.workers import Workers
@@ -60,11 +61,11 @@ class World(NamedTuple):
     def counts(self, without=0):
         """Return the counts, with the first few documents taken out again."""
         named = Lists.of([[n] if row.any() else [] for n, row in enumerate(self.names)])
-        counts, _ = recounted(
-            widened(NO_COUNTS, *self.names.shape), to_rows(self.names), named, 1, True
-        )
-        counts = merged(recounted(counts, to_rows(self.x), self.labels, 1)[0])
-        return recounted(counts, to_rows(self.x[:without]), self.labels.between(0, without), -1)[0]
+        counts = widened(NO_COUNTS, *self.names.shape)
+        counts = updated(counts, Update(to_rows(self.names), named, 1, are_names=True))
+        counts = merged(updated(counts, Update(to_rows(self.x), self.labels, 1)))
+        gone = Update(to_rows(self.x[:without]), self.labels.between(0, without), -1)
+        return updated(counts, gone)
 
     def index(self, limit):
         counts = self.counts()
@@ -183,7 +184,7 @@ def test_evidence(random, batch, terms, left_out):
     world = make_world(random, terms=terms, density=0.15 if batch > 1 else 0.003)
     candidates = np.array([random.permutation(7)[:4] for _ in range(batch)], np.int32)
     documents = to_rows(world.x[:batch])
-    pairs = matching.pairs_by_category(candidates, 7)
+    pairs = lookup.pairs_by_category(candidates, 7)
     found = np.zeros((batch, 4, evidence.WIDTH), np.float32)
     counts = world.counts(left_out)
     evidence.gather_evidence(documents, pairs, counts, to_rows(world.names).starts, found)
@@ -201,8 +202,8 @@ def test_dots_by_table_and_by_search(random, terms):
     weights[3:] = weights[2::-1]
     candidates = random.integers(-1, 6, (len(x), 3), np.int32)
     found = np.ones((len(x), 3), np.float32)
-    matching.add_dot_products(
-        to_rows(x), matching.pairs_by_category(candidates, 6), table, terms, 0.5, found
+    lookup.add_dot_products(
+        to_rows(x), lookup.pairs_by_category(candidates, 6), table, terms, 0.5, found
     )
     wanted = np.take_along_axis(x @ weights.T, candidates, axis=1) * (candidates >= 0)
     assert_allclose(found, 1 + wanted / 2, 1e-4)

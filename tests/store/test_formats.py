@@ -55,13 +55,15 @@ def test_format_1(tmp_path, name, caplog):
     assert store.classify_text("Insulated snow boots")["known"]
     query = "select documents from word_scores where category = 'water' and word = 'kayak'"
     assert store.sql(query) == [{"documents": 4}]
+    with pytest.raises(cosimdb.CosimError, match="nothing to go back to"):
+        store.rollback()
+    assert len(list(store.path.glob("generations/*"))) == 1
     assert not store.retrain()["full"]
     assert store.classify_text("mittens of wool")["labels"] == ["gloves"]
-    assert [run["command"] for run in store.rollback()["undone"]] == ["ingest", "retrain"]
-    assert store.status()["documents"] == 48
+    assert [run["command"] for run in store.rollback()["undone"]] == ["retrain"]
+    assert store.status()["pending"]["to_learn"] == 3
     assert store.sql(query) == [{"documents": 4}]
     assert caplog.text.count("Upgrading") == 1
-    assert len(list(store.path.glob("generations/*"))) == 1
 
 
 def test_two_readers_at_once_upgrade_a_store_once(tmp_path):

@@ -4,7 +4,7 @@ import cosimdb
 from tests import shop
 from tests.shop import row
 from tests.store.test_damage import spoil
-from tests.store.test_formats import unpacked
+from tests.store.test_formats import on_disk, unpacked
 
 
 @pytest.mark.parametrize("name", ["manifest.json", "clusters.h5"])
@@ -21,11 +21,10 @@ def test_a_full_retrain_repairs_a_model_or_a_manifest(store, cli, name, how):
     assert shop.first(cosimdb.open(store.path), "paddle") == "canoe"
 
 
-def test_a_full_retrain_repairs_a_manifest_of_format_1(tmp_path):
+def test_a_damaged_manifest_of_format_1_is_an_error_that_gives_up_no_generation(tmp_path):
     store = unpacked(tmp_path, "paper")
     spoil(store.path / "current/manifest.json", "cut")
-    store.retrain(full=True)
-    status = store.status()
-    assert (status["documents"], status["method"], status["behind"]) == (51, "paper", False)
-    store.ingest([row("new", "paddle", "kayaks")])
-    assert shop.column(store, "SELECT count(DISTINCT key) FROM documents") == [52]
+    before = on_disk(store)
+    with pytest.raises(cosimdb.CosimError, match="Restore the store from a backup"):
+        store.retrain(full=True)
+    assert on_disk(store) == before

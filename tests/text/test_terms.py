@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from cosimdb.kernels.ragged import Csr
 from cosimdb.text import terms as module
-from cosimdb.text.normalising import normalise
+from cosimdb.text.normalisation import normalise
 from cosimdb.text.terms import PAIR, PIECE, WORD, Analyser, find_terms
 from cosimdb.text.tokens import NO_WORDS, GrowingDictionary
 from cosimdb.text.vocabulary import GrowingVocabulary, weigh

@@ -8,7 +8,7 @@ import numpy as np
 
 from cosimdb.kernels import dense, ragged
 from cosimdb.kernels.dense import SHARPNESS, Vectors
-from cosimdb.kernels.matching import pairs_by_category
+from cosimdb.kernels.lookup import pairs_by_category
 from cosimdb.kernels.patched import Patched
 from cosimdb.kernels.ragged import Lists
 from cosimdb.store.segments import Reader, Writer
