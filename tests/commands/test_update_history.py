@@ -138,7 +138,9 @@ def check_counts(history):
     texts, labels = zip(*history.documents.values(), strict=True)
     filed = np.array([[id in row for row in labels] for id in ids], float)
     width, counts = len(signal.lexicon.idf), signal.counts
-    weights, names = (to_dense(it, width) for it in (signal.encode(Inputs(texts)), signal.names))
+    weights, names = (
+        to_dense(it, width) for it in (signal.lexicon.encode(texts).vectors, signal.names)
+    )
     cells = to_dense(cells_of(counts, np.arange(len(ids))), width)
     holders, centroids = cells >> DOCUMENTS_SHIFT, filed @ weights + names
     assert documents.labelled == len(texts)

@@ -3,7 +3,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 import cosimdb
-from cosimdb.kernels import patched
 from tests import shop
 
 
@@ -15,7 +14,7 @@ def test_a_batch_equals_one_at_a_time(vague):
 def test_held_out_documents_teach_the_weights_that_answer_but_not_those_that_are_measured(vague):
     model = shop.model_of(vague)
     assert 300 < model.collection.documents.is_held_out.sum() < 600
-    trial, final = map(patched.merged, (model.method.trial_weights, model.method.weights))
+    trial, final = model.method.validation_weights.merged(), model.method.weights.merged()
     assert len(trial.values) and not np.array_equal(trial.values, final.values)
 
 

@@ -76,7 +76,7 @@ def test_ids_and_noise_have_no_association(catalogue):
     signal = signal_of(catalogue)
 
     def association(**fields):
-        terms = signal.encode(Inputs([""], [fields])).columns
+        terms = signal.encode(Inputs([""], [fields]), terms=None).columns
         return signal.associations[signal.reading_of[terms[0]]]
 
     assert association(sku="S0x1x1") == 0
