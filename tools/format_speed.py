@@ -1,6 +1,6 @@
 """Time each reader on a large made-up file, each in a process of its own.
 
-python tools/format_speed.py [--megabytes 100] [FORMAT...]
+python -m tools.format_speed [--megabytes 100] [FORMAT...]
 """
 
 import argparse

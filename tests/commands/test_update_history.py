@@ -15,6 +15,7 @@ from cosimdb.model.documents import Role
 from cosimdb.options import ClassifyOptions
 from cosimdb.records import Inputs
 from cosimdb.signals.counts import cells_of
+from cosimdb.training import publishing
 from tests import shop
 from tests.kernels.matrices import to_dense
 
@@ -174,7 +175,7 @@ def test_a_model_equals_a_recount_after_any_updates(
     empty, tmp_path, monkeypatch, method, seed, actions
 ):
     saved, save, segments = [], saving.save_model, []
-    monkeypatch.setattr(saving, "save_model", lambda *it: (saved.append(it[0]), save(*it)))
+    monkeypatch.setattr(publishing, "save_model", lambda *it: (saved.append(it[0]), save(*it)))
     monkeypatch.setattr(saving, "MOST_SEGMENTS", 3)
     monkeypatch.setattr(saving, "MOST_GROWTH", 99)
     history = History(empty, seed)

@@ -77,7 +77,7 @@ def test_ids_and_noise_have_no_association(catalogue):
 
     def association(**fields):
         terms = signal.encode(Inputs([""], [fields]), terms=None).columns
-        return signal.associations[signal.reading_of[terms[0]]]
+        return signal.associations[signal.term_readings[terms[0]]]
 
     assert association(sku="S0x1x1") == 0
     assert association(colour="red") < 0.01
