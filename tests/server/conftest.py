@@ -78,8 +78,8 @@ def serve():
         command = [sys.executable, "-m", "cosimdb", "serve", store.path, *options]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
             try:
-                found = (re.search(r"http\S+", line) for line in server.stderr)
-                yield server, next(filter(None, found))[0]
+                announcement = next(line for line in server.stderr if line.startswith("Serving"))
+                yield server, re.search(r" at (http\S+)", announcement)[1]
             finally:
                 server.terminate()
 

@@ -21,9 +21,8 @@ def test_suggestions_are_cut_by_limit_and_threshold(client, shop):
     first, second, *_ = shop.classify_text("kayak or keel")["candidates"]
     best = {"uri": first["category"], "label": first["name"], "score": first["probability"]}
     assert suggest(limit=1, metadata_title="x") == [{**best, "notation": None}]
-    assert [it["uri"] for it in suggest(threshold=second["probability"])][1:] == [
-        second["category"]
-    ]
+    uris = [result["uri"] for result in suggest(threshold=second["probability"])]
+    assert uris[1:] == [second["category"]]
     assert suggest(limit=0) == suggest(text="!!!") == suggest(text="") == []
 
 
@@ -35,7 +34,7 @@ def test_a_form_may_hold_a_long_text(client):
 def test_a_batch_keeps_order_and_ids(client):
     documents = [{"text": "keel", "document_id": "a"}, {"text": "kayak", "metadata": {"a": "b"}}]
     rows = client.post(f"{SUGGEST}-batch?limit=1", json={"documents": documents}).json()
-    found = [(row["document_id"], [it["uri"] for it in row["results"]]) for row in rows]
+    found = [(row["document_id"], [result["uri"] for result in row["results"]]) for row in rows]
     assert found == [("a", ["110"]), (None, ["0110"])]
 
 
@@ -50,7 +49,9 @@ def test_errors_name_the_way_out(client):
 
 
 @pytest.mark.skipif(not shutil.which("annif"), reason="annif is not on PATH")
-def test_annif_itself_is_a_client(address, tmp_path):
+def test_annif_itself_is_a_client(serve, shop, tmp_path):
+    _, address = serve(shop, "--port", "0")
+
     def annif(command, text=""):
         options = {"cwd": tmp_path, "input": text, "text": True}
         return subprocess.check_output(["annif", *command.split()], **options)

@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 import cosimdb
-from cosimdb.server import listening
+from cosimdb.server import application
 
 
 def test_no_request_fails_while_generations_change(serve, own_shop):
@@ -34,16 +34,17 @@ def test_no_request_fails_while_generations_change(serve, own_shop):
 
 
 def test_off_loopback_a_token_is_made_for_writing(shop, monkeypatch, caplog):
-    apps = []
+    server = Mock()
     listener = Mock(getsockname=lambda: ("192.0.2.1", 8000))  # no such port is really opened
-    monkeypatch.setattr(listening, "_listen", lambda *_: nullcontext(listener))
-    monkeypatch.setattr(listening.uvicorn, "Server", lambda it: apps.append(it.app) or Mock())
+    monkeypatch.setattr(application, "_listen", lambda *_: nullcontext(listener))
+    monkeypatch.setattr(application.uvicorn, "Server", server)
     monkeypatch.delenv("COSIMDB_TOKEN", raising=False)
     with caplog.at_level("INFO", "cosimdb"):
         shop.serve(host="192.0.2.1", edit=True)
     monkeypatch.setenv("COSIMDB_TOKEN", "one" * 5)
     shop.serve(host="192.0.2.1", edit=True)
-    made, given = (app.state.permission.token for app in apps)
+    configs = [call.args[0] for call in server.call_args_list]
+    made, given = (config.app.state.permission.token for config in configs)
     assert len(made) > 20 and made in caplog.text
     assert given == "one" * 5
 

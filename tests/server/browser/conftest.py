@@ -48,13 +48,22 @@ def visit(browser, host):
 
     Fails its test on a script error, a breach of the CSP, an outside request or injected markup.
     """
-    pages, faults = [], []
+    pages = []
+    faults = []
+
+    def check_message(message):
+        if "Content Security" in message.text:
+            faults.append(message.text)
 
     def visit(address, place="", width=1280):
+        def check_request(request):
+            if address not in request.url:
+                faults.append(request.url)
+
         page = browser.new_page(base_url=address, viewport={"width": width, "height": 720})
         page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda it: "Content Security" in it.text and faults.append(it.text))
-        page.on("request", lambda it: address not in it.url and faults.append(it.url))
+        page.on("console", check_message)
+        page.on("request", check_request)
         pages.append(page)
         page.goto(f"/{place}")
         return page

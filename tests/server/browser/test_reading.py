@@ -49,7 +49,8 @@ def test_a_text_shows_its_best_guess_and_candidates_with_reasons(visit, host, sh
 
 
 def test_no_answer_outlives_its_text_or_its_model(visit, host, own_shop):
-    page, held = visit(host(own_shop)), []
+    page = visit(host(own_shop))
+    held = []
     page.fill("#text", "kayak")
     expect(page.locator("#verdict")).to_contain_text("Kayaks")
     page.route("**/classify", lambda route: held.append(route), times=1)
@@ -107,7 +108,10 @@ def test_back_and_unknown_addresses_leave_no_category_behind(visit, host, shop, 
     page = visit(host(shop), "#browse")
     page.click("#taxonomy >> text=Boats")
     expect(page.locator("#category h2")).to_be_visible()
-    page.goto(f"/{place}") if place else page.go_back()
+    if place:
+        page.goto(f"/{place}")
+    else:
+        page.go_back()
     expect(page.locator("#category h2")).to_be_hidden()
     expect(page.locator("#problem")).to_be_visible(visible=bool(place))
 
@@ -138,7 +142,7 @@ def test_the_api_page_has_a_working_request_and_its_answer_for_each_route(visit,
     address = host(shop)
     page = visit(address, "docs")
     expect(page.locator(".answer", has_text="Asking…")).to_have_count(0)
-    assert not [it for it in page.locator(".answer").all_inner_texts() if '"detail"' in it]
+    assert not [text for text in page.locator(".answer").all_inner_texts() if '"detail"' in text]
     curl, url, option, body = shlex.split(page.locator(".request").first.inner_text())
     assert (curl, url, option) == ("curl", f"{address}classify", "--json")
     answer = page.request.post(url, data=body, headers={"content-type": "application/json"}).json()

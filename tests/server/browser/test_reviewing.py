@@ -14,7 +14,8 @@ WAITING = [
     {"id": f"new {n}", "text": " ".join(words)}
     for n, words in enumerate(permutations(["kayak", "paddle", "river", "rapids"]))
 ]
-KAYAKS, YACHTS = "0110", "110"
+KAYAKS = "0110"
+YACHTS = "110"
 
 
 @pytest.fixture(scope="module", params=["one label", "several"])
@@ -53,7 +54,8 @@ def decided(store):
 
 def test_two_reviewers_lose_nothing_and_repeat_nothing_through_a_retrain(visit, host, store):
     address = host(store, edit=True)
-    ann, bo = visit(address, "#audit"), visit(address, "#audit")
+    ann = visit(address, "#audit")
+    bo = visit(address, "#audit")
     ann.fill("#reviewer", "Ann")
     ann.keyboard.press("Enter")
     ids = [press(page, "a") for page in (ann, bo) * 3]
@@ -128,7 +130,8 @@ def test_accepting_keeps_the_labels_that_are_still_ticked(visit, host, own_shop)
 
 def test_a_typed_name_files_under_the_leaf_and_not_its_namesake_above(visit, host, store):
     page = visit(host(store, edit=True), "#audit/next")
-    id, several = shown(page), page.is_checked("#case [type=checkbox]")
+    id = shown(page)
+    several = page.is_checked("#case [type=checkbox]")
     page.keyboard.type("/Commercial Banking\n")
     if several:
         expect(page.locator("#options [aria-checked=true]")).to_contain_text("52211")
@@ -159,7 +162,8 @@ def test_a_change_that_is_noticed_between_two_documents_does_not_restart_the_que
     visit, host, own_shop
 ):
     own_shop.ingest(WAITING[:3], unlabelled=True)
-    page, held = visit(host(own_shop, edit=True), "#audit/next"), []
+    page = visit(host(own_shop, edit=True), "#audit/next")
+    held = []
     skipped = shown(page)
     page.route("**/review/document?*", lambda route: held.append(route), times=1)
     with page.expect_request("**/review/document?*"):

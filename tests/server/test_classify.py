@@ -1,9 +1,16 @@
 import asyncio
+from dataclasses import fields
 
 import pytest
 
 import cosimdb
-from cosimdb.server.limits import MAX_BATCH, MAX_EXPLAINED_BATCH
+from cosimdb.options import ClassifyOptions
+from cosimdb.server.classify import MAX_EXPLAINED_BATCH, MAX_TOP
+from cosimdb.server.routes import MAX_BATCH
+from cosimdb.taxonomy import MAX_DEPTH
+from tests import shop as catalogue
+
+BODIES = {"/classify": {"text": "keel"}, "/classify-batch": {"documents": [{"text": "keel"}]}}
 
 
 @pytest.mark.parametrize("options", [{}, {"top": 1}, {"precision": 0.6}, {"explain": True}])
@@ -14,6 +21,61 @@ def test_single_and_batch_answer_as_the_store_does(client, shop, options):
     assert [client.post("/classify", json={"text": t, **options}).json() for t in texts] == expected
     batch = {"documents": [{"text": text} for text in texts], **options}
     assert client.post("/classify-batch", json=batch).json() == expected
+
+
+@pytest.mark.parametrize("route", BODIES)
+@pytest.mark.parametrize("option", fields(ClassifyOptions), ids=lambda option: option.name)
+def test_every_classify_option_is_a_key(client, route, option):
+    assert client.post(route, json=BODIES[route] | {option.name: option.default}).is_success
+    api = client.get("/openapi.json").json()
+    body = api["paths"][route]["post"]["requestBody"]["content"]["application/json"]
+    schema = api["components"]["schemas"][body["schema"]["$ref"].split("/")[-1]]
+    assert schema["properties"][option.name]["description"] == option.metadata["help"]
+
+
+@pytest.mark.parametrize("route", BODIES)
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("top", 0),
+        ("top", MAX_TOP + 1),
+        ("precision", 0),
+        ("precision", 1),
+        ("level", 0),
+        ("level", MAX_DEPTH + 1),
+    ],
+)
+def test_an_option_out_of_range_is_refused(client, route, name, value):
+    response = client.post(route, json=BODIES[route] | {name: value})
+    assert response.status_code == 422
+    assert response.json()["detail"].startswith(f"{name}: ")
+
+
+@pytest.mark.parametrize("route", BODIES)
+def test_a_check_in_classify_options_alone_refuses_a_request(client, route, monkeypatch):
+    def refuse(options):
+        raise cosimdb.CosimError("--explain needs --top.")
+
+    monkeypatch.setattr(ClassifyOptions, "__post_init__", refuse)
+    response = client.post(route, json=BODIES[route] | {"explain": True})
+    assert response.status_code == 422
+    assert response.json()["detail"] == "body: --explain needs --top."
+
+
+def test_a_warning_that_goes_in_a_header_is_not_logged(connect, tmp_path, caplog):
+    store = catalogue.trained(tmp_path, catalogue.documents(), shortlist=2)
+    client = connect(store)
+    document = {"text": "kayak", "fields": {"brand": "Acme"}}
+    caplog.clear()
+    single = client.post("/classify", json=document | {"top": 5})
+    batch = client.post("/classify-batch", json={"documents": [document], "top": 5})
+    warnings = batch.headers.get_list("cosimdb-warning")
+    assert len(warnings) == 2
+    assert single.headers.get_list("cosimdb-warning") == warnings
+    assert caplog.messages == []
+
+    store.classify_text("kayak", fields=document["fields"], top=5)
+    assert caplog.messages == warnings
 
 
 def test_fields_reach_the_store_alike_by_both_routes(client, shop):
@@ -78,7 +140,8 @@ def test_batches_are_limited(client, limit, explain):
 
 
 def test_only_brief_work_runs_on_the_event_loop(shop, connect, monkeypatch):
-    store, on_loop = cosimdb.open(shop.path), []
+    store = cosimdb.open(shop.path)
+    on_loop = []
 
     def classify_text(text, **options):
         on_loop.append(asyncio._get_running_loop() is not None)
@@ -100,7 +163,8 @@ def test_health_is_whether_a_model_answers(client, connect, tmp_path):
 
 
 def test_the_api_page_presents_every_route(client):
-    api, page = client.get("/openapi.json").json(), client.get("/docs").text
+    api = client.get("/openapi.json").json()
+    page = client.get("/docs").text
     assert all(f" {path} " in page for path in api["paths"])
     assert page.count("curl ") == len(api["paths"])
     answer = client.post("/classify", json={"text": "keel"}).json()

@@ -20,6 +20,53 @@ def decide(client, id="long", labels=("0110",), **options):
     return client.post("/review/decide", json=body, **options)
 
 
+def test_children_come_a_page_at_a_time(client):
+    top = [(row["id"], row["children"]) for row in get(client, "children")]
+    assert top == [("boats", 2), ("5221", 3), ("spares", 230), ("A/B & 50%?", 0)]
+    first = get(client, "children", parent="spares", skip=0)
+    rest = get(client, "children", parent="spares", skip=200)
+    assert (len(first), first[0]["siblings"]) == (200, 230)
+    assert [row["id"] for row in first + rest] == [f"p{n}" for n in range(230)]
+
+
+@pytest.mark.parametrize(
+    ("name", "first"),
+    [
+        ("YACHT sail", "110"),
+        ("0110", "0110"),
+        ("110", "110"),
+        ("piece 007", "p7"),
+        ("commercial banking", "52211"),
+        ("5221", "5221"),
+        ("522", "52211"),
+        ("children's", "52212"),
+        ("childrens saving box", "52212"),
+        ("batteries", "52213"),
+        ("yachts", "110"),
+        ("%", "A/B & 50%?"),
+        ("'; DROP TABLE", "A/B & 50%?"),
+    ],
+)
+def test_search_finds_what_was_meant_first(client, name, first):
+    assert get(client, "search", name=name)[0]["id"] == first
+
+
+def test_search_is_bounded(client):
+    assert [row["matches"] for row in get(client, "search", name="pièces")] == [230] * 30
+    assert get(client, "search", name="_") == []
+
+
+def test_a_category_has_its_path_documents_and_words(client):
+    kayaks = get(client, "category", id="0110")
+    assert [step["name"] for step in kayaks["path"]] == ["Boats", "Kayaks"]
+    assert (kayaks["documents"], len(kayaks["examples"])) == (60, 5)
+    assert get(client, "category", id="p1")["examples"] == []
+    assert get(client, "category", id="' OR 1=1 --")["status"] == 404
+    words = {row["word"]: row["similar_words"] for row in get(client, "words", category="boats")}
+    assert {"kayak", "keel"} < set(words)
+    assert words["keel"][0] == get(client, "similar", word="Keel")[0]["word"]
+
+
 def test_findings_are_the_audit_with_short_texts_and_their_total(client, shop):
     reply = get(client, "findings")
     assert [row["id"] for row in reply["findings"]] == [row["id"] for row in shop.audit()]
@@ -55,7 +102,8 @@ def test_a_bad_decision_is_refused(editor, own_shop, change, status):
 
 
 def test_without_edit_nothing_is_written(own_shop, connect):
-    before, reader = set(own_shop.path.rglob("*")), connect(own_shop)
+    before = set(own_shop.path.rglob("*"))
+    reader = connect(own_shop)
     assert "--edit" in decide(reader).json()["detail"]
     assert reader.post("/review/undo", json={"decision": 1}).status_code == 403
     assert set(own_shop.path.rglob("*")) == before
@@ -84,7 +132,7 @@ def test_another_machine_needs_the_token(own_shop, connect):
     assert decide(by_name, headers={"host": "shop.example"}).status_code == 403
     remote = connect(own_shop, "192.0.2.1", edit=True, token=TOKEN)
     tries = [{}, {"authorization": "Bearer wrong"}, {"authorization": f"Bearer {TOKEN}"}]
-    assert [decide(remote, headers=it).status_code for it in tries] == [401, 401, 200]
+    assert [decide(remote, headers=headers).status_code for headers in tries] == [401, 401, 200]
     with pytest.raises(CosimError, match="12 or more"):
         connect(own_shop, edit=True, token="short")
 
@@ -94,22 +142,24 @@ def test_a_document_on_one_page_is_busy_for_the_others(editor):
         return get(editor, "document", id=id, page=page)["busy"]
 
     asked = [("a", "long"), ("b", "long"), ("a", "long"), ("a", "twin 1"), ("b", "long")]
-    assert [busy(*it) for it in asked] == [False, True, False, False, False]
+    assert [busy(page, id) for page, id in asked] == [False, True, False, False, False]
 
 
 def test_the_shortlist_has_only_todays_categories_likeliest_first(editor, own_shop):
     own_shop.ingest([{"id": "new", "text": "kayak paddle mast"}], unlabelled=True)
     options = get(editor, "document", id="new", offer=["p1", "gone"])["options"]
-    assert [it["id"] for it in options[:2]] == ["0110", "110"]
+    assert [option["id"] for option in options[:2]] == ["0110", "110"]
     assert options[0]["probability"] > options[1]["probability"]
     own_shop.revise([{"old": "0110", "new": new} for new in ("p1", "p2")])
-    assert "0110" not in [it["id"] for it in get(editor, "document", id="new")["options"]]
+    options = get(editor, "document", id="new")["options"]
+    assert "0110" not in [option["id"] for option in options]
 
 
 def test_the_gold_sample_is_drawn_from_what_the_queue_holds_back(editor, own_shop):
     own_shop.ingest([{"id": n, "text": f"keel {n}"} for n in range(200)], unlabelled=True)
-    drawn = [it["id"] for it in get(editor, "findings", kind="random", top=5)["findings"]]
-    assert set(drawn) <= {it["id"] for it in get(editor, "findings", kind="next")["findings"][-20:]}
+    drawn = get(editor, "findings", kind="random", top=5)["findings"]
+    held_back = get(editor, "findings", kind="next")["findings"][-20:]
+    assert {row["id"] for row in drawn} <= {row["id"] for row in held_back}
 
 
 def test_a_model_only_store_serves_but_is_not_edited(shop, connect, tmp_path):

@@ -1,6 +1,6 @@
 import pytest
 
-from cosimdb.server.limits import MAX_BODY
+from cosimdb.server.routes import MAX_BODY
 
 
 @pytest.mark.parametrize(
@@ -30,7 +30,8 @@ def test_other_host_names_can_be_allowed(shop, connect, names):
 @pytest.mark.parametrize("route", ["/classify", "/v1/projects/shop/suggest"])
 @pytest.mark.parametrize("chunked", [False, True])
 def test_a_large_body_is_refused(client, route, chunked):
-    body, form = b"a" * (MAX_BODY + 1), {"content-type": "application/x-www-form-urlencoded"}
+    body = b"a" * (MAX_BODY + 1)
+    form = {"content-type": "application/x-www-form-urlencoded"}
     response = client.post(route, content=iter([body]) if chunked else body, headers=form)
     assert ("content-length" in response.request.headers) != chunked
     assert response.status_code == 413

@@ -1,0 +1,238 @@
+"""The routes that the review page calls: the taxonomy, the queues of documents, and decisions.
+
+Ids are query parameters and not parts of a path, since they may hold any character.
+"""
+
+import time
+from collections.abc import Sequence
+from threading import Lock
+from typing import Annotated, Literal, NamedTuple
+
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from pydantic import BaseModel, ConfigDict, Field
+
+from cosimdb.records import Answer
+from cosimdb.server.routes import (
+    Rows,
+    Store,
+    StrictRoute,
+    Text,
+    json_response,
+    run_statement,
+    store_of,
+)
+from cosimdb.server.security import require_permission
+from cosimdb.store.schema import statement
+
+# The routes' docstrings state these three.
+CHILDREN_PER_PAGE = 200
+MAX_MATCHES = 30
+MAX_WORDS = 25
+
+DEFAULT_FINDINGS = 200
+MAX_FINDINGS = 5000
+EXCERPT_CHARACTERS = 200
+MAX_LABELS = 1000
+CLAIM_SECONDS = 120
+"""A longer claim gives a slow reviewer more time, but a closed page holds its document as long."""
+MAX_CLAIMS = 1000
+REVIEW_LISTS = ("random", "decisions")
+"""The kinds of findings whose statements are in sql/review/. The others are in sql/audit/."""
+
+category_router = APIRouter(prefix="/review", tags=["Categories"], route_class=StrictRoute)
+decision_router = APIRouter(prefix="/review", tags=["Review"], route_class=StrictRoute)
+
+Kind = Literal["next", "labels", "unfiled", "random", "decisions", "confusions", "thin"]
+Reviewer = Annotated[str | None, Field(max_length=100, description="Who decides, for the record.")]
+
+
+class Decision(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    id: Text = Field(description="A stored document's id.")
+    version: Text = Field(description="The document's version, from /review/document.")
+    labels: list[Text] = Field(max_length=MAX_LABELS, description="All its labels, as ids.")
+    gold: bool = Field(False, description="Move an unlabelled document to the gold sample.")
+    reviewer: Reviewer = None
+
+
+class Undoing(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    decision: int = Field(ge=1, lt=2**31, description="The decision's id.")
+    reviewer: Reviewer = None
+
+
+class _Claim(NamedTuple):
+    document_id: str
+    expires: float
+
+
+class DocumentClaims:
+    """Which document each open page shows, so that reviewers of one queue get different ones.
+
+    This only saves work. The document's version is what keeps them from overwriting each other.
+    """
+
+    def __init__(self) -> None:
+        self._by_page: dict[str, _Claim] = {}  # the oldest first
+        self._lock = Lock()
+
+    def claim(self, page: str, document_id: str) -> bool:
+        """End the page's last claim, and claim this document. Return False if another page has."""
+        now = time.monotonic()
+        with self._lock:
+            others = [
+                (other_page, claim)
+                for other_page, claim in self._by_page.items()
+                if other_page != page and claim.expires > now
+            ]
+            self._by_page = dict(others[-MAX_CLAIMS:])
+            if any(claim.document_id == document_id for claim in self._by_page.values()):
+                return False
+            self._by_page[page] = _Claim(document_id, now + CLAIM_SECONDS)
+            return True
+
+
+@category_router.get("/children")
+def children(
+    request: Request,
+    parent: Annotated[str | None, Query(description="A category's id. Default: the top.")] = None,
+    skip: Annotated[int, Query(ge=0, lt=2**31, description="How many to leave out.")] = 0,
+) -> Response:
+    """Up to 200 of the categories directly below `parent`. `siblings` counts them all."""
+    store = store_of(request)
+    rows = run_statement(store, "review/children", parent=parent, skip=skip, top=CHILDREN_PER_PAGE)
+    return json_response(rows)
+
+
+@category_router.get("/search")
+def search(request: Request, name: Annotated[str, Query(max_length=200)]) -> Response:
+    """Up to 30 categories whose name, synonyms or id hold all the words. `matches` counts all."""
+    rows = run_statement(store_of(request), "review/search", name=name.strip(), top=MAX_MATCHES)
+    return json_response(rows)
+
+
+@category_router.get("/names")
+def names(request: Request, id: Annotated[list[str], Query(default_factory=list)]) -> Response:
+    """The names of those ids that are categories now. The model may know others until a retrain."""
+    rows = run_statement(store_of(request), "review/names", ids=id)
+    return json_response(rows)
+
+
+@category_router.get("/category")
+def category(request: Request, id: str) -> Response:
+    """A category with its path, its count of documents and a few of them."""
+    rows = run_statement(store_of(request), "review/category", id=id)
+    if not rows:
+        raise HTTPException(404, f"No category has the id {id!r}.")
+    return json_response(rows[0])
+
+
+@category_router.get("/words")
+def best_words(request: Request, category: str) -> Response:
+    """The 25 words that best mark a category, each with words that are used like it."""
+    rows = run_statement(store_of(request), "review/best_words", category=category, top=MAX_WORDS)
+    return json_response(rows)
+
+
+@category_router.get("/similar")
+def similar(request: Request, word: str) -> Response:
+    """The words that are used like this one in each cluster, as `cosimdb similar` gives them."""
+    return json_response(store_of(request).similar(word))
+
+
+@decision_router.get("/findings")
+def findings(
+    request: Request,
+    kind: Kind = "labels",
+    top: Annotated[
+        int, Query(ge=1, le=MAX_FINDINGS, description="How many to give.")
+    ] = DEFAULT_FINDINGS,
+) -> Response:
+    """The first rows of `cosimdb audit` with texts cut short, and their `total`.
+
+    `random` lists unlabelled documents for the gold sample, and `decisions` the latest decisions.
+    """
+    store = store_of(request)
+    # Asked first, so that a change during the query makes the page ask again.
+    generation = store.review.generation()
+    name = f"review/{kind}" if kind in REVIEW_LISTS else f"audit/{kind}"
+    rows = run_statement(store, name, top=top)
+    total = len(rows) if len(rows) < top else _count_findings(store, name)
+    for row in rows:
+        if row.get("text"):
+            row["text"] = row["text"][:EXCERPT_CHARACTERS]
+    (labelling,) = run_statement(store, "review/several_labels")
+    return json_response({"findings": rows, "total": total, "generation": generation, **labelling})
+
+
+@decision_router.get("/document")
+def document(
+    request: Request,
+    id: str,
+    offer: Annotated[list[str], Query(default_factory=list, description="More ids to offer.")],
+    page: Annotated[str, Query(max_length=40, description="Names the page that shows it.")] = "",
+) -> Response:
+    """A document as decided so far, with its `version` and a shortlist of `options`.
+
+    It is `busy` if another page has shown it in the last two minutes.
+    """
+    store = store_of(request)
+    generation = store.review.generation()
+    stored = store.review.look(id)
+    is_free = request.app.state.claims.claim(page, id) if page else True
+    answer = store.classify_text(stored["text"], fields=stored["fields"], warn=False)
+    return json_response(
+        {
+            "generation": generation,
+            **stored,
+            "busy": not is_free,
+            "options": _shortlist(store, stored["labels"], answer, offer),
+            "calibrated": answer.get("calibrated", True),
+        }
+    )
+
+
+@decision_router.post("/decide", dependencies=[Depends(require_permission)])
+def decide(decision: Decision, request: Request) -> Response:
+    """Store a decision; it is on the disk when the reply comes. Status 409 if it is stale."""
+    return json_response(store_of(request).review.decide(**decision.model_dump()))
+
+
+@decision_router.post("/undo", dependencies=[Depends(require_permission)])
+def undo(undoing: Undoing, request: Request) -> Response:
+    """Take a decision back. Status 409 if its document has changed since."""
+    return json_response(store_of(request).review.undo(**undoing.model_dump()))
+
+
+@decision_router.get("/generation")
+def generation(request: Request) -> Response:
+    """A name that changes with each ingest or retrain. The page asks it every two seconds."""
+    return json_response({"generation": store_of(request).review.generation()})
+
+
+def _count_findings(store: Store, name: str) -> int:
+    """Return how many rows a statement gives when its `top` sets no limit."""
+    query = statement(name).rstrip().rstrip(";")
+    (row,) = store.sql(f"SELECT count(*) AS total FROM ({query})", {"top": None})
+    return row["total"]
+
+
+def _shortlist(
+    store: Store, labels: Sequence[str], answer: Answer, offered_ids: Sequence[str]
+) -> Rows:
+    """Return the categories that a reviewer is offered for a document, the likeliest first.
+
+    They are its labels, the offered ids and the answer's candidates, less those that the taxonomy
+    no longer has.
+    """
+    candidates = answer["candidates"] if answer["labels"] else []
+    probabilities = {candidate["category"]: candidate["probability"] for candidate in candidates}
+    ids = list(dict.fromkeys([*labels, *offered_ids, *probabilities]))
+    if labels:  # the model has learnt them, so its figures would only repeat them
+        probabilities = {}
+    current = {row["id"]: row for row in run_statement(store, "review/names", ids=ids)}
+    options = [current[id] | {"probability": probabilities.get(id)} for id in ids if id in current]
+    options.sort(key=lambda option: option["probability"] or 0, reverse=True)
+    return options
