@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        """Loaded on first use, so that `cosimdb --help` does not wait for numba or DuckDB."""
+        """Import a public name on first use, so that `--help` waits for no heavy library."""
         if name in ("Store", "open"):
             from cosimdb.api import store
 

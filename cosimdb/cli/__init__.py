@@ -4,32 +4,35 @@ import gc
 import os
 import sys
 
-from cosimdb.cli import classifying, inspecting, updating
+from cosimdb.cli import commands  # noqa: F401 - importing it adds the commands to `app`
 from cosimdb.cli.application import app
-from cosimdb.cli.interrupts import ending_cleanly
+from cosimdb.cli.interrupts import exit_on_signal
 from cosimdb.cli.terminal import say, show_log
 from cosimdb.errors import CosimError, StoreBusyError
 
-__all__ = ["app", "classifying", "inspecting", "main", "updating"]
+__all__ = ["app", "main"]
 
-FAILED, BUSY = 1, 75
+EXIT_FAILED = 1
+EXIT_BUSY = 75  # EX_TEMPFAIL in sysexits.h: try again later
 
 
 def main() -> None:
+    """Run the command in `sys.argv`, and exit. An error that the user can mend gives one line."""
     gc.set_threshold(200_000, 20, 50)  # millions of small records pass through, in no cycles
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     show_log()
     try:
-        with ending_cleanly():
+        with exit_on_signal():
             app(prog_name="cosimdb")
     except CosimError as error:
         say(f"error: {error}")
-        sys.exit(BUSY if isinstance(error, StoreBusyError) else FAILED)
+        sys.exit(EXIT_BUSY if isinstance(error, StoreBusyError) else EXIT_FAILED)
     except OSError as error:
-        say(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
-        sys.exit(FAILED)
+        cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        say(f"error: {cause}")
+        sys.exit(EXIT_FAILED)
     except MemoryError:
         say("error: out of memory. The store is unchanged.")
-        sys.exit(FAILED)
+        sys.exit(EXIT_FAILED)
     finally:
         gc.freeze()  # spares the exit a last collection

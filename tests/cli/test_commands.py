@@ -14,7 +14,8 @@ import typer
 import cosimdb
 from cosimdb import reports
 from cosimdb.cli import app
-from cosimdb.readers.layout import Layout
+from cosimdb.options import ClassifyOptions
+from cosimdb.readers.layout import Layout, flag
 from tests import shop
 from tests.shop import row
 
@@ -38,20 +39,33 @@ def lines(text):
 
 
 def write_lines(path, rows):
-    path.write_text("".join(json.dumps(it) + "\n" for it in rows))
+    path.write_text("".join(json.dumps(record) + "\n" for record in rows))
     return path
 
 
+def flags_of(command):
+    parameters = typer.main.get_command(app).commands[command].params
+    return {name for parameter in parameters for name in parameter.opts}
+
+
+def run_and_list_imports(*arguments):
+    """Run a command in a process of its own, and return its output and the modules it loaded."""
+    command = [sys.executable, "-Ximporttime", "-m", "cosimdb", *arguments]
+    ran = subprocess.run(command, capture_output=True, text=True, check=True)
+    return ran.stdout, {line.split("|")[-1].strip() for line in ran.stderr.splitlines()}
+
+
 def test_the_main_job(cli, tmp_path):
-    store, edges = tmp_path / "store", shop.write_pairs(tmp_path / "edges.tsv", shop.EDGES)
+    store = tmp_path / "store"
+    edges = shop.write_pairs(tmp_path / "edges.tsv", shop.EDGES)
     train = write_lines(tmp_path / "train.jsonl", shop.documents())
     test = write_lines(tmp_path / "test.jsonl", shop.documents(2, seed=1))
     assert "72 added" in cli("ingest", store, train, "--hierarchy", edges).err
-    assert (
-        json.loads(cli("retrain", store, "--json", "--set", "max_clusters=3").out)["clusters"] == 3
-    )
+    retrained = cli("retrain", store, "--json", "--set", "max_clusters=3")
+    assert json.loads(retrained.out)["clusters"] == 3
     answers = lines(cli("classify", store, test, "--top", 1).out)
-    assert [it["labels"] for it in answers] == [it["labels"] for it in shop.documents(2, seed=1)]
+    expected = [document["labels"] for document in shop.documents(2, seed=1)]
+    assert [answer["labels"] for answer in answers] == expected
     assert answers[0]["candidates"][0]["path"] == ["boats", "kayak"]
     assert json.loads(cli("evaluate", store, test, "--json").out)["accuracy"] == 1
     assert "accuracy at level 1" in cli("evaluate", store, test).out
@@ -63,13 +77,14 @@ def test_the_main_job(cli, tmp_path):
 def test_documents_come_from_stdin(store, cli):
     assert cli("ingest", store.path, "-", stdin=json.dumps(row("x", "oar", "canoe"))).code == 0
     answers = lines(cli("classify", store.path, stdin="a kayak\nsome lemon\n").out)
-    assert [it["labels"] for it in answers] == [["kayak"], ["lemon"]]
+    assert [answer["labels"] for answer in answers] == [["kayak"], ["lemon"]]
     assert cli("classify", store.path, "-", stdin="")[:2] == (0, "")
 
 
 def test_dry_runs_change_nothing(store, cli, tmp_path):
     store.delete("kayak-0-0")
-    file, before = write_lines(tmp_path / "in.jsonl", [row("x", "oar", "canoe")]), store.status()
+    file = write_lines(tmp_path / "in.jsonl", [row("x", "oar", "canoe")])
+    before = store.status()
     crosswalk = shop.write_pairs(tmp_path / "crosswalk.tsv", [("kayak", "canoe")])
     for command, *files in (["ingest", file], ["retrain"], ["revise", crosswalk]):
         assert "nothing was changed" in cli(command, store.path, *files, "--dry-run").err
@@ -161,36 +176,36 @@ def test_an_empty_result_as_csv_has_its_header(shops, cli, arguments, header):
 def test_odd_labels_come_back_as_typed(empty, cli, tmp_path, suffix):
     rows = [row(f"0{n}", f"{chr(97 + n) * 5}", label) for n, label in enumerate(ODD_LABELS)]
     empty.ingest(rows)
-    file, out, second = tmp_path / f"in.{suffix}", tmp_path / f"out.{suffix}", tmp_path / "second"
+    file = tmp_path / f"in.{suffix}"
+    out = tmp_path / f"out.{suffix}"
+    second = tmp_path / "second"
     cli("sql", empty.path, "SELECT id, text, labels FROM documents ORDER BY id", "-o", file)
     assert cli("ingest", second, file).code == cli("retrain", second).code == 0
     assert shop.contents(cosimdb.open(second)) == shop.contents(empty)
     cli("classify", second, file, "-o", out)
     if suffix == "jsonl":
-        found = [it["candidates"][0] for it in lines(out.read_text())]
+        found = [answer["candidates"][0] for answer in lines(out.read_text())]
     elif suffix == "csv":
         found = csv.DictReader(out.read_text("utf-8-sig").splitlines())
     else:
         found = pyarrow.parquet.read_table(out).to_pylist()
-    assert [it["category"] for it in found] == ODD_LABELS
+    assert [candidate["category"] for candidate in found] == ODD_LABELS
 
 
 def test_markup_and_formulas_stay_text(empty, cli, tmp_path):
     rows = [row(text, f"{text} \x1b[2J", str(n)) for n, text in enumerate(HOSTILE)]
-    empty.ingest(rows, hierarchy=[{"id": str(n), "name": it} for n, it in enumerate(HOSTILE)])
+    empty.ingest(rows, hierarchy=[{"id": str(n), "name": name} for n, name in enumerate(HOSTILE)])
     empty.retrain()
-    file, page = write_lines(tmp_path / "in.jsonl", rows), tmp_path / "report.html"
+    file = write_lines(tmp_path / "in.jsonl", rows)
+    page = tmp_path / "report.html"
     table = cli("classify", empty.path, file, "--format", "table", "--explain").out
     assert "[red]x[/red]" in table and "\x1b" not in table
     sheet = csv.reader(io.StringIO(cli("classify", empty.path, file, "--format", "csv").out))
     assert not any(cell.startswith("=") for cells in sheet for cell in cells)
     cli("evaluate", empty.path, file, "--report", page)
     assert "<script>alert" not in page.read_text() and "&lt;script" in page.read_text()
-    assert (
-        cli("similar", empty.path, HOSTILE[1]).code
-        == cli("delete", empty.path, HOSTILE[1]).code
-        == 0
-    )
+    assert cli("similar", empty.path, HOSTILE[1]).code == 0
+    assert cli("delete", empty.path, HOSTILE[1]).code == 0
     assert sorted(shop.labels_of(empty)) == sorted({*HOSTILE} - {HOSTILE[1]})
 
 
@@ -203,10 +218,21 @@ def test_a_closed_pipe_ends_the_command_quietly(shops):
 
 
 def test_help_loads_no_heavy_library():
-    ran = subprocess.run([COMMAND[0], "-Ximporttime", *COMMAND[1:], "--help"], capture_output=True)
-    loaded = {line.rpartition("|")[2].strip() for line in ran.stderr.decode().splitlines()}
-    assert b"classify" in ran.stdout and "typer" in loaded
+    out, loaded = run_and_list_imports("--help")
+    assert "classify" in out and "typer" in loaded
     assert not loaded & {"numpy", "numba", "duckdb", "h5py", "pyarrow"}
+
+
+def test_a_plain_answer_loads_neither_duckdb_nor_sparse_matrices(empty):
+    empty.ingest(shop.documents())
+    empty.retrain()
+    arguments = ["classify", empty.path, "--text", "x"]
+    subprocess.run(
+        [*COMMAND, *arguments], capture_output=True, check=True
+    )  # it may have to compile
+    out, loaded = run_and_list_imports(*arguments)
+    assert len(lines(out)) == 1 and "numpy" in loaded
+    assert not loaded & {"duckdb", "scipy.sparse"}  # numba imports the bare package scipy
 
 
 def test_neither_threads_nor_row_order_nor_hash_seed_changes_an_answer(vague, tmp_path):
@@ -222,13 +248,33 @@ def test_the_version_is_that_of_the_package(cli):
     assert cli("--version")[:2] == (0, f"cosimdb {cosimdb.__version__}\n")
 
 
+def test_every_classify_option_is_an_option_of_the_command():
+    assert {flag(option.name) for option in fields(ClassifyOptions)} <= flags_of("classify")
+
+
+@pytest.mark.parametrize(
+    ("command", "option"),
+    [
+        ("classify", "--code-scheme"),
+        ("evaluate", "--code-scheme"),
+        ("compare", "--code-scheme"),
+        ("revise", "--label-column"),
+    ],
+)
+def test_a_command_takes_no_option_for_an_input_that_it_does_not_read(cli, command, option):
+    assert option in flags_of("ingest")
+    code, _, err = cli(command, "store", "in.csv", option, "none")
+    assert code == 2 and "No such option" in err and option in err
+
+
 def test_every_option_is_a_python_keyword():
-    opening = {*inspect.signature(cosimdb.open).parameters, *(it.name for it in fields(Layout))}
+    shared = set(inspect.signature(cosimdb.open).parameters)
+    shared |= {option.name for option in fields(Layout)}
     for name, command in typer.main.get_command(app).commands.items():
-        owner = cosimdb if name == "warm" else cosimdb.Store
-        methods = [name, "classify_rows"] if name == "classify" else [name]
-        own = (inspect.signature(getattr(owner, it)).parameters for it in methods)
-        keywords = opening.union(*own)
+        function = cosimdb.warm if name == "warm" else getattr(cosimdb.Store, name)
+        keywords = shared | set(inspect.signature(function).parameters)
+        if name == "classify":
+            keywords |= {option.name for option in fields(ClassifyOptions)}
         for option in command.params:
             if option.param_type_name == "option" and option.opts != ["--json"]:
                 word = option.opts[-1][2:].replace("-", "_")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from cosimdb.cli import updating
+from cosimdb.cli import commands
 from cosimdb.commands import evaluate
 from cosimdb.writers import rows
 from tests import shop
@@ -100,7 +100,7 @@ def test_a_report_that_fails_halfway_leaves_the_earlier_one(cli, monkeypatch):
 
 
 def test_a_failure_after_the_change_does_not_exit_with_1(store, cli, monkeypatch):
-    monkeypatch.setattr(updating, "print_json", no_space)
+    monkeypatch.setattr(commands, "print_json", no_space)
     code, _, err = cli("ingest", "store", "in.csv", "--json")
     assert code == 3 and "the work is done" in err
     assert "x" in shop.labels_of(store)
