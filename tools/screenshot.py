@@ -32,28 +32,30 @@ def main() -> None:
     with TemporaryDirectory() as scratch:
         store = cosimdb.open(Path(scratch) / "outdoor-shop")
         store.ingest(DOCS / "example/products.csv", hierarchy=DOCS / "example/taxonomy.csv")
-        store.ingest(
-            [{"id": id, "text": it} for id, it in enumerate(ARRIVALS, 301)], unlabelled=True
-        )
+        arrivals = [{"id": id, "text": text} for id, text in enumerate(ARRIVALS, 301)]
+        store.ingest(arrivals, unlabelled=True)
         store.retrain()
         command = [sys.executable, "-m", "cosimdb", "serve", str(store.path), "--edit"]
         with serving(command, Path(scratch)) as port:
-            picture = photograph(f"http://{HOST}:{port}/#audit/next")
-    Image.open(BytesIO(picture)).quantize(128).save(DOCS / "review.png", optimize=True)
+            picture = take_screenshot(f"http://{HOST}:{port}/#audit/next")
+    Image.open(BytesIO(picture)).quantize(colors=128).save(DOCS / "review.png", optimize=True)
 
 
-def photograph(address: str) -> bytes:
+def take_screenshot(address: str) -> bytes:
+    """Return a PNG of the queue, with one document decided and another one open."""
+    decided = ARRIVALS[2]
+    opened = ARRIVALS[0]
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1180, "height": 700})
         page.goto(address)
-        page.click(f"#findings >> text={ARRIVALS[2]}")
-        page.wait_for_selector(f"#finding >> text={ARRIVALS[2]}")
+        page.click(f"#findings >> text={decided}")
+        page.wait_for_selector(f"#finding >> text={decided}")
         page.keyboard.press("a")
         page.wait_for_selector("#findings >> text=decided")
-        page.click(f"#findings >> text={ARRIVALS[0]}")
-        page.wait_for_selector(f"#finding >> text={ARRIVALS[0]}")
-        page.mouse.move(0, 0)
+        page.click(f"#findings >> text={opened}")
+        page.wait_for_selector(f"#finding >> text={opened}")
+        page.mouse.move(0, 0)  # so that nothing shows as hovered
         return page.screenshot(full_page=True)
 
 

@@ -26,9 +26,13 @@ import orjson
 import cosimdb
 from tools.corpora import Corpus, Example, find_corpora, read_examples
 
-HOST, PROJECT, TOP = "127.0.0.1", "corpus", 5
-WARM_SECONDS, START_SECONDS = 2, 300
-READY = f"GET /v1/projects HTTP/1.1\r\nHost: {HOST}\r\n\r\n".encode()
+HOST = "127.0.0.1"
+PROJECT = "corpus"
+TOP = 5
+WARM_UP_SECONDS = 2
+START_TIMEOUT_SECONDS = 300
+READY_REQUEST = f"GET /v1/projects HTTP/1.1\r\nHost: {HOST}\r\n\r\n".encode()
+CONTENT_LENGTH = re.compile(rb"content-length: (\d+)", re.IGNORECASE)
 ANNIF_PROJECT = f"""[{PROJECT}]
 name={PROJECT}
 language=en
@@ -53,27 +57,32 @@ def main() -> None:
     (corpus,) = find_corpora(options.corpus)
     texts = [example.text for example in read_examples(corpus.test)]
 
-    def measure(server: str, port: int, route: str) -> None:
-        requests = list(map(ROUTES[route], texts))
-        asyncio.run(load(port, requests, options.connections, WARM_SECONDS))
-        rate, delays = asyncio.run(load(port, requests, options.connections, options.seconds))
-        median, slowest = (1000 * quantiles(delays, n=100)[n] for n in (49, 98))
-        print(f"| {server} | `{route}` | {rate:,.0f} | {median:.1f} | {slowest:.1f} |", flush=True)
+    def print_row(server: str, port: int, route: str) -> None:
+        requests = [REQUEST_MAKERS[route](text) for text in texts]
+        asyncio.run(send_requests(port, requests, options.connections, WARM_UP_SECONDS))
+        rate, delays = asyncio.run(
+            send_requests(port, requests, options.connections, options.seconds)
+        )
+        percentiles = quantiles(delays, n=100)
+        median = 1000 * percentiles[49]
+        slow = 1000 * percentiles[98]
+        print(f"| {server} | `{route}` | {rate:,.0f} | {median:.1f} | {slow:.1f} |", flush=True)
 
     print(HEADER)
     with TemporaryDirectory() as scratch:
-        with serving(train_cosimdb(corpus, Path(scratch)), Path(scratch)) as port:
-            for route in ROUTES:
-                measure("cosimdb", port, route)
+        folder = Path(scratch)
+        with serving(train_cosimdb(corpus, folder), folder) as port:
+            for route in REQUEST_MAKERS:
+                print_row("cosimdb", port, route)
         if options.annif:
-            command = train_annif(corpus, options.annif.absolute(), Path(scratch))
-            for workers, name in enumerate(("1 worker", "2 workers"), 1):
-                with serving([*command, "--workers", str(workers)], Path(scratch)) as port:
-                    measure(f"Annif with Omikuji, {name}", port, "suggest")
+            command = train_annif(corpus, options.annif.absolute(), folder)
+            for workers, name in ((1, "1 worker"), (2, "2 workers")):
+                with serving([*command, "--workers", str(workers)], folder) as port:
+                    print_row(f"Annif with Omikuji, {name}", port, "suggest")
 
 
 def train_cosimdb(corpus: Corpus, folder: Path) -> list[str]:
-    """Returns the command that serves the model."""
+    """Train a store in the folder, and return the command that serves it."""
     store = cosimdb.open(folder / PROJECT)
     store.ingest(*corpus.train, hierarchy=corpus.hierarchy, names=corpus.names)
     store.retrain()
@@ -81,16 +90,15 @@ def train_cosimdb(corpus: Corpus, folder: Path) -> list[str]:
 
 
 def train_annif(corpus: Corpus, annif: Path, folder: Path) -> list[str]:
-    """Returns the command that serves the model."""
+    """Train an Annif project in the folder, and return the command that serves it."""
     examples = list(read_examples(*corpus.train))
     labels = sorted({label for example in examples for label in example.labels})
     (folder / "projects.cfg").write_text(ANNIF_PROJECT)
-    (folder / "categories.tsv").write_text("".join(f"{uri(id)}\t{id}\n" for id in labels), "utf-8")
+    vocabulary = "".join(f"{uri(label)}\t{label}\n" for label in labels)
+    (folder / "categories.tsv").write_text(vocabulary, "utf-8")
     (folder / "train.tsv").write_text("".join(map(annif_line, examples)), "utf-8")
-    for step in (
-        "load-vocab --language en categories categories.tsv",
-        f"train {PROJECT} train.tsv",
-    ):
+    steps = ["load-vocab --language en categories categories.tsv", f"train {PROJECT} train.tsv"]
+    for step in steps:
         done = subprocess.run([annif, *step.split()], cwd=folder, capture_output=True, text=True)
         if done.returncode:
             sys.exit(f"annif {step} failed:\n{done.stderr}")
@@ -102,11 +110,15 @@ def uri(label: str) -> str:
 
 
 def annif_line(example: Example) -> str:
-    return " ".join(example.text.split()) + "\t" + " ".join(map(uri, example.labels)) + "\n"
+    """Return an example as a line of Annif's TSV format for short texts."""
+    text = " ".join(example.text.split())
+    subjects = " ".join(map(uri, example.labels))
+    return f"{text}\t{subjects}\n"
 
 
 @contextmanager
 def serving(command: list[str], folder: Path) -> Iterator[int]:
+    """Run a server's command in the folder, and yield its port once it answers."""
     with socket.create_server((HOST, 0)) as probe:
         port = probe.getsockname()[1]
     environment = os.environ | {"ANNIF_CONFIG": "annif.default_config.ProductionConfig"}
@@ -119,18 +131,19 @@ def serving(command: list[str], folder: Path) -> Iterator[int]:
         ) as server,
     ):
         try:
-            if not starts(server, port):
+            if not wait_until_ready(server, port):
                 sys.exit(f"{command[0]} did not start:\n{log.read_text()}")
             yield port
         finally:
             server.terminate()
 
 
-def starts(server: subprocess.Popen, port: int) -> bool:
-    deadline = time.monotonic() + START_SECONDS
+def wait_until_ready(server: subprocess.Popen, port: int) -> bool:
+    """Return True once the server answers, or False if it ends or takes too long."""
+    deadline = time.monotonic() + START_TIMEOUT_SECONDS
     while server.poll() is None and time.monotonic() < deadline:
         try:
-            asyncio.run(load(port, [READY], 1, 0.1))
+            asyncio.run(send_requests(port, [READY_REQUEST], connections=1, seconds=0.1))
             time.sleep(3)  # for the other workers
             return True
         except ConnectionError:
@@ -152,18 +165,25 @@ def post(path: str, media_type: str, body: bytes) -> bytes:
     return f"POST {path} HTTP/1.1\r\n{headers}\r\n\r\n".encode() + body
 
 
-async def load(
+async def send_requests(
     port: int, requests: list[bytes], connections: int, seconds: float
 ) -> tuple[float, list[float]]:
-    """Requests a second, and each one's delay. Bare sockets leave the cores to the server."""
-    start, queue, delays = time.perf_counter(), cycle(requests), []
+    """Send the requests over and over. Return the requests a second, and each one's delay.
+
+    This uses bare sockets, since an HTTP library would take the cores from the server.
+    """
+    start = time.perf_counter()
+    queue = cycle(requests)
+    delays = []
 
     async def client() -> None:
         reader, writer = await asyncio.open_connection(HOST, port)
-        while (sent := time.perf_counter()) < start + seconds:
+        while time.perf_counter() < start + seconds:
+            sent = time.perf_counter()
             writer.write(next(queue))
             head = await reader.readuntil(b"\r\n\r\n")
-            body = await reader.readexactly(int(re.findall(rb"(?i)content-length: (\d+)", head)[0]))
+            length = int(CONTENT_LENGTH.findall(head)[0])
+            body = await reader.readexactly(length)
             if not head.startswith(b"HTTP/1.1 200"):
                 raise RuntimeError(f"a request failed: {head + body!r}")
             delays.append(time.perf_counter() - sent)
@@ -173,7 +193,7 @@ async def load(
     return len(delays) / (time.perf_counter() - start), delays
 
 
-ROUTES: dict[str, Callable[[str], bytes]] = {
+REQUEST_MAKERS: dict[str, Callable[[str], bytes]] = {
     "classify": classify_request,
     "suggest": suggest_request,
 }
