@@ -10,11 +10,11 @@ from cosimdb.cosim.clusters import (
     build_clusters,
     cohesion,
     merge,
-    one_home,
     split_by_words,
     update_clusters,
+    without_overlap,
 )
-from cosimdb.kernels.ragged import Csr, Lists
+from cosimdb.kernels.ragged import Lists
 
 # Each list holds a category's parents.
 TREE = [[5], [5], [5], [6], [6], [7], [7], []]
@@ -25,20 +25,23 @@ def hierarchy(parents, documents=None):
     inner = {parent for above in parents for parent in above}
     leaves = np.array([number not in inner for number in range(len(parents))])
     documents = leaves * 2 if documents is None else np.array(documents)
-    ids, answerable = list(map(str, range(len(parents)))), leaves | (documents > 0)
+    ids = list(map(str, range(len(parents))))
+    answerable = leaves | (documents > 0)
     digests = np.ones(len(ids), np.uint64)
     return Categories(ids, ids, Lists.of(parents), documents.astype(np.int32), answerable, digests)
 
 
 def vectors(words):
-    lists = Lists.of(words)
-    return Csr(*lists, np.ones(len(lists.items), np.float32))
+    return Lists.of(words).ones()
 
 
 def build(tree, words, max_clusters=0, max_documents=1000, overlapping_clusters=False):
-    """A category has its own words, and those of all below it."""
-    below = ([words[n] for n in answers if n < len(words)] for answers in tree.answers_below)
-    rows = vectors([sorted(set().union(*some)) for some in below])
+    """Return the clusters, where a category has its own words and those of all below it."""
+    inherited = []
+    for answers in tree.answers_below:
+        below = [words[answer] for answer in answers if answer < len(words)]
+        inherited.append(sorted(set().union(*below)))
+    rows = vectors(inherited)
     return sorted(build_clusters(tree, rows, max_clusters, max_documents, overlapping_clusters))
 
 
@@ -82,11 +85,11 @@ def test_a_child_stays_a_cluster_until_all_its_parents_are_in_one():
     assert merge(heavy_second_parent, np.ones(5), 0, 10) == {3: [0, 1], 4: [1, 2]}
 
 
-def test_custody_is_shared_only_when_asked():
+def test_clusters_overlap_only_when_asked():
     words = [[0], [1], [2]]
     assert build(hierarchy(DAG), words, 2, overlapping_clusters=True) == [[0, 1], [1, 2]]
     assert build(hierarchy(DAG), words, 2) in ([[0], [1, 2]], [[0, 1], [2]])
-    assert one_home({1: [1], 3: [0, 1], 4: [1, 2, 5]}) == {3: [0], 4: [1, 2, 5]}
+    assert without_overlap({1: [1], 3: [0, 1], 4: [1, 2, 5]}) == {3: [0], 4: [1, 2, 5]}
 
 
 def test_an_inner_category_with_documents_is_a_member():
@@ -114,7 +117,7 @@ def hierarchies(draw):
 
 @given(hierarchies(), st.integers(0, 4), st.booleans())
 def test_every_answer_is_in_a_cluster_within_the_limit(tree, max_clusters, overlapping_clusters):
-    words = [[number % 3] * bool(size) for number, size in enumerate(tree.documents)]
+    words = [[number % 3] if size else [] for number, size in enumerate(tree.documents)]
     clusters = build(tree, words, max_clusters, 8, overlapping_clusters)
     members = [category for cluster in clusters for category in cluster]
     assert set(members) == set(np.flatnonzero(tree.answerable))
