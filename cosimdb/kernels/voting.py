@@ -6,7 +6,7 @@ import numpy as np
 
 from cosimdb.kernels.jit import inline, kernel
 from cosimdb.kernels.ragged import Csr, Lists
-from cosimdb.kernels.sparse import add_row, dot_row, entries, largest, multiply_row
+from cosimdb.kernels.sparse import dot_row, entries, largest, multiply_row
 
 _LARGEST_FRACTION = 0.99
 """Keeps the fraction that breaks ties from rounding up to a whole vote."""
@@ -25,15 +25,6 @@ class Poll(NamedTuple):
     categories: np.ndarray
     strengths: np.ndarray
     median_labels: np.ndarray  # the median number of labels that its voters have, and at least 1
-
-
-@kernel
-def dense_product(left: Csr, right: Csr, width: int) -> np.ndarray:
-    total = np.zeros((len(left.starts) - 1, width), np.float32)
-    for row in range(len(total)):
-        for entry in entries(left.starts, row):
-            add_row(right, left.columns[entry], left.values[entry], total[row])
-    return total
 
 
 @kernel

@@ -1,6 +1,22 @@
-"""The first decision: which clusters a document is sent to."""
+"""The first decision of the paper's section 4: which clusters a document is sent to.
 
-from typing import NamedTuple
+A document x goes to the clusters whose W_C, as a vector w of word scores, is the most similar by
+the paper's equation 3:
+
+    similarity(x, w)ᵏ = x∘ᵏ · SC · w∘ᵏᵀ / (‖x‖ × ‖w‖)    where ‖v‖² = v∘ᵏ · SC · v∘ᵏᵀ
+
+Here ∘ᵏ raises each entry to the power k. The paper routes by the cosine, for which k is 1 and SC is
+the identity. `routing=chisim` learns an SC from the W_C of all the clusters.
+
+Neither ‖x‖ nor the root changes the order of the clusters. So the router stores SC · w∘ᵏᵀ / ‖w‖ for
+each, and routing is one matrix product.
+
+With more than two `levels`, the clusters are joined into groups, and those into larger groups.
+Clusters and groups are the *nodes* of a tree, which a document descends from the top.
+"""
+
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,153 +24,208 @@ from cosimdb.cosim.clusters import split_by_words
 from cosimdb.cosim.word_scores import Selection
 from cosimdb.kernels import ragged
 from cosimdb.kernels.ragged import Csr, Lists
-from cosimdb.kernels.voting import dense_product
+from cosimdb.kernels.sparse import compact_columns
 from cosimdb.paper.voters import word_similarities
-from cosimdb.paper.words import CLUSTER_WORDS, WordCounts
+from cosimdb.paper.words import DEFAULT_CLUSTER_WORDS, WordCounts
 from cosimdb.settings import Settings
 from cosimdb.signals.combined import Batch
 from cosimdb.store.segments import Reader, Writer
 
-MOST_CELLS = 4_000_000
+MOST_CHISIM_NODES = 2000
+"""χ-Sim learns the router's SC from no more nodes than this. Its memory grows with their square."""
+MOST_SCORES = 4_000_000
+"""About so many are computed at once. More take more memory, in fewer matrix products."""
+ROOT = -1
+"""The parent of the top level's nodes."""
 
 
 class Router(NamedTuple):
-    """Its nodes are the clusters and then, with more than two levels, groups of them."""
+    """The nodes are numbered level by level, and the clusters come first."""
 
     weights: Csr  # terms × nodes
-    owed: Csr  # the part of each weight that goes when one of the node's documents is left out
-    homes: Csr  # categories × nodes: 1 where the node holds the category
-    levels: np.ndarray  # where each level's nodes start
-    parents: np.ndarray
+    corrections: Csr  # the part of each weight that one of the node's own documents accounts for
+    membership: Csr  # categories × nodes: 1 where the node holds the category
+    level_starts: np.ndarray  # the first node of each level, and then the number of nodes
+    parents: np.ndarray  # for each node
 
-
-def route(router: Router, batch: Batch, settings: Settings) -> np.ndarray:
-    """For each document the nearest clusters, padded with -1."""
-    count = len(batch.keys)
-    routes = np.full((count, min(settings.routes, router.levels[1])), -1, np.int32)
-    step = MOST_CELLS // (len(router.parents) + 1) + 1
-    for first in range(0, count, step):
-        span = first, min(first + step, count)
-        part = batch.terms.between(*span), batch.labels.between(*span)
-        routes[slice(*span)] = _descend(
-            router, _closeness(router, *part, settings), settings.routes
-        )
-    return routes
-
-
-def power(settings: Settings) -> float:
-    """The cosine is equation 3 with a pseudo-norm of 1 and no similar words."""
-    return settings.pseudo_norm if settings.routing == "chisim" else 1.0
-
-
-def _closeness(router: Router, vectors: Csr, labels: Lists, settings: Settings) -> np.ndarray:
-    nodes = len(router.parents)
-    vectors = vectors._replace(values=vectors.values ** power(settings))
-    closeness = dense_product(vectors, router.weights, nodes)
-    if len(labels.items):
-        filed = Csr(*labels, np.ones(len(labels.items), np.float32))
-        at_home = dense_product(filed, router.homes, nodes) > 0
-        closeness -= at_home * dense_product(vectors, router.owed, nodes)
-    return closeness
-
-
-def _descend(router: Router, closeness: np.ndarray, routes: int) -> np.ndarray:
-    """Keep the best nodes of each level, from among the children of those kept above."""
-    rows = np.arange(len(closeness))[:, None]
-    kept = np.zeros((len(closeness), len(router.parents) + 1), bool)
-    kept[:, -1] = True  # the root
-    for first, stop in zip(router.levels[-2::-1], router.levels[:0:-1], strict=True):
-        open_to = closeness[:, first:stop] * kept[:, router.parents[first:stop]]
-        best = np.argsort(-open_to, axis=1, kind="stable")[:, :routes]
-        kept[rows, first + best] = open_to[rows, best] > 0
-    return np.where(kept[rows, best], best, -1)
-
-
-def save_router(router: Router, writer: Writer) -> None:
-    writer.table("weights", router.weights)
-    writer.training.table("owed", router.owed)
-    writer.training.table("homes", router.homes)
-    writer.array("levels", router.levels)
-    writer.array("parents", router.parents)
+    @property
+    def node_count(self) -> int:
+        return len(self.parents)
 
 
 def load_router(reader: Reader) -> Router:
     return Router(
-        reader.table("weights", Csr.empty(0)),
-        reader.training.table("owed", Csr.empty(0)),
-        reader.training.table("homes", Csr.empty(0)),
-        reader.array("levels", np.int64),
-        reader.array("parents", np.int64),
+        weights=reader.table("weights", Csr.empty(0)),
+        corrections=reader.training.table("owed", Csr.empty(0)),
+        membership=reader.training.table("homes", Csr.empty(0)),
+        level_starts=reader.array("levels", np.int64),
+        parents=reader.array("parents", np.int64),
     )
 
 
-MOST_NODES = 2000
-"""χ-Sim for routing learns from no more clusters than this."""
+def save_router(router: Router, writer: Writer) -> None:
+    writer.table("weights", router.weights)
+    writer.training.table("owed", router.corrections)
+    writer.training.table("homes", router.membership)
+    writer.array("levels", router.level_starts)
+    writer.array("parents", router.parents)
 
 
 def fit_router(counts: WordCounts, clusters: Lists, settings: Settings) -> Router:
-    members, selected, parents = _build_levels(counts, clusters, settings)
-    nodes, terms = ragged.stack(members), len(counts.support)
-    weights, owed = zip(*(_weigh(words, settings) for words in selected), strict=True)
-    holding = Csr(*nodes, np.ones(len(nodes.items), np.float32))
+    """Return the router for some clusters, which are lists of categories."""
+    levels, parents = _build_levels(counts, clusters, settings)
+    weights = []
+    corrections = []
+    for level in levels:
+        level_weights, level_corrections = _node_weights(level.words, settings)
+        weights.append(level_weights)
+        corrections.append(level_corrections)
+    members = ragged.stack(level.members for level in levels)
+    term_count = len(counts.document_frequency)
+    category_count = len(counts.scores.sizes)
     return Router(
-        ragged.stack(weights).transpose(terms),
-        ragged.stack(owed).transpose(terms),
-        holding.transpose(len(counts.scores.sizes)),
-        ragged.starts_of([level.height for level in members]),
-        parents,
+        weights=ragged.stack(weights).transpose(term_count),
+        corrections=ragged.stack(corrections).transpose(term_count),
+        membership=members.ones().transpose(category_count),
+        level_starts=ragged.starts_of([level.members.height for level in levels]),
+        parents=parents,
     )
+
+
+class _Level(NamedTuple):
+    """One level of the tree, with a row for each of its nodes."""
+
+    members: Lists  # the categories
+    words: Selection  # W_C
 
 
 def _build_levels(
     counts: WordCounts, clusters: Lists, settings: Settings
-) -> tuple[list[Lists], list[Selection], np.ndarray]:
-    """From the clusters up, each level's categories and words; and the parent of each node."""
-    members, selected = [clusters], [counts.between(clusters, settings.routing_share)]
-    parents = np.full(clusters.height, -1)
-    for above in range(settings.levels - 2, 0, -1):
-        below, first = members[-1], len(parents) - members[-1].height
-        parts = round(clusters.height ** (above / (settings.levels - 1)))
-        groups = split_by_words(selected[-1].vectors, counts.totals(below), parts)
-        for number, group in enumerate(groups, len(parents)):
-            parents[first + group] = number
-        parents = np.append(parents, np.full(len(groups), -1))
-        members.append(Lists.of([list(np.unique(below.take(g).items)) for g in groups]))
-        selected.append(counts.between(members[-1], settings.routing_share))
-    return members, selected, parents
+) -> tuple[list[_Level], np.ndarray]:
+    """Return the levels from the clusters up, and the parent of each node."""
+    levels = [_Level(clusters, counts.between_clusters(clusters, settings.routing_share))]
+    parents = np.full(clusters.height, ROOT)
+    cluster_depth = settings.levels - 1  # the last level is that of the categories
+    for depth in reversed(range(1, cluster_depth)):
+        below = levels[-1]
+        # With this many, the nodes of every level have about the same number of children.
+        group_count = round(clusters.height ** (depth / cluster_depth))
+        sizes = counts.cluster_sizes(below.members)
+        groups = split_by_words(below.words.vectors, sizes, group_count)
+
+        first_child = len(parents) - below.members.height
+        for node, group in enumerate(groups, start=len(parents)):
+            parents[first_child + group] = node
+        parents = np.append(parents, np.full(len(groups), ROOT))
+        members = Lists.of([list(np.unique(below.members.take(group).items)) for group in groups])
+        levels.append(_Level(members, counts.between_clusters(members, settings.routing_share)))
+    return levels, parents
 
 
-def _weigh(selected: Selection, settings: Settings) -> tuple[Csr, Csr]:
-    """W_C × SC, scaled so that a product with a document ranks the nodes as equation 3 does."""
-    selected = selected.keep(selected.scores > 0)
-    own = selected.vectors._replace(values=selected.scores ** power(settings))
-    weights, squares = own, np.bincount(own.entry_rows, own.values**2, own.height)
+def _node_weights(words: Selection, settings: Settings) -> tuple[Csr, Csr]:
+    """Return w∘ᵏ · SC / ‖w‖ for each node's W_C, and the corrections to those weights."""
+    words = words.keep(words.scores > 0)
+    power = _pseudo_norm(settings)
+    powers = words.vectors._replace(values=words.scores**power)
+    weights = powers
+    squared_norms = _row_dots(powers.to_scipy(), powers.to_scipy())
     if settings.routing == "chisim":
-        gained, more = _by_similar_words(selected.vectors, settings)
-        weights, squares = ragged.side_by_side([own, gained]), squares + more
-    # CP grows with the square of the documents that have the word.
-    left = (1 - 1 / selected.documents) ** (2 * power(settings))
-    owed = own._replace(values=own.values * (1 - left))
-    return _divided(weights, np.sqrt(squares)), _divided(owed, np.sqrt(squares))
+        more_weights, more_squares = _off_diagonal_part(words.vectors, settings)
+        weights = ragged.side_by_side([powers, more_weights])
+        squared_norms += more_squares
+    norms = np.sqrt(squared_norms)
+
+    # CP grows with the square of the node's documents that have the word. So without one of those
+    # n documents, about (1 − 1/n)² of the score is left.
+    share_left = (1 - 1 / words.documents) ** (2 * power)
+    corrections = powers._replace(values=powers.values * (1 - share_left))
+    return _divide_rows(weights, norms), _divide_rows(corrections, norms)
 
 
-def _by_similar_words(vectors: Csr, settings: Settings) -> tuple[Csr, np.ndarray]:
-    """What SC adds off its diagonal: to each node's vector, and to its squared length."""
-    totals = np.bincount(vectors.columns, vectors.values)
-    best = np.argsort(-totals, kind="stable")[: settings.cluster_words or CLUSTER_WORDS]
+def _off_diagonal_part(vectors: Csr, settings: Settings) -> tuple[Csr, np.ndarray]:
+    """Learn SC from the nodes' W_C, and return what it adds to each w∘ᵏ and to each ‖w‖².
+
+    It relates the words with the highest total score. The others resemble only themselves.
+    """
+    totals = vectors.astype(float).to_scipy().sum(axis=0)
+    best = np.argsort(-totals, kind="stable")[: settings.cluster_words or DEFAULT_CLUSTER_WORDS]
     words = np.sort(best[totals[best] > 0]).astype(np.int32)
-    examples = vectors.between(0, min(vectors.height, MOST_NODES))
+    examples = vectors.between(0, min(vectors.height, MOST_CHISIM_NODES))
     sc = word_similarities(examples, words, settings)
-    matrix = vectors._replace(values=vectors.values**settings.pseudo_norm).select_columns(words)
-    gained = dense_product(matrix, sc.keep(sc.columns != sc.entry_rows), len(words))
-    nodes = matrix.entry_rows
-    squares = np.bincount(nodes, matrix.values * gained[nodes, matrix.columns], len(gained))
-    rows, columns = np.nonzero(gained)
-    return Csr(
-        ragged.starts_of_rows(rows, len(gained)), words[columns], gained[rows, columns]
-    ), squares
+
+    related = vectors.select_columns(words)
+    powers = related._replace(values=related.values**settings.pseudo_norm).to_scipy(len(words))
+    product = powers @ sc.without_diagonal().to_scipy(len(words))
+    added = Csr.from_scipy(product)
+    return added._replace(columns=words[added.columns]), _row_dots(powers, product)
 
 
-def _divided(matrix: Csr, lengths: np.ndarray) -> Csr:
-    values = matrix.values / lengths[matrix.entry_rows]
+def _pseudo_norm(settings: Settings) -> float:
+    """Return the k of equation 3."""
+    return settings.pseudo_norm if settings.routing == "chisim" else 1.0
+
+
+def _row_dots(left: Any, right: Any) -> np.ndarray:
+    """Return the dot product of each row of a scipy matrix with the same row of another."""
+    return left.multiply(right).astype(float).sum(axis=1)
+
+
+def _divide_rows(matrix: Csr, divisors: np.ndarray) -> Csr:
+    values = matrix.values / divisors[matrix.entry_rows]
     return matrix._replace(values=values.astype(np.float32))
+
+
+def route(router: Router, batch: Batch, settings: Settings) -> np.ndarray:
+    """Return each document's most similar clusters, the best first, padded with -1."""
+    count = len(batch.keys)
+    cluster_count = router.level_starts[1]
+    routes = np.full((count, min(settings.routes, cluster_count)), -1, np.int32)
+    block_size = MOST_SCORES // (router.node_count + 1) + 1
+    for first in range(0, count, block_size):
+        stop = min(first + block_size, count)
+        vectors = batch.terms.between(first, stop)
+        labels = batch.labels.between(first, stop)
+        scores = _node_scores(router, vectors, labels, settings)
+        routes[first:stop] = _descend(router, scores, settings.routes)
+    return routes
+
+
+def _node_scores(router: Router, vectors: Csr, labels: Lists, settings: Settings) -> np.ndarray:
+    """Return documents × nodes, with scores that rank each document's nodes as equation 3 does.
+
+    A document with labels has been learnt. Its own part is taken out of the nodes that hold it.
+    """
+    powers = vectors._replace(values=vectors.values ** _pseudo_norm(settings))
+    scores = _multiply(powers, router.weights, router.node_count)
+    if len(labels.items):
+        is_member = _multiply(labels.ones(), router.membership, router.node_count) > 0
+        scores -= is_member * _multiply(powers, router.corrections, router.node_count)
+    return scores
+
+
+def _multiply(left: Csr, right: Csr, width: int) -> np.ndarray:
+    """Return left × right as a dense matrix.
+
+    scipy is given only the rows of `right` that are needed. Handing over a row for every term
+    would make a single text's cost grow with the vocabulary.
+    """
+    columns = left.columns.copy()
+    needed = compact_columns(columns)
+    narrow = left._replace(columns=columns).to_scipy(len(needed))
+    return (narrow @ right.take(needed).to_scipy(width)).toarray()
+
+
+def _descend(router: Router, scores: np.ndarray, beam_width: int) -> np.ndarray:
+    """Return each document's best clusters, by a beam search from the top of the tree.
+
+    Each level keeps its best nodes among the children of those kept above. It keeps none that has
+    no positive score.
+    """
+    documents = np.arange(len(scores))[:, None]
+    is_kept = np.zeros((len(scores), router.node_count + 1), bool)  # the last column is the root's
+    is_kept[:, ROOT] = True
+    for first, stop in reversed(list(pairwise(router.level_starts))):
+        level_scores = scores[:, first:stop] * is_kept[:, router.parents[first:stop]]
+        best = np.argsort(-level_scores, axis=1, kind="stable")[:, :beam_width]
+        is_kept[documents, first + best] = level_scores[documents, best] > 0
+    return np.where(is_kept[documents, best], best, -1)

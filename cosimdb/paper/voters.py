@@ -1,7 +1,17 @@
-"""The documents that vote in each cluster, and the cluster's SC matrix."""
+"""Fit the clusters of the method `paper`: sample their voters, and learn their SC (section 3).
+
+A cluster's *voters* are a sample of its documents, and the names of its categories. χ-Sim learns SC
+from them, over the words of W_S. A document x is then compared with a voter y by equation 3:
+
+    similarity(x, y)ᵏ = x∘ᵏ · SC · y∘ᵏᵀ / (‖x‖ × ‖y‖)    where ‖v‖² = v∘ᵏ · SC · v∘ᵏᵀ
+
+Here ∘ᵏ raises each entry to the power k, the pseudo-norm. A voter is stored as y∘ᵏ / ‖y‖.
+`fit_cluster` is a pure function from arrays to arrays, so it can run on another machine.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +21,7 @@ from cosimdb.cosim.word_scores import WordScores
 from cosimdb.kernels import ragged
 from cosimdb.kernels.ragged import Csr, Lists
 from cosimdb.kernels.sparse import compact_columns
-from cosimdb.kernels.voting import dense_product, pseudo_normalise
+from cosimdb.kernels.voting import pseudo_normalise
 from cosimdb.model.collection import Collection
 from cosimdb.paper.words import WordCounts, select_sequentially, word_limit
 from cosimdb.settings import Settings
@@ -21,148 +31,185 @@ from cosimdb.workers import Workers
 NAME_KEY = -1
 """The key of a category's name, where it serves as a document."""
 
+# Medoids are chosen from a random pool of some times their number. A larger pool offers better
+# ones, and its table of cosines grows with the square.
+POOL_FACTOR = 3
+LARGEST_POOL = 6000
+
 
 class Voters(NamedTuple):
+    """Documents and names that vote for their labels. Each field has a row for each."""
+
     vectors: Csr
     labels: Lists
     keys: np.ndarray
 
     @classmethod
     def stack(cls, parts: list["Voters"]) -> "Voters":
-        none = cls(Csr.empty(0), Lists.of([]), np.empty(0, np.int32))
-        vectors, labels, keys = zip(none, *parts, strict=True)
-        return cls(ragged.stack(vectors), ragged.stack(labels), np.concatenate(keys))
+        """Return the voters of all the parts, of which there may be none."""
+        parts = [cls(Csr.empty(0), Lists.empty(0), np.empty(0, np.int32)), *parts]
+        return cls(
+            ragged.stack(part.vectors for part in parts),
+            ragged.stack(part.labels for part in parts),
+            np.concatenate([part.keys for part in parts]),
+        )
 
     def take(self, rows: np.ndarray) -> "Voters":
-        tables = self.vectors.take(rows), self.labels.take(rows)
-        return Voters(*tables, self.keys[rows])
+        return Voters(self.vectors.take(rows), self.labels.take(rows), self.keys[rows])
 
     def between(self, first: int, stop: int) -> "Voters":
-        tables = self.vectors.between(first, stop), self.labels.between(first, stop)
-        return Voters(*tables, self.keys[first:stop])
+        vectors = self.vectors.between(first, stop)
+        labels = self.labels.between(first, stop)
+        return Voters(vectors, labels, self.keys[first:stop])
 
 
 class ClusterData(NamedTuple):
-    documents: Voters
-    held_out: np.ndarray  # keys of documents that vote, but have no part in χ-Sim
-    essential: int  # so many of the first documents stay in any sample
+    pool: Voters  # the documents to sample from
+    required: int  # so many of the first of them stay in any sample
+    held_out_keys: np.ndarray  # these vote, but have no part in χ-Sim
     names: Voters
     words: np.ndarray  # W_S, sorted
-    scores: np.ndarray
-
-
-def fit_cluster(settings: Settings, data: ClusterData) -> tuple[Voters, WordSimilarities]:
-    """The cluster's SC, and its voters with their vectors ready for comparing under it."""
-    sample = medoids(data.documents.vectors, data.essential, settings.sample_size)
-    voters = Voters.stack([data.documents.take(sample), data.names])
-    matrix = voters.vectors.select_columns(data.words)
-    holders = np.bincount(matrix.columns, minlength=len(data.words))
-    if settings.selection == "sequential":
-        holders *= select_sequentially(matrix, data.scores, settings.word_share)
-    used = np.flatnonzero(holders)
-    # χ-Sim learns from words that meet, so where it cannot take them all it takes the commonest.
-    related = np.sort(np.lexsort((-data.scores[used], -holders[used]))[: settings.cluster_words])
-    # Names are not sampled, so there may be more of them than it can afford.
-    seen = np.flatnonzero(np.isin(voters.keys, data.held_out, invert=True))
-    examples = voters.vectors.take(seen[: 2 * settings.sample_size])
-    sc = word_similarities(examples, data.words[used[related]], settings)
-    similar = WordSimilarities(data.words[used], _within_identity(sc, related, len(used)))
-    return voters._replace(vectors=prepare(voters.vectors, similar, settings)), similar
-
-
-def word_similarities(vectors: Csr, words: np.ndarray, settings: Settings) -> Csr:
-    recurrence = Recurrence(settings.pseudo_norm, settings.pruning, settings.iterations, ceiling=1)
-    sc = column_similarities(vectors.select_columns(words), len(words), recurrence)
-    return sc._replace(values=sc.values.astype(np.float32))
-
-
-def prepare(vectors: Csr, similar: WordSimilarities, settings: Settings) -> Csr:
-    """Csr for which x × SC × yᵀ is the paper's equation 3, to the power of the pseudo-norm."""
-    matrix = vectors.select_columns(similar.terms)
-    powers = matrix._replace(values=matrix.values**settings.pseudo_norm)
-    return pseudo_normalise(powers, similar.sc)
-
-
-def _within_identity(sc: Csr, places: np.ndarray, size: int) -> Csr:
-    """A larger SC, in which the words at any other place resemble only themselves."""
-    identity = Csr(np.arange(size + 1), np.arange(size, dtype=np.int32), np.ones(size, np.float32))
-    moved = sc._replace(columns=places.astype(np.int32)[sc.columns])
-    return identity.with_rows(places, moved)
+    word_scores: np.ndarray
 
 
 def fit_clusters(
     collection: Collection, clusters: np.ndarray, scores: WordScores, workers: Workers
 ) -> Iterator[tuple[Voters, WordSimilarities]]:
-    """The held-out documents vote, but they choose no words."""
-    members, names = (
-        collection.clusters.members.take(clusters),
-        collection.name_vectors,
-    )
-    (samples, essential), held_out = draw(collection, members), collection.documents.is_held_out
-    words = WordCounts.of(collection, scores, np.flatnonzero(held_out)).within(members)
-    named = members.keep(names.lengths[members.items] > 0)
+    """Gather what each cluster needs, and fit them side by side.
 
-    def gather(number: int) -> ClusterData:
-        (categories,), (rows,) = named.row(number), samples.row(number)
-        keys, batch = np.full(len(categories), NAME_KEY, np.int32), collection.batch(rows)
-        sample = Voters(batch.terms, batch.labels, batch.keys)
-        own_names = Voters(names.take(categories), Lists.singles(categories), keys)
-        unseen = batch.keys[held_out[rows]]
-        return ClusterData(sample, unseen, essential[number], own_names, *words.row(number))
-
-    bounded = replace(collection.settings, cluster_words=word_limit(collection))
-    return workers.spread(fit_cluster, bounded, range(len(clusters)), gather, "Fitting clusters")
-
-
-POOL, LARGEST_POOL = 3, 6000
-"""Medoids are chosen from a random pool of so many times their number."""
-
-
-def draw(collection: Collection, clusters: Lists) -> tuple[Lists, np.ndarray]:
-    """For each cluster, the rows of a random sample, and how many of them are essential.
-
-    The essential ones come first: one for each category, which could otherwise get no vote.
+    The held-out documents may vote, but have no say in which words are selected.
     """
-    settings, documents = collection.settings, collection.documents
-    size, draws = settings.sample_size, documents.id_hashes
-    pool = min(POOL * size, LARGEST_POOL) if settings.sampling == "medoids" else size
-    members, samples, essential = (
-        documents.members(clusters.items, len(collection.categories)),
-        [],
-        [],
-    )
-    # Held-out documents have low draws, and a trial would lose the voters that stand in for others.
-    turns = draws[members.items] + documents.is_held_out[members.items]
-    members = members._replace(items=members.items[np.lexsort((turns, members.entry_rows))])
-    for first, stop in zip(clusters.starts[:-1], clusters.starts[1:], strict=True):
-        own = members.between(first, stop)
-        rows, firsts = np.unique(own.items), own.head(1).items
-        spare = np.isin(rows, firsts, invert=True)
-        samples.append(rows[np.lexsort((-draws[rows], spare))[:pool]].tolist())
-        essential.append(min(len(rows) - spare.sum(), size))
-    return Lists.of(samples), np.array(essential, np.int64)
+    members = collection.clusters.members.take(clusters)
+    is_held_out = collection.documents.is_held_out
+    name_vectors = collection.name_vectors
+    pools, required = _draw_pools(collection, members)
+    counts = WordCounts.of(collection, scores, without=np.flatnonzero(is_held_out))
+    selected = counts.within_clusters(members)
+    named_members = members.keep(name_vectors.lengths[members.items] > 0)
+
+    def gather(place: int) -> ClusterData:
+        (rows,) = pools.row(place)
+        batch = collection.batch(rows)
+        (categories,) = named_members.row(place)
+        name_keys = np.full(len(categories), NAME_KEY, np.int32)
+        words, word_scores = selected.row(place)
+        return ClusterData(
+            pool=Voters(batch.terms, batch.labels, batch.keys),
+            required=required[place],
+            held_out_keys=batch.keys[is_held_out[rows]],
+            names=Voters(name_vectors.take(categories), Lists.singles(categories), name_keys),
+            words=words,
+            word_scores=word_scores,
+        )
+
+    settings = replace(collection.settings, cluster_words=word_limit(collection))
+    return workers.spread(fit_cluster, settings, range(len(clusters)), gather, "Fitting clusters")
 
 
-def medoids(vectors: Csr, given: int, count: int) -> np.ndarray:
-    """So many rows, among them the first `given`, with every row near one of them.
+def fit_cluster(settings: Settings, data: ClusterData) -> tuple[Voters, WordSimilarities]:
+    """Return a cluster's voters, with their vectors normalised, and its SC."""
+    sample = medoids(data.pool.vectors, data.required, settings.sample_size)
+    voters = Voters.stack([data.pool.take(sample), data.names])
 
-    This is the greedy build of Partitioning Around Medoids, on cosines.
+    matrix = voters.vectors.select_columns(data.words)
+    document_frequency = np.bincount(matrix.columns, minlength=len(data.words))
+    is_used = document_frequency > 0
+    if settings.selection == "sequential":
+        is_used &= select_sequentially(matrix, data.word_scores, settings.word_share)
+    words = data.words[is_used]
+
+    # χ-Sim learns from words that meet, so where it cannot take them all it takes the commonest.
+    commonest_first = np.lexsort((-data.word_scores[is_used], -document_frequency[is_used]))
+    related = np.sort(commonest_first[: settings.cluster_words])
+    # Names are not sampled, so there may be more voters than χ-Sim can afford.
+    training_rows = np.flatnonzero(~np.isin(voters.keys, data.held_out_keys))
+    examples = voters.vectors.take(training_rows[: 2 * settings.sample_size])
+    sc = word_similarities(examples, words[related], settings)
+
+    similar = WordSimilarities(words, _embed_in_identity(sc, related, len(words)))
+    return voters._replace(vectors=prepare(voters.vectors, similar, settings)), similar
+
+
+def word_similarities(vectors: Csr, words: np.ndarray, settings: Settings) -> Csr:
+    """Return the SC that χ-Sim learns from the vectors, for some sorted words."""
+    recurrence = Recurrence(settings.pseudo_norm, settings.pruning, settings.iterations, ceiling=1)
+    sc = column_similarities(vectors.select_columns(words), len(words), recurrence)
+    return sc.astype(np.float32)
+
+
+def prepare(vectors: Csr, similar: WordSimilarities, settings: Settings) -> Csr:
+    """Return x∘ᵏ / ‖x‖ for each vector x, with a column for each word of SC."""
+    matrix = vectors.select_columns(similar.terms)
+    powers = matrix._replace(values=matrix.values**settings.pseudo_norm)
+    return pseudo_normalise(powers, similar.sc)
+
+
+def _embed_in_identity(sc: Csr, places: np.ndarray, size: int) -> Csr:
+    """Return a larger SC with these words at `places`. Any other word resembles only itself."""
+    moved = sc._replace(columns=places.astype(np.int32)[sc.columns])
+    return Csr.identity(size).with_rows(places, moved)
+
+
+def _draw_pools(collection: Collection, clusters: Lists) -> tuple[Lists, np.ndarray]:
+    """Return the rows of each cluster's random pool, and how many of the first are required.
+
+    One document of each category is required, since the category could otherwise get no vote.
+    With random sampling the pool is the whole sample.
     """
-    rows = vectors.height
-    if rows <= count:
-        return np.arange(rows)
-    vectors = vectors._replace(columns=vectors.columns.copy())
-    cosines = dense_product(vectors, vectors.transpose(len(compact_columns(vectors.columns))), rows)
-    chosen, served = np.arange(rows) < given, cosines[:given].max(axis=0, initial=0)
+    settings = collection.settings
+    documents = collection.documents
+    pool_size = settings.sample_size
+    if settings.sampling == "medoids":
+        pool_size = min(POOL_FACTOR * settings.sample_size, LARGEST_POOL)
 
-    def gains_from(documents: np.ndarray) -> np.ndarray:
-        return np.maximum(cosines[documents] - served[documents, None], 0).sum(axis=0, dtype=float)
+    # Validation takes the held-out voters away, so they are drawn last. Id hashes are under 1,
+    # which puts those documents at the end of their category here.
+    by_category = documents.members(clusters.items, len(collection.categories))
+    ranks = documents.id_hashes[by_category.items] + documents.is_held_out[by_category.items]
+    order = np.lexsort((ranks, by_category.entry_rows))
+    by_category = by_category._replace(items=by_category.items[order])
 
-    gains = gains_from(np.arange(rows))
-    for _ in range(count - given):
-        best = np.where(chosen, -np.inf, gains).argmax()
-        chosen[best], nearer = True, np.flatnonzero(cosines[best] > served)
-        gains -= gains_from(nearer)
-        served[nearer] = cosines[best, nearer]
-        gains += gains_from(nearer)
-    return np.flatnonzero(chosen)
+    pools = []
+    required = []
+    for first, stop in pairwise(clusters.starts):
+        own = by_category.between(first, stop)
+        rows = np.unique(own.items)
+        is_required = np.isin(rows, own.head(1).items)
+        # The highest id hashes come first, since held-out documents tend to have low ones.
+        order = np.lexsort((-documents.id_hashes[rows], ~is_required))
+        pools.append(rows[order[:pool_size]].tolist())
+        required.append(min(is_required.sum(), settings.sample_size))
+    return Lists.of(pools), np.array(required, np.int64)
+
+
+def medoids(vectors: Csr, required: int, count: int) -> np.ndarray:
+    """Return `count` rows such that every row is near one of them. The first `required` are in.
+
+    This is the greedy build of Partitioning Around Medoids, on vectors of length 1. With nearest(i)
+    as row i's highest cosine with a medoid so far, each step adds the row j with the highest
+
+        gain(j) = Σᵢ max(cosine(i, j) − nearest(i), 0)
+    """
+    if vectors.height <= count:
+        return np.arange(vectors.height)
+    columns = vectors.columns.copy()
+    width = len(compact_columns(columns))  # or the transpose would have a row for every term
+    matrix = vectors._replace(columns=columns).to_scipy(width)
+    cosines = (matrix @ matrix.T).toarray()
+    is_medoid = np.arange(vectors.height) < required
+    nearest = cosines[:required].max(axis=0, initial=0)
+
+    def gains_from(rows: np.ndarray) -> np.ndarray:
+        """Return the part of each gain that these rows contribute."""
+        return np.maximum(cosines[rows] - nearest[rows, None], 0).sum(axis=0, dtype=float)
+
+    gains = gains_from(np.arange(vectors.height))
+    for _ in range(count - required):
+        best = np.where(is_medoid, -np.inf, gains).argmax()
+        is_medoid[best] = True
+        # Only the rows that the new medoid is nearest to change their contribution.
+        improved = np.flatnonzero(cosines[best] > nearest)
+        gains -= gains_from(improved)
+        nearest[improved] = cosines[best, improved]
+        gains += gains_from(improved)
+    return np.flatnonzero(is_medoid)

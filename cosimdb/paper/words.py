@@ -1,4 +1,11 @@
-"""The words that mark clusters and categories. A category's name counts as one more document."""
+"""Select each cluster's two vocabularies, as in sections 2.2 and 2.3 of the paper.
+
+    W_C    the words that tell a cluster from the rest of the store, which route documents to it
+    W_S    the words that tell its own categories apart, which its voters are compared on
+
+Both keep the best words, up to a share of the total score. A category's name counts as one more
+of its documents.
+"""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -6,82 +13,102 @@ from typing import NamedTuple
 import numpy as np
 
 from cosimdb.cosim.word_scores import Selection, WordScores
-from cosimdb.kernels import ragged
 from cosimdb.kernels.ragged import Csr, Lists
-from cosimdb.kernels.voting import dense_product
 from cosimdb.model.collection import Collection, cluster_totals
 
-CLUSTER_WORDS = 1500
+DEFAULT_CLUSTER_WORDS = 1500
+"""The words that χ-Sim relates, unless a setting says otherwise. SC grows with their square."""
 MOST_WORDS = 20_000
-"""In one cluster's W_S."""
+"""In one cluster's W_S. More keep rarer words, and make the voters larger and slower to search."""
 MOST_SIMILARITIES = 60_000_000
 """In all the SC matrices together, at 8 bytes each."""
 
 
 class WordCounts(NamedTuple):
+    """The counts that W_C and W_S are selected from."""
+
     scores: WordScores
-    support: np.ndarray  # for each term: its documents and names
+    document_frequency: np.ndarray  # for each term, with names counted as documents
 
     @classmethod
     def of(cls, collection: Collection, scores: WordScores, without: np.ndarray) -> "WordCounts":
-        """The stored counts with the names, and without some documents."""
-        gone = collection.batch(without)
-        members = gone.labels.invert(len(collection.categories))
-        lost = gone.terms.take(members.items)
-        lost = Csr(
-            lost.starts[members.starts], lost.columns, np.full(len(lost.columns), -1, np.int32)
-        )
-        named = collection.name_vectors._replace(
-            values=np.ones(len(collection.name_vectors.columns), np.int32)
-        )
-        extra = ragged.side_by_side([named, lost])
-        extra = extra.keep(collection.lexicon.vocabulary.are_words(extra.columns))
+        """Return the stored counts, with the names and without the documents in some rows."""
         counts = collection.without(without).term_counts
-        documents = scores.documents + np.count_nonzero(named.lengths) - len(without)
-        return cls(
-            replace(
-                scores,
-                adjustments=extra,
-                sizes=counts.sizes.astype(np.int32),
-                documents=int(documents),
-            ),
-            counts.document_frequency,
+        name_count = np.count_nonzero(collection.name_vectors.lengths)
+        adjusted = replace(
+            scores,
+            adjustments=_count_adjustments(collection, without),
+            sizes=counts.sizes.astype(np.int32),
+            documents=int(scores.documents + name_count - len(without)),
         )
+        return cls(adjusted, counts.document_frequency)
 
-    def between(self, clusters: Lists, share: float) -> Selection:
-        return self.scores.between_clusters(clusters, self.support, share)
+    def between_clusters(self, clusters: Lists, share: float) -> Selection:
+        """Return each cluster's W_C."""
+        return self.scores.between_clusters(clusters, self.document_frequency, share)
 
-    def within(self, clusters: Lists) -> Csr:
+    def within_clusters(self, clusters: Lists) -> Csr:
+        """Return each cluster's W_S, with the words' scores."""
         return self.scores.within_clusters(clusters, MOST_WORDS)
 
-    def totals(self, clusters: Lists) -> np.ndarray:
+    def cluster_sizes(self, clusters: Lists) -> np.ndarray:
         return cluster_totals(clusters, self.scores.sizes)
 
 
+def _count_adjustments(collection: Collection, without: np.ndarray) -> Csr:
+    """Return categories × words: 1 for a word of the name, and -1 for each document left out."""
+    term_count = len(collection.lexicon.idf)
+    left_out = collection.batch(without)
+    members = left_out.labels.invert(len(collection.categories))
+    is_member = members.ones(np.int32).to_scipy(len(without))
+    in_document = left_out.terms.pattern.ones(np.int32).to_scipy(term_count)
+    in_name = collection.name_vectors.pattern.ones(np.int32).to_scipy(term_count)
+    adjustments = Csr.from_scipy(in_name - is_member @ in_document)
+    return adjustments.keep(collection.lexicon.vocabulary.are_words(adjustments.columns))
+
+
 def word_limit(collection: Collection) -> int:
-    """The most words that χ-Sim relates in a cluster: fewer, if the store would grow too large."""
+    """Return the most words that χ-Sim may relate in a cluster.
+
+    It is lower than the setting where the SC matrices would grow too large. After pruning they
+    hold about clusters × (1 − pruning) × words² similarities.
+    """
     settings = collection.settings
-    kept = (1 - settings.pruning) * len(collection.clusters.live)
-    return min(
-        settings.cluster_words or CLUSTER_WORDS, int(np.sqrt(MOST_SIMILARITIES / max(kept, 1)))
-    )
+    full_matrices = (1 - settings.pruning) * len(collection.clusters.live)
+    affordable = int(np.sqrt(MOST_SIMILARITIES / max(full_matrices, 1)))
+    return min(settings.cluster_words or DEFAULT_CLUSTER_WORDS, affordable)
 
 
 def select_sequentially(matrix: Csr, scores: np.ndarray, share: float) -> np.ndarray:
-    """A mask of the columns chosen one at a time, each lowering the scores of those like it.
+    """Return a mask of the words to keep, where a word is worth less if a better one repeats it.
 
-    A score falls by the word's largest squared cosine, over the documents, with a chosen word.
+    `matrix` is documents × words. The words are taken one at a time, by the highest gain. With n
+    as the number of documents that have the words,
+
+        gain(w) = score(w) × (1 − max n(w, v)² / (n(w) × n(v)))    over the words v taken so far
+
+    The first words are kept, up to `share` of the total gain.
     """
-    present = matrix._replace(values=np.ones(len(matrix.columns), np.float32))
-    by_word = present.transpose(len(scores))
-    holders = np.maximum(by_word.lengths, 1)
-    left, gains = scores * (by_word.lengths > 0), np.zeros(len(scores))
-    while left.any():
-        best = int(left.argmax())
-        gains[best], left[best] = left[best], 0
-        (together,) = dense_product(by_word.between(best, best + 1), present, len(scores))
-        left = np.minimum(left, scores * (1 - together**2 / (holders * holders[best])))
+    word_count = len(scores)
+    # Plain arrays, since slicing a scipy matrix would cost more than all the rest of a step.
+    words_of = np.split(matrix.columns, matrix.starts[1:-1])
+    documents_of = matrix.pattern.invert(word_count)
+    document_frequency = np.maximum(documents_of.lengths, 1)
+
+    gains = np.zeros(word_count)
+    remaining = scores * (documents_of.lengths > 0)
+    while remaining.any():
+        best = int(remaining.argmax())
+        gains[best] = remaining[best]
+        remaining[best] = 0
+        (documents,) = documents_of.row(best)
+        words_beside = np.concatenate([words_of[document] for document in documents.tolist()])
+        together = np.bincount(words_beside, minlength=word_count)
+        squared_cosines = together**2 / (document_frequency * document_frequency[best])
+        remaining = np.minimum(remaining, scores * (1 - squared_cosines))
+
     order = np.argsort(-gains, kind="stable")
-    chosen = np.zeros(len(scores), bool)
-    chosen[order] = np.cumsum(gains[order]) - gains[order] < share * gains.sum()
-    return chosen & (gains > 0)
+    gain_before = np.cumsum(gains[order]) - gains[order]
+    is_kept = np.zeros(word_count, bool)
+    is_kept[order] = gain_before < share * gains.sum()
+    return is_kept & (gains > 0)

@@ -49,11 +49,12 @@ def test_the_similarity_is_equation_3(store):
     model = shop.model_of(store)
     rows = [row for row in shop.documents() if row["labels"][0] in shop.DEPARTMENTS["music"]]
     batch = encoded(model, ["flute1 music2 any3 any3", *(row["text"] for row in rows)])
-    query, k = batch.take(np.array([0])), model.collection.settings.pseudo_norm
+    query = batch.take(np.array([0]))
+    k = model.collection.settings.pseudo_norm
     words, sc = model.method.similarities[routes_of(model, query).item()]
-    m = np.zeros((len(batch.keys), len(model.collection.lexicon.idf)))
-    m[batch.terms.entry_rows, batch.terms.columns] = batch.terms.values
-    sim = (m[:, words] ** k @ sc.to_scipy(sc.height).toarray() @ (m[:, words] ** k).T) ** (1 / k)
+    matrix = batch.terms.astype(float).to_scipy(len(model.collection.lexicon.idf)).toarray()
+    powers = matrix[:, words] ** k
+    sim = (powers @ sc.to_scipy(sc.height).toarray() @ powers.T) ** (1 / k)
     nearest = (sim[0] / np.sqrt(sim[0, 0] * sim.diagonal()))[1:].max()
     assert nearest < 1 and model.rank(query).closeness[0, 0] == pytest.approx(nearest, rel=1e-4)
 
@@ -66,10 +67,8 @@ def test_the_candidates_are_the_categories_of_the_routed_cluster(store):
 def test_a_stored_document_is_left_out(store):
     model = shop.model_of(store)
     (key,) = store.sql("SELECT key FROM versions WHERE id = 'odd'")[0].values()
-    new, kayak = (
-        encoded(model, ["unheard word"]),
-        model.collection.categories.ids.index("kayak"),
-    )
+    new = encoded(model, ["unheard word"])
+    kayak = model.collection.categories.numbers["kayak"]
     stored = new._replace(keys=np.array([key], np.int32), labels=Lists.of([[kayak]]))
     assert model.rank(new).categories[0, 0] == kayak
     assert model.rank(stored).categories[0, 0] == -1
@@ -78,9 +77,11 @@ def test_a_stored_document_is_left_out(store):
 
 
 def test_a_batch_equals_one_at_a_time(store):
-    model, texts = shop.model_of(store), ["piano any1", "", "kayak boats0", "zzz", "any2"]
+    model = shop.model_of(store)
+    texts = ["piano any1", "", "kayak boats0", "zzz", "any2"]
     together = model.rank(encoded(model, texts))
-    apart = [model.rank(encoded(model, some)) for some in ([], *([t] for t in texts))]
+    batches = [[]] + [[text] for text in texts]
+    apart = [model.rank(encoded(model, batch)) for batch in batches]
     for whole, parts in zip(together, zip(*apart, strict=True), strict=True):
         np.testing.assert_array_equal(whole, np.concatenate(parts))
     assert (together.categories[:, 0] >= 0).tolist() == [True, False, True, False, True]
@@ -97,15 +98,13 @@ def test_a_word_that_a_category_never_had_is_bridged(tmp_path):
     texts = {"sea waves": "kayak", "ocean waves": "canoe", "keys": "piano", "pips": "apple"}
     rows = [{"text": text, "labels": [label]} for text, label in texts.items()]
     store = shop.trained(tmp_path, rows, word_share=1, pruning=0)
-    model, found = shop.model_of(store), store.classify_text("ocean", explain=True)["candidates"]
+    model = shop.model_of(store)
+    found = store.classify_text("ocean", explain=True)["candidates"]
     kayak = next(candidate for candidate in found if candidate["category"] == "kayak")
     assert [bridge["word"] for bridge in kayak["explanation"]["bridges"]] == ["ocean"]
     elsewhere = encoded(model, ["keys sea"]).terms.columns
-    assert not len(
-        model.method.bridged(
-            model.collection, model.collection.categories.ids.index("kayak"), elsewhere
-        )
-    )
+    number = model.collection.categories.numbers["kayak"]
+    assert not len(model.method.bridged(model.collection, number, elsewhere))
 
 
 def test_the_audit_finds_a_wrong_label(tmp_path):

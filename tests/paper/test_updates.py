@@ -14,7 +14,8 @@ def answers(store):
 
 
 def test_a_build_depends_on_neither_row_order_nor_threads(tmp_path_factory):
-    rows, settings = shop.documents(25), {"sample_size": 20, "sampling": "medoids"}
+    rows = shop.documents(25)
+    settings = {"sample_size": 20, "sampling": "medoids"}
     one = shop.trained(tmp_path_factory.mktemp("one"), rows, **settings)
     other = shop.trained(tmp_path_factory.mktemp("other"), rows[::-1], threads=2, **settings)
     assert answers(one) == answers(other)
@@ -25,7 +26,8 @@ def test_a_new_leaf_refits_its_own_cluster_alone(store, tmp_path):
     before = shop.model_of(store).method
     edge = shop.write_pairs(tmp_path / "new.tsv", [("music", "harp")])
     store.ingest([{"text": "pedal strings", "labels": ["harp"]}], hierarchy=edge)
-    report, after = store.retrain(), shop.model_of(store).method
+    report = store.retrain()
+    after = shop.model_of(store).method
     assert not report["full"] and len(report["retrained"]) == 1
     assert shop.candidates(store, "strings")[0] == shop.candidates(store, "a harp")[0] == "harp"
     for kept in {0, 1, 2} - set(report["retrained"]):
