@@ -1,1 +1,0 @@
-"""The experiments of the co-similarity paper, and what its method costs."""
