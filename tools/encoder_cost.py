@@ -10,22 +10,26 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 import cosimdb
-from cosimdb.signals.encoder.network import EXAMPLE
+from cosimdb.signals.encoder.network import EXAMPLE_ENCODER
 from tools.corpora import Corpus, find_corpora, read_examples
 from tools.markdown import publish, table
 
-NIGHT, SINGLES = 200, 200
-HEADER = "encoder", "full build", f"night of {NIGHT}", "texts a second", "one text", "model only"
+NIGHT = 200
+"""The documents that are kept back for a night's retrain."""
+SINGLE_TEXTS = 200
+"""So many texts are classified one at a time."""
+HEADER = ["encoder", "full build", f"night of {NIGHT}", "texts a second", "one text", "model only"]
 
 
 def seconds(work: Callable[[], object]) -> float:
-    """Of processor time, which other work on the machine disturbs less than the clock's."""
+    """Return the work's processor time, which a busy machine disturbs less than the clock's."""
     started = time.process_time()
     work()
     return time.process_time() - started
 
 
 def costs(corpus: Corpus, encoder: str, folder: Path) -> list[str]:
+    """Return one encoder's row of the table. An empty name stands for no encoder."""
     train = [example._asdict() for example in read_examples(*corpus.train)]
     random.Random(1).shuffle(train)
     test = [{"text": example.text} for example in read_examples(corpus.test)]
@@ -34,11 +38,17 @@ def costs(corpus: Corpus, encoder: str, folder: Path) -> list[str]:
     full = seconds(lambda: store.retrain(settings={"encoder": encoder}))
     store.ingest(train[:NIGHT])
     night = seconds(store.retrain)
-    one = median(seconds(partial(store.classify_text, it["text"])) for it in test[:SINGLES])
+    singles = [seconds(partial(store.classify_text, row["text"])) for row in test[:SINGLE_TEXTS]]
     rate = len(test) / seconds(lambda: list(store.classify(test)))
     size = store.export(folder / "model", model_only=True)["disk_bytes"]
-    figures = f"{full:.1f} s", f"{night:.1f} s", f"{rate:,.0f}", f"{1000 * one:.1f} ms"
-    return [Path(encoder).name or "none", *figures, f"{size / 1e6:.0f} MB"]
+    return [
+        Path(encoder).name or "none",
+        f"{full:.1f} s",
+        f"{night:.1f} s",
+        f"{rate:,.0f}",
+        f"{1000 * median(singles):.1f} ms",
+        f"{size / 1e6:.0f} MB",
+    ]
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -47,8 +57,10 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--encoder", action="append", help="may be repeated")
     parser.add_argument("--page", type=Path, help="a page of the docs to put the table in")
     options = parser.parse_args(arguments)
-    corpus, rows = find_corpora(options.corpus)[0], []
-    for encoder in ("", *(options.encoder or [EXAMPLE])):
+    corpus = find_corpora(options.corpus)[0]
+    encoders = options.encoder or [EXAMPLE_ENCODER]
+    rows = []
+    for encoder in ["", *encoders]:
         with TemporaryDirectory() as folder:
             rows.append(costs(corpus, encoder, Path(folder)))
     publish("cost", table(HEADER, rows), options.page)

@@ -18,7 +18,7 @@ from transformers import AutoModel
 
 
 class TokenVectors(torch.nn.Module):
-    """cosimdb gives one text at a time, so there is no padding to mask."""
+    """The model's vector for each token. cosimdb gives one text at a time, so none is padding."""
 
     def __init__(self, name: str) -> None:
         super().__init__()
@@ -37,9 +37,10 @@ def main() -> None:
     snapshot_download(options.name, allow_patterns=wanted, local_dir=options.folder)
     with TemporaryDirectory() as scratch:
         graph = Path(scratch, "model.onnx")
+        example_ids = torch.tensor([[0, 5, 6, 7, 2]])
         torch.onnx.export(
             TokenVectors(options.name).eval(),
-            (torch.tensor([[0, 5, 6, 7, 2]]),),
+            (example_ids,),
             graph,
             input_names=["input_ids"],
             dynamic_axes={"input_ids": {0: "texts", 1: "tokens"}},

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from cosimdb.errors import needs_extra
-from cosimdb.signals.encoder.sources import Files, inside
+from cosimdb.signals.encoder.sources import Files, join_inside
 
-LARGEST_INLINE = 1024  # numbers
+LARGEST_INLINE = 1024
+"""A tensor of up to so many numbers is moved into the graph."""
 
 
 def read_graph(files: Files, name: str) -> tuple[np.ndarray, dict[str, np.ndarray]]:
@@ -35,15 +36,16 @@ def read_graph(files: Files, name: str) -> tuple[np.ndarray, dict[str, np.ndarra
     contents: dict[str, np.ndarray] = {}
     external: dict[str, np.ndarray] = {}
     for tensor in tensors:
-        place = {entry.key: entry.value for entry in tensor.external_data}
-        location = place["location"]
+        reference = {entry.key: entry.value for entry in tensor.external_data}
+        location = reference["location"]
         if location not in contents:
             contents[location] = _read_weights(files, name, location)
-        start = int(place.get("offset", 0))
-        stop = start + int(place.get("length", len(contents[location]) - start))
+        start = int(reference.get("offset", 0))
+        stop = start + int(reference.get("length", len(contents[location]) - start))
         if not 0 <= start <= stop <= len(contents[location]):
             raise ValueError(f"its file of weights, {location}, is cut short")
-        if np.prod(tensor.dims) > LARGEST_INLINE and initializers.get(tensor.name) == tensor:
+        is_large = np.prod(tensor.dims) > LARGEST_INLINE
+        if is_large and initializers.get(tensor.name) == tensor:
             external[location] = contents[location]
         else:
             tensor.raw_data = contents[location][start:stop].tobytes()
@@ -53,7 +55,8 @@ def read_graph(files: Files, name: str) -> tuple[np.ndarray, dict[str, np.ndarra
 
 
 def _read_weights(files: Files, graph: str, location: str) -> np.ndarray:
-    name = inside(str(PurePosixPath(graph).parent), location)
+    """Return the bytes of a file of weights, whose location starts from the graph's folder."""
+    name = join_inside(str(PurePosixPath(graph).parent), location)
     files.check_link(name, graph)
     return np.fromfile(files.get(name), np.uint8)
 
@@ -65,5 +68,7 @@ def _descendants(message: Any, kind: type) -> Iterator[Any]:
         return
     for field, value in message.ListFields():
         if field.message_type:
-            for child in [value] if hasattr(value, "ListFields") else value:
+            is_repeated = not hasattr(value, "ListFields")
+            children = value if is_repeated else [value]
+            for child in children:
                 yield from _descendants(child, kind)

@@ -16,6 +16,7 @@ POOLINGS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "weightedmean": lambda tokens, positions: np.average(tokens, axis=0, weights=positions),
     "lasttoken": lambda tokens, positions: tokens[-1],
 }
+"""Each mode is a function of the tokens' vectors, and of their positions in the text from 1."""
 ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "Identity": lambda vector: vector,
     "Tanh": np.tanh,
@@ -53,8 +54,8 @@ class Module:
     def save(self, writer: Writer) -> None:
         writer.array("weight", self.weight)
         writer.array("bias", self.bias)
-        names = "kind", "width", "activation"
-        writer.value("options", {name: getattr(self, name) for name in names})
+        options = {"kind": self.kind, "width": self.width, "activation": self.activation}
+        writer.value("options", options)
 
     def apply(self, vector: np.ndarray) -> np.ndarray:
         """Return the vector after this step."""

@@ -17,14 +17,21 @@ from cosimdb.signals.encoder.modules import Module, pool
 from cosimdb.store.segments import Reader, Writer
 
 log = logging.getLogger("cosimdb")
-EXAMPLE = "Xenova/all-MiniLM-L6-v2"
+
+EXAMPLE_ENCODER = "Xenova/all-MiniLM-L6-v2"
 AUTO = "auto"
+"""The setting for the pooling or the prefix that follows the model's files."""
 MOST_TOKENS = 128
+"""The most that are read of a text. More see more of a long one, and take longer."""
 MOST_CHARACTERS = 20 * MOST_TOKENS
-_LETTERS = re.compile(r"[^\s\d!-@\[-`{-~]+")
+"""A text is cut to this length first, so that a very long one is not all split into tokens."""
+SMALLEST_WIDTH = 8
+"""A model that gives fewer numbers is taken for a classifier."""
+
+_LETTERS = re.compile(r"[^\s\d!-@\[-`{-~]+")  # all but spaces, digits and ASCII punctuation
 _SURROGATES = re.compile("[\ud800-\udfff]")
-_PROBE = "a first text"
-_OPTIONS = (
+_PROBE_TEXT = "a first text"
+_SAVED_OPTIONS = (
     "source",
     "pooling",
     "prefix",
@@ -40,9 +47,10 @@ _OPTIONS = (
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """The whole model is saved in the store, so no later change to its source can reach it.
+    """A sentence encoder: its tokenizer, its ONNX graph, and the steps that follow those.
 
-    What its files say is kept apart from the settings, which can then change without the source.
+    All of it is saved in the store, so no later change to its source can reach it. What its files
+    say is kept apart from the settings, which can then change without the source.
     """
 
     source: str  # the setting that it was fetched for
@@ -52,11 +60,11 @@ class Network:
     prefix: str  # that its files give
     tokens: int  # the most that it reads
     width: int = 0  # of a vector
-    external: Mapping[str, np.ndarray] = field(default_factory=dict)  # files of weights
-    modules: tuple[Module, ...] = ()
+    external: Mapping[str, np.ndarray] = field(default_factory=dict)  # files of weights, by name
+    modules: tuple[Module, ...] = ()  # the steps after the pooling
     lower_case: bool = False
-    pools_prefix: bool = True
-    pooling_origin: str = "store"  # or "files", "graph" or "guess", where that was recorded
+    pools_prefix: bool = True  # the prefix's tokens count in the pooling
+    pooling_origin: str = "store"  # "files", "graph" or "guess"; 0.2 did not record it
     pooling_setting: str = AUTO
     prefix_setting: str = AUTO
 
@@ -90,28 +98,34 @@ class Network:
             writer.array(f"external.{number}", contents)
         for number, module in enumerate(self.modules):
             module.save(writer.part(f"module.{number}"))
-        options = {name: getattr(self, name) for name in _OPTIONS}
+        options = {name: getattr(self, name) for name in _SAVED_OPTIONS}
         parts = {"external": list(self.external), "modules": len(self.modules)}
         writer.value("options", options | parts)
 
     def configured(self, pooling: str = AUTO, prefix: str = AUTO) -> Self:
         """Return the network under these settings, once a first text has gone through it."""
         network = replace(self, pooling_setting=pooling, prefix_setting=prefix)
-        with refusing(self.source):
-            width = network.vector(_PROBE).size
-            if width < 8:
+        with model_errors(self.source):
+            width = network.vector(_PROBE_TEXT).size
+            if width < SMALLEST_WIDTH:
                 raise ValueError("it gives scores, and no vector")
         return replace(network, width=width)
 
     @property
     def used_pooling(self) -> tuple[str, ...]:
+        """The setting's mode, or else those that the files give."""
         if self.pooling_setting == AUTO:
             return self.pooling
-        return ("lasttoken" if self.pooling_setting == "last" else self.pooling_setting,)
+        if self.pooling_setting == "last":
+            return ("lasttoken",)
+        return (self.pooling_setting,)
 
     @property
     def used_prefix(self) -> str:
-        """A setting's prefix gets a space after it, which the command line would have dropped."""
+        """The setting's prefix, or else the one that the files give.
+
+        A setting's gets a space after it, which the command line would have dropped.
+        """
         if self.prefix_setting == AUTO:
             return self.prefix
         return re.sub(r"(?<=\S)\Z", " ", self.prefix_setting)
@@ -137,21 +151,23 @@ class Network:
         Texts go through one at a time. A quantised model scales its numbers to the whole batch,
         which would make a vector depend on the texts beside it.
         """
-        found = self._run_graph(self.used_prefix + text)
-        if found.ndim > 1:
-            found = pool(found, self.used_pooling, self._skipped_tokens)
+        output = self._run_graph(self.used_prefix + text)
+        if output.ndim > 1:
+            vector = pool(output, self.used_pooling, self._skipped_tokens)
         elif self.pooling_setting != AUTO:
             raise ValueError("its ONNX file does the pooling, so encoder_pooling must be auto")
         elif self._skipped_tokens:
             raise ValueError("its ONNX file pools the prefix too, and include_prompt forbids that")
+        else:
+            vector = output
         for module in self.modules:
-            found = module.apply(found)
-        return found
+            vector = module.apply(vector)
+        return vector
 
     def pooled_width(self) -> int:
         """Return the width of the graph's vector if the graph does its own pooling, or else 0."""
-        found = self._run_graph(_PROBE)
-        return found.size if found.ndim == 1 else 0
+        output = self._run_graph(_PROBE_TEXT)
+        return output.size if output.ndim == 1 else 0
 
     def bytes_per_token(self, texts: Iterable[str]) -> float:
         """Return the mean size of a token of the texts' words.
@@ -162,7 +178,7 @@ class Network:
         size = 0
         count = 0
         for text in texts:
-            words = " ".join(_LETTERS.findall(prepared(text)))
+            words = " ".join(_LETTERS.findall(normalise_text(text)))
             ids = self._token_ids(words, add_special_tokens=False)
             size += len(self._tokenizer.decode(ids).replace(" ", "").encode())
             count += len(ids)
@@ -173,6 +189,7 @@ class Network:
         return self._tokenizer.encode(text, add_special_tokens=add_special_tokens).ids
 
     def _run_graph(self, text: str) -> np.ndarray:
+        """Return a vector for each token, or just one if the graph does its own pooling."""
         ids = np.array([self._token_ids(text)], np.int64)
         known = {
             "input_ids": ids,
@@ -182,8 +199,9 @@ class Network:
         }
         inputs = {port.name: known[port.name] for port in self._session.get_inputs()}
         outputs = [port.name for port in self._session.get_outputs()]
-        output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
-        return self._session.run([output], inputs)[0][0]
+        wanted = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
+        (batch,) = self._session.run([wanted], inputs)
+        return batch[0]
 
     @cached_property
     def _skipped_tokens(self) -> int:
@@ -229,18 +247,18 @@ class Network:
             options.add_external_initializers_from_files_in_memory(
                 list(self.external), contents, list(map(len, contents))
             )
-        with refusing(self.source):
+        with model_errors(self.source):
             return onnxruntime.InferenceSession(
                 self.graph.tobytes(), options, ["CPUExecutionProvider"]
             )
 
     def __getstate__(self) -> dict[str, Any]:
-        """A session cannot travel to a Dask worker, which starts one of its own."""
+        """Return only the fields. A session cannot be pickled, so a Dask worker starts its own."""
         return {member.name: getattr(self, member.name) for member in fields(self)}
 
 
 @contextmanager
-def refusing(source: str) -> Iterator[None]:
+def model_errors(source: str) -> Iterator[None]:
     """Turn whatever goes wrong with a model into an error that names the model and the cause."""
     try:
         yield
@@ -249,21 +267,29 @@ def refusing(source: str) -> Iterator[None]:
     except Exception as error:  # onnxruntime's errors have no common base
         raise CosimError(
             f"{source} cannot be used as a sentence encoder: {first_line(error)}. Choose one in "
-            f"ONNX form, such as {EXAMPLE}, or see what docs/encoder.md asks of a model."
+            f"ONNX form, such as {EXAMPLE_ENCODER}, or see what docs/encoder.md asks of a model."
         ) from error
 
 
 def first_line(error: Exception) -> str:
-    return (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(".")
+    """Return an error's first line without its full stop, or its type if it has no message."""
+    lines = str(error).strip().splitlines()
+    return lines[0].rstrip(".") if lines else type(error).__name__
 
 
-def prepared(text: str) -> str:
-    """The part of a text that is read. A model that heeds case cannot read capitals.
+def normalise_text(text: str) -> str:
+    """Return the part of a text that the network reads, with single spaces.
 
-    >>> prepared("  HEAD  OF IT "), prepared("Head of IT")
+    A text that is mostly capitals is put in lower case, since some models cannot read capitals. One
+    that is a list of features has nothing to read.
+
+    >>> normalise_text("  HEAD  OF IT "), normalise_text("Head of IT")
     ('head of it', 'Head of IT')
     """
     if text.startswith(FEATURES):
         return ""
-    text = " ".join(_SURROGATES.sub(" ", text.lstrip()[:MOST_CHARACTERS]).split())
-    return text.lower() if sum(map(str.isupper, text)) > sum(map(str.islower, text)) else text
+    start = text.lstrip()[:MOST_CHARACTERS]
+    words = _SURROGATES.sub(" ", start).split()  # a lone surrogate has no UTF-8 form
+    text = " ".join(words)
+    is_mostly_capitals = sum(map(str.isupper, text)) > sum(map(str.islower, text))
+    return text.lower() if is_mostly_capitals else text

@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Protocol
 
 from cosimdb.errors import CosimError, needs_extra
-from cosimdb.signals.encoder.network import EXAMPLE, first_line
+from cosimdb.signals.encoder.network import EXAMPLE_ENCODER, first_line
 
 log = logging.getLogger("cosimdb")
 TOKENIZER = "tokenizer.json"
@@ -27,6 +27,8 @@ class Files(Protocol):
 
 
 class ModelFolder:
+    """A model in a folder on this machine."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
 
@@ -86,7 +88,10 @@ class Repository:
 
 
 class EarlierDownload(ModelFolder):
-    """The hub's cache, when the hub gives no answer. A file that it lacks may yet exist."""
+    """A model in the hub's cache, which is used when the hub gives no answer.
+
+    A file that the cache lacks may exist on the hub, so asking for one raises the hub's failure.
+    """
 
     def __init__(self, path: Path, failure: CosimError) -> None:
         super().__init__(path)
@@ -106,19 +111,20 @@ def open_source(source: str) -> Files:
     folder = Path(source).expanduser()
     if folder.is_dir():
         return ModelFolder(folder)
-    named = _HUB_NAME.fullmatch(source)
-    if not named:
+    match = _HUB_NAME.fullmatch(source)
+    if not match:
         raise CosimError(
             f"the encoder {source!r} is neither a folder nor a name on the Hugging Face hub, "
-            f"such as {EXAMPLE}. For no encoder, give --set encoder= with nothing after it."
+            f"such as {EXAMPLE_ENCODER}. For no encoder, give --set encoder= with nothing after it."
         )
-    return _open_hub(*named.groups())
+    model, revision = match.groups()
+    return _open_hub(model, revision)
 
 
-def inside(folder: str, name: str) -> str:
-    """Join a name that one of the model's files gives to a folder, which it may not leave.
+def join_inside(folder: str, name: str) -> str:
+    """Return the path of a name within a folder. Raise ValueError if it leads outside.
 
-    >>> inside("onnx", "./model.onnx_data")
+    >>> join_inside("onnx", "./model.onnx_data")
     'onnx/model.onnx_data'
     """
     path = PureWindowsPath(name)  # which knows both kinds of slash, and drives
@@ -128,6 +134,7 @@ def inside(folder: str, name: str) -> str:
 
 
 def _open_hub(model: str, revision: str | None) -> Files:
+    """Return a model on the hub, or an earlier download of it if the hub gives no answer."""
     with needs_extra("encoder"):
         from huggingface_hub import try_to_load_from_cache
 

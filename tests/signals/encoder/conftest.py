@@ -42,6 +42,12 @@ def model(tmp_path):
 @pytest.fixture
 def encoded(monkeypatch):
     """The texts that go through the network from now on."""
-    texts, vector = [], Network.vector
-    monkeypatch.setattr(Network, "vector", lambda it, text: texts.append(text) or vector(it, text))
+    texts = []
+    usual_vector = Network.vector
+
+    def note_and_encode(network, text):
+        texts.append(text)
+        return usual_vector(network, text)
+
+    monkeypatch.setattr(Network, "vector", note_and_encode)
     return texts

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from cosimdb import CosimError
-from cosimdb.signals.encoder.fetching import fetch
+from cosimdb.signals.encoder.loader import fetch
 from tests.signals.encoder import tiny
 
 WEIGHTS = "onnx/model.onnx_data"

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from cosimdb import CosimError
-from cosimdb.signals.encoder.fetching import fetch
+from cosimdb.signals.encoder.loader import fetch
 from tests.signals.encoder import tiny
 from tests.signals.encoder.tiny import WIDTH, token_vectors, write_dense, write_json, write_modules
 

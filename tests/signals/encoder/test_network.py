@@ -13,7 +13,7 @@ import pytest
 
 import cosimdb
 from cosimdb.saving import load_model
-from cosimdb.signals.encoder.fetching import fetch
+from cosimdb.signals.encoder.loader import fetch
 from cosimdb.store.generations import Folder
 from tests.signals.encoder import tiny
 from tests.signals.encoder.market import firsts

@@ -24,6 +24,10 @@ def signal_of(store):
     return model_of(store).collection.signals.others[-1]
 
 
+def encode(signal, texts):
+    return signal.encode(Inputs(texts), terms=None)
+
+
 def test_a_text_with_no_known_word_is_answered_until_the_encoder_is_switched_off(store):
     assert firsts(store, UNSEEN) == UNSEEN
     assert store.retrain(settings={"encoder": ""})["full"]
@@ -42,8 +46,8 @@ def test_answers_do_not_depend_on_the_batch(trained):
     for text, answer in zip(texts, together, strict=False):
         assert answer["candidates"] == trained.classify_text(text)["candidates"]
     signal = signal_of(trained)
-    alone = [signal.encode(Inputs([text])).values[0] for text in texts]
-    assert np.array_equal(signal.encode(Inputs(texts)).values, alone)
+    alone = [encode(signal, [text]).values[0] for text in texts]
+    assert np.array_equal(encode(signal, texts).values, alone)
 
 
 def test_each_text_is_encoded_once(store, encoded):
@@ -69,17 +73,20 @@ def test_encoding_shows_its_progress(store):
 
 
 def test_leaving_documents_out_is_the_same_as_deleting_them(store):
-    before, texts = model_of(store).collection, Inputs(["cheap kayak", "large pears", "jeans"])
+    before = model_of(store).collection
+    texts = ["cheap kayak", "large pears", "jeans"]
     store.delete("cheap kayak", "large pears")
     store.retrain()
-    after, shortlist = signal_of(store), np.tile(np.arange(4, dtype=np.int32), (3, 1))
-    gone = np.flatnonzero(np.diff(after.documents.merged().starts) == 0)
-    evidence = [
-        it.evidence(it.encode(texts), shortlist)
-        for it in (after, before.without(gone).signals.others[-1], before.signals.others[-1])
-    ]
-    assert np.array_equal(evidence[0], evidence[1])
-    assert evidence[2][0, 0, 0] > 0.99 > evidence[0][0, 0, 0]
+    after = signal_of(store)
+    deleted_rows = np.flatnonzero(after.raw_documents.merged().lengths == 0)
+    shortlist = np.tile(np.arange(4, dtype=np.int32), (3, 1))
+
+    def evidence(signal):
+        return signal.evidence(encode(signal, texts), shortlist)
+
+    left_out = before.without(deleted_rows).signals.others[-1]
+    assert np.array_equal(evidence(after), evidence(left_out))
+    assert evidence(before.signals.others[-1])[0, 0, 0] > 0.99 > evidence(after)[0, 0, 0]
 
 
 @pytest.mark.parametrize("gold", [False, True])
@@ -88,11 +95,12 @@ def test_a_deleted_text_takes_its_vector_off_the_disk(store, gold):
     store.ingest([row("secret", text, "Boats")], gold=gold)
     store.retrain()
     signal = signal_of(store)
-    forms = signal.cache.encode([text]).values, signal.encode(Inputs([text])).values
+    raw = signal.cache.encode([text]).values.tobytes()
+    centred = encode(signal, [text]).values.tobytes()
 
     def traces():
         files = {file.stat().st_ino: file for file in store.path.rglob("*.h5")}.values()
-        return [it for it in files for form in forms if form.tobytes() in it.read_bytes()]
+        return [file for file in files if raw in file.read_bytes() or centred in file.read_bytes()]
 
     assert traces()
     store.delete("secret")
@@ -103,7 +111,8 @@ def test_a_deleted_text_takes_its_vector_off_the_disk(store, gold):
 
 def test_names_alone_are_enough_and_a_new_name_replaces_the_old(folder, tmp_path):
     store = cosimdb.open(tmp_path / "store", threads=1)
-    (names := tmp_path / "names.tsv").write_text("1\tPants\n2\tFruit\n3\tBoats\n")
+    names = tmp_path / "names.tsv"
+    names.write_text("1\tPants\n2\tFruit\n3\tBoats\n")
     store.ingest(names=names)
     store.retrain(settings={"encoder": folder, "drift": 0})
     assert firsts(store, ["jeans", "mango"]) == {"jeans": "1", "mango": "2"}
@@ -114,7 +123,8 @@ def test_names_alone_are_enough_and_a_new_name_replaces_the_old(folder, tmp_path
 
 
 def test_the_store_needs_neither_the_folder_nor_the_hub_afterwards(folder, tmp_path, monkeypatch):
-    store, copy = cosimdb.open(tmp_path / "store"), shutil.copytree(folder, tmp_path / "model")
+    store = cosimdb.open(tmp_path / "store")
+    copy = shutil.copytree(folder, tmp_path / "model")
     store.ingest(documents()[::3])
     store.retrain(settings={"encoder": copy})
     shutil.rmtree(copy)
@@ -143,7 +153,7 @@ def test_dask_workers_encode_and_classify(store):
 def test_a_pickled_estimator_carries_its_encoder(folder):
     rows = documents()[::3]
     estimator = cosimdb.CosimClassifier(settings={"encoder": MODEL})
-    estimator.fit([it["text"] for it in rows], [it["labels"][0] for it in rows])
+    estimator.fit([row["text"] for row in rows], [row["labels"][0] for row in rows])
     copy = pickle.loads(pickle.dumps(estimator))
     assert copy.predict(list(UNSEEN)).tolist() == list(UNSEEN.values())
 
@@ -154,11 +164,12 @@ def test_an_explanation_names_the_word_that_only_the_encoder_knows(trained):
     assert first["explanation"]["words_for"][0]["word"] == "jeans"
 
 
-def test_an_encoder_gets_little_trust_in_a_language_that_it_cannot_read(trained, empty):
+def test_an_encoder_gets_low_prior_weights_in_a_language_that_it_cannot_read(trained, empty):
     texts = {"kalastus": "järvikalojen pyydystäminen verkoilla", "音乐": "钢琴和小提琴的演奏技巧"}
     empty.ingest([row(label, text, label) for label, text in texts.items()])
     empty.retrain(settings={"encoder": MODEL})
-    english, foreign = (model_of(it).collection.signals.features for it in (trained, empty))
+    english = model_of(trained).collection.signals.features
+    foreign = model_of(empty).collection.signals.features
     assert english["encoder.cosine"] > english["words.cosine"]
     assert foreign["encoder.cosine"] < foreign["words.cosine"]
 

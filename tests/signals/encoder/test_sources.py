@@ -15,7 +15,7 @@ from tests.signals.encoder import tiny
 COMMIT = "0123456789" * 4
 PROGRAM = """
 from cosimdb import CosimError
-from cosimdb.signals.encoder.fetching import fetch
+from cosimdb.signals.encoder.loader import fetch
 try:
     print("width", fetch("market/tiny").configured().width)
 except CosimError as error:

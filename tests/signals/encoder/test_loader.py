@@ -7,7 +7,7 @@ import pytest
 
 import cosimdb
 from cosimdb import CosimError
-from cosimdb.signals.encoder.fetching import fetch
+from cosimdb.signals.encoder.loader import fetch
 from tests.signals.encoder.market import GRAPH, MODEL
 
 

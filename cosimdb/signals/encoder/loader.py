@@ -1,4 +1,4 @@
-"""Make a network of an encoder's files, following those that sentence-transformers writes."""
+"""Build a `Network` from an encoder's files, in the layout of sentence-transformers."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -9,13 +9,22 @@ import orjson
 from cosimdb.errors import needs_extra
 from cosimdb.signals.encoder.graphs import read_graph
 from cosimdb.signals.encoder.modules import ACTIVATIONS, Module
-from cosimdb.signals.encoder.network import MOST_TOKENS, Network, refusing
-from cosimdb.signals.encoder.sources import TOKENIZER, EarlierDownload, Files, inside, open_source
+from cosimdb.signals.encoder.network import MOST_TOKENS, Network, model_errors
+from cosimdb.signals.encoder.sources import (
+    TOKENIZER,
+    EarlierDownload,
+    Files,
+    join_inside,
+    open_source,
+)
 
 GRAPHS = [
-    f"{folder}model{kind}.onnx"
-    for kind in ("_quantized", "_quint8_avx2", "")
-    for folder in ("onnx/", "")
+    "onnx/model_quantized.onnx",
+    "model_quantized.onnx",
+    "onnx/model_quint8_avx2.onnx",
+    "model_quint8_avx2.onnx",
+    "onnx/model.onnx",
+    "model.onnx",
 ]
 """By preference. A quantised model is twice as fast, and a quarter of the size."""
 MODULES = "modules.json"
@@ -30,7 +39,7 @@ POOLING_FLAGS = {
 """The older way to name the modes, in the order in which their vectors are joined."""
 
 
-class Listed(NamedTuple):
+class ModuleEntry(NamedTuple):
     """An entry of modules.json."""
 
     kind: str
@@ -41,18 +50,21 @@ class Listed(NamedTuple):
 def fetch(source: str) -> Network:
     """Return the network that a folder or a name on the hub gives. It is yet to be `configured`."""
     files = open_source(source)
-    with refusing(source):
-        # The optional files come before the graph. So an earlier download that has the graph has
-        # them too, and what it lacks after that is missed.
-        listed = _list_modules(files)
+    with model_errors(source):
+        # The optional files are read before the graph. So an earlier download that has the graph
+        # has them too. Every later file is required, so a gap there is noticed.
+        entries = _list_modules(files)
         general = _read_json(files, "config_sentence_transformers.json")
-        transformer = _read_json(files, inside(listed[0].folder, "sentence_bert_config.json"))
+        transformer_file = join_inside(entries[0].folder, "sentence_bert_config.json")
+        transformer = _read_json(files, transformer_file)
         tokenizer = _read_json(files, "tokenizer_config.json")
         limit = transformer.get("max_seq_length") or tokenizer.get("model_max_length")
-        pooling = next((entry.config for entry in listed if entry.kind == "Pooling"), {})
+        pooling = next((entry.config for entry in entries if entry.kind == "Pooling"), {})
 
         tokenizer_bytes = np.fromfile(files.get(TOKENIZER), np.uint8)
-        graph, external = read_graph(files, next(filter(files.has, GRAPHS), "onnx/model.onnx"))
+        # If there is no graph, the error names the usual one.
+        graph_file = next(filter(files.has, GRAPHS), "onnx/model.onnx")
+        graph, external = read_graph(files, graph_file)
         network = Network(
             source,
             graph,
@@ -64,19 +76,22 @@ def fetch(source: str) -> Network:
             lower_case=bool(transformer.get("do_lower_case")),
             pools_prefix=pooling.get("include_prompt", True),
         )
-        modules = []
-        if pooled_width := network.pooled_width():
+
+        pooled_width = network.pooled_width()
+        if pooled_width:
             origin = "graph"
-            _check_graph_has_dense(listed, pooled_width)
+            modules = []
+            _check_graph_has_dense(entries, pooled_width)
         else:
             origin = "files" if pooling else "guess"
-            modules = _read_modules(files, listed)
+            modules = _read_modules(files, entries)
         if width := general.get("truncate_dim"):
             modules.append(Module("Truncate", width))
         return replace(network, pooling_origin=origin, modules=tuple(modules))
 
 
 def _read_json(files: Files, name: str, required: bool = False) -> Any:
+    """Return a file's contents. A missing one counts as empty, unless it is required."""
     if not required and not files.has(name):
         return {}
     try:
@@ -85,55 +100,65 @@ def _read_json(files: Files, name: str, required: bool = False) -> Any:
         raise ValueError(f"its {name} is not JSON") from None
 
 
-def _list_modules(files: Files) -> list[Listed]:
+def _list_modules(files: Files) -> list[ModuleEntry]:
     """Return the entries of modules.json, or without that file a Transformer and a Pooling."""
     pooling = "1_Pooling/config.json"
     # On the hub the two go together, so a download that has only the pooling is incomplete.
     expected = isinstance(files, EarlierDownload) and files.has(pooling)
-    listed = []
+    entries = []
     for entry in _read_json(files, MODULES, required=expected):
         kind = entry["type"]
         if kind.startswith("sentence_transformers."):
             kind = kind.rpartition(".")[2]
-        config = _read_json(files, inside(entry["path"], "config.json"))
-        listed.append(Listed(kind, entry["path"], config))
-    return listed or [
-        Listed("Transformer", "", {}),
-        Listed("Pooling", "1_Pooling", _read_json(files, pooling)),
+        config = _read_json(files, join_inside(entry["path"], "config.json"))
+        entries.append(ModuleEntry(kind, entry["path"], config))
+    return entries or [
+        ModuleEntry("Transformer", "", {}),
+        ModuleEntry("Pooling", "1_Pooling", _read_json(files, pooling)),
     ]
 
 
 def _pooling_modes(config: dict[str, Any]) -> tuple[str, ...]:
-    flags = [key for key, on in config.items() if key.startswith("pooling_mode_") and on]
-    flagged = [mode for flag, mode in POOLING_FLAGS.items() if flag in flags]
+    """Return the modes that a Pooling module names or flags, or else the mean."""
+    named = config.get("pooling_mode")
+    if named:
+        return (named,) if isinstance(named, str) else tuple(named)
+    flags = [key for key, is_on in config.items() if key.startswith("pooling_mode_") and is_on]
+    known = [mode for flag, mode in POOLING_FLAGS.items() if flag in flags]
+    # An unknown flag is refused only when it is used, since a setting may overrule it.
     unknown = [flag for flag in flags if flag not in POOLING_FLAGS]
-    modes = config.get("pooling_mode") or flagged + unknown or "mean"
-    return (modes,) if isinstance(modes, str) else tuple(modes)
+    return tuple(known + unknown) or ("mean",)
 
 
 def _prefix(config: dict[str, Any]) -> str:
-    """Texts are compared with their like here, for which such models want the query's prefix."""
+    """Return the prompt for classification, or else the default one, or else that for queries.
+
+    Texts are compared with others of their kind here, for which models want the query's prompt.
+    """
     prompts = {name.lower(): text for name, text in (config.get("prompts") or {}).items()}
-    names = "classification", (config.get("default_prompt_name") or "").lower(), "query"
-    return next(filter(None, map(prompts.get, names)), "")
+    default_name = config.get("default_prompt_name") or ""
+    for name in ("classification", default_name.lower(), "query"):
+        if prompts.get(name):
+            return prompts[name]
+    return ""
 
 
-def _check_graph_has_dense(listed: list[Listed], pooled_width: int) -> None:
+def _check_graph_has_dense(entries: list[ModuleEntry], pooled_width: int) -> None:
     """Refuse a graph that pools, if its width shows that it stops short of a Dense module."""
-    configs = [entry.config for entry in listed if entry.kind == "Dense"]
+    configs = [entry.config for entry in entries if entry.kind == "Dense"]
     if configs and configs[-1].get("out_features", pooled_width) != pooled_width:
         raise ValueError(f"its ONNX file pools, but lacks the Dense module that {MODULES} lists")
 
 
-def _read_modules(files: Files, listed: list[Listed]) -> list[Module]:
+def _read_modules(files: Files, entries: list[ModuleEntry]) -> list[Module]:
     """Return the modules that follow the pooling, and refuse any that cannot be followed."""
     modules = []
-    for position, entry in enumerate(listed):
+    for position, entry in enumerate(entries):
         if (position, entry.kind) in ((0, "Transformer"), (1, "Pooling")):
             continue
-        ends = {entry.config.get(key) for key in ("module_input_name", "module_output_name")}
-        after_pooling = position > 1 and ends <= {None, "sentence_embedding"}
-        if not after_pooling or entry.kind not in ("Dense", "Normalize", "Dropout"):
+        ports = {entry.config.get("module_input_name"), entry.config.get("module_output_name")}
+        is_on_text_vector = position > 1 and ports <= {None, "sentence_embedding"}
+        if not is_on_text_vector or entry.kind not in ("Dense", "Normalize", "Dropout"):
             raise ValueError(
                 f"its {MODULES} lists the module {entry.kind}, and cosimdb follows only a "
                 "Transformer, a Pooling, and then Dense, Normalize or Dropout on the text's vector"
@@ -145,11 +170,12 @@ def _read_modules(files: Files, listed: list[Listed]) -> list[Module]:
     return modules
 
 
-def _read_dense(files: Files, entry: Listed) -> Module:
+def _read_dense(files: Files, entry: ModuleEntry) -> Module:
+    """Return a Dense module with its weights. Raise ValueError for a kind that cannot be run."""
     with needs_extra("encoder"):
         from safetensors.numpy import load_file
 
-    config = _read_json(files, inside(entry.folder, "config.json"), required=True)
+    config = _read_json(files, join_inside(entry.folder, "config.json"), required=True)
     function = config.get("activation_function", "torch.nn.Tanh")
     activation = function.rpartition(".")[2]
     if not function.startswith("torch.") or activation not in ACTIVATIONS:
@@ -158,7 +184,7 @@ def _read_dense(files: Files, entry: Listed) -> Module:
         )
     if config.get("use_residual"):
         raise ValueError("its Dense module has a residual connection")
-    tensors = load_file(files.get(inside(entry.folder, "model.safetensors")))
+    tensors = load_file(files.get(join_inside(entry.folder, "model.safetensors")))
     weight = tensors["linear.weight"].astype(np.float32)
     bias = tensors.get("linear.bias", np.zeros(len(weight))).astype(np.float32)
     return Module("Dense", activation=activation, weight=weight, bias=bias)
