@@ -218,7 +218,12 @@ def add_context(
     families = np.empty(length, np.int32)
     squared_cosines = np.empty(length, np.float32)
     for document in range(len(out)):
-        known_share, known_terms = _measure_known(documents, document, counts.document_frequency)
+        known_share = _SMALLEST_KNOWN_SHARE
+        known_terms = 0
+        for entry in entries(documents.starts, document):
+            is_known = counts.document_frequency[np.uint32(documents.columns[entry])] > 0
+            known_share += np.float32(is_known) * documents.values[entry] ** 2
+            known_terms += is_known
         for feature in range(COSINE, PRECISION):  # these are linear in x
             scales[feature] = 1 / np.sqrt(known_share)
         for feature in range(PRECISION, BEST_PRECISION):  # and these in x²
@@ -242,20 +247,6 @@ def add_context(
             out[document, rank, CLOSENESS] = closeness
             out[document, rank, LENGTH] = log_length
             out[document, rank, KNOWN] = known_share
-
-
-@inline
-def _measure_known(
-    documents: Csr, document: int, document_frequency: np.ndarray
-) -> tuple[np.float32, int]:
-    """Return Σ x² over a document's known terms, and their number."""
-    share = _SMALLEST_KNOWN_SHARE
-    count = 0
-    for entry in entries(documents.starts, document):
-        is_known = document_frequency[np.uint32(documents.columns[entry])] > 0
-        share += np.float32(is_known) * documents.values[entry] ** 2
-        count += is_known
-    return share, count
 
 
 @inline
