@@ -15,7 +15,7 @@ from cosimdb.model.calibration import Calibration, RankedSample
 from cosimdb.model.collection import Collection
 from cosimdb.model.method import Ranking, Refit, Verdicts, hits, rank_stored
 from cosimdb.paper.router import Router, fit_router, load_router, route, save_router
-from cosimdb.paper.voters import Voters, fit_clusters, prepare
+from cosimdb.paper.voters import Voters, fit_clusters, normalised_vectors
 from cosimdb.paper.words import WordCounts
 from cosimdb.signals.combined import Batch
 from cosimdb.store.segments import Reader, Writer
@@ -184,7 +184,7 @@ class Paper:
             rows, places = np.nonzero(routes == cluster)
             similar = self.similarities[cluster]
             voters = self.voters_of(cluster)
-            queries = prepare(batch.terms.take(rows), similar, settings)
+            queries = normalised_vectors(batch.terms.take(rows), similar, settings)
             found, powers = find_nearest(
                 queries, batch.keys[rows], similar.sc, voters.vectors, voters.keys, depth
             )

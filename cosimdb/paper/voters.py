@@ -127,7 +127,7 @@ def fit_cluster(settings: Settings, data: ClusterData) -> tuple[Voters, WordSimi
     sc = word_similarities(examples, words[related], settings)
 
     similar = WordSimilarities(words, _embed_in_identity(sc, related, len(words)))
-    return voters._replace(vectors=prepare(voters.vectors, similar, settings)), similar
+    return voters._replace(vectors=normalised_vectors(voters.vectors, similar, settings)), similar
 
 
 def word_similarities(vectors: Csr, words: np.ndarray, settings: Settings) -> Csr:
@@ -137,7 +137,7 @@ def word_similarities(vectors: Csr, words: np.ndarray, settings: Settings) -> Cs
     return sc.astype(np.float32)
 
 
-def prepare(vectors: Csr, similar: WordSimilarities, settings: Settings) -> Csr:
+def normalised_vectors(vectors: Csr, similar: WordSimilarities, settings: Settings) -> Csr:
     """Return x∘ᵏ / ‖x‖ for each vector x, with a column for each word of SC."""
     matrix = vectors.select_columns(similar.terms)
     powers = matrix._replace(values=matrix.values**settings.pseudo_norm)
