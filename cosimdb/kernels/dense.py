@@ -85,15 +85,15 @@ def closest(
 
 @kernel
 def compare(
-    documents: Vectors, pairs: np.ndarray, table: Patched, gone: np.ndarray, length: int
+    documents: Vectors, pairs: np.ndarray, table: Patched, is_left_out: np.ndarray, length: int
 ) -> np.ndarray:
     """Return the highest cosine and the total pull of each shortlisted category's vectors.
 
     The result is 2 × documents × `length`, and is 0 where a category has no vectors. `table` has
-    a row for each category. `gone` marks by number the vectors that do not count, or is empty.
+    a row for each category. `is_left_out` marks by number the vectors that do not count, or is empty.
     """
     found = np.zeros((2, len(documents.values), length), np.float32)
-    _compare(documents, pairs, table, gone, found[0], found[1])
+    _compare(documents, pairs, table, is_left_out, found[0], found[1])
     return found
 
 
@@ -102,7 +102,7 @@ def _compare(
     documents: Vectors,
     pairs: np.ndarray,
     table: Patched,
-    gone: np.ndarray,
+    is_left_out: np.ndarray,
     best_cosines: np.ndarray,
     pulls: np.ndarray,
 ) -> None:
@@ -113,7 +113,7 @@ def _compare(
         best = np.float32(-1)
         pull = np.float32(0)
         for entry in range(begin, end):
-            if len(gone) > 0 and gone[rows.numbers[entry]]:
+            if len(is_left_out) > 0 and is_left_out[rows.numbers[entry]]:
                 continue
             dot = _dot_bytes(vector, rows.values[entry])
             cosine = np.float32(dot) * (rows.scales[entry] * documents.scales[document])
