@@ -1,4 +1,4 @@
-"""The shape of a taxonomy, its checked categories, and crosswalks from one edition to the next."""
+"""A taxonomy's shape (`Hierarchy`), its categories (`Taxonomy`) and its revisions (`Crosswalk`)."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -9,11 +9,18 @@ from typing import Generic, TypeVar
 from cosimdb.errors import InputError
 from cosimdb.records import Category
 
+MAX_DEPTH = 100
+"""The most levels that a taxonomy may have. `Hierarchy.lineage` recurses once for each."""
+
 Node = TypeVar("Node", str, int)
+Moves = Mapping[str, tuple[str, ...]]
+"""A crosswalk's rows: for each old id, its new ids."""
+
+_BLANK = Category("", parents=(), synonyms=())
 
 
 class Hierarchy(Generic[Node]):
-    """Categories by id, or by the model's numbers. The first parent is the one on a path.
+    """A directed acyclic graph of categories, which are ids or the model's numbers.
 
     >>> shop = Hierarchy({"boats": (), "sport": (), "kayaks": ("boats", "sport")})
     >>> shop.path("kayaks"), sorted(shop.lineage("kayaks")), shop.levels
@@ -31,14 +38,14 @@ class Hierarchy(Generic[Node]):
         return self._children.get(category, [])
 
     def lineage(self, category: Node) -> frozenset[Node]:
-        """The category and all its ancestors."""
+        """Return the category and all its ancestors."""
         if category not in self._lineages:
             above = map(self.lineage, self._parents[category])
             self._lineages[category] = frozenset({category}).union(*above)
         return self._lineages[category]
 
     def path(self, category: Node) -> list[Node]:
-        """From the top level down to the category."""
+        """Return the steps from the top level down to the category, by way of first parents."""
         path = [category]
         while parents := self._parents[path[-1]]:
             path.append(parents[0])
@@ -47,23 +54,27 @@ class Hierarchy(Generic[Node]):
     @cached_property
     def inner(self) -> list[Node]:
         """The categories that have children, each after its parents. A cycle is a CycleError."""
-        above: set[Node] = set().union(*self._parents.values())
-        graph = {category: self._parents[category] for category in sorted(above)}
+        all_parents: set[Node] = set().union(*self._parents.values())
+        graph = {category: self._parents[category] for category in sorted(all_parents)}
         return list(TopologicalSorter(graph).static_order())
 
     @cached_property
     def top_down(self) -> list[Node]:
-        return self.inner + self.levels[0]
+        """All the categories, each after its parents."""
+        leaves = self.levels[0]
+        return self.inner + leaves
 
     @cached_property
     def levels(self) -> list[list[Node]]:
-        """The leaves, and then the categories whose children are all in earlier lists."""
+        """The categories by height: the leaves, then those whose children are in earlier lists."""
+        by_height: dict[int, list[Node]] = defaultdict(list)
+        by_height[0] = list(self._parents.keys() - set(self.inner))
         heights: dict[Node, int] = {}
-        levels = defaultdict(list, {0: sorted(self._parents.keys() - set(self.inner))})
         for category in reversed(self.inner):
-            heights[category] = 1 + max(heights.get(it, 0) for it in self.children(category))
-            levels[heights[category]].append(category)
-        return [sorted(levels[height]) for height in range(len(levels))]
+            height = 1 + max(heights.get(child, 0) for child in self.children(category))
+            heights[category] = height
+            by_height[height].append(category)
+        return [sorted(by_height[height]) for height in range(len(by_height))]
 
     @cached_property
     def _children(self) -> dict[Node, list[Node]]:
@@ -74,12 +85,8 @@ class Hierarchy(Generic[Node]):
         return children
 
 
-MAX_DEPTH = 100
-_BLANK = Category("", None, (), (), None)
-
-
 class Taxonomy(Hierarchy[str]):
-    """An immutable, checked set of categories.
+    """An immutable set of categories, with no cycle and at most MAX_DEPTH levels.
 
     >>> shop = Taxonomy([Category("k", "Kayaks", ("b",)), Category("b", "Boats")])
     >>> shop.path("k"), shop.named_path("k"), shop.children("b")
@@ -89,7 +96,7 @@ class Taxonomy(Hierarchy[str]):
     def __init__(self, categories: Iterable[Category] = ()) -> None:
         """Later records of one id update earlier ones. A parent need not have a record."""
         self._categories: dict[str, Category] = {}
-        for id, name, parents, synonyms, description, *_ in categories:
+        for id, name, parents, synonyms, description, _ in categories:
             old = self._categories.get(id, _BLANK)
             self._categories[id] = Category(
                 id,
@@ -101,21 +108,8 @@ class Taxonomy(Hierarchy[str]):
             for parent in parents or ():
                 if parent not in self._categories:
                     self._categories[parent] = _BLANK._replace(id=parent)
-        super().__init__({id: it.parents or () for id, it in self._categories.items()})
-        self._check()
-
-    def _check(self) -> None:
-        try:
-            order = self.inner
-        except CycleError as error:
-            cycle = " > ".join(error.args[1])
-            raise InputError(f"the hierarchy has a cycle: {cycle}. Remove one edge.") from None
-        depth: dict[str, int] = {}
-        for category in order:
-            depth[category] = 1 + max(map(depth.__getitem__, self.parents(category)), default=0)
-            if depth[category] == MAX_DEPTH:
-                deepest = self.children(category)[0]
-                raise InputError(f"{deepest!r} lies more than {MAX_DEPTH} levels deep.")
+        super().__init__({id: category.parents or () for id, category in self._categories.items()})
+        self._check_shape()
 
     def __contains__(self, category: object) -> bool:
         return category in self._categories
@@ -129,85 +123,124 @@ class Taxonomy(Hierarchy[str]):
     def __len__(self) -> int:
         return len(self._categories)
 
-    def differences(self, earlier: "Taxonomy") -> list[str]:
-        """The ids of the categories that are new or changed."""
-        return [id for id, new in self._categories.items() if new != earlier._categories.get(id)]
-
     def name(self, category: str) -> str:
-        """The category's name, or its id if it has none."""
+        """Return the category's name, or its id if it has none."""
         return self._categories[category].name or category
 
     def named_path(self, category: str) -> list[str]:
         return [self.name(step) for step in self.path(category)]
 
+    def differences(self, earlier: "Taxonomy") -> list[str]:
+        """Return the ids of the categories that are new or changed."""
+        return [id for id, new in self._categories.items() if new != earlier._categories.get(id)]
+
+    def _check_shape(self) -> None:
+        """Raise if the hierarchy has a cycle, or is too deep."""
+        try:
+            inner = self.inner
+        except CycleError as error:
+            cycle = " > ".join(error.args[1])
+            raise InputError(f"the hierarchy has a cycle: {cycle}. Remove one edge.") from None
+        depths: dict[str, int] = {}
+        for category in inner:
+            parent_depths = [depths[parent] for parent in self.parents(category)]
+            depths[category] = 1 + max(parent_depths, default=0)
+            if depths[category] == MAX_DEPTH:
+                deepest = self.children(category)[0]
+                raise InputError(f"{deepest!r} lies more than {MAX_DEPTH} levels deep.")
+
 
 class Crosswalk:
-    """All rows apply at once, so a revision may reuse an old id for something else.
+    """A map from a taxonomy's ids to those of its next edition.
+
+    An old id with one *target* is renamed or merged, one with several is split, and one with none
+    is retired. All rows apply at once, so a revision may reuse an old id for something else.
 
     >>> before = Taxonomy(map(Category, "abcd"))
     >>> crosswalk = Crosswalk(before, {"a": ("b",), "b": ("x", "y"), "c": ()})
-    >>> crosswalk.relabel("abcd"), [category.id for category in crosswalk.categories()]
-    (('b', 'd'), ['d', 'b', 'x', 'y'])
+    >>> crosswalk.relabel("abcd"), crosswalk.lost_labels("abcd")
+    (('b', 'd'), ['b', 'c'])
+    >>> [category.id for category in crosswalk.categories()]
+    ['d', 'b', 'x', 'y']
     """
 
-    def __init__(self, before: Taxonomy, rows: Mapping[str, tuple[str, ...]]) -> None:
+    def __init__(self, before: Taxonomy, rows: Moves) -> None:
         self._before = before
         self.moves = {old: new for old, new in rows.items() if old in before and new != (old,)}
 
     def targets(self, old: str) -> tuple[str, ...]:
+        """Return an old id's new ids. One that the crosswalk does not name stays as it is."""
         return self.moves.get(old, (old,))
 
-    def all_targets(self, olds: Iterable[str]) -> tuple[str, ...]:
-        return tuple(sorted({new for old in olds for new in self.targets(old)}))
+    def all_targets(self, old_ids: Iterable[str]) -> tuple[str, ...]:
+        return tuple(sorted({new for old in old_ids for new in self.targets(old)}))
 
-    def heir(self, old: str) -> str | None:
-        """The one category that takes the old one's documents. A split or retirement has none."""
+    def sole_target(self, old: str) -> str | None:
+        """Return the category that takes an old one's documents, unless it is split or retired."""
         targets = self.targets(old)
         return targets[0] if len(targets) == 1 else None
 
+    def replacement(self, old: str) -> str | None:
+        """Return the category that takes an old one's name and children, if any does.
+
+        That is its sole target, or the old one itself if it is among the targets of its split.
+        """
+        return old if old in self.targets(old) else self.sole_target(old)
+
     def relabel(self, labels: Iterable[str]) -> tuple[str, ...]:
-        """A label with no heir is dropped, not guessed."""
-        return tuple(filter(None, map(self.heir, labels)))
+        """Return the labels by their new ids, without those that are split or retired."""
+        return tuple(filter(None, map(self.sole_target, labels)))
+
+    def lost_labels(self, labels: Iterable[str]) -> list[str]:
+        """Return the labels that `relabel` drops."""
+        return [label for label in labels if self.sole_target(label) is None]
 
     def categories(self) -> list[Category]:
-        """A new id takes the place of its forerunner, and its name too unless that was split."""
+        """Return the new edition. A part of a split gets the old parents, but not the old name."""
         revised = []
-        for new, old in self._forerunners().items():
-            category = self._before[old] if self.successor(old) == new else Category(new)
-            revised.append(category._replace(id=new, parents=tuple(self._parents(old, new))))
+        for new, old in self._origins().items():
+            category = self._before[old] if self.replacement(old) == new else Category(new)
+            parents = tuple(self._new_parents(old, new))
+            revised.append(category._replace(id=new, parents=parents))
         return revised
 
     def counts(self) -> dict[str, int]:
-        """How many old categories are renamed, merged, split and retired."""
-        sources = Counter(self.heir(category.id) for category in self._before)
-        heirs = list(filter(None, map(self.heir, self.moves)))
-        merged = sum(sources[heir] > 1 for heir in heirs)
-        return {
-            "renamed": len(heirs) - merged,
-            "merged": merged,
-            "split": sum(len(targets) > 1 for targets in self.moves.values()),
-            "retired": sum(not targets for targets in self.moves.values()),
-        }
+        """Return how many old categories are renamed, merged, split and retired."""
+        old_ids_by_target = Counter(self.sole_target(category.id) for category in self._before)
+        counts = {"renamed": 0, "merged": 0, "split": 0, "retired": 0}
+        for targets in self.moves.values():
+            if not targets:
+                counts["retired"] += 1
+            elif len(targets) > 1:
+                counts["split"] += 1
+            elif old_ids_by_target[targets[0]] > 1:
+                counts["merged"] += 1
+            else:
+                counts["renamed"] += 1
+        return counts
 
-    def successor(self, old: str) -> str | None:
-        """The category that takes the old one's name and children."""
-        return old if old in self.targets(old) else self.heir(old)
-
-    def _forerunners(self) -> dict[str, str]:
-        """For each new id, the old one that it is modelled on: itself, or else the first."""
-        found = {it.id: it.id for it in self._before if it.id in self.targets(it.id)}
+    def _origins(self) -> dict[str, str]:
+        """Return the old id that each new one is modelled on: itself, or its first source."""
+        old_ids = [category.id for category in self._before]
+        origins = {id: id for id in old_ids if id in self.targets(id)}
         for old in sorted(self.moves):
             for new in self.moves[old]:
-                found.setdefault(new, old)
-        return found
+                origins.setdefault(new, old)
+        return origins
 
-    def _parents(self, old: str, new: str) -> set[str]:
-        """A parent with no successor, or one that merges with its child, is skipped over."""
-        found, skipped, waiting = set(), set(), list(self._before.parents(old))
+    def _new_parents(self, old: str, new: str) -> set[str]:
+        """Return the replacements of an old category's parents.
+
+        A parent that has none, or that is merged with this child, gives way to its own parents.
+        """
+        found = set()
+        skipped = set()
+        waiting = list(self._before.parents(old))
         while waiting:
             parent = waiting.pop()
-            if (above := self.successor(parent)) and above != new:
-                found.add(above)
+            replacement = self.replacement(parent)
+            if replacement and replacement != new:
+                found.add(replacement)
             elif parent not in skipped:  # a DAG reaches one ancestor by very many paths
                 skipped.add(parent)
                 waiting += self._before.parents(parent)

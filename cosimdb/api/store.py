@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast, overload
@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, cast, overload
 from cosimdb.commands.access import Access
 from cosimdb.errors import CosimError, needs_extra
 from cosimdb.options import CLASSIFY_OPTIONS, ClassifyOptions
-from cosimdb.readers.layout import CROSSWALK, DOCUMENTS, TAXONOMY, Layout, warn_unused
+from cosimdb.readers.layout import DOCUMENTS, Layout, warn_unused
 from cosimdb.records import Answer, Document
 from cosimdb.reports import (
     DeleteReport,
@@ -54,7 +54,7 @@ def open(
     progress: Progress | None = None,
     on_publish: Callable[[], None] = lambda: None,
 ) -> Store:
-    """A store, which need not exist before `ingest`. There is nothing to close.
+    """Return the store at `path`, which need not exist before `ingest`. There is nothing to close.
 
     `memory` is in bytes, or like "4GB". A writer waits up to `wait` seconds for another to
     finish. `client` is a Dask client, on whose workers clusters are fitted and batches classified.
@@ -65,19 +65,20 @@ def open(
         raise CosimError(f"--threads must be at least 1, not {threads}.")
     if scheduler and client:
         warn_unused(["scheduler"], "beside a client")
-    own = _dask_client(scheduler) if scheduler and not client else None
-    workers = Workers(threads, client or own, progress, parse_size(memory))
+    own_client = _dask_client(scheduler) if scheduler and not client else None
+    workers = Workers(threads, client or own_client, progress, parse_size(memory))
     access = Access(Folder(path), workers, wait, on_publish)
-    if own:
-        weakref.finalize(access, own.close)
+    if own_client:
+        weakref.finalize(access, own_client.close)
     return Store(access)
 
 
 class Store:
-    """A source of documents is a path, a data frame, or an iterable of dicts.
+    """A folder with documents, a taxonomy and the model learnt from them. `open` returns one.
 
-    Further keywords are the options of docs/files.md, such as `text_columns=["title"]`. A method
-    that gives rows writes them to `output`, if given, in the `format` or by the file's suffix.
+    A source of documents is a path, a data frame, or an iterable of dicts. Further keywords are the
+    options of docs/files.md, such as `text_columns=["title"]`. A method that gives rows writes them
+    to `output`, if given, in the `format` or by the file's suffix.
     """
 
     def __init__(self, access: Access) -> None:
@@ -111,41 +112,25 @@ class Store:
     ) -> IngestReport:
         """Add or replace documents by id, and update the taxonomy. All or nothing is stored."""
         from cosimdb.commands import ingest
-        from cosimdb.readers.remembered import given_layout
 
-        if gold and unlabelled:
-            raise CosimError("gold documents need labels. Give --gold or --unlabelled, not both.")
-        if max_change is not None and not 0 <= max_change <= 1:
-            raise CosimError(f"--max-change is a share from 0 to 1, such as 0.1, not {max_change}.")
-        has_taxonomy = hierarchy is not None or names is not None
-        inputs = [DOCUMENTS] if sources else []
-        if has_taxonomy:
-            inputs.append(TAXONOMY)
-        reading = given_layout(layout, inputs, remembered=True)
-        if has_taxonomy and not sources:
-            flags = {"--unlabelled": unlabelled, "--gold": gold, "--add-categories": add_categories}
-            warn_unused(filter(flags.get, flags), "with no documents to read")
-        elif unlabelled and add_categories:
-            warn_unused(["--add-categories"], "on unlabelled documents")
-        if rejects is not None:
-            self._check_output(rejects, "jsonl")  # a file with rows in it is never replaced
         options = ingest.Options(
-            kind="gold" if gold else "unlabelled" if unlabelled else "labelled",
+            unlabelled=unlabelled,
+            gold=gold,
             sync=sync,
             force=force,
             add_categories=add_categories,
             max_change=max_change,
-            rejects=None if rejects is None else Path(rejects),
+            rejects=rejects,
             dry_run=dry_run,
         )
-        return ingest.ingest(self._access, sources, hierarchy, names, reading, options)
+        taxonomy = ingest.TaxonomySources(hierarchy, names)
+        return ingest.ingest(self._access, sources, taxonomy, layout, options)
 
     def delete(self, *ids: str) -> DeleteReport:
         """Delete all of these documents, or none if an id is unknown."""
         from cosimdb.commands import ingest
-        from cosimdb.readers.cells import checked_text
 
-        return ingest.delete(self._access, [checked_text(str(id)) for id in ids])
+        return ingest.delete(self._access, ids)
 
     def revise(
         self,
@@ -160,28 +145,12 @@ class Store:
         **layout: Any,
     ) -> ReviseReport:
         """Rename, merge, split and retire categories, by a file of old and new ids."""
-        from cosimdb.commands import revise
-        from cosimdb.readers.remembered import given_layout
-        from cosimdb.writers.outputs import check_kind, choose_format, staged
-        from cosimdb.writers.rows import rows_kind
+        from cosimdb.commands import ingest, revise
 
-        has_taxonomy = hierarchy is not None or names is not None
-        reading = given_layout(layout, [CROSSWALK, TAXONOMY] if has_taxonomy else [CROSSWALK])
         self._check_output(output, format, [crosswalk, hierarchy, names])
-        moves, given = revise.read(
-            crosswalk, hierarchy, names, reading, self._remembered(), dry_run
-        )
-        with ExitStack() as stack:
-            # The list is written before the store changes, and takes its name after.
-            place = stack.enter_context(staged(Path(output))) if output and not dry_run else None
-
-            def deliver(unfiled: Records) -> None:
-                if output:
-                    chosen = choose_format(format, output)
-                    check_kind(output, rows_kind(unfiled.schema.names, chosen))
-                    _written(unfiled, place, chosen)
-
-            return revise.revise(self._access, moves, given, force, dry_run, deliver)
+        options = revise.Options(force=force, dry_run=dry_run, output=output, format=format)
+        taxonomy = ingest.TaxonomySources(hierarchy, names)
+        return revise.revise(self._access, crosswalk, taxonomy, layout, options)
 
     def retrain(
         self,
@@ -198,11 +167,13 @@ class Store:
 
         if isinstance(settings, str | os.PathLike):
             settings = read_settings(Path(settings), [])
-        if method and (settings or {}).get("method", method) != method:
-            warn_unused(["The setting method"], "beside --method")
+        values = dict(settings or {})
+        if method:
+            if values.get("method", method) != method:
+                warn_unused(["The setting method"], "beside --method")
+            values["method"] = method
         if full and tolerance:
             warn_unused(["--tolerance"], "with --full")
-        values = {**(settings or {}), **({"method": method} if method else {})}
         return retrain.retrain(
             self._access, values, full=full, force=force, tolerance=tolerance, dry_run=dry_run
         )
@@ -240,14 +211,17 @@ class Store:
     def classify_rows(
         self, *sources: Any, warn: bool = True, **options: Any
     ) -> Iterator[tuple[Document, Answer]]:
-        """As `classify`, with each input row beside its answer."""
+        """Return each input row beside its answer, lazily. The options are as for `classify`."""
         from cosimdb.commands.classify import read_all
 
         answerer, layout = self._answerer(options, sources, warn)
         return answerer.answer_stream(read_all(sources, layout, labelled=False))
 
     def classify_frame(self, frame: Any, *, warn: bool = True, **options: Any) -> Any:
-        """As `classify`, but return the pandas, Polars or Arrow table with the answers' columns."""
+        """Return a pandas, Polars or Arrow table with the answers' columns added.
+
+        The options are as for `classify`.
+        """
         answerer, layout = self._answerer(options, [frame], warn)
         return answerer.answer_frame(frame, layout)
 
@@ -259,7 +233,10 @@ class Store:
         warn: bool = True,
         **options: Any,
     ) -> Answer:
-        """As `classify`, but for one text, with the least delay. A missing text abstains."""
+        """Return the answer for one text, with the least delay. A missing text abstains.
+
+        The options are those of `ClassifyOptions`.
+        """
         from cosimdb.commands.classify import answer_one
 
         return answer_one(self._access, _document(text, fields), ClassifyOptions(**options), warn)
@@ -277,7 +254,10 @@ class Store:
         report: Place | None = None,
         **layout: Any,
     ) -> Evaluation:
-        """The measures on labelled documents; with none, on the store's held-out ones."""
+        """Return the model's measures on labelled documents, and write an HTML `report` if asked.
+
+        With no sources, it measures on the store's gold sample, or else its held-out documents.
+        """
         from cosimdb.commands import evaluate
         from cosimdb.writers.kinds import REPORT
         from cosimdb.writers.outputs import open_output
@@ -285,11 +265,9 @@ class Store:
         options = ClassifyOptions(precision=precision, level=level)
         if report is not None:
             self._check_output(report, "table", sources)
-        with ExitStack() as stack:
-            page = None if report is None else stack.enter_context(open_output(report, REPORT))
-            figures = evaluate.evaluate(
-                self._access, sources, self._layout(layout, sources), options, page
-            )
+        with nullcontext() if report is None else open_output(report, REPORT) as page:
+            file_layout = self._layout(layout, sources)
+            figures = evaluate.evaluate(self._access, sources, file_layout, options, page)
         return cast(Evaluation, figures)
 
     def compare(
@@ -302,14 +280,10 @@ class Store:
     ) -> list[Row]:
         """Train other methods on the store's documents, and rank them on labelled ones."""
         from cosimdb.commands import compare
-        from cosimdb.writers.outputs import check_kind, choose_format
-        from cosimdb.writers.rows import rows_kind
 
         self._check_output(output, format, sources)
-        if output is not None:  # the comparison may take hours
-            check_kind(output, rows_kind(compare.STANDINGS.names, choose_format(format, output)))
-        standings = compare.compare(self._access, sources, self._layout(layout, sources), methods)
-        return _written(standings, output, format)
+        file_layout = self._layout(layout, sources)
+        return compare.compare(self._access, sources, file_layout, methods, output, format)
 
     @overload
     def sql(
@@ -337,7 +311,7 @@ class Store:
         output: Place | None = None,
         format: str | None = None,
     ) -> Any:
-        """The rows of a read-only query: dicts, or a "pandas", "polars" or "arrow" `frame`.
+        """Return a read-only query's rows: dicts, or a "pandas", "polars" or "arrow" `frame`.
 
         Parameters fill the query's ? or $name, and it knows the frames in `tables` by their keys.
         With `output`, the rows go there instead.
@@ -347,26 +321,26 @@ class Store:
         if frame is not None and output is not None:
             raise CosimError("the rows go to a frame or to an output. Give one of the two.")
         self._check_output(output, format, sql.files_named(query))
-        asked = sql.Query(query, parameters, tables)
+        request = sql.Query(query, parameters, tables)
         if frame is not None:
-            return sql.as_frame(self._access, asked, frame)
+            return sql.as_frame(self._access, request, frame)
         if output is not None:
-            sql.write_result(self._access, asked, output, format)
+            sql.write_result(self._access, request, output, format)
             return []
-        return sql.as_records(self._access, asked)
+        return sql.as_records(self._access, request)
 
     @contextmanager
     def query(
         self, query: str, parameters: Any = None, *, tables: Tables = None
     ) -> Iterator[Result]:
-        """As `sql`, for large results: the column names, and an iterator of tuples."""
+        """Stream a query's result, as column names and an iterator of tuples. See `sql`."""
         with self._access.reading() as (_, database):
             yield database.stream(query, parameters, tables)
 
     def similar(
         self, word: str, *, top: int = 10, output: Place | None = None, format: str | None = None
     ) -> list[Row]:
-        """A word's co-similar words in each cluster."""
+        """Return a word's most co-similar words in each cluster."""
         from cosimdb.commands import inspection
 
         self._check_output(output, format)
@@ -380,14 +354,19 @@ class Store:
         output: Place | None = None,
         format: str | None = None,
     ) -> list[Row]:
-        """Doubtful `labels`, `confusions`, `thin` categories, `unfiled` ones, or what is `next`."""
+        """Return a list of what needs a person's attention.
+
+        The `kind` is "labels" for doubtful labels, "confusions" for categories that are mixed up,
+        "thin" for those with few documents, "unfiled" for documents that lost a label, or "next"
+        for the unlabelled documents to label first.
+        """
         from cosimdb.commands import inspection
 
         self._check_output(output, format)
         return _written(inspection.audit(self._access, kind, top), output, format)
 
     def status(self) -> Status:
-        """What the store holds, what waits for a retrain, and the latest runs."""
+        """Return what the store holds, what waits for a retrain, and the latest runs."""
         from cosimdb.commands import inspection
 
         return inspection.status(self._access)
@@ -421,29 +400,34 @@ class Store:
     def _answerer(
         self, keywords: Mapping[str, Any], sources: Sequence[Any], warn: bool
     ) -> tuple[Answerer, Layout]:
-        """Sort a call's keywords into the options for classifying and those for reading."""
+        """Return an answerer for a call's options of classifying, and a layout for the rest."""
         from cosimdb.commands.classify import Answerer
 
-        own = {name: value for name, value in keywords.items() if name in CLASSIFY_OPTIONS}
-        for_reading = {name: value for name, value in keywords.items() if name not in own}
-        options = ClassifyOptions(**own)
+        for_classifying = {}
+        for_reading = {}
+        for name, value in keywords.items():
+            if name in CLASSIFY_OPTIONS:
+                for_classifying[name] = value
+            else:
+                for_reading[name] = value
+        options = ClassifyOptions(**for_classifying)
         layout = self._layout(for_reading, sources, others=CLASSIFY_OPTIONS)
         return Answerer.start(self._access, options, warn), layout
-
-    def _remembered(self) -> Mapping[str, Any]:
-        return self._access.with_current(lambda it: it.manifest.remembered)
 
     def _layout(
         self, options: Mapping[str, Any], sources: Sequence[Any], others: Iterable[str] = ()
     ) -> Layout:
+        """Return the given options for reading documents, over those that the store remembers."""
         from cosimdb.readers.remembered import given_layout, recall
 
         given = given_layout(options, [DOCUMENTS] if sources else [], others)
-        return recall(given, self._remembered())
+        remembered = self._access.with_current(lambda generation: generation.manifest.remembered)
+        return recall(given, remembered)
 
     def _check_output(
         self, output: Place | None, format: str | None, inputs: Iterable[Any] = ()
     ) -> None:
+        """Raise before any work if the output cannot be written, or is one of the inputs."""
         if output is not None:
             from cosimdb.writers.outputs import check_output, choose_format
 
@@ -454,6 +438,7 @@ class Store:
 
 
 def _written(rows: Records, output: Place | None, format: str | None) -> list[Row]:
+    """Return the rows, after writing them to the output if there is one."""
     if output is not None:
         from cosimdb.writers.rows import write_records
 
@@ -462,6 +447,7 @@ def _written(rows: Records, output: Place | None, format: str | None) -> list[Ro
 
 
 def _document(text: Any, fields: Mapping[str, Any] | None) -> Document:
+    """Return a document whose text and fields are converted as the cells of a file would be."""
     if isinstance(text, str) and not fields:
         return Document(None, text)
     from cosimdb.readers.cells import as_field, as_lines

@@ -1,90 +1,128 @@
-"""Point out the columns that say much about the label, or too much."""
+"""Point out the columns that would help as fields, and those that give the label away.
+
+A column is judged by the leave-one-out accuracy of a rule that predicts the label from it alone.
+"""
 
 from bisect import bisect
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
-
-import orjson
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
 from cosimdb.readers.cells import as_field, shown
+from cosimdb.records import parse_fields
 from cosimdb.store.database import Database
 
-SAMPLE, FEWEST_ROWS, BINS, MOST_COLUMNS, MOST_HINTS = 5000, 100, 10, 50, 3
-HELPS, GIVES_AWAY = 0.1, 0.98
+SAMPLE_ROWS = 5000
+"""More rows judge a column with many values better, and slow the first ingest."""
+FEWEST_ROWS = 100
+"""A smaller sample gets no hints, since chance would decide them."""
+MOST_COLUMNS = 50
+"""Only so many columns are tried: those that the most rows have."""
+MOST_HINTS = 3
+NUMBER_BINS = 10
+"""More bins follow a column of numbers more closely, and leave fewer rows in each."""
+HELPFUL_GAIN = 0.1
+"""A column is mentioned if it removes this share of the baseline's errors. Higher is quieter."""
+LEAK_GAIN = 0.98
+"""It gives the label away from this share. Lower finds noisier leaks, and blames good fields."""
 
-Pairs = Sequence[tuple[Hashable, Hashable]]
+
+class Hint(NamedTuple):
+    is_leak: bool
+    accuracy: float
+    sentence: str
 
 
-def hints(database: Database) -> list[str]:
-    """Sentences about the staged rows' columns, the most telling first."""
-    rows = database.rows("ingest/sample_columns", most=SAMPLE)
+def column_hints(database: Database) -> list[str]:
+    """Return sentences about the staged rows' columns: leaks first, then the most accurate."""
+    rows = database.rows("ingest/sample_columns", most=SAMPLE_ROWS)
     if len(rows) < FEWEST_ROWS:
         return []
-    labels = [row[0] for row in rows]
-    fields, metadata = ([orjson.loads(row[n] or "{}") for row in rows] for n in (1, 2))
-    used = {name for record in fields for name in record}
-    records = [other | own for other, own in zip(metadata, fields, strict=True)]
-    found: list[tuple[float, str]] = []
-    for name, _ in Counter(name for it in records for name in it).most_common(MOST_COLUMNS):
+    labels = []
+    records = []
+    field_names: set[str] = set()
+    for label, stored_fields, stored_metadata in rows:
+        fields = parse_fields(stored_fields)
+        field_names.update(fields)
+        labels.append(label)
+        records.append(parse_fields(stored_metadata) | fields)
+
+    rows_by_column = Counter(name for record in records for name in record)
+    hints = []
+    for name, _ in rows_by_column.most_common(MOST_COLUMNS):
         values = [as_field(record.get(name)) for record in records]
-        found += _hint(shown(name), values, labels, name in used)
-    return [hint for _, hint in sorted(found, reverse=True)[:MOST_HINTS]]
+        hint = _judge_column(shown(name), values, labels, is_field=name in field_names)
+        if hint:
+            hints.append(hint)
+    hints.sort(reverse=True)
+    return [hint.sentence for hint in hints[:MOST_HINTS]]
 
 
-def _hint(name: str, values: list, labels: list[str], used: bool) -> Iterator[tuple[float, str]]:
-    chance = _share_guessed([(None, label) for label in labels])
-    alone = max(
-        _share_guessed(list(zip(it, labels, strict=True))) for it in (values, _binned(values))
-    )
-    if alone - chance < HELPS * (1 - chance):
-        return
-    pairs = list(zip(values, labels, strict=True))
-    if _follows(pairs) or _follows([pair[::-1] for pair in pairs]):
-        advice = "It is a field, which is safe" if used else "Make it a field or a text"
-        yield (
-            1 + alone,
+def _judge_column(name: str, values: list, labels: list[str], is_field: bool) -> Hint | None:
+    """Return the hint that a column deserves, if any."""
+    baseline = _baseline(labels)
+    accuracy = max(_accuracy(values, labels), _accuracy(_binned(values), labels))
+    if accuracy - baseline < HELPFUL_GAIN * (1 - baseline):
+        return None
+    # If the label determines the column, as it does a department, the column is a part of it.
+    if _determines(values, labels) or _determines(labels, values):
+        advice = "It is a field, which is safe" if is_field else "Make it a field or a text"
+        sentence = (
             f"The column {name} gives the label away, or a part of it. {advice} only if new "
-            "documents have it before anyone labels them.",
+            "documents have it before anyone labels them."
         )
-    elif not used:
-        yield (
-            alone,
-            f"The column {name} alone predicts {alone:.0%} of a sample's labels, where the "
-            f"commonest label gets {chance:.0%}. To use it, give --field-column {name}.",
-        )
+        return Hint(is_leak=True, accuracy=accuracy, sentence=sentence)
+    if is_field:
+        return None
+    sentence = (
+        f"The column {name} alone predicts {accuracy:.0%} of a sample's labels, where the "
+        f"commonest label gets {baseline:.0%}. To use it, give --field-column {name}."
+    )
+    return Hint(is_leak=False, accuracy=accuracy, sentence=sentence)
 
 
-def _share_guessed(pairs: Pairs) -> float:
-    """How often the commonest answer among the other rows with the same clue is right.
+def _accuracy(inputs: Sequence[Hashable], targets: Sequence[Hashable]) -> float:
+    """Return how often a row has the commonest target of the other rows with the same input.
 
-    >>> _share_guessed([("a", 1), ("a", 1), ("a", 2), ("b", 3)])
+    >>> _accuracy("aaab", [1, 1, 2, 3])
     0.25
     """
-    answers: dict[Hashable, list[int]] = defaultdict(list)
-    for (clue, _), count in Counter(pairs).items():
-        answers[clue].append(count)
+    counts_by_input: dict[Hashable, list[int]] = defaultdict(list)
+    for (value, _), count in Counter(zip(inputs, targets, strict=True)).items():
+        counts_by_input[value].append(count)
     right = 0.0
-    for counts in answers.values():
-        # Only the commonest can win once a row is left out, and then it may tie.
+    for counts in counts_by_input.values():
+        # Only a row of the sole commonest target can be right. With that row left out, its target
+        # ties with each of the k that have one row fewer, and so wins 1 / (1 + k) of the time.
         most, *others = sorted(counts, reverse=True)
         if most > 1 and most not in others:
             right += most / (1 + others.count(most - 1))
-    return right / len(pairs)
+    return right / len(targets)
 
 
-def _follows(pairs: Pairs) -> bool:
-    """Whether the first of each pair all but fixes the second, which is not nearly constant."""
-    pairs = [pair for pair in pairs if None not in pair]
-    seen = Counter(clue for clue, _ in pairs)
-    repeated = [pair for pair in pairs if seen[pair[0]] > 1]
-    if 2 * len(repeated) <= len(pairs):
+def _baseline(targets: Sequence[Hashable]) -> float:
+    """Return the accuracy of always predicting the commonest target of the other rows."""
+    return _accuracy([None] * len(targets), targets)
+
+
+def _determines(inputs: Sequence[Hashable], targets: Sequence[Hashable]) -> bool:
+    """Return whether the input all but fixes the target, which is not constant.
+
+    Only inputs that repeat can show this, so they must be in over half of the filled rows.
+    """
+    filled = [pair for pair in zip(inputs, targets, strict=True) if None not in pair]
+    rows_by_input = Counter(value for value, _ in filled)
+    repeated = [(value, target) for value, target in filled if rows_by_input[value] > 1]
+    if 2 * len(repeated) <= len(filled):
         return False
-    chance = _share_guessed([(None, answer) for _, answer in repeated])
-    return _share_guessed(repeated) - chance >= GIVES_AWAY * (1 - chance) > 0
+    repeated_inputs, repeated_targets = zip(*repeated, strict=True)
+    baseline = _baseline(repeated_targets)
+    gain = _accuracy(repeated_inputs, repeated_targets) - baseline
+    return baseline < 1 and gain >= LEAK_GAIN * (1 - baseline)
 
 
 def _binned(values: list) -> list:
-    """Numbers as their deciles, since a price seldom repeats."""
-    numbers = sorted(it for it in values if isinstance(it, int | float))
-    edges = numbers[:: max(len(numbers) // BINS, 1)]
-    return [bisect(edges, it) if isinstance(it, int | float) else it for it in values]
+    """Return the values with each number replaced by its quantile, since a price seldom repeats."""
+    numbers = sorted(value for value in values if isinstance(value, int | float))
+    edges = numbers[:: max(len(numbers) // NUMBER_BINS, 1)]
+    return [bisect(edges, value) if isinstance(value, int | float) else value for value in values]

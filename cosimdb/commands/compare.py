@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from cosimdb.commands.access import Access
 from cosimdb.commands.classify import read_all
-from cosimdb.commands.ingest import Options, ingest
-from cosimdb.compare.contenders import choose
-from cosimdb.compare.runner import Course, run_apart
+from cosimdb.commands.ingest import Options, TaxonomySources, ingest
+from cosimdb.compare.contenders import Contender, choose
+from cosimdb.compare.runner import Task, run_apart
 from cosimdb.compare.standings import standings
 from cosimdb.errors import CosimError
 from cosimdb.readers.layout import Layout
@@ -21,11 +21,13 @@ from cosimdb.settings import Settings
 from cosimdb.store.editing import read_taxonomy
 from cosimdb.store.generations import Folder
 from cosimdb.workers import Workers
-from cosimdb.writers.rows import Records
+from cosimdb.writers.outputs import Output, check_kind, choose_format
+from cosimdb.writers.rows import Records, rows_kind, write_records
 
 log = logging.getLogger("cosimdb")
-REHEARSAL_DOCUMENTS = 240
-STANDINGS = pa.schema(
+WARM_UP_DOCUMENTS = 240
+"""Enough to take a method through all its steps. More would only lengthen the wait."""
+STANDINGS_SCHEMA = pa.schema(
     {
         "method": pa.string(),
         "accuracy": pa.float64(),
@@ -41,14 +43,22 @@ STANDINGS = pa.schema(
 
 
 def compare(
-    access: Access, sources: Sequence[Any], layout: Layout, methods: Sequence[str]
+    access: Access,
+    sources: Sequence[Any],
+    layout: Layout,
+    methods: Sequence[str],
+    output: Output,
+    format: str | None,
 ) -> Records:
+    """Return a row for each method, tested on the sources. Also write them to `output`, if any."""
+    if output is not None:  # checked now, since the comparison may take hours
+        check_kind(output, rows_kind(STANDINGS_SCHEMA.names, choose_format(format, output)))
     access.require_documents()
+    titles = [methods] if isinstance(methods, str) else methods
     with TemporaryDirectory(prefix="cosimdb-") as scratch:
         # A comparison can outlast its generation, so the contenders read a copy.
-        copy = Path(scratch, "documents.duckdb")
+        training_database = Path(scratch, "documents.duckdb")
         with access.reading() as (generation, database):
-            titles = [methods] if isinstance(methods, str) else methods
             contenders = choose(titles, Settings.from_saved(generation.manifest.settings))
             taxonomy = read_taxonomy(database)
             documents = list(read_all(sources, layout, labelled=True, known=taxonomy))
@@ -56,30 +66,41 @@ def compare(
                 raise CosimError(
                     "there is nothing to compare on. Give a file of labelled documents."
                 )
-            truths = list(map(Resolver(taxonomy, add_categories=True).resolve, documents))
-            database.copy_to(copy)
-        texts = [document.text for document in documents]
-        fields = [dict(document.fields) for document in documents]
-        rehearsal = _rehearsal(Path(scratch))
-        course = Course(
-            str(copy), texts, fields, str(rehearsal), access.workers.threads, access.workers.memory
+            resolver = Resolver(taxonomy, add_categories=True)
+            truths = [resolver.resolve(document) for document in documents]
+            database.copy_to(training_database)
+        task = Task(
+            training_database=str(training_database),
+            warm_up_database=str(_make_warm_up_database(Path(scratch, "warm-up"))),
+            texts=[document.text for document in documents],
+            fields=[dict(document.fields) for document in documents],
+            threads=access.workers.threads,
+            memory=access.workers.memory,
         )
-        blind = [contender.title for contender in contenders if not contender.reads_fields]
-        if any(fields) and blind:
-            log.warning("These methods read only the texts, and no fields: %s.", ", ".join(blind))
+        if any(task.fields):
+            _warn_of_unread_fields(contenders)
         results = {}
         for done, contender in enumerate(contenders):
             access.workers.progress(f"Trying {contender.title}", done, len(contenders))
-            results[contender.title] = run_apart(contender, course)
-    return Records(standings(results, truths, taxonomy), STANDINGS)
+            results[contender.title] = run_apart(contender, task)
+    rows = Records(standings(results, truths, taxonomy), STANDINGS_SCHEMA)
+    if output is not None:
+        write_records(rows, format, output)
+    return rows
 
 
-def _rehearsal(scratch: Path) -> Path:
-    """The database of a store just large enough to take a method through all its steps."""
+def _warn_of_unread_fields(contenders: Sequence[Contender]) -> None:
+    titles = [contender.title for contender in contenders if not contender.takes_signals]
+    if titles:
+        log.warning("These methods read only the texts, and no fields: %s.", ", ".join(titles))
+
+
+def _make_warm_up_database(folder: Path) -> Path:
+    """Make a tiny store, of six categories in two groups, and return its database's path."""
     rows = [
         {"text": f"w{n % 2} w{n % 6} w{n % 7} w{n}", "labels": [f"g{n % 2} > c{n % 6}"]}
-        for n in range(REHEARSAL_DOCUMENTS)
+        for n in range(WARM_UP_DOCUMENTS)
     ]
-    access = Access(Folder(scratch / "rehearsal"), Workers(1))
-    ingest(access, [rows], None, None, Layout(), Options(quiet=True))
+    access = Access(Folder(folder), Workers(threads=1))
+    ingest(access, [rows], TaxonomySources(), layout_options={}, options=Options(quiet=True))
     return access.folder.current().database

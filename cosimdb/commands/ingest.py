@@ -1,21 +1,23 @@
-"""Add, change and delete documents and categories."""
+"""Add, change and delete documents and categories. docs/updates.md gives the rules."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from copy import deepcopy
-from functools import cached_property
+from dataclasses import dataclass, field
+from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from cosimdb.commands.access import Access
-from cosimdb.commands.column_hints import hints
+from cosimdb.commands.column_hints import column_hints
 from cosimdb.errors import CosimError
 from cosimdb.readers.bad_rows import BadRows, RowError
-from cosimdb.readers.cells import listed, shown
+from cosimdb.readers.cells import checked_text, listed, shown
 from cosimdb.readers.documents.reader import read_documents
-from cosimdb.readers.layout import Layout
+from cosimdb.readers.layout import DOCUMENTS, TAXONOMY, Layout, warn_unused
 from cosimdb.readers.reading import Reading
-from cosimdb.readers.remembered import recall, recall_for_taxonomy, remember
+from cosimdb.readers.remembered import given_layout, recall, recall_for_taxonomy, remember
 from cosimdb.readers.resolver import Resolver
 from cosimdb.readers.row_ids import bad_document
 from cosimdb.readers.taxonomies.reader import read_hierarchy, read_names
@@ -23,67 +25,175 @@ from cosimdb.records import Category, Document
 from cosimdb.reports import DeleteReport, IngestReport
 from cosimdb.store import decisions, mass_changes
 from cosimdb.store.editing import Changes, Edit, Kind, read_ids, write_unfiled
-from cosimdb.store.last_input import Input
+from cosimdb.store.last_input import InputFiles
 from cosimdb.store.taxonomy_edit import TaxonomyEdit, refile
 from cosimdb.store.transaction import Draft
+from cosimdb.taxonomy import Crosswalk
 from cosimdb.workers import Progress
+from cosimdb.writers.outputs import check_output
 from cosimdb.writers.rejects import write_rejects
 
 log = logging.getLogger("cosimdb")
 
 
 class Options(NamedTuple):
-    kind: Kind = "labelled"
-    sync: bool = False
-    force: bool = False
-    add_categories: bool = False
-    max_change: float | None = None
-    rejects: Path | None = None
+    unlabelled: bool = False
+    gold: bool = False
+    sync: bool = False  # delete the stored documents of this kind that the input lacks
+    force: bool = False  # take an input that looks like a mistake
+    add_categories: bool = False  # make a category of each unknown label
+    max_change: float | None = None  # the share of the documents that a normal night may change
+    rejects: str | PathLike[str] | None = None  # the file in which bad rows are set aside
     dry_run: bool = False
-    quiet: bool = False  # do not log what was understood
+    quiet: bool = False  # do not log how the files were read
+
+    @property
+    def kind(self) -> Kind:
+        if self.gold:
+            return "gold"
+        return "unlabelled" if self.unlabelled else "labelled"
+
+
+class TaxonomySources(NamedTuple):
+    """What the user gave as `hierarchy` and as `names`. Either may be None."""
+
+    hierarchy: Any = None
+    names: Any = None
+
+    @property
+    def given(self) -> list[Any]:
+        return [source for source in self if source is not None]
+
+    def read(self, layout: Layout, readings: list[Reading]) -> list[Category]:
+        """Return the categories of both, and add to `readings` how each source was read."""
+        categories = []
+        for reader, source in ((read_hierarchy, self.hierarchy), (read_names, self.names)):
+            if source is not None:
+                reading = Reading()
+                readings.append(reading)
+                categories += reader(source, layout, reading)
+        return categories
 
 
 def ingest(
     access: Access,
     sources: Sequence[Any],
-    hierarchy: Any,
-    names: Any,
-    layout: Layout,
+    taxonomy_sources: TaxonomySources,
+    layout_options: Mapping[str, Any],
     options: Options,
 ) -> IngestReport:
-    others = (hierarchy, names, options.max_change)
-    if not sources and (options.sync or all(it is None for it in others)):
-        raise CosimError("there is nothing to ingest. Give a file of documents.")
+    """Store the sources' documents and categories as the store's next generation.
+
+    All that is written goes to a draft, so an error before the last step changes nothing.
+    """
+    # 1. Check the arguments.
+    layout = _check_arguments(access, sources, taxonomy_sources, layout_options, options)
+
     with access.transaction(create=True, dry_run=options.dry_run) as transaction:
+        # 2. Stop here if these very files made the store's latest change.
         base = transaction.base
-        # A names file overrides a hierarchy's names, so the two are known only together.
-        taxonomy = [source for source in (hierarchy, names) if source is not None]
-        role = "names" if hierarchy is None else "hierarchy"
-        given = Input(
-            {"documents": sources, role: taxonomy}, (layout, options.kind, options.max_change)
-        )
-        earlier = base and given.last_report(base.manifest.remembered, options.sync)
-        if earlier and sources and not options.dry_run:
-            return _unchanged(earlier, options)
-        with transaction.draft() as draft:
-            manifest = draft.generation.manifest
-            decisions.fold(access.folder.path, draft.database, manifest)
-            remembered = deepcopy(manifest.remembered)
-            ingestion = _Ingestion(draft, layout, options)
-            changes, report = ingestion.run(sources, hierarchy, names, access.workers.progress)
-            changed = changes.total or report["categories"]
-            if base is None and not changed and not options.dry_run:
+        files = _input_files(sources, taxonomy_sources, layout, options)
+        if base and sources and not options.dry_run:
+            earlier_report = files.last_report(base.manifest.remembered, options.sync)
+            if earlier_report:
+                return _report_no_change(earlier_report, options)
+
+        readings = _Readings(options.dry_run)
+        with transaction.draft() as draft, readings.logged_if_dry_run_fails():
+            database = draft.database
+            manifest = draft.manifest
+            progress = access.workers.progress
+
+            # 3. Apply the decisions that reviewers have made since the last write, and start edits.
+            decisions.fold(access.folder.path, database, manifest)
+            remembered_before = deepcopy(manifest.remembered)
+            if options.max_change is not None:
+                manifest.remembered["max_change"] = options.max_change
+            taxonomy_edit = TaxonomyEdit(database, manifest)
+            edit = Edit(database, manifest, options.kind)
+            is_first = not database.run("ingest/has_kind", kind=options.kind)
+            readings.in_full = is_first or options.dry_run
+
+            # 4. Read the taxonomy, and retire the categories that its publisher has deprecated.
+            taxonomy_layout = recall_for_taxonomy(layout, manifest.remembered)
+            categories = taxonomy_sources.read(taxonomy_layout, readings.taxonomies)
+            taxonomy_edit.update(categories, taxonomy_sources.hierarchy)
+            deprecations = taxonomy_edit.deprecations(categories)
+            if deprecations:
+                taxonomy_edit.revise(deprecations)
+            if categories:
+                manifest.declared = True
+
+            # 5. Read the documents into temporary tables, with their labels as category ids.
+            bad_rows = BadRows(keep=options.rejects is not None)
+            labels = None
+            if sources and not options.unlabelled:
+                may_add = options.add_categories or not manifest.declared
+                labels = _Labels(taxonomy_edit, may_add)
+            document_layout = recall(layout, manifest.remembered)
+            for source in sources:
+                reading = Reading()
+                readings.documents.append(reading)
+                _stage(source, document_layout, reading, labels, edit, bad_rows, progress)
+            bad_rows.check()
+            if edit.rows:
+                _check_field_columns(layout, readings.documents)
+            if labels:
+                taxonomy_edit.update(labels.new_categories)
+            remember(layout, readings.text_columns, manifest.remembered, options.kind == "labelled")
+            rejects_file = _set_aside(bad_rows, options)
+
+            # 6. Compare them with the stored ones, and refuse what looks like a mistake.
+            changes = edit.compare(sync=options.sync, uphold=True, spared=bad_rows.ids)
+            max_change = manifest.remembered.get("max_change", mass_changes.MAX_CHANGE)
+            if not options.force:
+                mass_changes.check(edit, changes, bad_rows.without_id, max_change)
+            if changes.added or changes.replaced:  # a row with a stored text keeps its fields
+                for reading in readings.documents:
+                    reading.warn_of_lacking_fields()
+            gold_ids = database.run("ingest/count_known_ids", kind="gold")
+            hints = column_hints(database) if readings.in_full or layout.field_columns else []
+
+            # 7. Write the documents, and then the taxonomy, which depends on the labels in use.
+            edit.apply(changes)
+            # Only the database holds metadata. After a removed text, a retrain rewrites it anyway.
+            draft.compact = edit.metadata_removed and not manifest.text_removed
+            unfiled = _unfile(draft, deprecations, max_change, options.force) if deprecations else 0
+            changed_categories = taxonomy_edit.save()
+
+            # 8. Report, and publish the draft if anything has changed.
+            counts = {
+                "rows": edit.rows,
+                **changes._asdict(),
+                "categories": changed_categories,
+                "unfiled": unfiled,
+                "upheld": edit.upheld,
+                "left_as_gold": 0 if options.gold else gold_ids,
+                "repeated_ids": edit.repeated,
+                "rejected": bad_rows.count,
+                "rejects": str(rejects_file) if rejects_file else None,
+                "understood": readings.lines() + hints,
+            }
+            report = _with_summary(counts, changes, options.kind)
+            if not options.quiet:
+                log_lines(report["understood"])
+            if options.dry_run:
+                return report
+            has_changes = changes.total > 0 or changed_categories > 0
+            if base is None and not has_changes:
                 raise CosimError("there are no documents or categories in this input.")
-            if not options.dry_run and (changed or remembered != manifest.remembered):
-                if not report["rejected"]:
-                    given.note(manifest.remembered, report, options.sync or ingestion.is_first)
+            if has_changes or manifest.remembered != remembered_before:
+                if not bad_rows.count:
+                    files.note(manifest.remembered, report, whole=options.sync or is_first)
                 draft.finish("ingest", report["summary"], changes.total)
     return report
 
 
-def delete(access: Access, ids: Sequence[str]) -> DeleteReport:
+def delete(access: Access, given_ids: Iterable[Any]) -> DeleteReport:
+    """Delete the documents that have these ids, or raise and delete none if an id is unknown."""
+    ids = [checked_text(str(id)) for id in given_ids]
     with access.transaction() as transaction, transaction.draft() as draft:
-        edit = Edit(draft.database, draft.generation.manifest)
+        edit = Edit(draft.database, draft.manifest)
         changes = edit.compare(deleted=ids)
         if changes.deleted < len(set(ids)):
             unknown = sorted(set(ids) - read_ids(draft.database))
@@ -96,224 +206,232 @@ def delete(access: Access, ids: Sequence[str]) -> DeleteReport:
     return report
 
 
-def read_categories(
-    hierarchy: Any, names: Any, layout: Layout, readings: list[Reading]
-) -> list[Category]:
-    """Adds to `readings` how each source was understood."""
-    categories = []
-    for read, source in ((read_hierarchy, hierarchy), (read_names, names)):
-        if source is not None:
-            readings.append(Reading())
-            categories += read(source, layout, readings[-1])
-    return categories
+def log_lines(lines: Iterable[str]) -> None:
+    for line in lines:
+        log.info("%s", line)
 
 
-class _Ingestion:
-    """One ingest into a draft: read the taxonomy, read the documents, then check and apply."""
+def _check_arguments(
+    access: Access,
+    sources: Sequence[Any],
+    taxonomy_sources: TaxonomySources,
+    layout_options: Mapping[str, Any],
+    options: Options,
+) -> Layout:
+    """Raise for a wrong argument, warn of one that has no effect, and return the layout."""
+    if options.gold and options.unlabelled:
+        raise CosimError("gold documents need labels. Give --gold or --unlabelled, not both.")
+    max_change = options.max_change
+    if max_change is not None and not 0 <= max_change <= 1:
+        raise CosimError(f"--max-change is a share from 0 to 1, such as 0.1, not {max_change}.")
 
-    def __init__(self, draft: Draft, layout: Layout, options: Options) -> None:
-        self._draft, self._layout, self._options = draft, layout, options
-        self._database, self._manifest = draft.database, draft.generation.manifest
-        self._categories = TaxonomyEdit(self._database, self._manifest)
-        self._edit = Edit(self._database, self._manifest, options.kind)
-        self._bad = BadRows(keep=options.rejects is not None)
-        self._given: list[Category] = []
-        self._taxonomies: list[Reading] = []
-        self._documents: list[Reading] = []
-        self.is_first = options.dry_run or not self._database.run(
-            "ingest/has_kind", kind=options.kind
-        )
-        if options.max_change is not None:
-            self._manifest.remembered["max_change"] = options.max_change
-        self._max_change = self._manifest.remembered.get("max_change", mass_changes.MAX_CHANGE)
+    inputs = [DOCUMENTS] if sources else []
+    if taxonomy_sources.given:
+        inputs.append(TAXONOMY)
+    layout = given_layout(layout_options, inputs, remembered=True)
+    if taxonomy_sources.given and not sources:
+        flags = {
+            "--unlabelled": options.unlabelled,
+            "--gold": options.gold,
+            "--add-categories": options.add_categories,
+        }
+        warn_unused([flag for flag, is_set in flags.items() if is_set], "with no documents to read")
+    elif options.unlabelled and options.add_categories:
+        warn_unused(["--add-categories"], "on unlabelled documents")
 
-    def run(
-        self, sources: Sequence[Any], hierarchy: Any, names: Any, progress: Progress
-    ) -> tuple[Changes, IngestReport]:
+    if options.rejects is not None:
+        check_output(options.rejects, access.folder.path)
+    has_other_work = bool(taxonomy_sources.given) or max_change is not None
+    if not sources and (options.sync or not has_other_work):
+        raise CosimError("there is nothing to ingest. Give a file of documents.")
+    return layout
+
+
+def _input_files(
+    sources: Sequence[Any], taxonomy_sources: TaxonomySources, layout: Layout, options: Options
+) -> InputFiles:
+    # A names file overrides a hierarchy's names, so the two are only recognised together.
+    role = "names" if taxonomy_sources.hierarchy is None else "hierarchy"
+    sources_by_role = {"documents": sources, role: taxonomy_sources.given}
+    return InputFiles(sources_by_role, options=(layout, options.kind, options.max_change))
+
+
+@dataclass
+class _Readings:
+    """How each source has been read so far, to be told to the user."""
+
+    dry_run: bool
+    in_full: bool = False  # describe the document files too, and not just what was unusual in them
+    taxonomies: list[Reading] = field(default_factory=list)
+    documents: list[Reading] = field(default_factory=list)
+
+    @property
+    def text_columns(self) -> tuple[str, ...]:
+        """The columns that gave the texts of the first source."""
+        return self.documents[0].named("text") if self.documents else ()
+
+    def lines(self) -> list[str]:
+        described = self.taxonomies + self.documents if self.in_full else self.taxonomies
+        lines = []
+        for reading in described:
+            if reading.file:
+                lines += reading.lines(more=self.dry_run)
+        if not self.in_full:
+            for reading in self.documents:
+                lines += [f"{reading.file}: {note}" for note in reading.notes]
+        return lines
+
+    @contextmanager
+    def logged_if_dry_run_fails(self) -> Iterator[None]:
+        """Log the lines if a dry run is refused, since they often show the cause."""
         try:
-            self._read_taxonomy(hierarchy, names)
-            self._read_documents(sources, progress)
-            changes, report = self._apply()
+            yield
         except CosimError:
-            if self._options.dry_run:
-                tell(self._understood())
+            if self.dry_run:
+                log_lines(self.lines())
             raise
-        if not self._options.quiet:
-            tell(report["understood"])
-        return changes, report
 
-    def _read_taxonomy(self, hierarchy: Any, names: Any) -> None:
-        layout = recall_for_taxonomy(self._layout, self._manifest.remembered)
-        self._given = read_categories(hierarchy, names, layout, self._taxonomies)
-        self._categories.update(self._given, hierarchy)
-        if withdrawals := self._categories.withdrawals(self._given):
-            self._categories.revise(withdrawals)
-        self._withdrawals = withdrawals
-        self._manifest.declared |= bool(self._given)
 
-    def _read_documents(self, sources: Sequence[Any], progress: Progress) -> None:
-        remembered, labelled = self._manifest.remembered, self._options.kind != "unlabelled"
-        layout = recall(self._layout, remembered)
-        known = self._known_ids() if sources and labelled else set()
-        for source in sources:
-            self._documents.append(reading := Reading())
-            rows = read_documents(
-                source,
-                layout,
-                labelled=labelled,
-                reject=self._bad,
-                reading=reading,
-                known=known,
-                needs_fields=False,
-            )
-            bare = (row._replace(labels=()) for row in rows)
-            self._edit.stage(self._resolved(rows, known) if labelled else bare, progress)
-            if reading.named("field"):
-                self._edit.note_field_columns()
-            if not labelled:
-                reading.ignore_labels()
-        self._bad.check()
-        self._check_fields()
-        if "_resolver" in vars(self):
-            self._categories.update(self._resolver.added)
-        texts = self._documents[0].named("text") if sources else ()
-        remember(self._layout, texts, remembered, self._options.kind == "labelled")
+class _Labels:
+    """Turns the labels of rows into category ids.
 
-    def _apply(self) -> tuple[Changes, IngestReport]:
-        edit, bad, options = self._edit, self._bad, self._options
-        set_aside = None
-        if options.rejects and not options.dry_run:
-            set_aside = write_rejects(bad, options.rejects)
-        if bad.count:
-            where = f"set aside in {set_aside}" if set_aside else "that would be set aside"
-            log.warning("Bad rows %s: %s.", where, f"{bad.count:,}")
-        changes = edit.compare(sync=options.sync, uphold=True, spared=bad.ids)
-        if not options.force:
-            mass_changes.check(edit, changes, bad.without_id, self._max_change)
-        if changes.added or changes.replaced:  # a row with a stored text keeps the stored fields
-            for reading in self._documents:
-                reading.warn_of_lacking_fields()
-        gold = self._database.run("ingest/count_known_ids", kind="gold")
-        notes = hints(self._database) if self.is_first or self._layout.field_columns else []
-        edit.apply(changes)
-        # Only the database holds metadata. After a removed text, the retrain rewrites it anyway.
-        self._draft.compact = edit.metadata_removed and not self._manifest.text_removed
-        unfiled = self._withdraw()
-        counts = {
-            "categories": self._categories.save(),
-            "unfiled": unfiled,
-            "upheld": edit.upheld,
-            "left_as_gold": 0 if options.kind == "gold" else gold,
-        }
-        report = {
-            "rows": edit.rows,
-            **changes._asdict(),
-            **counts,
-            "repeated_ids": edit.repeated,
-            "rejected": bad.count,
-            "rejects": set_aside and str(set_aside),
-            "understood": self._understood() + notes,
-            "summary": _summary(changes, options.kind, counts),
-        }
-        return changes, cast(IngestReport, report)
+    On most nights every label is an id already, and then only the taxonomy's ids are read.
+    """
 
-    def _understood(self) -> list[str]:
-        """After the first ingest, only what is out of the ordinary is said of the documents."""
-        whole = self._taxonomies + (self._documents if self.is_first else [])
-        lines = [line for it in whole if it.file for line in it.lines(self._options.dry_run)]
-        notes = [f"{it.file}: {note}" for it in self._documents for note in it.notes]
-        return lines if self.is_first else lines + notes
+    def __init__(self, taxonomy_edit: TaxonomyEdit, may_add: bool) -> None:
+        self._taxonomy_edit = taxonomy_edit
+        self._may_add = may_add
+        self._resolver: Resolver | None = None
+        self.known_ids = taxonomy_edit.ids()
 
-    def _check_fields(self) -> None:
-        """A misspelt field would be remembered, and missing from every document."""
-        for name in self._layout.field_columns if self._edit.rows else ():
-            if all(name in reading.absent_fields for reading in self._documents):
-                columns = listed(list(self._documents[0].columns))
-                raise CosimError(
-                    f"no row has a value for --field-column {name!r}. The columns are {columns}."
-                )
+    @property
+    def new_categories(self) -> list[Category]:
+        """The categories that were made for unknown labels."""
+        return self._resolver.added if self._resolver else []
 
-    def _known_ids(self) -> set[str]:
-        """On most nights all labels are ids, and then no more of the taxonomy is read."""
-        if not self._given:
-            return {id for (id,) in self._database.rows("ingest/category_ids")}
-        return {category.id for category in self._categories.taxonomy}
-
-    @cached_property
-    def _resolver(self) -> Resolver:
-        categories = self._categories
-        is_open = self._options.add_categories or not self._manifest.declared
-        return Resolver(categories.taxonomy, is_open, categories.retired.values())
-
-    def _resolved(self, documents: Iterable[Document], known: set[str]) -> Iterator[Document]:
+    def resolve(self, documents: Iterable[Document], bad_rows: BadRows) -> Iterator[Document]:
+        """Yield the documents with ids for labels. One with a bad label goes to `bad_rows`."""
+        known_ids = self.known_ids
         for document in documents:
             try:
-                if not known.issuperset(document.labels):
-                    labels = self._resolver.resolve(document)
-                    if labels != document.labels:
-                        document = document._replace(labels=labels)
+                if not known_ids.issuperset(document.labels):
+                    document = self._with_ids(document)
                 if document.metadata and _was_backed_off(document):
                     self._check_corrected(document)
             except RowError as error:
-                self._bad(error)
+                bad_rows(error)
             else:
                 yield document
 
+    def _with_ids(self, document: Document) -> Document:
+        if self._resolver is None:
+            retired = self._taxonomy_edit.retired.values()
+            self._resolver = Resolver(self._taxonomy_edit.taxonomy, self._may_add, retired)
+        ids = self._resolver.resolve(document)
+        return document if ids == document.labels else document._replace(labels=ids)
+
     def _check_corrected(self, document: Document) -> None:
-        """An answer that backed off names a heading. Whoever corrects it chooses a leaf."""
-        categories = self._categories
+        """Raise unless each label is a known leaf. An answer that backed off names a heading."""
+        taxonomy_edit = self._taxonomy_edit
         for label in map(str, document.labels):
-            if label not in categories.taxonomy or categories.is_heading(label):
+            if label not in taxonomy_edit.taxonomy or taxonomy_edit.is_heading(label):
                 cause = (
                     f"the label {shown(label)} is an answer of `classify` that backed off, not a "
                     "true label. Give the exact category, or empty the row's decision cell."
                 )
                 raise bad_document(RowError(cause), document)
 
-    def _withdraw(self) -> int:
-        """Take the deprecated labels off the documents that still have them."""
-        if not self._withdrawals:
-            return 0
-        stored = self._database.run("ingest/count_stored")
-        refiled = refile(self._draft, self._withdrawals)
-        if (
-            mass_changes.is_many(refiled.unfiled, stored, self._max_change)
-            and not self._options.force
-        ):
-            raise CosimError(
-                f"the taxonomy retires the labels of {refiled.unfiled:,} of {stored:,} documents. "
-                "Move them first with `cosimdb revise`, or give --force to leave them unfiled."
-            )
-        write_unfiled(self._database, [*refiled.waiting, *refiled.lost])
-        return refiled.unfiled
-
 
 def _was_backed_off(document: Document) -> bool:
-    """Whether the row's labels are those that `classify` wrote beside that decision."""
+    """Return whether the row's labels are those that `classify` wrote as it backed off."""
     cells = document.metadata
     decision = cells.get("predicted_decision", cells.get("decision"))
+    # If the answer's labels are among the metadata, the row's labels came from another column.
     return decision == "backed_off" and "predicted_labels" not in cells and "labels" not in cells
 
 
-def tell(lines: list[str]) -> None:
-    for line in lines:
-        log.info("%s", line)
+def _stage(
+    source: Any,
+    layout: Layout,
+    reading: Reading,
+    labels: _Labels | None,
+    edit: Edit,
+    bad_rows: BadRows,
+    progress: Progress,
+) -> None:
+    """Read one source's documents into the edit. With no `labels`, they are taken as unlabelled."""
+    documents = read_documents(
+        source,
+        layout,
+        labelled=labels is not None,
+        reject=bad_rows,
+        reading=reading,
+        known=labels.known_ids if labels else set(),
+        needs_fields=False,
+    )
+    if labels:
+        edit.stage(labels.resolve(documents, bad_rows), progress)
+    else:
+        edit.stage((document._replace(labels=()) for document in documents), progress)
+        reading.ignore_labels()
+    if reading.named("field"):
+        edit.note_field_columns()
 
 
-def _unchanged(earlier: dict[str, Any], options: Options) -> IngestReport:
-    if options.rejects:
-        write_rejects(BadRows(), options.rejects)
-    report = earlier | Changes()._asdict() | {"categories": 0, "unfiled": 0}
-    return cast(IngestReport, report | {"summary": _summary(Changes(), options.kind, report)})
+def _check_field_columns(layout: Layout, readings: list[Reading]) -> None:
+    """Raise if no row has a value for a given field. A misspelt name would be remembered."""
+    for name in layout.field_columns:
+        if all(name in reading.absent_fields for reading in readings):
+            columns = listed(list(readings[0].columns))
+            raise CosimError(
+                f"no row has a value for --field-column {name!r}. The columns are {columns}."
+            )
 
 
-def _summary(changes: Changes, kind: Kind, counts: dict[str, int]) -> str:
-    sentences = {
+def _set_aside(bad_rows: BadRows, options: Options) -> Path | None:
+    """Write the bad rows, unless this is a dry run, and warn of them. Return their file."""
+    file = None
+    if options.rejects is not None and not options.dry_run:
+        file = write_rejects(bad_rows, Path(options.rejects))
+    if bad_rows.count:
+        where = f"set aside in {file}" if file else "that would be set aside"
+        log.warning("Bad rows %s: %s.", where, f"{bad_rows.count:,}")
+    return file
+
+
+def _unfile(draft: Draft, deprecations: Crosswalk, max_change: float, force: bool) -> int:
+    """Take the deprecated labels off their documents, and return how many documents lost one."""
+    stored = draft.database.run("ingest/count_stored")
+    refiled = refile(draft, deprecations)
+    if not force and mass_changes.is_many(refiled.unfiled, stored, max_change):
+        raise CosimError(
+            f"the taxonomy retires the labels of {refiled.unfiled:,} of {stored:,} documents. "
+            "Move them first with `cosimdb revise`, or give --force to leave them unfiled."
+        )
+    write_unfiled(draft.database, [*refiled.waiting, *refiled.lost])
+    return refiled.unfiled
+
+
+def _with_summary(counts: dict[str, Any], changes: Changes, kind: Kind) -> IngestReport:
+    """Return the whole report: the counts, and a summary of those that are not 0."""
+    subject = "Documents" if kind == "labelled" else f"{kind.capitalize()} documents"
+    sentences = [f"{subject}: {changes}."]
+    templates = {
         "categories": "Categories: {:,} new or changed.",
         "unfiled": "Documents that lost a retired label: {:,}.",
         "upheld": "Rows that keep a reviewer's labels: {:,}.",
         "left_as_gold": "Rows left out because their ids are gold: {:,}.",
     }
-    subject = "Documents" if kind == "labelled" else f"{kind.capitalize()} documents"
-    told = (sentence.format(counts[name]) for name, sentence in sentences.items() if counts[name])
-    return " ".join([f"{subject}: {changes}.", *told])
+    for name, template in templates.items():
+        if counts[name]:
+            sentences.append(template.format(counts[name]))
+    return cast(IngestReport, counts | {"summary": " ".join(sentences)})
+
+
+def _report_no_change(earlier_report: dict[str, Any], options: Options) -> IngestReport:
+    """Return the report of ingesting the same files again, and see that `rejects` exists."""
+    if options.rejects is not None:
+        write_rejects(BadRows(), Path(options.rejects))
+    no_changes = Changes()
+    counts = earlier_report | no_changes._asdict() | {"categories": 0, "unfiled": 0}
+    return _with_summary(counts, no_changes, options.kind)

@@ -1,15 +1,17 @@
 """Revise the taxonomy by a crosswalk, and suggest a place for the documents that lose theirs."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from cosimdb.commands.access import Access
-from cosimdb.commands.ingest import read_categories, tell
+from cosimdb.commands.ingest import TaxonomySources, log_lines
 from cosimdb.commands.inspection import read_records
 from cosimdb.errors import CosimError
-from cosimdb.readers.layout import Layout
+from cosimdb.readers.layout import CROSSWALK, TAXONOMY
 from cosimdb.readers.reading import Reading
-from cosimdb.readers.remembered import recall_for_taxonomy
+from cosimdb.readers.remembered import given_layout, recall_for_taxonomy
 from cosimdb.readers.taxonomies.crosswalks import read_crosswalk
 from cosimdb.records import Category
 from cosimdb.reports import ReviseReport
@@ -18,123 +20,199 @@ from cosimdb.store.editing import Unfiled, write_unfiled
 from cosimdb.store.generations import Generation
 from cosimdb.store.taxonomy_edit import Refiled, TaxonomyEdit, refile
 from cosimdb.store.transaction import Draft
-from cosimdb.taxonomy import Crosswalk
+from cosimdb.taxonomy import Crosswalk, Moves
 from cosimdb.workers import Workers
-from cosimdb.writers.rows import Records
+from cosimdb.writers.outputs import Output, check_kind, choose_format, staged
+from cosimdb.writers.rows import Records, rows_kind, write_records
 
-APPLIED = "applied_moves"
+APPLIED_MOVES = "applied_moves"
 """In `Manifest.remembered`: the rows of earlier crosswalks whose old ids are still in use."""
 
-Moves = Mapping[str, tuple[str, ...]]
+AppliedMoves = Mapping[str, list[str]]
+"""Each old id's new ids, sorted."""
 
 
-def read(
-    crosswalk: Any,
-    hierarchy: Any,
-    names: Any,
-    layout: Layout,
-    remembered: Mapping[str, Any],
-    dry_run: bool,
-) -> tuple[Moves, list[Category]]:
-    """Read the files of a revision, and say how they were understood."""
-    layout, readings = recall_for_taxonomy(layout, remembered), [Reading()]
-    moves = read_crosswalk(crosswalk, layout, readings[0])
-    given = read_categories(hierarchy, names, layout, readings)
-    tell([line for reading in readings for line in reading.lines(dry_run)])
-    return moves, given
+class Options(NamedTuple):
+    force: bool = False  # apply rows that an earlier revision has applied
+    dry_run: bool = False
+    output: Output = None  # where the unfiled documents are listed, if anywhere
+    format: str | None = None
 
 
 def revise(
     access: Access,
-    rows: Moves,
-    given: list[Category],
-    force: bool,
-    dry_run: bool,
-    deliver: Callable[[Records], object],
+    crosswalk_source: Any,
+    taxonomy_sources: TaxonomySources,
+    layout_options: Mapping[str, Any],
+    options: Options,
 ) -> ReviseReport:
-    """`deliver` gets the unfiled documents before the store changes."""
-    with access.transaction(dry_run=dry_run) as transaction, transaction.draft() as draft:
-        base = transaction.base
-        database, manifest = draft.database, draft.generation.manifest
+    """Move the store's categories and documents to a new edition of its taxonomy."""
+    # 1. Read the crosswalk, and the new edition if one is given.
+    moves, edition = _read(access, crosswalk_source, taxonomy_sources, layout_options, options)
+
+    # The output is written before the store changes, and takes its name only after.
+    with (
+        _staged_output(options) as staged_path,
+        access.transaction(dry_run=options.dry_run) as transaction,
+        transaction.draft() as draft,
+    ):
+        assert transaction.base
+        database = draft.database
+        manifest = draft.manifest
         decisions.fold(access.folder.path, database, manifest)
-        categories, applied = TaxonomyEdit(database, manifest), manifest.remembered.get(APPLIED, {})
-        again = _was_applied(rows, categories, {} if force else applied)
-        deprecated = categories.withdrawals(given)
-        rows = {**(deprecated.moves if deprecated else {}), **({} if again else rows)}
-        categories.restore(old for old, new in rows.items() if new == (old,))
-        crosswalk = Crosswalk(categories.taxonomy, rows)
-        categories.revise(crosswalk)
-        _take_new_edition(categories, given)
+        taxonomy_edit = TaxonomyEdit(database, manifest)
+
+        # 2. Choose the moves: the crosswalk's unless they are a repeat, and the deprecations.
+        applied = manifest.remembered.get(APPLIED_MOVES, {})
+        _check_old_ids(moves, taxonomy_edit)
+        already_applied = _is_repeat(moves, taxonomy_edit, {} if options.force else applied)
+        if already_applied:
+            moves = {}
+        deprecations = taxonomy_edit.deprecations(edition)
+        if deprecations:
+            moves = {**deprecations.moves, **moves}
+
+        # 3. Revise the taxonomy. A row such as `104,104` brings a retired category back.
+        taxonomy_edit.restore(old for old, new in moves.items() if new == (old,))
+        crosswalk = Crosswalk(taxonomy_edit.taxonomy, moves)
+        taxonomy_edit.revise(crosswalk)
+        _take_new_edition(taxonomy_edit, edition)
+
+        # 4. Move the documents, and save the taxonomy.
         refiled = refile(draft, crosswalk)
-        if categories.headings.issuperset(it.id for it in categories.taxonomy):
+        if taxonomy_edit.headings.issuperset(taxonomy_edit.ids()):
             raise CosimError("the crosswalk retires every category. Check its column of new ids.")
-        changed, lost = categories.save(), refiled.lost
-        suggested = _with_suggestions(base, draft, lost, access.workers) if base and lost else []
+        changed_categories = taxonomy_edit.save()
+        manifest.remembered[APPLIED_MOVES] = _applied_after(applied, crosswalk, taxonomy_edit)
+
+        # 5. List the documents that are left unfiled, with suggestions.
+        suggested = _with_suggestions(refiled.lost, transaction.base, draft, access.workers)
         write_unfiled(database, refiled.waiting + suggested)
-        manifest.remembered[APPLIED] = _noted(applied, crosswalk, categories)
         unfiled = read_records(database, "audit/unfiled", top=None)
-        deliver(unfiled)
-        report = _report(crosswalk.counts(), refiled, unfiled, again)
-        if not dry_run and (crosswalk.moves or changed):
+        _write_output(unfiled, staged_path, options)
+
+        # 6. Report, and publish the draft if anything has changed.
+        report = _report(crosswalk, refiled, unfiled, already_applied)
+        if not options.dry_run and (crosswalk.moves or changed_categories):
             draft.finish("revise", report["summary"], refiled.moved + refiled.unfiled)
     return report
 
 
-def _was_applied(rows: Moves, categories: TaxonomyEdit, applied: Mapping[str, list[str]]) -> bool:
-    """Applied twice, a crosswalk that reuses ids would move the same documents on again."""
-    if not any(old in categories.taxonomy or old in categories.retired for old in rows):
+def _read(
+    access: Access,
+    crosswalk_source: Any,
+    taxonomy_sources: TaxonomySources,
+    layout_options: Mapping[str, Any],
+    options: Options,
+) -> tuple[Moves, list[Category]]:
+    """Return the crosswalk's rows and the new edition's categories, and log how they were read."""
+    inputs = [CROSSWALK, TAXONOMY] if taxonomy_sources.given else [CROSSWALK]
+    given = given_layout(layout_options, inputs)
+    remembered = access.with_current(lambda generation: generation.manifest.remembered)
+    layout = recall_for_taxonomy(given, remembered)
+    readings = [Reading()]
+    moves = read_crosswalk(crosswalk_source, layout, readings[0])
+    edition = taxonomy_sources.read(layout, readings)
+    for reading in readings:
+        log_lines(reading.lines(more=options.dry_run))
+    return moves, edition
+
+
+def _check_old_ids(moves: Moves, taxonomy_edit: TaxonomyEdit) -> None:
+    if not any(old in taxonomy_edit.taxonomy or old in taxonomy_edit.retired for old in moves):
         raise CosimError(
             "none of the crosswalk's old ids is in the store. The old id comes first in a row."
         )
-    moves = Crosswalk(categories.taxonomy, rows).moves
-    repeated = [old for old, new in moves.items() if applied.get(old) == sorted(new)]
-    if 0 < len(repeated) < len(moves):
+
+
+def _is_repeat(moves: Moves, taxonomy_edit: TaxonomyEdit, applied: AppliedMoves) -> bool:
+    """Return whether earlier revisions have applied all these moves. Raise if only some.
+
+    Applied twice, a crosswalk that reuses ids would move the same documents on again.
+    """
+    effective = Crosswalk(taxonomy_edit.taxonomy, moves).moves
+    if not effective:
+        # Nothing is left to move. That is a repeat if an old id has been retired already.
+        return any(old in taxonomy_edit.retired and new != (old,) for old, new in moves.items())
+    repeated = [old for old, new in effective.items() if applied.get(old) == sorted(new)]
+    if 0 < len(repeated) < len(effective):
         raise CosimError(
             f"an earlier revision has applied the row for {repeated[0]!r} (such rows: "
             f"{len(repeated):,}). Take them out, or give --force to apply them again."
         )
-    spent = any(old in categories.retired and new != (old,) for old, new in rows.items())
-    return len(repeated) == len(moves) and bool(repeated or spent)
+    return bool(repeated)
 
 
-def _noted(
-    applied: Mapping[str, list[str]], crosswalk: Crosswalk, categories: TaxonomyEdit
-) -> dict[str, list[str]]:
+def _applied_after(
+    applied: AppliedMoves, crosswalk: Crosswalk, taxonomy_edit: TaxonomyEdit
+) -> AppliedMoves:
+    """Return the moves to remember after this revision.
+
+    An earlier move is forgotten once its old id gets documents again, since it may then be meant.
+    """
     refilled = set(crosswalk.all_targets(crosswalk.moves))
-    noted = {old: new for old, new in applied.items() if old not in refilled}
-    noted |= {old: sorted(new) for old, new in crosswalk.moves.items()}
-    return {old: new for old, new in noted.items() if old in categories.taxonomy}
+    moves = {old: new for old, new in applied.items() if old not in refilled}
+    moves |= {old: sorted(new) for old, new in crosswalk.moves.items()}
+    return {old: new for old, new in moves.items() if old in taxonomy_edit.taxonomy}
 
 
-def _take_new_edition(categories: TaxonomyEdit, given: list[Category]) -> None:
-    """A retired id that comes with another name is a new category, not the old one back."""
-    for new in given:
-        old = categories.retired.get(new.id)
-        if old and old.name and new.name and old.name != new.name and not new.retired:
-            del categories.retired[new.id]
-    categories.update(given)
+def _take_new_edition(taxonomy_edit: TaxonomyEdit, edition: list[Category]) -> None:
+    """Update the taxonomy. A retired id that comes with another name is a new category."""
+    for new in edition:
+        old = taxonomy_edit.retired.get(new.id)
+        if old is None or new.retired:
+            continue
+        if old.name and new.name and old.name != new.name:
+            del taxonomy_edit.retired[new.id]
+    taxonomy_edit.update(edition)
 
 
 def _with_suggestions(
-    base: Generation, draft: Draft, lost: Mapping[Unfiled, str], workers: Workers
+    lost: Mapping[Unfiled, str], base: Generation, draft: Draft, workers: Workers
 ) -> list[Unfiled]:
-    from cosimdb.training.suggestions import suggest
+    """Return the lost labels, each with a category that is suggested for its document's text."""
+    if not lost:
+        return []
+    from cosimdb.training.suggestions import suggest  # a plain renaming does not wait for numba
 
+    texts = list(lost.values())
     options = [unfiled.options for unfiled in lost]
-    chosen = suggest(base, draft, list(lost.values()), options, workers)
-    return [it._replace(suggestion=id) for it, id in zip(lost, chosen, strict=True)]
+    suggestions = suggest(base, draft, texts, options, workers)
+    return [
+        unfiled._replace(suggestion=suggestion)
+        for unfiled, suggestion in zip(lost, suggestions, strict=True)
+    ]
+
+
+def _staged_output(options: Options) -> AbstractContextManager[Path | None]:
+    """Give a temporary path for the output, or None if there is nothing to write."""
+    if options.output and not options.dry_run:
+        return staged(Path(options.output))
+    return nullcontext()
+
+
+def _write_output(unfiled: Records, staged_path: Path | None, options: Options) -> None:
+    """Write the list to the staged path. A dry run has none, and only checks the output."""
+    if not options.output:
+        return
+    format = choose_format(options.format, options.output)
+    check_kind(options.output, rows_kind(unfiled.schema.names, format))
+    if staged_path:
+        write_records(unfiled, format, staged_path)
 
 
 def _report(
-    counts: Mapping[str, int], refiled: Refiled, unfiled: Records, again: bool
+    crosswalk: Crosswalk, refiled: Refiled, unfiled: Records, already_applied: bool
 ) -> ReviseReport:
-    categories = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
-    summary = (
-        f"Categories: {categories or 'none changed'}. "
-        f"Documents: {refiled.moved:,} moved, {refiled.unfiled:,} to be filed again."
-    )
-    if again:
+    counts = crosswalk.counts()
+    if already_applied:
         summary = "This crosswalk has been applied already, so no document moved."
+    else:
+        categories = ", ".join(f"{count:,} {change}" for change, count in counts.items() if count)
+        summary = (
+            f"Categories: {categories or 'none changed'}. "
+            f"Documents: {refiled.moved:,} moved, {refiled.unfiled:,} to be filed again."
+        )
     if refiled.gold_lost:
         summary += f" Gold documents that lost a label: {refiled.gold_lost:,}."
     return ReviseReport(
@@ -144,6 +222,6 @@ def _report(
         retired=counts["retired"],
         moved=refiled.moved,
         unfiled=unfiled,
-        already_applied=again,
+        already_applied=already_applied,
         summary=summary,
     )

@@ -4,21 +4,29 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cosimdb.errors import CosimError
-from cosimdb.settings import METHODS, Settings, read_settings
+from cosimdb.registry import METHODS
+from cosimdb.settings import Settings, read_settings
 
 
 class Contender(NamedTuple):
+    """One of cosimdb's own methods with its settings, or one of the other systems."""
+
     title: str  # as the user gave it
-    settings: Settings | None  # None for a system of the challenge
+    settings: Settings | None  # None for another system
 
     @property
-    def reads_fields(self) -> bool:
-        return self.settings is not None and self.settings.method == "cosim"
+    def takes_signals(self) -> bool:
+        """Whether it can use more than the words, such as fields."""
+        return self.settings is not None and METHODS[self.settings.method].takes_signals
 
 
 def choose(titles: Sequence[str], stored: Settings) -> list[Contender]:
-    """With no titles, every method. Ours start from the store's settings."""
-    return [_parse(title, stored) for title in dict.fromkeys(titles or (*METHODS, *_systems()))]
+    """Return the contenders that the titles name, once each, or all of them if there are none.
+
+    cosimdb's own methods start from the `stored` settings.
+    """
+    titles = titles or [*METHODS, *_system_names()]
+    return [_parse(title, stored) for title in dict.fromkeys(titles)]
 
 
 def _parse(title: str, stored: Settings) -> Contender:
@@ -26,16 +34,15 @@ def _parse(title: str, stored: Settings) -> Contender:
     if name in METHODS:
         values = read_settings(None, assignments.split(",") if assignments else [])
         return Contender(title, stored.changed(values | {"method": name}))
-    if name not in _systems():
-        known = ", ".join([*METHODS, *_systems()])
+    if name not in _system_names():
+        known = ", ".join([*METHODS, *_system_names()])
         raise CosimError(f"there is no method {name!r}. Choose from: {known}.")
     if assignments:
         raise CosimError(f"{name} takes no settings; only {' and '.join(METHODS)} do.")
     return Contender(name, None)
 
 
-def _systems() -> list[str]:
-    """Imported late, so that our own methods can be compared without scikit-learn."""
-    from cosimdb.compare.systems import SYSTEMS
+def _system_names() -> list[str]:
+    from cosimdb.compare.systems import SYSTEMS  # only these need scikit-learn
 
     return list(SYSTEMS)

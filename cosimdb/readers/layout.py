@@ -1,4 +1,4 @@
-"""What a user may say about a file when its layout cannot be seen from the file itself."""
+"""The options for reading, for when a file's layout cannot be seen from the file itself."""
 
 import logging
 from collections.abc import Iterable, Sequence
@@ -7,15 +7,30 @@ from typing import Any
 
 from cosimdb.errors import CosimError
 
-FORMATS = (
-    *("csv", "tsv", "xlsx", "parquet", "json", "jsonl", "lines", "libsvm", "lshtc", "fasttext"),
-    *("turtle", "rdfxml", "jsonld"),
-)
-CODE_SCHEMES = ("prefix", "parts", "padded", "none")
+log = logging.getLogger("cosimdb")
+
+# The kinds of input. Each option applies to some of them.
 DOCUMENTS = "documents"
 TAXONOMY = "taxonomy"
 CROSSWALK = "crosswalk"
+
+DOCUMENT_FORMATS = (
+    "csv",
+    "tsv",
+    "xlsx",
+    "parquet",
+    "json",
+    "jsonl",
+    "lines",
+    "libsvm",
+    "lshtc",
+    "fasttext",
+)
+RDF_FORMATS = ("turtle", "rdfxml", "jsonld")
+FORMATS = DOCUMENT_FORMATS + RDF_FORMATS
+CODE_SCHEMES = ("prefix", "parts", "padded", "none")
 COLUMN_OPTIONS = ("id_column", "text_columns", "label_columns", "level_columns", "field_columns")
+"""The options that name columns of documents. Their flags take one name each time."""
 
 
 def flag(option: str) -> str:
@@ -31,7 +46,7 @@ def flag(option: str) -> str:
 def warn_unused(options: Iterable[str], circumstance: str) -> None:
     """Log that each of these options, which the user gave, does nothing."""
     for option in options:
-        logging.getLogger("cosimdb").warning("%s has no effect %s.", option, circumstance)
+        log.warning("%s has no effect %s.", option, circumstance)
 
 
 def _option(explanation: str, *read_by: str, default: tuple[()] | None = None) -> Any:
@@ -48,7 +63,7 @@ class Layout:
     """
 
     input_format: str | None = _option(
-        f"The documents' format: {', '.join(FORMATS[:10])}.", DOCUMENTS
+        f"The documents' format: {', '.join(DOCUMENT_FORMATS)}.", DOCUMENTS
     )
     id_column: str | None = _option("The column of document ids, or 'none'.", DOCUMENTS)
     text_columns: tuple[str, ...] = _option(
@@ -110,8 +125,8 @@ class Layout:
 
     def __post_init__(self) -> None:
         for option in fields(self):
-            value = getattr(self, option.name)
-            if option.default == ():
+            if option.default == ():  # a list of columns, which may be given as one name
+                value = getattr(self, option.name)
                 names = (value,) if isinstance(value, str) else tuple(value or ())
                 object.__setattr__(self, option.name, names)
         for chosen in (self.input_format, self.taxonomy_format):
@@ -126,7 +141,7 @@ class Layout:
         return [flag(name) for name in options if getattr(self, name) not in (None, ())]
 
     def for_columns(self, names: Sequence[str]) -> "Layout":
-        """The options for rows with these columns. A store's remembered layout overrides this."""
+        """Return the options for rows with these columns. `RememberedLayout` overrides this."""
         return self
 
 

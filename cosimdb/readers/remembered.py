@@ -1,4 +1,7 @@
-"""The reading options that a store remembers, so that every command reads the same text."""
+"""Combine the reading options of one call with those that the store remembers.
+
+A store remembers what its files mean, so that every command reads the same text from them.
+"""
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,17 +15,31 @@ from cosimdb.readers.columns import column_key
 from cosimdb.readers.layout import Layout, options_for, warn_unused
 from cosimdb.records import AUDIT_COLUMNS
 
-OPTIONS, GUESSED_TEXTS = "reading", "guessed_text_columns"
-"""Keys of `Manifest.remembered`."""
-_LABELS = ("label_columns", "level_columns")
-_REMEMBERED = (
-    *("id_column", "text_columns", "field_columns", *_LABELS),
-    *("label_separator", "label_marker", "path_separator", "language"),
+log = logging.getLogger("cosimdb")
+
+OPTIONS = "reading"
+"""In `Manifest.remembered`: the options that ingests were given."""
+GUESSED_TEXTS = "guessed_text_columns"
+"""In `Manifest.remembered`: the text columns that an ingest found for itself."""
+
+_REMEMBERED_OPTIONS = (
+    "id_column",
+    "text_columns",
+    "field_columns",
+    "label_columns",
+    "level_columns",
+    "label_separator",
+    "label_marker",
+    "path_separator",
+    "language",
 )
-"""They say what the data means. The others, such as the encoding, describe one file."""
-_EXPORTED = {"id", "text", "labels", "fields", "metadata", "rejected"}
-_ANSWERED = {"labels", "decision", "category path"}
-"""Columns that `classify` adds to a table."""
+"""These say what the data means. The others, such as the encoding, describe one file."""
+_LABEL_OPTIONS = ("label_columns", "level_columns")
+"""The two ways to say where the labels are. Giving either replaces both."""
+_EXPORT_COLUMNS = {"id", "text", "labels", "fields", "metadata", "rejected"}
+"""The columns of an export, or of the rows that were set aside from one."""
+_ANSWER_COLUMNS = {"labels", "decision", "category path"}
+"""Columns that `classify` adds to a table. If a name is taken, "predicted" comes before it."""
 
 
 @dataclass(frozen=True)
@@ -31,43 +48,48 @@ class RememberedLayout(Layout):
 
     given: Layout = field(default_factory=Layout)
     guessed_texts: Sequence[str] = ()
-    warned: list[str] = field(default_factory=list, compare=False)
+    warned_of: list[str] = field(default_factory=list, compare=False)  # absent text columns
 
     def asked(self, options: Iterable[str]) -> list[str]:
         return self.given.asked(options)
 
     def for_columns(self, names: Sequence[str]) -> Layout:
+        """Return the given options, and the remembered ones that fit rows with these columns."""
         if AUDIT_COLUMNS.intersection(names):  # a list that cosimdb wrote
             return self.given
         keys = set(map(column_key, names))
-        answered = keys >= _ANSWERED and "predicted labels" not in keys
-        if answered and "predicted category" not in keys:
+        holds_answers = keys >= _ANSWER_COLUMNS and "predicted labels" not in keys
+        if holds_answers and "predicted category" not in keys:
             keys.discard("category")  # it is the best guess, and `labels` is what a person corrects
 
-        def lacking(columns: Sequence[str]) -> list[str]:
-            return [
-                it
-                for it in columns
-                if not keys & {column_key(it), column_key(it.partition(".")[0])}
-            ]
+        fitting = set(_REMEMBERED_OPTIONS)
+        for option in _LABEL_OPTIONS:
+            if _absent(getattr(self, option), keys):
+                fitting.remove(option)
+        has_own_labels = any(getattr(self, option) for option in fitting & set(_LABEL_OPTIONS))
+        if holds_answers and not has_own_labels:  # the labels are as `classify` wrote them
+            fitting -= {"label_separator", "path_separator"}
+        if self.id_column not in (None, "none") and _absent([str(self.id_column)], keys):
+            fitting.remove("id_column")
 
-        unfit = [option for option in _LABELS if lacking(getattr(self, option))]
-        if answered and all(it in unfit or not getattr(self, it) for it in _LABELS):
-            unfit += ["label_separator", "path_separator"]
-        if self.id_column not in (None, "none") and lacking([str(self.id_column)]):
-            unfit.append("id_column")
         texts = self.text_columns or self.guessed_texts
-        if (absent := lacking(texts)) and not self.given.text_columns:
-            if "text" in keys and (keys <= _EXPORTED or len(absent) == len(texts)):
-                unfit.append("text_columns")  # its one text stands for the joined columns
-            elif not self.warned:
-                self.warned.extend(absent)
-                logging.getLogger("cosimdb").warning(
-                    "The store's texts come from %s, and this input has rows without %s.",
-                    *(listed(texts), listed(absent)),
-                )
-        kept = {it: getattr(self, it) for it in _REMEMBERED if it not in unfit}
-        return replace(self.given, **kept)
+        absent_texts = _absent(texts, keys)
+        if absent_texts and not self.given.text_columns:
+            is_export = keys <= _EXPORT_COLUMNS
+            if "text" in keys and (is_export or len(absent_texts) == len(texts)):
+                fitting.remove("text_columns")  # its one text stands for the joined columns
+            else:
+                self._warn_once(texts, absent_texts)
+        return replace(self.given, **{option: getattr(self, option) for option in fitting})
+
+    def _warn_once(self, texts: Sequence[str], absent_texts: list[str]) -> None:
+        if not self.warned_of:
+            self.warned_of.extend(absent_texts)
+            log.warning(
+                "The store's texts come from %s, and this input has rows without %s.",
+                listed(texts),
+                listed(absent_texts),
+            )
 
 
 def given_layout(
@@ -92,45 +114,73 @@ def given_layout(
     for option in fields(Layout):
         if option not in used:
             circumstance = f"with no {' or '.join(option.metadata['read_by'])} to read"
-            if remembered and option.name in _REMEMBERED:
+            if remembered and option.name in _REMEMBERED_OPTIONS:
                 circumstance += ", and is only remembered"
             warn_unused(layout.asked([option.name]), circumstance)
     return layout
 
 
 def recall(given: Layout, remembered: Mapping[str, Any]) -> Layout:
-    """The layout to read documents by."""
-    options = _updated(remembered.get(OPTIONS, {}), given)
-    forgotten: dict[str, Any] = {it: () for it in _REMEMBERED if getattr(given, it) == ("none",)}
-    given = replace(given, **forgotten)
-    guessed = remembered.get(GUESSED_TEXTS, ())
-    if not options and not guessed:
+    """Return the layout for reading documents: the given options over the remembered ones."""
+    options = _merged(remembered.get(OPTIONS, {}), given)
+    guessed_texts = remembered.get(GUESSED_TEXTS, ())
+    # In a list of columns, `none` only says to forget the remembered ones. It names no column.
+    cleared: dict[str, Any] = {
+        name: () for name in _REMEMBERED_OPTIONS if getattr(given, name) == ("none",)
+    }
+    given = replace(given, **cleared)
+    if not options and not guessed_texts:
         return given
-    return RememberedLayout(**asdict(given) | options, given=given, guessed_texts=guessed)
+    values = asdict(given) | options
+    return RememberedLayout(**values, given=given, guessed_texts=guessed_texts)
 
 
 def recall_for_taxonomy(given: Layout, remembered: Mapping[str, Any]) -> Layout:
-    return replace(given, language=given.language or remembered.get(OPTIONS, {}).get("language"))
+    """Return the layout for reading categories, for which only the language is remembered."""
+    language = given.language or remembered.get(OPTIONS, {}).get("language")
+    return replace(given, language=language)
 
 
-def remember(given: Layout, texts: Sequence[str], remembered: dict[str, Any], lead: bool) -> None:
-    """Note the options of an ingest, and the text columns that it read.
+def remember(
+    given: Layout, text_columns: Sequence[str], remembered: dict[str, Any], labelled: bool
+) -> None:
+    """Record in `remembered` the options of an ingest, and the text columns that it read.
 
-    Only files that `lead`, the labelled ones, change what is noted already.
+    Only an ingest of `labelled` documents changes an option that is remembered already.
     """
     earlier = remembered.get(OPTIONS, {})
-    if options := _updated(earlier, given) | ({} if lead else earlier):
+    options = _merged(earlier, given)
+    if not labelled:
+        options |= earlier
+    if options:
         remembered[OPTIONS] = options
     else:
         remembered.pop(OPTIONS, None)
-    if lead and "text_columns" not in options and set(map(column_key, texts)) - {"text"}:
-        remembered.setdefault(GUESSED_TEXTS, list(texts))
+    has_unusual_texts = any(column_key(name) != "text" for name in text_columns)
+    if labelled and has_unusual_texts and "text_columns" not in options:
+        remembered.setdefault(GUESSED_TEXTS, list(text_columns))
 
 
-def _updated(earlier: Mapping[str, Any], given: Layout) -> dict[str, Any]:
-    """As JSON holds them. The column `none` forgets the earlier ones."""
-    values = {name: getattr(given, name) for name in _REMEMBERED if getattr(given, name)}
-    outdone = _LABELS if values.keys() & set(_LABELS) else ()
-    options = {name: value for name, value in earlier.items() if name not in outdone}
-    options |= {name: list(it) if isinstance(it, tuple) else it for name, it in values.items()}
-    return {name: value for name, value in options.items() if value != ["none"]}
+def _merged(earlier: Mapping[str, Any], given: Layout) -> dict[str, Any]:
+    """Return the earlier options with the given ones over them, in JSON's types."""
+    options = dict(earlier)
+    if given.label_columns or given.level_columns:
+        for name in _LABEL_OPTIONS:
+            options.pop(name, None)
+    for name in _REMEMBERED_OPTIONS:
+        value = getattr(given, name)
+        if value == ("none",):
+            options.pop(name, None)
+        elif value:
+            options[name] = list(value) if isinstance(value, tuple) else value
+    return options
+
+
+def _absent(columns: Sequence[str], keys: set[str]) -> list[str]:
+    """Return the columns that are not among the keys. `item.title` may be inside a key `item`."""
+    absent = []
+    for column in columns:
+        outer, _, _ = column.partition(".")
+        if column_key(column) not in keys and column_key(outer) not in keys:
+            absent.append(column)
+    return absent

@@ -1,4 +1,8 @@
-"""Changes to the taxonomy of a draft. What leaves it is noted, and does not come back by a slip."""
+"""Change a draft's taxonomy, and move its documents when categories change their ids.
+
+A category that leaves the taxonomy is recorded as *retired*, so that an old file cannot bring it
+back by accident.
+"""
 
 import logging
 from collections.abc import Iterable, Sequence
@@ -29,116 +33,160 @@ log = logging.getLogger("cosimdb")
 
 
 class TaxonomyEdit:
-    """The stored taxonomy is read only when `taxonomy` is first used.
+    """Changes to the taxonomy and the retired categories, kept in memory until `save`.
 
-    A heading whose children have all been retired would become a possible answer. So `save` leaves
-    it out as *emptied*, until it gets a child or a document. Here it is part of `taxonomy`.
+    A *heading* is a category that has or had children. One whose children have all been retired
+    would become a possible answer, so `save` retires it as *emptied*, until it gets a child or a
+    document. During the edit it is part of `taxonomy`, and not of `retired`.
     """
 
     def __init__(self, database: Database, manifest: Manifest) -> None:
-        self._database, self._manifest = database, manifest
+        self._database = database
+        self._manifest = manifest
         self._stored_retired = read_retired(database)
-        self.retired = {it.id: it for it in self._stored_retired if not it.emptied}
-        self.headings = {it.id for it in self._stored_retired if it.emptied}
+        self._taxonomy: Taxonomy | None = None
+        self.retired = {old.id: old for old in self._stored_retired if not old.emptied}
+        # The headings that `save` may find emptied: those that are now, and all after `revise`.
+        self.headings = {old.id for old in self._stored_retired if old.emptied}
+
+    @property
+    def taxonomy(self) -> Taxonomy:
+        """The taxonomy with the changes so far. It is read on first use, which can be slow."""
+        if self._taxonomy is None:
+            emptied = [old.category() for old in self._stored_retired if old.emptied]
+            self._taxonomy = Taxonomy([*self._stored, *emptied]) if emptied else self._stored
+        return self._taxonomy
 
     @cached_property
     def _stored(self) -> Taxonomy:
         return read_taxonomy(self._database)
 
-    @cached_property
-    def taxonomy(self) -> Taxonomy:
-        emptied = [it.category() for it in self._stored_retired if it.emptied]
-        return Taxonomy([*self._stored, *emptied]) if emptied else self._stored
+    def ids(self) -> set[str]:
+        """Return the ids of `taxonomy`, or just the stored ones if it has not been read."""
+        if self._taxonomy is None:
+            return {id for (id,) in self._database.rows("ingest/category_ids")}
+        return {category.id for category in self._taxonomy}
 
     def is_heading(self, category: str) -> bool:
         return category in self.headings or bool(self.taxonomy.children(category))
 
     def update(self, given: Sequence[Category], source: Any = None) -> None:
-        """Add and change categories. Records that say `retired` are for `withdrawals`."""
-        if not (live := [category for category in given if not category.retired]):
+        """Add and change categories. An error names their `source`, if that is a file.
+
+        Retired ids stay retired. Records that say `retired` are left to `deprecations`.
+        """
+        current = [category for category in given if not category.retired]
+        if not current:
             return
-        named = {id for category in live for id in (category.id, *(category.parents or ()))}
-        stale = sorted(named & self.retired.keys())
-        ghosts = [it.category() for it in self.retired.values()] if stale else []
+        named = {category.id for category in current}
+        named.update(parent for category in current for parent in category.parents or ())
+        named_retired = sorted(named & self.retired.keys())
+        # The retired categories come back for a moment, and are then retired once more. That gives
+        # a new child of one the parent that it would have got in the revision.
+        returning = [old.category() for old in self.retired.values()] if named_retired else []
         try:
-            merged = Taxonomy([*self.taxonomy, *ghosts, *live])
-            _check_parents(merged, self.taxonomy)
+            merged = Taxonomy([*self.taxonomy, *returning, *current])
+            _check_new_parents(merged, self.taxonomy)
         except InputError as error:
             file = str(source) if isinstance(source, str | Path) else ""
             raise InputError(error.cause, file) from None
-        if stale:
-            successors = {it.id: it.successors for it in self.retired.values()}
+        if named_retired:
+            successors = {old.id: old.successors for old in self.retired.values()}
             merged = Taxonomy(Crosswalk(merged, successors).categories())
-            log.warning("These categories are retired, and stay so: %s.", listed(stale, 5))
-        self.taxonomy = merged
+            log.warning("These categories are retired, and stay so: %s.", listed(named_retired, 5))
+        self._taxonomy = merged
 
-    def withdrawals(self, given: Iterable[Category]) -> Crosswalk | None:
-        """What retires the categories that their publisher has deprecated, if any is in use."""
-        withdrawn = {category.id: category for category in given if category.retired}
-        in_use = [id for id in withdrawn if id in self.taxonomy and id not in self.headings]
-        for id, category in withdrawn.items():
+    def deprecations(self, given: Iterable[Category]) -> Crosswalk | None:
+        """Return a crosswalk that retires the categories that their publisher has deprecated.
+
+        Return None if none of them is in use. One that the store never had is recorded as retired.
+        """
+        deprecated = {category.id: category for category in given if category.retired}
+        in_use = []
+        for id, category in deprecated.items():
             if id not in self.taxonomy:
                 self.retired.setdefault(id, Retired(id, category.name))
+            elif id not in self.headings:
+                in_use.append(id)
         return Crosswalk(self.taxonomy, dict.fromkeys(in_use, ())) if in_use else None
 
     def restore(self, ids: Iterable[str]) -> None:
+        """Bring back those of these categories that are retired."""
         self.update([self.retired.pop(id).category() for id in ids if id in self.retired])
 
     def revise(self, crosswalk: Crosswalk) -> None:
-        before, after = self.taxonomy, Taxonomy(crosswalk.categories())
+        """Apply a crosswalk to the categories. `refile` applies it to the documents."""
+        before = self.taxonomy
+        after = Taxonomy(crosswalk.categories())
+
+        # A heading stays one under its new id, unless a leaf has moved into it.
         headings = {category.id for category in before if self.is_heading(category.id)}
-        leaves = (category.id for category in before if category.id not in headings)
-        answers = {new for old in leaves for new in crosswalk.targets(old)}
-        self.headings = set(filter(None, map(crosswalk.successor, headings))) - answers
+        leaves = [category.id for category in before if category.id not in headings]
+        new_headings = set(filter(None, map(crosswalk.replacement, headings)))
+        self.headings = new_headings.difference(crosswalk.all_targets(leaves))
+
         retired = [
-            it._replace(successors=crosswalk.all_targets(it.successors))
-            for it in self.retired.values()
+            old._replace(successors=crosswalk.all_targets(old.successors))
+            for old in self.retired.values()
         ]
         retired += [
-            Retired(old, before[old].name, before.parents(old), new)
-            for old, new in crosswalk.moves.items()
+            Retired(id, before[id].name, before.parents(id), targets)
+            for id, targets in crosswalk.moves.items()
         ]
-        self.retired = {it.id: it for it in retired if it.id not in after}
-        self.taxonomy = after
+        self.retired = {old.id: old for old in retired if old.id not in after}
+        self._taxonomy = after
 
     def save(self) -> int:
-        """Call this when the documents are in place. Returns how many categories changed."""
-        if "taxonomy" not in vars(self):
+        """Write what has changed, and return for how many categories.
+
+        Call this once the documents are in place, since they decide which headings are emptied.
+        """
+        taxonomy = self._taxonomy
+        if taxonomy is None:
             return 0
-        taxonomy, emptied = self.taxonomy, self._emptied()
-        retired = [*self.retired.values()]
+        emptied = self._emptied_headings()
+        retired = list(self.retired.values())
         retired += [
-            Retired(id, taxonomy[id].name, taxonomy.parents(id), (), True) for id in emptied
+            Retired(id, taxonomy[id].name, taxonomy.parents(id), emptied=True) for id in emptied
         ]
         if emptied:
             taxonomy = Taxonomy(category for category in taxonomy if category.id not in emptied)
+
         changed = set(taxonomy.differences(self._stored))
         changed.update(category.id for category in self._stored if category.id not in taxonomy)
         if changed:
             write_taxonomy(self._database, self._manifest, taxonomy)
-        if noted := set(retired).symmetric_difference(self._stored_retired):
+        changed_retired = set(retired).symmetric_difference(self._stored_retired)
+        if changed_retired:
             write_retired(self._database, retired)
-        return len(changed | {it.id for it in noted})
+        return len(changed | {old.id for old in changed_retired})
 
-    def _emptied(self) -> set[str]:
-        taxonomy, emptied = self.taxonomy, set[str]()
-        if all(map(taxonomy.children, self.headings)):
-            return emptied
+    def _emptied_headings(self) -> set[str]:
+        """Return the headings that have no documents, and no children but emptied headings."""
+        taxonomy = self.taxonomy
+        if all(taxonomy.children(id) for id in self.headings):
+            return set()
         used = self._database.rows("ingest/used_categories", categories=sorted(self.headings))
         unused = self.headings - {id for (id,) in used}
+        emptied: set[str] = set()
         for id in reversed(taxonomy.top_down):
             if id in unused and emptied.issuperset(taxonomy.children(id)):
                 emptied.add(id)
         return emptied
 
 
-def _check_parents(merged: Taxonomy, before: Taxonomy) -> None:
-    """Refuse a new parent of which nothing is known but that it spells another id in other case."""
-    bare = [it.id for it in merged if not (it.name or it.parents or it.id in before)]
-    if not (doubtful := {id.casefold(): id for id in bare if merged.children(id)}):
+def _check_new_parents(merged: Taxonomy, before: Taxonomy) -> None:
+    """Raise if a new top-level parent has no name, and differs from another id only by case."""
+    bare_parents = {}
+    for category in merged:
+        is_bare = not (category.name or category.parents or category.id in before)
+        if is_bare and merged.children(category.id):
+            bare_parents[category.id.casefold()] = category.id
+    if not bare_parents:
         return
     for category in merged:
-        if (parent := doubtful.get(category.id.casefold(), category.id)) != category.id:
+        parent = bare_parents.get(category.id.casefold())
+        if parent is not None and parent != category.id:
             raise InputError(
                 f"the parent {shown(parent)} of {shown(merged.children(parent)[0])} differs from "
                 f"the id {shown(category.id)} only by case. Correct it, or give it a name if it "
@@ -147,40 +195,51 @@ def _check_parents(merged: Taxonomy, before: Taxonomy) -> None:
 
 
 class Refiled(NamedTuple):
-    moved: int
-    lost: dict[Unfiled, str]  # each label that has no heir, with its document's text
-    waiting: list[Unfiled]  # from earlier revisions, in the ids of this one
-    gold_lost: int
+    """What a crosswalk did to the documents."""
+
+    moved: int  # the labelled documents that got a new label and lost none
+    lost: dict[Unfiled, str]  # each label that was split or retired, with its document's text
+    waiting: list[Unfiled]  # the labels lost in earlier revisions, with options in the new ids
+    gold_lost: int  # the gold documents that lost a label
 
     @property
     def unfiled(self) -> int:
-        return len({it.document for it in self.lost})
+        """How many labelled documents lost a label."""
+        return len({label.document for label in self.lost})
 
 
 def refile(draft: Draft, crosswalk: Crosswalk) -> Refiled:
-    """The caller writes the list of unfiled documents."""
-    waiting = [_follow(unfiled, crosswalk) for unfiled in read_unfiled(draft.database)]
-    rows = _relabel(draft, crosswalk, "labelled", "ingest/documents_in")
+    """Move the documents and the reviewers' decisions to the crosswalk's new ids.
+
+    The caller writes the table of unfiled documents, since it may add suggestions first.
+    """
+    waiting = [_with_new_ids(unfiled, crosswalk) for unfiled in read_unfiled(draft.database)]
+    labelled = _relabel(draft, crosswalk, "labelled", "ingest/documents_in")
     gold = _relabel(draft, crosswalk, "gold", "ingest/gold_in")
-    decisions.follow(draft.database, crosswalk.heir)
-    lost = {
-        Unfiled(id, old, crosswalk.targets(old), None): text
-        for id, text, labels in rows
-        for old in labels
-        if crosswalk.heir(old) is None
-    }
-    gold_lost = sum(not all(map(crosswalk.heir, labels)) for _, _, labels in gold)
-    return Refiled(len(rows) - len({it.document for it in lost}), lost, waiting, gold_lost)
+    decisions.follow(draft.database, crosswalk.sole_target)
+
+    moved = 0
+    lost = {}
+    for id, text, labels in labelled:
+        lost_labels = crosswalk.lost_labels(labels)
+        if not lost_labels:
+            moved += 1
+        for old in lost_labels:
+            lost[Unfiled(id, old, crosswalk.targets(old), suggestion=None)] = text
+    gold_lost = sum(1 for _, _, labels in gold if crosswalk.lost_labels(labels))
+    return Refiled(moved, lost, waiting, gold_lost)
 
 
 def _relabel(draft: Draft, crosswalk: Crosswalk, kind: Kind, statement: str) -> list[tuple]:
-    if rows := draft.database.rows(statement, categories=list(crosswalk.moves)):
-        edit = Edit(draft.database, draft.generation.manifest, kind)
+    """Relabel the documents that the statement finds. Return their ids, texts and old labels."""
+    rows = draft.database.rows(statement, categories=list(crosswalk.moves))
+    if rows:
+        edit = Edit(draft.database, draft.manifest, kind)
         edit.stage(Document(id, text, crosswalk.relabel(labels)) for id, text, labels in rows)
         edit.apply(edit.compare())
     return rows
 
 
-def _follow(unfiled: Unfiled, crosswalk: Crosswalk) -> Unfiled:
-    suggestion = unfiled.suggestion and crosswalk.heir(unfiled.suggestion)
+def _with_new_ids(unfiled: Unfiled, crosswalk: Crosswalk) -> Unfiled:
+    suggestion = crosswalk.sole_target(unfiled.suggestion) if unfiled.suggestion else None
     return unfiled._replace(options=crosswalk.all_targets(unfiled.options), suggestion=suggestion)

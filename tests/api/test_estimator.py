@@ -161,7 +161,8 @@ def test_a_clone_is_not_fitted(fitted):
 def test_names_stay_with_their_classes_when_y_is_renumbered(ids):
     names = [{"id": str(id), "name": name} for id, name in zip(ids, ("kayak", "tent"), strict=True)]
     model = CosimClassifier(names=names, threads=1)
-    texts, y = ["kayak a", "kayak b", "tent c", "tent d"], np.repeat(ids, 2)
+    texts = ["kayak a", "kayak b", "tent c", "tent d"]
+    y = np.repeat(ids, 2)
     voters = VotingClassifier([("only", model)], voting="soft").fit(texts, y)
     assert voters.predict(["kayak", "tent"]).tolist() == list(ids)
     named = voters.estimators_[0].store_.sql("SELECT name FROM categories WHERE name IS NOT NULL")

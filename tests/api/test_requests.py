@@ -149,7 +149,8 @@ def test_a_top_that_loses_nothing_is_quiet(narrow, store, warned, cli):
 
 def test_a_file_that_lacks_a_field_column_is_named(brands, warned, tmp_path):
     frame = pd.DataFrame(branded(20, "b")).rename(columns={"brand": "vendor"})
-    frame.to_csv(file := tmp_path / "in.csv", index=False)
+    file = tmp_path / "in.csv"
+    frame.to_csv(file, index=False)
     calls = [
         lambda: list(brands.classify(file)),
         lambda: list(brands.classify(frame.to_dict("records"))),

@@ -53,7 +53,8 @@ def test_a_later_file_wins_over_an_earlier_one(store):
 
 
 def test_one_id_for_two_texts_is_refused_with_both_lines(store, tmp_path):
-    (file := tmp_path / "in.csv").write_text("id,text,label\nx,one,piano\ny,a,piano\nx,two,piano\n")
+    file = tmp_path / "in.csv"
+    file.write_text("id,text,label\nx,one,piano\ny,a,piano\nx,two,piano\n")
     with pytest.raises(InputError, match=r"in.csv, line 4: the id 'x' has another text on line 2"):
         store.ingest(file)
     assert "y" not in shop.labels_of(store)
@@ -71,7 +72,7 @@ def test_other_fields_are_kept_and_need_no_retrain(store):
 def test_sync_deletes_what_is_absent(store):
     rows = shop.documents()
     assert store.ingest(rows[3:], sync=True)["deleted"] == 3
-    assert set(shop.labels_of(store)) == {it["id"] for it in rows[3:]}
+    assert set(shop.labels_of(store)) == {document["id"] for document in rows[3:]}
 
 
 @pytest.mark.parametrize(
@@ -86,7 +87,7 @@ def test_sync_refuses_a_mass_deletion_unless_forced(store, export):
 
 
 def test_an_export_that_lost_its_texts_is_refused(store):
-    blanked = [it | {"text": " "} for it in shop.documents()]
+    blanked = [document | {"text": " "} for document in shop.documents()]
     with pytest.raises(InputError, match="all 72 texts are empty"):
         store.ingest(blanked, sync=True)
     assert store.ingest([*blanked[:2], *shop.documents()[2:]])["replaced"] == 2
@@ -146,8 +147,9 @@ def test_a_model_only_store_has_nothing_to_export(store, tmp_path):
 def test_an_unchanged_export_is_not_read_again_unless_the_store_has_changed(
     empty, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(last_input, "LARGE", 0)
-    (file := tmp_path / "in.csv").write_text("id,text,label\na,oar,canoe\nb,peg,tent\n")
+    monkeypatch.setattr(last_input, "FEWEST_BYTES", 0)
+    file = tmp_path / "in.csv"
+    file.write_text("id,text,label\na,oar,canoe\nb,peg,tent\n")
     first = empty.ingest(file, names=shop.write_pairs(tmp_path / "n.tsv", NAMES))
     with monkeypatch.context() as patched:
         patched.delattr(ingest, "read_documents")
@@ -166,7 +168,8 @@ def test_an_unchanged_export_is_not_read_again_unless_the_store_has_changed(
 
 
 def test_a_night_needs_neither_compiled_code_nor_the_whole_taxonomy(store, tmp_path):
-    (file := tmp_path / "in.csv").write_text("id,text,label\na,oar,canoe\n")
+    file = tmp_path / "in.csv"
+    file.write_text("id,text,label\na,oar,canoe\n")
     program = (
         "import logging, sys, cosimdb; logging.basicConfig(level='DEBUG');"
         "cosimdb.open(sys.argv[1]).ingest(sys.argv[2]); assert 'numba' not in sys.modules"

@@ -11,7 +11,7 @@ GOLD = [row("g1", "kayak2 boats1", "kayak"), row("g2", "piano2", "piano")]
 
 
 def gold_of(store):
-    return {it["id"]: it["labels"] for it in store.sql("FROM gold")}
+    return {document["id"]: document["labels"] for document in store.sql("FROM gold")}
 
 
 def test_unlabelled_rows_wait_and_are_labelled_by_an_ordinary_update(store):
@@ -19,7 +19,9 @@ def test_unlabelled_rows_wait_and_are_labelled_by_an_ordinary_update(store):
     status = store.status()
     assert (status["documents"], status["unlabelled"], status["behind"]) == (102, 30, True)
     store.retrain()
-    assert store.ingest([it | {"labels": ["kayak"]} for it in WAITING])["labelled"] == 30
+    assert (
+        store.ingest([document | {"labels": ["kayak"]} for document in WAITING])["labelled"] == 30
+    )
     assert shop.column(store, "SELECT labels FROM superseded") == [[]] * 30
     store.retrain()
     assert store.status()["unlabelled"] == 0
@@ -27,7 +29,10 @@ def test_unlabelled_rows_wait_and_are_labelled_by_an_ordinary_update(store):
 
 def test_an_unlabelled_row_leaves_stored_labels_alone(store):
     before = shop.labels_of(store)
-    rows = [{"id": it["id"], "text": it["text"], "note": "x"} for it in shop.documents()]
+    rows = [
+        {"id": document["id"], "text": document["text"], "note": "x"}
+        for document in shop.documents()
+    ]
     assert store.ingest(rows, unlabelled=True)["annotated"] == 72
     assert shop.labels_of(store) == before
 
@@ -96,7 +101,7 @@ def test_categories_know_their_level_path_and_documents(store):
     query = (
         "SELECT level, path, documents FROM categories WHERE id IN ('boats', 'kayak') ORDER BY id"
     )
-    assert [list(it.values()) for it in store.sql(query)] == [
+    assert [list(record.values()) for record in store.sql(query)] == [
         [1, ["Boats"], 1],
         [2, ["Boats", "kayak"], 7],
     ]

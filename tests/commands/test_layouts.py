@@ -33,7 +33,10 @@ def told(empty, file):
 
 
 def read(store, source, **options):
-    return [(it.id, it.text, it.fields) for it, _ in store.classify_rows(source, **options)]
+    return [
+        (document.id, document.text, document.fields)
+        for document, _ in store.classify_rows(source, **options)
+    ]
 
 
 def test_later_commands_read_the_same_columns(told, file):
@@ -90,7 +93,8 @@ def test_an_option_is_remembered_though_no_document_changes_and_none_forgets_it(
 
 def test_an_answer_that_backed_off_is_no_true_label(store, tmp_path):
     answer = {"id": "x", "labels": ["boats"], "candidates": [], "decision": "backed_off"}
-    write_answers([(Document("x", "some hull"), answer)], output=(file := tmp_path / "out.csv"))
+    file = tmp_path / "out.csv"
+    write_answers([(Document("x", "some hull"), answer)], output=file)
     with pytest.raises(InputError, match=r"line 2: the label 'boats' .* backed off"):
         store.ingest(file)
     file.write_text(file.read_text("utf-8").replace("boats", "yacht"), "utf-8")
@@ -99,13 +103,13 @@ def test_an_answer_that_backed_off_is_no_true_label(store, tmp_path):
 
 def test_a_first_ingest_points_out_telling_columns(empty):
     rows = [
-        it
+        document
         | {
-            "brand": it["labels"][0] if number % 2 else "own",
-            "shelf": it["labels"][0].upper(),
+            "brand": document["labels"][0] if number % 2 else "own",
+            "shelf": document["labels"][0].upper(),
             "till": number % 7,
         }
-        for number, it in enumerate(shop.vague_documents(300))
+        for number, document in enumerate(shop.vague_documents(300))
     ]
     told = json.dumps([line for line in empty.ingest(rows)["understood"] if "The column" in line])
     assert "'shelf' gives the label away" in told and "--field-column 'brand'" in told
@@ -122,7 +126,8 @@ def test_corrected_answers_are_read_by_their_labels_whatever_is_remembered(store
     store.ingest(
         [{"text": "oar", "category": "canoe"}], label_columns="category", label_separator=";"
     )
-    store.classify([{"id": "x", "text": "kayak1"}], output=(file := tmp_path / "out.csv"))
+    file = tmp_path / "out.csv"
+    store.classify([{"id": "x", "text": "kayak1"}], output=file)
     file.write_text(
         file.read_text("utf-8").replace("kayak,answered", "piano | cello,answered"), "utf-8"
     )

@@ -32,11 +32,19 @@ def stocked(empty):
         (numbered("kayak", 5, "{}.0".format), False, r"such as '1\.0' for '1'"),
         (numbered("kayak", 5, "{:05}".format), False, "such as '00001' for '1'"),
         (numbered("kayak", 400, "sku-{}".format), False, "400 stored texts come again"),
-        ([it | {"id": None} for it in KAYAKS], False, "400 stored texts come again"),
+        ([kayak | {"id": None} for kayak in KAYAKS], False, "400 stored texts come again"),
         (KAYAKS[:370], True, "delete 30 of 400 .* cut short"),
-        ([it | {"text": ""} for it in KAYAKS[2:]] + KAYAKS[:2], True, "398 of 400 texts are empty"),
-        ([it | {"text": it["text"][:9]} for it in KAYAKS], True, "replace the text of 400"),
-        ([it | {"labels": ["tent"]} for it in KAYAKS[:30]], False, "relabel 30 of 400"),
+        (
+            [kayak | {"text": ""} for kayak in KAYAKS[2:]] + KAYAKS[:2],
+            True,
+            "398 of 400 texts are empty",
+        ),
+        (
+            [kayak | {"text": kayak["text"][:9]} for kayak in KAYAKS],
+            True,
+            "replace the text of 400",
+        ),
+        ([kayak | {"labels": ["tent"]} for kayak in KAYAKS[:30]], False, "relabel 30 of 400"),
     ],
 )
 def test_a_slip_is_refused_unless_forced(stocked, rows, sync, cause):
@@ -56,12 +64,19 @@ def test_two_files_that_both_number_their_rows_are_refused(empty, count):
 
 
 def test_an_honest_night_passes(stocked):
-    reworded = [it | {"text": it["text"] + " blue", "labels": ["canoe"]} for it in KAYAKS[:6]]
-    relabelled = [it | {"labels": ["canoe"]} for it in KAYAKS[6:12]]
-    repeats = [it | {"id": f"again-{it['id']}"} for it in KAYAKS[100:]]
-    repriced = [it | {"price": 2} for it in KAYAKS[12:394]]
+    reworded = [
+        kayak | {"text": kayak["text"] + " blue", "labels": ["canoe"]} for kayak in KAYAKS[:6]
+    ]
+    relabelled = [kayak | {"labels": ["canoe"]} for kayak in KAYAKS[6:12]]
+    repeats = [kayak | {"id": f"again-{kayak['id']}"} for kayak in KAYAKS[100:]]
+    repriced = [kayak | {"price": 2} for kayak in KAYAKS[12:394]]
     report = stocked.ingest(reworded + relabelled + repriced + repeats, sync=True)
-    assert [report[it] for it in ("replaced", "relabelled", "deleted", "added")] == [6, 6, 6, 300]
+    assert [report[change] for change in ("replaced", "relabelled", "deleted", "added")] == [
+        6,
+        6,
+        6,
+        300,
+    ]
 
 
 def test_what_a_normal_night_is_is_remembered(stocked):

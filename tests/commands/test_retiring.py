@@ -119,7 +119,8 @@ def test_a_crosswalk_is_applied_once(store, crosswalk):
 
 
 def test_a_crosswalk_that_has_grown_is_not_half_applied_again(store):
-    swap, before = [("kayak", "piano"), ("piano", "kayak")], shop.labels_of(store)
+    swap = [("kayak", "piano"), ("piano", "kayak")]
+    before = shop.labels_of(store)
     store.revise(swap)
     with pytest.raises(CosimError, match="has applied the row for 'kayak'"):
         store.revise([*swap, ("apple", "melon")])

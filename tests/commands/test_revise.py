@@ -18,9 +18,13 @@ def parents(store, category):
 def test_a_split_keeps_its_documents_and_only_suggests(store):
     report = store.revise(SPLIT, names=NAMES)
     assert (report["split"], len(report["unfiled"])) == (1, 8)
-    assert [shop.labels_of(store)[it["id"]] for it in report["unfiled"]] == [[]] * 8
-    named = [it for it in report["unfiled"] if it["text"].split()[1] in ("kayak1", "kayak2")]
-    assert named and all(it["audit_suggested_name"] in it["text"] for it in named)
+    assert [shop.labels_of(store)[document["id"]] for document in report["unfiled"]] == [[]] * 8
+    named = [
+        document
+        for document in report["unfiled"]
+        if document["text"].split()[1] in ("kayak1", "kayak2")
+    ]
+    assert named and all(document["audit_suggested_name"] in document["text"] for document in named)
     assert parents(store, "k3") == ["boats"]
     store.retrain()
     assert "kayak" not in shop.candidates(store, shop.documents()[0]["text"])
@@ -47,12 +51,15 @@ def test_a_merge_moves_documents_with_their_fields(store):
         {"labels": ["canoe"], "metadata": '{"price":3}'}
     ]
     assert not store.retrain()["full"]
-    assert [shop.first(store, it) for it in ("kayak kayak1", "piano piano1")] == ["canoe", "keys"]
+    assert [shop.first(store, text) for text in ("kayak kayak1", "piano piano1")] == [
+        "canoe",
+        "keys",
+    ]
 
 
 def test_a_retired_label_is_dropped_and_the_others_stay(store):
     store.ingest([row("both", "canoe canoe1", "kayak", "piano")])
-    unfiled = {it["id"]: it for it in store.revise([("kayak", None)])["unfiled"]}
+    unfiled = {document["id"]: document for document in store.revise([("kayak", None)])["unfiled"]}
     assert (unfiled["both"]["labels"], unfiled["both"]["audit_suggestion"]) == (["piano"], "canoe")
 
 
@@ -87,12 +94,13 @@ def test_the_children_of_a_revised_inner_category_keep_a_place(store, crosswalk,
 def test_waiting_documents_follow_a_second_revision(store):
     store.revise(SPLIT, names=NAMES)
     unfiled = store.revise([("k1", "n1"), ("k3", None)])["unfiled"]
-    assert {tuple(it["audit_options"]) for it in unfiled} == {("k2", "n1")}
-    assert "n1" in {it["audit_suggestion"] for it in unfiled} <= {"n1", "k2", None}
+    assert {tuple(document["audit_options"]) for document in unfiled} == {("k2", "n1")}
+    assert "n1" in {document["audit_suggestion"] for document in unfiled} <= {"n1", "k2", None}
 
 
 def test_a_dry_run_lists_the_same_and_changes_nothing(store):
-    before, plan = shop.contents(store), store.revise(SPLIT, dry_run=True)
+    before = shop.contents(store)
+    plan = store.revise(SPLIT, dry_run=True)
     assert shop.contents(store) == before
     assert store.revise(SPLIT) == plan
 

@@ -17,7 +17,7 @@ def test_one_name_on_two_paths_is_two_categories(empty):
     empty.ingest([row("a", "brogues", "Men > Shoes"), row("b", "pumps", "Women > Shoes")])
     empty.retrain()
     paths = [
-        empty.classify_text(f"red {it}")["candidates"][0]["path"] for it in ("brogues", "pumps")
+        empty.classify_text(f"red {word}")["candidates"][0]["path"] for word in ("brogues", "pumps")
     ]
     assert paths == [["Men", "Shoes"], ["Women", "Shoes"]]
 
@@ -30,7 +30,7 @@ def test_one_id_under_two_parents_is_one_category(empty, tmp_path, method):
     empty.retrain(method=method)
     assert shop.candidates(empty, "red brogues").count("shoes") == 1
     found = empty.sql("SELECT category, documents FROM word_scores WHERE word = 'brogues'")
-    assert {it["category"]: it["documents"] for it in found} == dict.fromkeys(
+    assert {category["category"]: category["documents"] for category in found} == dict.fromkeys(
         ["all", "men", "women", "shoes"], 1
     )
 
@@ -79,9 +79,8 @@ def test_unique_names_resolve_and_an_ambiguous_one_lists_its_candidates(empty):
 
 
 def test_labels_that_are_all_unknown_give_one_summary(empty, tmp_path):
-    (file := tmp_path / "in.csv").write_text(
-        "text,label\n" + "".join(f"text {n},code{n % 7}\n" for n in range(250))
-    )
+    file = tmp_path / "in.csv"
+    file.write_text("text,label\n" + "".join(f"text {n},code{n % 7}\n" for n in range(250)))
     with pytest.raises(InputError, match=r"(?s)in.csv, line 2: .*'code0'.*2(49|50)") as raised:
         empty.ingest(file, hierarchy=NAMED)
     assert len(str(raised.value)) < 1000

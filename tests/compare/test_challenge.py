@@ -24,7 +24,8 @@ def test_a_refresh_runs_the_best_rivals_again_and_keeps_the_rest():
 
 
 def test_a_table_replaces_only_its_own_place_in_a_page(tmp_path):
-    page, other = tmp_path / "page.md", "<!-- b -->\nkept\n<!-- end -->\n"
+    page = tmp_path / "page.md"
+    other = "<!-- b -->\nkept\n<!-- end -->\n"
     page.write_text(f"<!-- a -->\nold\n<!-- end -->\n{other}")
     publish("a", table(["x"], [[1]]), page)
     assert page.read_text() == f"<!-- a -->\n| x |\n|---|\n| 1 |\n<!-- end -->\n{other}"
