@@ -12,7 +12,7 @@ from cosimdb.commands.access import Access
 from cosimdb.commands.classify import read_all
 from cosimdb.commands.ingest import Options, TaxonomySources, ingest
 from cosimdb.compare.contenders import Contender, choose
-from cosimdb.compare.runner import Task, run_apart
+from cosimdb.compare.runner import Task, run_in_subprocess
 from cosimdb.compare.standings import standings
 from cosimdb.errors import CosimError
 from cosimdb.readers.layout import Layout
@@ -82,7 +82,7 @@ def compare(
         results = {}
         for done, contender in enumerate(contenders):
             access.workers.progress(f"Trying {contender.title}", done, len(contenders))
-            results[contender.title] = run_apart(contender, task)
+            results[contender.title] = run_in_subprocess(contender, task)
     rows = Records(standings(results, truths, taxonomy), STANDINGS_SCHEMA)
     if output is not None:
         write_records(rows, format, output)

@@ -13,6 +13,7 @@ class Contender(NamedTuple):
 
     title: str  # as the user gave it
     settings: Settings | None  # None for another system
+    sets_without: bool = False  # the title gives the setting `without`, so it must be checked
 
     @property
     def takes_signals(self) -> bool:
@@ -33,7 +34,8 @@ def _parse(title: str, stored: Settings) -> Contender:
     name, _, assignments = title.partition(":")
     if name in METHODS:
         values = read_settings(None, assignments.split(",") if assignments else [])
-        return Contender(title, stored.changed(values | {"method": name}))
+        settings = stored.changed(values | {"method": name})
+        return Contender(title, settings, sets_without="without" in values)
     if name not in _system_names():
         known = ", ".join([*METHODS, *_system_names()])
         raise CosimError(f"there is no method {name!r}. Choose from: {known}.")

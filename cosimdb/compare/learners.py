@@ -39,7 +39,7 @@ def learn(contender: Contender, database: Database, workers: Workers) -> Labelle
     """Train the contender. This may write to the database, so that must be a copy."""
     if contender.settings is None:
         return _train_system(contender.title, database)
-    model = build_in_memory(database, contender.settings, workers)
+    model = build_in_memory(database, contender.settings, workers, contender.sets_without)
     return _model_labeller(model, workers)
 
 

@@ -1,6 +1,6 @@
 """Time one contender in a process of its own, so that the peak memory is its alone.
 
-`run_apart` starts this module as a program, which reads its job from stdin and writes its result
+`run_in_subprocess` starts this module as a program, which reads its job from stdin and writes its result
 to stdout, both as JSON.
 """
 
@@ -44,11 +44,12 @@ class Result(NamedTuple):
     peak_mb: int
 
 
-def run_apart(contender: Contender, task: Task) -> Result:
+def run_in_subprocess(contender: Contender, task: Task) -> Result:
     """Return the result of `run` in a new process."""
     job = {
         "title": contender.title,
         "settings": asdict(contender.settings) if contender.settings else None,
+        "sets_without": contender.sets_without,
         "task": task._asdict(),
     }
     child = subprocess.run(
@@ -119,8 +120,9 @@ def _peak_bytes() -> int:
 def _main() -> None:
     job = orjson.loads(sys.stdin.buffer.read())
     settings = Settings(**job["settings"]) if job["settings"] else None
+    contender = Contender(job["title"], settings, job["sets_without"])
     try:
-        result = run(Contender(job["title"], settings), Task(**job["task"]))
+        result = run(contender, Task(**job["task"]))
     except CosimError as error:
         sys.exit(str(error))
     sys.stdout.buffer.write(orjson.dumps(result._asdict()))

@@ -107,12 +107,16 @@ def retrain(transaction: Transaction, settings: Settings, options: Options) -> R
     return report
 
 
-def build_in_memory(database: Database, settings: Settings, workers: Workers) -> Model:
+def build_in_memory(
+    database: Database, settings: Settings, workers: Workers, without_changed: bool
+) -> Model:
     """Return a full build's model without saving it, for `compare` to time.
 
     It writes the word scores, so the database must be a copy. It measures on no extra folds.
+    The setting `without` is checked only if it has changed, as in a retrain.
     """
     plan = make_plan(database, Manifest(), None, settings, full=True)
+    plan = plan._replace(without_changed=without_changed)
     changes = read_changes(database, plan)
     collection = update_signals(plan, changes, workers)
     collection, split = assign_roles(collection, plan, changes, NO_TEST.hard_cases, workers)

@@ -47,7 +47,7 @@ def warned(caplog):
 
 @pytest.fixture
 def brands(tmp_path, monkeypatch):
-    monkeypatch.setattr(compare, "run_apart", runner.run)
+    monkeypatch.setattr(compare, "run_in_subprocess", runner.run)
     store = cosimdb.open(tmp_path / "brands", threads=1)
     store.ingest(branded(300, "a"), field_columns=["brand", "price"])
     store.retrain()

@@ -18,7 +18,7 @@ def store(tmp_path):
 @pytest.fixture
 def in_process(monkeypatch):
     """Starting a process for each method takes seconds."""
-    monkeypatch.setattr(compare, "run_apart", runner.run)
+    monkeypatch.setattr(compare, "run_in_subprocess", runner.run)
 
 
 def contents(store):
@@ -57,3 +57,13 @@ def test_a_system_learns_from_documents_and_names(store, in_process, tmp_path):
 def test_there_must_be_test_documents(store):
     with pytest.raises(CosimError, match="nothing to compare on"):
         store.compare()
+
+
+def test_only_a_without_that_is_given_is_checked(store, monkeypatch):
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr("cosimdb.training.changes.check_left_out", lambda *_: None)
+        store.retrain(settings={"without": "feilds"})
+    (row,) = store.compare(TEST, methods=["cosim"])
+    assert row["accuracy"] > 0.8
+    with pytest.raises(CosimError, match="'feilds' is no signal"):
+        store.compare(TEST, methods=["cosim:without=feilds"])

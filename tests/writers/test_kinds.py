@@ -30,7 +30,7 @@ COMMANDS = {
 def _beside_the_store(store, monkeypatch):
     monkeypatch.chdir(store.path.parent)
     store.ingest(["open canoe"], unlabelled=True)
-    monkeypatch.setattr(compare, "run_apart", lambda *_: Result([["kayak"]], 1.0, 1.0, 1))
+    monkeypatch.setattr(compare, "run_in_subprocess", lambda *_: Result([["kayak"]], 1.0, 1.0, 1))
 
 
 def users_files():

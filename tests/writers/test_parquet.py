@@ -175,7 +175,7 @@ def test_lists_with_no_rows_have_their_types(tmp_path):
 
 
 def test_a_lone_method_has_p_values_of_the_usual_type(store, out, monkeypatch):
-    monkeypatch.setattr(compare, "run_apart", lambda *_: Result([["kayak"]], 1.0, 1.0, 1))
+    monkeypatch.setattr(compare, "run_in_subprocess", lambda *_: Result([["kayak"]], 1.0, 1.0, 1))
     rows = store.compare([shop.row("x", "kayak", "kayak")], methods=["cosim"], output=out)
     assert pq.read_table(out).to_pylist() == rows
     assert pq.read_schema(out).field("p_test").type == pa.float64()
