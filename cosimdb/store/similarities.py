@@ -1,4 +1,15 @@
-"""Each cluster's SC matrix, in the segment that fitted it. `clusters.h5` links to them all."""
+"""Each cluster's matrix of word similarities, SC, on disk.
+
+A cluster is saved in the segment of the retrain that fitted it, or in a later base, as the group
+`clusters/NUMBER` with three datasets:
+
+`terms`  The term that each row and column stands for.
+`words`  The same terms spelled out, in UTF-8.
+`sc`     The entries, sorted by row, each a record of `row`, `column` and `similarity`.
+
+The array `ages` says which segment has each cluster: 0 for the newest, 1 for the one before it,
+and so on, or -1 for none. The file `clusters.h5` links to all the groups, for other programs.
+"""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -25,39 +36,43 @@ class WordSimilarities(NamedTuple):
 
 @dataclass(frozen=True)
 class Similarities:
-    stored: Mapping[int, ArrayFile] = field(default_factory=dict)
+    """Every cluster's `WordSimilarities`, by its number. A saved one is read when asked for."""
+
+    stored: Mapping[int, ArrayFile] = field(default_factory=dict)  # the segment that has each
     fitted: Mapping[int, WordSimilarities] = field(default_factory=dict)  # not yet saved
 
     @classmethod
     def load(cls, reader: Reader) -> Self:
+        newest_first = reader.files[::-1]
         ages = reader.array("ages", np.int8).tolist()
-        return cls(
-            {cluster: reader.files[-1 - age] for cluster, age in enumerate(ages) if age >= 0}
-        )
+        return cls({cluster: newest_first[age] for cluster, age in enumerate(ages) if age >= 0})
 
     def __getitem__(self, cluster: int) -> WordSimilarities:
         if cluster in self.fitted:
             return self.fitted[cluster]
-        terms, sc = (
-            self.stored[cluster].read(f"clusters/{cluster}/{it}") for it in ("terms", "sc")
-        )
-        starts = ragged.starts_of_rows(sc["row"], len(terms))
-        return WordSimilarities(
-            terms, Csr(starts, sc["column"].astype(np.int32), sc["similarity"].copy())
-        )
+        file = self.stored[cluster]
+        terms = file.read(f"clusters/{cluster}/terms")
+        entries = file.read(f"clusters/{cluster}/sc")
+        starts = ragged.starts_of_rows(entries["row"], len(terms))
+        sc = Csr(starts, entries["column"].astype(np.int32), entries["similarity"].copy())
+        return WordSimilarities(terms, sc)
 
     def __reduce__(self) -> tuple:
-        """Open files cannot travel to another machine."""
-        return Similarities, ({}, {it: self[it] for it in {*self.stored, *self.fitted}})
+        """Pickle the matrices themselves, because open files cannot go to another machine."""
+        in_memory = {cluster: self[cluster] for cluster in {*self.stored, *self.fitted}}
+        return Similarities, ({}, in_memory)
 
     def words(self, cluster: int) -> list[str]:
+        """Return the spelling of each of a saved cluster's terms."""
         words = self.stored[cluster].read(f"clusters/{cluster}/words")
         return [word.decode() for word in words.tolist()]
 
     def refitted(
         self, fitted: Mapping[int, WordSimilarities], live: Iterable[int]
     ) -> "Similarities":
-        return Similarities({it: self.stored[it] for it in live if it not in fitted}, fitted)
+        """Return the newly `fitted` matrices, with the saved ones of the other `live` clusters."""
+        kept = {cluster: self.stored[cluster] for cluster in live if cluster not in fitted}
+        return Similarities(kept, fitted)
 
     def save(
         self,
@@ -66,33 +81,59 @@ class Similarities:
         segments: list[str],
         spell: Callable[[np.ndarray], list[str]],
     ) -> dict[int, str]:
-        """Write into the last of the segments. Returns the segment that has each cluster."""
-        clusters = hdf5.new_group(root, "clusters")
-        homes = {cluster: file.name for cluster, file in self.stored.items()}
-        for cluster, file in self.stored.items() if writer.is_base else ():
-            hdf5.copy_group(file, f"clusters/{cluster}", root)
-            homes[cluster] = segments[-1]
-        wanted = np.unique(np.concatenate([[], *(it.terms for it in self.fitted.values())]))
-        spelled = [word.encode() for word in spell(wanted.astype(np.int32))] if self.fitted else []
-        for cluster, (terms, sc) in self.fitted.items():
-            group, homes[cluster] = hdf5.new_group(clusters, str(cluster)), segments[-1]
-            entries = np.empty(len(sc.columns), SC_ENTRY)
-            entries["row"], entries["column"], entries["similarity"] = sc.entry_rows, *sc[1:]
-            words = map(spelled.__getitem__, wanted.searchsorted(terms).tolist())
-            hdf5.write(group, "words", np.array(list(words), bytes))
-            hdf5.write(group, "terms", terms)
-            hdf5.write(group, "sc", entries)
-        ages = np.full(max(homes, default=-1) + 1, -1, np.int8)
-        ages[list(homes)] = [segments[::-1].index(name) for name in homes.values()]
-        writer.array("ages", ages)
-        return homes
+        """Write to the last of the segments, and return the name of each cluster's segment.
+
+        `root` is that segment's root group, and `spell` gives the words for some terms.
+        """
+        group = hdf5.new_group(root, "clusters")
+        segment_of = {}
+        for cluster, file in self.stored.items():
+            if writer.is_base:
+                hdf5.copy_group(file, f"clusters/{cluster}", root)
+                segment_of[cluster] = segments[-1]
+            else:
+                segment_of[cluster] = file.name
+        if self.fitted:
+            _write_clusters(group, self.fitted, spell)
+            segment_of |= dict.fromkeys(self.fitted, segments[-1])
+        writer.array("ages", _ages(segment_of, segments))
+        return segment_of
 
 
-def link_clusters(path: Path, homes: Mapping[int, str]) -> None:
-    """One small file through which a plain HDF5 client reads every cluster."""
+def link_clusters(path: Path, segment_of: Mapping[int, str]) -> None:
+    """Write one small file of links, through which a plain HDF5 client reads every cluster."""
     with hdf5.created(path) as root:
         group = hdf5.new_group(root, "clusters")
-        for cluster, segment in sorted(homes.items()):
-            group.links.create_external(
-                b"%d" % cluster, segment.encode(), b"/clusters/%d" % cluster
-            )
+        for cluster, segment in sorted(segment_of.items()):
+            hdf5.link(group, str(cluster), segment, f"/clusters/{cluster}")
+
+
+def _write_clusters(
+    parent: Any, clusters: Mapping[int, WordSimilarities], spell: Callable[[np.ndarray], list[str]]
+) -> None:
+    # Clusters share many terms, so each term is spelled once for them all.
+    all_terms = np.unique(np.concatenate([cluster.terms for cluster in clusters.values()]))
+    all_words = [word.encode() for word in spell(all_terms.astype(np.int32))]
+    for cluster, (terms, sc) in clusters.items():
+        words = [all_words[place] for place in all_terms.searchsorted(terms).tolist()]
+        entries = np.empty(len(sc.columns), SC_ENTRY)
+        entries["row"] = sc.entry_rows
+        entries["column"] = sc.columns
+        entries["similarity"] = sc.values
+        group = hdf5.new_group(parent, str(cluster))
+        hdf5.write(group, "words", np.array(words, bytes))
+        hdf5.write(group, "terms", terms)
+        hdf5.write(group, "sc", entries)
+
+
+def _ages(segment_of: Mapping[int, str], segments: list[str]) -> np.ndarray:
+    """Return how many segments are newer than each cluster's, or -1 for a number not in use.
+
+    >>> _ages({0: "old", 2: "new"}, ["old", "new"]).tolist()
+    [1, -1, 0]
+    """
+    newest_first = segments[::-1]
+    ages = np.full(max(segment_of, default=-1) + 1, -1, np.int8)
+    for cluster, segment in segment_of.items():
+        ages[cluster] = newest_first.index(segment)
+    return ages
