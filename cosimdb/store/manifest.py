@@ -33,19 +33,19 @@ class Manifest:
     """What can be known of a generation without opening its database."""
 
     format: int = FORMAT
-    number: int = 0
+    number: int = 0  # of the generation, and of the run that made it
     retrains: list[str] = field(default_factory=list)  # the latest retrains' generations
     settings: dict[str, Any] = field(default_factory=dict)  # of the model
     last_key: int = 0  # the highest document key given out
-    learnt_key: int = 0  # the highest that the model has seen
+    learnt_key: int = 0  # the highest key that the model has seen
     declared: bool = False  # the taxonomy came from a file of its own, not from labels
     documents_changed: bool = False  # since the last retrain
-    taxonomy_changed: bool = False
-    text_removed: bool = False  # the database file may hold remains of it
-    clusters: int = 0
+    taxonomy_changed: bool = False  # since the last retrain
+    text_removed: bool = False  # since the last retrain; the database may hold remains of it
+    clusters: int = 0  # how many the model has
     longest_wait: float = 0  # the largest share of a cluster that it has yet to be fitted to
     remembered: dict[str, Any] = field(default_factory=dict)  # such as how files are read
-    model: dict[str, Any] = field(default_factory=dict)  # the model's own notes
+    model: dict[str, Any] = field(default_factory=dict)  # the version of the model's saved form
     model_files: list[str] = field(default_factory=list)  # immutable, in the generation's folder
     model_only: bool = False  # an export without documents
     schema: str = ""  # a checksum of the statements that made the database
@@ -54,6 +54,7 @@ class Manifest:
 
     @property
     def behind(self) -> bool:
+        """Whether there are changes that the model has not learnt."""
         return self.documents_changed or self.taxonomy_changed
 
     @property
@@ -68,17 +69,21 @@ class Manifest:
         self.text_removed = False
 
     def write(self, path: Path) -> None:
-        saved = json.loads(json.dumps(_to_json(self)))  # as a reader will see it
-        path.write_text(json.dumps(saved | {"checksum": _checksum(saved)}, indent=2) + "\n")
+        # The checksum must be of what a reader will parse, in which every key is a string.
+        saved = json.loads(json.dumps(_to_json(self)))
+        saved["checksum"] = _checksum(saved)
+        path.write_text(json.dumps(saved, indent=2) + "\n")
 
     @staticmethod
     def read(path: Path) -> "Manifest":
+        """Return the manifest in a file. Raise if it is missing, damaged or of a later format."""
         try:
             saved = json.loads(path.read_bytes())
             checksum = saved.pop("checksum", None)
             version = saved["format"]
-            has_checksum = checksum is not None or 1 < version <= FORMAT
-            if has_checksum and checksum != _checksum(saved):
+            # Format 1 has no checksum, and a later format need not have one.
+            must_match = checksum is not None or 1 < version <= FORMAT
+            if must_match and checksum != _checksum(saved):
                 raise DamagedError(path)
             if version <= FORMAT:
                 return _from_json(saved)

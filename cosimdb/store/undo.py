@@ -1,13 +1,19 @@
-"""The steps that `rollback` can take back. They decide which old generations stay on disk."""
+"""The steps that `rollback` can take back. They decide which old generations stay on disk.
+
+A manifest lists its steps oldest first: those of retrains, and then those of pending changes.
+Each `after_` function returns that list as it is after one kind of event.
+"""
 
 from typing import NamedTuple
 
+# Raising either lets `rollback` go further back, and keeps one more database on disk. More
+# retrains also keep a deleted text on disk for longer.
 RETRAINS_KEPT = 3  # the current one, and two to go back to
 PENDING_KEPT = 3
 
 
 class Step(NamedTuple):
-    """Going back to a generation undoes some runs."""
+    """A generation that `rollback` can return to, and the runs that this undoes."""
 
     generation: str
     runs: list[int]
@@ -17,36 +23,50 @@ class Step(NamedTuple):
 
 
 def after_change(steps: list[Step], base: str, run: int) -> list[Step]:
-    """Each step keeps a database on disk, so the oldest pending changes share one."""
-    settled, pending = _split([*steps, Step(base, [run])])
+    """Add a step that undoes a pending change, by going back to the generation `base`.
+
+    Each step keeps a database on disk, so the oldest pending changes are merged into one step.
+    """
+    pending = [*_pending(steps), Step(base, [run])]
     if len(pending) > PENDING_KEPT:
-        pending = [_joined(pending[:2]), *pending[2:]]
-    return settled + pending
+        pending = [_merged(pending[:2]), *pending[2:]]
+    return _retrains(steps) + pending
 
 
 def after_retrain(steps: list[Step], base: str, run: int) -> list[Step]:
-    settled, pending = _split([*steps, Step(base, [run])])
-    return _unexpired([_older(it) for it in (*settled, _joined(pending)._replace(retrained=True))])
+    """Merge the pending changes and their retrain into one step, and drop what is too old."""
+    taken_in = [*_pending(steps), Step(base, [run])]
+    retrain = _merged(taken_in)._replace(retrained=True)
+    return _unexpired([_aged(step) for step in [*_retrains(steps), retrain]])
 
 
 def after_idle_retrain(steps: list[Step]) -> list[Step]:
-    """With nothing to learn, a step is given up only to get a removed text off the disk."""
-    return _unexpired([_older(step) if step.holds_removed else step for step in steps])
+    """Age only the steps that may hold a removed text, and drop those that are too old.
+
+    A retrain with nothing to learn gives up a step only to get such a text off the disk.
+    """
+    return _unexpired([_aged(step) if step.holds_removed else step for step in steps])
 
 
 def after_removal(steps: list[Step]) -> list[Step]:
+    """Mark every step as one that may hold a removed text."""
     return [step._replace(holds_removed=True) for step in steps]
 
 
-def _split(steps: list[Step]) -> tuple[list[Step], list[Step]]:
-    return [it for it in steps if it.retrained], [it for it in steps if not it.retrained]
+def _retrains(steps: list[Step]) -> list[Step]:
+    return [step for step in steps if step.retrained]
 
 
-def _joined(steps: list[Step]) -> Step:
+def _pending(steps: list[Step]) -> list[Step]:
+    return [step for step in steps if not step.retrained]
+
+
+def _merged(steps: list[Step]) -> Step:
+    """Return one step that undoes all of these."""
     return steps[0]._replace(runs=[run for step in steps for run in step.runs])
 
 
-def _older(step: Step) -> Step:
+def _aged(step: Step) -> Step:
     return step._replace(age=step.age + 1)
 
 
