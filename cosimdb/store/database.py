@@ -1,4 +1,8 @@
-"""The one way to DuckDB. Statements come from the files in sql/, and are logged with their time."""
+"""The connection to DuckDB. Statements come from the files in sql/, and are logged with their time.
+
+Each connection is to an empty database in memory, to which the store's file is attached under the
+name `cosimdb`. DuckDB would otherwise share one instance between all who connect to a path.
+"""
 
 import errno
 import logging
@@ -28,9 +32,13 @@ _CONFIG = {
     "python_enable_replacements": "false",
     "storage_compatibility_version": "v1.0.0",  # users' own SQL clients lag
 }
+_FETCH_ROWS = 2048  # DuckDB's own vector size
+_SMALL_BLOCK_BYTES = 16384
 
 
 class Limits(NamedTuple):
+    """What a connection may use."""
+
     threads: int = 1
     memory: int | None = None  # bytes
 
@@ -45,11 +53,12 @@ class Result(NamedTuple):
 class Database:
     """A connection, for one thread.
 
-    In `run`, `rows`, `records` and `columns`, a keyword that holds a dict of arrays or an Arrow
-    table is a table for that statement; any other is a $parameter.
+    `run`, `rows`, `records` and `columns` take the name of a statement in sql/. A keyword that
+    holds a dict of arrays or an Arrow table is a table for that statement; any other is a
+    $parameter. `stream`, `arrow` and `batches` take the text of a query, which may be a user's.
     """
 
-    _path: Path
+    _path: Path  # of a database that is open for reading
 
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         self._connection = connection
@@ -67,129 +76,133 @@ class Database:
         outdated: bool = False,
         small: bool = False,
     ) -> Iterator[Self]:
-        """A writable database is made if need be, and checkpointed if the block ends well.
+        """Open a database file for the length of a block.
 
-        One that is `outdated` was made from another schema, and is read through the running one.
+        A `writable` one is made if need be, and is saved only if the block ends without an error.
+        An `outdated` one has another schema, and is read through views that give it this code's.
         A new one that is `small` has small blocks, of which each table takes at least one.
         """
-        new = not path.exists()
+        is_new = not path.exists()
         with ExitStack() as stack:
-            stack.enter_context(_reported())
+            stack.enter_context(_store_errors())
             if writable:
-                path = stack.enter_context(_writable_place(path))
-            spill = _spill_folder(path.parent if writable else None)
-            if spill:
-                stack.callback(files.remove, spill)
-            config = _CONFIG | {"threads": str(limits.threads), "temp_directory": str(spill or "")}
-            if limits.memory:
-                config["memory_limit"] = f"{limits.memory}B"
-            connection = stack.enter_context(duckdb.connect(":memory:", config=dict(config)))
+                path = stack.enter_context(_writable_path(path))
+            spill_folder = _spill_folder(path.parent if writable else None)
+            if spill_folder:
+                stack.callback(files.remove, spill_folder)
+            config = _config(limits, spill_folder)
+            connection = stack.enter_context(duckdb.connect(":memory:", config=config))
             connection.execute("SET enable_progress_bar = false")
             database = cls(connection)
             if writable:
-                database._begin(path, new, small)
+                database._begin_writing(path, is_new, small)
             else:
-                database._read(path, outdated)
+                database._begin_reading(path, outdated)
             yield database
             if writable and not database._abandoned:
-                connection.execute("COMMIT")
-                connection.execute("CHECKPOINT cosimdb")
-                ((database.wasteful,),) = database.rows("store/is_wasteful")
+                database._commit()
+
+    def abandon(self) -> None:
+        """Have the database closed without saving what was written, which would take time."""
+        self._abandoned = True
+
+    # The statements in sql/
 
     def run(self, name: str, **arguments: Any) -> int:
-        """Returns the number of rows that the statement wrote."""
+        """Run a statement, and return the number of rows that it wrote."""
         rows = self.rows(name, **arguments)
         return rows[0][0] if rows else 0
 
     def rows(self, name: str, **arguments: Any) -> list[tuple[Any, ...]]:
+        """Return a statement's rows as tuples."""
         with self._executed(name, statement(name), arguments) as result:
             return result.fetchall()
 
     def records(self, name: str, **arguments: Any) -> list[dict[str, Any]]:
+        """Return a statement's rows as dicts, by the names of the columns."""
         with self._executed(name, statement(name), arguments) as result:
-            names = [column[0] for column in result.description]
+            names = _column_names(result)
             return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
     def columns(self, name: str, **arguments: Any) -> "list[np.ndarray]":
+        """Return a statement's result as an array for each column."""
         import numpy as np
 
         with self._executed(name, statement(name), arguments) as result:
             return [np.asarray(column) for column in result.fetchnumpy().values()]
 
+    # The store's tables
+
     def append(self, table: str, columns: Mapping[str, Any]) -> None:
-        """Add rows to one of the store's tables."""
+        """Add rows to a table."""
         rows: Any = dict(columns)
         # DuckDB reads arrays of numbers by itself, and pyarrow takes a while to import.
-        if not all(hasattr(it, "dtype") and it.dtype.kind in "biuf" for it in rows.values()):
+        if not all(_is_numeric_array(column) for column in columns.values()):
             import pyarrow as pa
 
             rows = pa.table(rows)
         query = f"INSERT INTO {table} BY NAME FROM new_rows"
-        with self._executed(f"append to {table}", query, {"new_rows": rows}):
-            pass
+        self._execute(f"append to {table}", query, new_rows=rows)
 
     def remove(self, table: str, **matching: "np.ndarray") -> None:
-        """Delete all rows of one of the store's tables, or those with given values in a column."""
-        query = f"DELETE FROM {table}"
-        query += "".join(f" WHERE {name} IN (SELECT {name} FROM doomed)" for name in matching)
-        with self._executed(
-            f"remove from {table}", query, {"doomed": matching} if matching else {}
-        ):
-            pass
+        """Delete all rows of a table, or with `column=values`, those that have such a value."""
+        name = f"remove from {table}"
+        if matching:
+            (column,) = matching
+            query = f"DELETE FROM {table} WHERE {column} IN (SELECT {column} FROM to_remove)"
+            self._execute(name, query, to_remove=matching)
+        else:
+            self._execute(name, f"DELETE FROM {table}")
+
+    def take_tables(self, source: Path, only: Collection[str] | None = None) -> None:
+        """Replace the rows of all tables, or `only` some, by those in another database.
+
+        A table that the other lacks is left alone. No remains of deleted rows come along.
+        """
+        alias = f"source_{os.urandom(4).hex()}"
+        _attach(self._connection, source, alias)
+        with _store_errors():
+            schema.copy_tables(self._connection, alias, only)
+
+    def copy_to(self, path: Path) -> None:
+        """Write the rows of a database that is open for reading to a new file."""
+        with Database.open(path, Limits(), writable=True) as copy:
+            copy.take_tables(self._path)
+
+    # Users' queries
 
     def stream(
         self, query: str, parameters: Any = None, tables: Mapping[str, Any] | None = None
     ) -> Result:
-        """Any query that writes no file, with its rows fetched as they are read.
+        """Run any query that writes no file. Its rows are fetched as the caller reads them.
 
-        It knows the data frames or Arrow tables in `tables` by their keys.
+        The query knows the data frames or Arrow tables in `tables` by their keys.
         """
-        with self._asking(query, tables):
+        with self._user_query(query, tables):
             result = self._connection.execute(query, parameters)
         if result is None:
             raise CosimError("the query is empty.")
-        return Result([column[0] for column in result.description], _fetched(result))
+        return Result(_column_names(result), _fetch_rows(result))
 
     def arrow(
         self, query: str, parameters: Any = None, tables: Mapping[str, Any] | None = None
     ) -> Any:
-        """As `stream`, with all the rows in an Arrow table."""
-        with self._asking(query, tables):
+        """Run a query as `stream` does, and return all its rows in an Arrow table."""
+        with self._user_query(query, tables):
             return self._relation(query, parameters).to_arrow_table()
 
     def batches(
         self, query: str, parameters: Any = None, tables: Mapping[str, Any] | None = None
     ) -> tuple[Any, Iterator[Any]]:
-        """As `stream`, with the rows' Arrow schema and their record batches."""
-        with self._asking(query, tables):
-            reader = self._relation(query, parameters).to_arrow_reader(2048)
-        return reader.schema, _read_batches(reader)
-
-    def abandon(self) -> None:
-        """Spend no time on saving what was written."""
-        self._abandoned = True
-
-    def tables(self) -> list[str]:
-        return list(schema.columns(self._connection, "cosimdb"))
-
-    def take_tables(self, source: Path, only: Collection[str] | None = None) -> None:
-        """Replace the rows of the tables by those of another database's, as far as it has them.
-
-        Only live rows are read, so no remains of deleted ones come along.
-        """
-        alias = f"source_{os.urandom(4).hex()}"
-        _attach(self._connection, source, alias)
-        with _reported():
-            schema.copy_tables(self._connection, alias, only)
-
-    def copy_to(self, path: Path) -> None:
-        """Write the store's rows to a new file."""
-        with Database.open(path, Limits(), writable=True) as copy:
-            copy.take_tables(self._path)
+        """Run a query as `stream` does, and return its Arrow schema and its record batches."""
+        with self._user_query(query, tables):
+            reader = self._relation(query, parameters).to_arrow_reader(_FETCH_ROWS)
+        return reader.schema, _fetch_batches(reader)
 
     @contextmanager
-    def _asking(self, query: str, tables: Mapping[str, Any] | None) -> Iterator[None]:
-        with _query_reported():
+    def _user_query(self, query: str, tables: Mapping[str, Any] | None) -> Iterator[None]:
+        """Check a query and register its tables, for a block that runs it."""
+        with _query_errors():
             check_read_only(self._connection, query)
             for name, table in (tables or {}).items():
                 self._connection.register(name, table)
@@ -201,59 +214,110 @@ class Database:
             raise CosimError("the query gives no table.")
         return relation
 
-    def _begin(self, path: Path, new: bool, small: bool) -> None:
+    # The connection
+
+    def _begin_writing(self, path: Path, is_new: bool, small: bool) -> None:
         # A draft that is cut short is thrown away, so a write-ahead log would be of no use.
-        options = "RECOVERY_MODE no_wal_writes" + (", BLOCK_SIZE 16384" if small else "")
+        options = "RECOVERY_MODE no_wal_writes"
+        if small:
+            options += f", BLOCK_SIZE {_SMALL_BLOCK_BYTES}"
         self._connection.execute(f"ATTACH {_quote(path)} AS cosimdb ({options})")
         self._connection.execute("USE cosimdb")
         # Trying a dictionary on texts takes long, and gains nothing.
         self._connection.execute("SET disabled_compression_methods = 'dictionary'")
         self._connection.execute("BEGIN")
-        if new:
+        if is_new:
             schema.create(self._connection)
 
-    def _read(self, path: Path, outdated: bool) -> None:
+    def _commit(self) -> None:
+        self._connection.execute("COMMIT")
+        self._connection.execute("CHECKPOINT cosimdb")
+        self.wasteful = self.rows("store/is_wasteful")[0][0]
+
+    def _begin_reading(self, path: Path, outdated: bool) -> None:
         self._path = path
-        _attach(self._connection, path, "stored" if outdated else "cosimdb")
         if outdated:
+            _attach(self._connection, path, "stored")
             self._connection.execute("ATTACH ':memory:' AS cosimdb")
-        self._connection.execute("USE cosimdb")
-        if outdated:
+            self._connection.execute("USE cosimdb")
             schema.create(self._connection)
             schema.view_tables(self._connection, "stored")
+        else:
+            _attach(self._connection, path, "cosimdb")
+            self._connection.execute("USE cosimdb")
         # Some settings name a file to write to, such as a log.
         self._connection.execute("SET lock_configuration = true")
 
+    def _execute(self, name: str, query: str, **arguments: Any) -> None:
+        """Run a statement whose result is not needed."""
+        with self._executed(name, query, arguments):
+            pass
+
     @contextmanager
     def _executed(self, name: str, query: str, arguments: Mapping[str, Any]) -> Iterator[Any]:
-        tables = {
-            key: value
-            for key, value in arguments.items()
-            if isinstance(value, dict) or hasattr(value, "num_rows")
-        }
+        """Run a statement, yield its result to be fetched, and log the time under `name`."""
+        tables = {key: value for key, value in arguments.items() if _is_table(value)}
+        parameters = {key: value for key, value in arguments.items() if key not in tables}
         start = time.perf_counter()
-        with _reported():
+        with _store_errors():
             for key, table in tables.items():
                 self._connection.register(key, table)
-            parameters = {key: value for key, value in arguments.items() if key not in tables}
             yield self._connection.execute(query, parameters)
             for key in tables:
                 self._connection.unregister(key)
         log.debug("%s: %.3f s", name, time.perf_counter() - start)
 
 
+def _is_table(value: Any) -> bool:
+    """Return whether a value is a dict of arrays or an Arrow table, without importing pyarrow."""
+    return isinstance(value, dict) or hasattr(value, "num_rows")
+
+
+def _is_numeric_array(column: Any) -> bool:
+    return hasattr(column, "dtype") and column.dtype.kind in "biuf"
+
+
+def _column_names(result: duckdb.DuckDBPyConnection) -> list[str]:
+    return [column[0] for column in result.description]
+
+
+def _fetch_rows(result: duckdb.DuckDBPyConnection) -> Iterator[tuple[Any, ...]]:
+    with _query_errors():
+        while batch := result.fetchmany(_FETCH_ROWS):
+            yield from batch
+
+
+def _fetch_batches(reader: Any) -> Iterator[Any]:
+    with _query_errors():
+        try:
+            yield from reader
+        except OSError as error:  # Arrow passes DuckDB's errors on as this
+            raise duckdb.Error(str(error)) from None
+
+
+def _config(limits: Limits, spill_folder: Path | None) -> dict[str, Any]:
+    config = dict(_CONFIG)
+    config["threads"] = str(limits.threads)
+    config["temp_directory"] = str(spill_folder) if spill_folder else ""
+    if limits.memory:
+        config["memory_limit"] = f"{limits.memory}B"
+    return config
+
+
 def _attach(connection: duckdb.DuckDBPyConnection, path: Path, alias: str) -> None:
-    """Attached, because DuckDB would share one instance between all who connect to a path."""
+    """Attach a database for reading. Raise a message for the user if it is locked or damaged."""
+    # A lack of permission is raised here, so that it is not taken for damage below.
     with suppress(FileNotFoundError):
-        path.open("rb").close()  # a lack of permission is no damage
+        path.open("rb").close()
     try:
         _attach_read_only(connection, path, alias)
     except duckdb.Error as error:
-        if "lock" in str(error).replace(str(path), "").split():
+        words = str(error).replace(str(path), "").split()
+        if "lock" in words:
             raise CosimError(
                 f"a SQL client has {path} open for writing. Close it, and open it read-only."
             ) from error
-        raise _damaged(error) from error
+        raise _damage_error(error) from error
 
 
 def _attach_read_only(connection: duckdb.DuckDBPyConnection, path: Path, alias: str) -> None:
@@ -272,16 +336,12 @@ def _attach_read_only(connection: duckdb.DuckDBPyConnection, path: Path, alias: 
         connection.execute(f"ATTACH {_quote(f'local://{path}')} {options}")
 
 
-def _damaged(error: Exception) -> CosimError:
-    return CosimError(
-        "the store's database is damaged or missing. Restore it from a backup, or give up the "
-        f"latest change with `cosimdb rollback`. {str(error).splitlines()[0]}"
-    )
-
-
 @contextmanager
-def _writable_place(path: Path) -> Iterator[Path]:
-    """DuckDB takes a question mark for the start of a URL's query, and misplaces its log."""
+def _writable_path(path: Path) -> Iterator[Path]:
+    """Yield the path, or if it has a question mark, that of a temporary copy that is copied back.
+
+    DuckDB takes a question mark for the start of a URL's query, and misplaces its log.
+    """
     if "?" not in str(path):
         yield path
         return
@@ -294,7 +354,10 @@ def _writable_place(path: Path) -> Iterator[Path]:
 
 
 def _spill_folder(parent: Path | None) -> Path | None:
-    """DuckDB makes it when memory runs short. A reader can do without."""
+    """Return a path for the folder that DuckDB makes when memory runs short.
+
+    By default it is in the system's temporary folder. If there is none, a reader does without.
+    """
     try:
         return Path(parent or gettempdir(), f"cosimdb-{os.urandom(8).hex()}")
     except FileNotFoundError:
@@ -305,22 +368,16 @@ def _quote(path: Path | str) -> str:
     return "'" + str(path).replace("'", "''") + "'"
 
 
-def _fetched(result: duckdb.DuckDBPyConnection) -> Iterator[tuple[Any, ...]]:
-    with _query_reported():
-        while batch := result.fetchmany(2048):
-            yield from batch
-
-
-def _read_batches(reader: Any) -> Iterator[Any]:
-    with _query_reported():
-        try:
-            yield from reader
-        except OSError as error:  # Arrow passes DuckDB's errors on as this
-            raise duckdb.Error(str(error)) from None
+def _damage_error(error: Exception) -> CosimError:
+    return CosimError(
+        "the store's database is damaged or missing. Restore it from a backup, or give up the "
+        f"latest change with `cosimdb rollback`. {str(error).splitlines()[0]}"
+    )
 
 
 @contextmanager
-def _query_reported() -> Iterator[None]:
+def _query_errors() -> Iterator[None]:
+    """Turn any error of DuckDB's into a message that the user's query failed."""
     try:
         with _interruptible():
             yield
@@ -329,8 +386,8 @@ def _query_reported() -> Iterator[None]:
 
 
 @contextmanager
-def _reported() -> Iterator[None]:
-    """A full disk or too little memory reaches the user as one message."""
+def _store_errors() -> Iterator[None]:
+    """Turn a lack of memory, a full disk or damage into a message. A bug in sql/ passes through."""
     try:
         with _interruptible():
             yield
@@ -339,7 +396,7 @@ def _reported() -> Iterator[None]:
         raise CosimError(f"DuckDB needs more memory; raise --memory. {cause}") from error
     except duckdb.Error as error:
         if "Corrupt database file" in str(error):
-            raise _damaged(error) from error
+            raise _damage_error(error) from error
         if isinstance(error, duckdb.OperationalError | duckdb.FatalException | duckdb.DataError):
             raise CosimError(f"DuckDB failed. {error}") from error
         raise
@@ -347,7 +404,7 @@ def _reported() -> Iterator[None]:
 
 @contextmanager
 def _interruptible() -> Iterator[None]:
-    """DuckDB wraps what a signal's handler raises, such as KeyboardInterrupt."""
+    """Raise what a signal's handler raised, such as KeyboardInterrupt. DuckDB wraps it."""
     try:
         yield
     except RuntimeError as error:

@@ -1,4 +1,4 @@
-"""Which of a user's statements may run. DuckDB's read-only mode protects no other file."""
+"""Check that a user's query writes no file. DuckDB's read-only mode protects only the database."""
 
 import re
 
@@ -6,31 +6,62 @@ import duckdb
 
 from cosimdb.errors import CosimError
 
-# CREATE and the like fail on the store's tables, and work on temporary ones. MULTI is a PIVOT.
-_HARMLESS = {
-    *("SELECT", "MULTI", "CALL", "PRAGMA", "SET", "VARIABLE_SET", "TRANSACTION"),
-    *("CREATE", "INSERT", "UPDATE", "DELETE", "DROP", "ALTER"),
+_ALLOWED_KINDS = {
+    "SELECT",
+    "MULTI",  # a PIVOT
+    "CALL",
+    "PRAGMA",
+    "SET",
+    "VARIABLE_SET",
+    "TRANSACTION",
+    # These fail on the store's tables, and work on temporary ones.
+    "CREATE",
+    "INSERT",
+    "UPDATE",
+    "DELETE",
+    "DROP",
+    "ALTER",
 }
+# The patterns are of bytes, because DuckDB gives a token's position in bytes.
 _EXPLAIN = re.compile(rb"(?i)EXPLAIN(\s+ANALY[SZ]E)?\s*(\((ANALY[SZ]E|FORMAT)[\w\s,']*\))?")
 _WORD = re.compile(rb"\w+")
 
 
 def check_read_only(connection: duckdb.DuckDBPyConnection, query: str) -> None:
-    if query.encode(errors="replace").decode() != query:
-        raise CosimError("the query has bytes that are not UTF-8.")
+    """Raise if any of the query's statements could write to a file."""
+    try:
+        query.encode()
+    except UnicodeEncodeError:
+        raise CosimError("the query has bytes that are not UTF-8.") from None
     for statement in connection.extract_statements(query):
-        kind, text = statement.type.name, statement.query.encode()
-        tokens = duckdb.tokenize(statement.query)
-        starts = [start for start, token in tokens if token.name != "comment"]
+        _check_statement(connection, statement.type.name, statement.query)
+
+
+def _check_statement(connection: duckdb.DuckDBPyConnection, kind: str, statement: str) -> None:
+    text = statement.encode()
+    token_starts = [start for start, token in duckdb.tokenize(statement) if token.name != "comment"]
+    if kind == "EXPLAIN":
         # With ANALYZE, EXPLAIN runs what it explains.
-        if kind == "EXPLAIN" and (explain := _EXPLAIN.match(text, starts[0])):
+        explain = _EXPLAIN.match(text, token_starts[0])
+        if explain:
             check_read_only(connection, text[explain.end() :].decode())
-            continue
-        words = [word[0].decode().upper() for at in starts if (word := _WORD.match(text, at))]
-        copies = "COPY" in words and "TO" in words[words.index("COPY") :]  # even within a WITH
-        imports = kind == "PRAGMA" and b"IMPORT" in text.upper()  # it runs a file's statements
-        if kind not in _HARMLESS or copies or imports:
-            raise CosimError(
-                f"queries are read-only, so {'COPY' if copies else words[0]} is refused. "
-                "To save a result, give -o FILE. To read a file, write FROM 'its/path.csv'."
-            )
+            return
+    words = _words(text, token_starts)
+    if "COPY" in words and "TO" in words[words.index("COPY") :]:  # even within a WITH
+        raise _refusal("COPY")
+    imports = kind == "PRAGMA" and b"IMPORT" in text.upper()  # that runs a file's statements
+    if imports or kind not in _ALLOWED_KINDS:
+        raise _refusal(words[0])
+
+
+def _words(text: bytes, token_starts: list[int]) -> list[str]:
+    """Return the tokens that are bare words, in capitals. Quoted strings are not among them."""
+    matches = [_WORD.match(text, start) for start in token_starts]
+    return [match.group().decode().upper() for match in matches if match]
+
+
+def _refusal(keyword: str) -> CosimError:
+    return CosimError(
+        f"queries are read-only, so {keyword} is refused. "
+        "To save a result, give -o FILE. To read a file, write FROM 'its/path.csv'."
+    )

@@ -1,10 +1,10 @@
-"""The running code's statements, and rows of a database that another schema made.
+"""Load the statements in sql/, and read the tables of a database that has another schema.
 
-Tables and columns are matched by name. A column that is new takes its default.
+Tables and columns are matched by name. A column that the other schema lacks takes its default.
 """
 
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 
@@ -17,15 +17,18 @@ _SQL = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.parent / "s
 
 @cache
 def statement(name: str) -> str:
+    """Return the text of a file in sql/, given a name such as "ingest/find_changes"."""
     return (_SQL / f"{name}.sql").read_text("utf-8")
 
 
 @cache
 def definition() -> str:
+    """Return the statements that create the store's tables, views and macros."""
     return "\n".join(file.read_text("utf-8") for file in sorted(_SQL.glob("schema/*.sql")))
 
 
 def version() -> str:
+    """Return a checksum of the definition, so any edit in sql/schema/ makes a new version."""
     return f"{zlib.crc32(definition().encode()):08x}"
 
 
@@ -33,33 +36,38 @@ def create(connection: DuckDBPyConnection) -> None:
     connection.execute(definition())
 
 
-def columns(connection: DuckDBPyConnection, database: str) -> dict[str, dict[str, str]]:
-    """For each table, the expression that fills each column where a row has no value."""
-    found: dict[str, dict[str, str]] = {}
-    rows = connection.execute(statement("store/list_columns"), {"id": database}).fetchall()
-    for table, column, default in rows:
-        found.setdefault(table, {})[column] = default
-    return found
-
-
 def copy_tables(connection: DuckDBPyConnection, source: str, only: Collection[str] | None) -> None:
-    for table, query in _queries(connection, source):
+    """Replace the rows of all tables, or `only` some, by those in the attached `source`."""
+    for table, query in _source_queries(connection, source).items():
         if only is None or table in only:
             connection.execute(f'DELETE FROM "{table}"; INSERT INTO "{table}" {query}')
 
 
 def view_tables(connection: DuckDBPyConnection, source: str) -> None:
-    for table, query in _queries(connection, source):
+    """Replace each table by a view of its rows in the attached `source`."""
+    for table, query in _source_queries(connection, source).items():
         connection.execute(f'DROP TABLE "{table}"; CREATE VIEW "{table}" AS {query}')
 
 
-def _queries(connection: DuckDBPyConnection, source: str) -> Iterator[tuple[str, str]]:
-    """Each table that the source has too, with a query for its rows in the running schema."""
-    stored = columns(connection, source)
-    for table, wanted in columns(connection, "cosimdb").items():
-        if table in stored:
-            values = (
-                f'"{name}"' if name in stored[table] else f'{default} AS "{name}"'
-                for name, default in wanted.items()
-            )
-            yield table, f'SELECT {", ".join(values)} FROM {source}."{table}"'
+def _source_queries(connection: DuckDBPyConnection, source: str) -> dict[str, str]:
+    """Return a query for each table that the source has too: its rows, with this code's columns."""
+    source_columns = _column_defaults(connection, source)
+    queries = {}
+    for table, defaults in _column_defaults(connection, "cosimdb").items():
+        if table not in source_columns:
+            continue
+        expressions = [
+            f'"{column}"' if column in source_columns[table] else f'{default} AS "{column}"'
+            for column, default in defaults.items()
+        ]
+        queries[table] = f'SELECT {", ".join(expressions)} FROM {source}."{table}"'
+    return queries
+
+
+def _column_defaults(connection: DuckDBPyConnection, database: str) -> dict[str, dict[str, str]]:
+    """Return the SQL expression of each column's default, by table and then by column."""
+    defaults: dict[str, dict[str, str]] = {}
+    rows = connection.execute(statement("store/list_columns"), {"id": database}).fetchall()
+    for table, column, default in rows:
+        defaults.setdefault(table, {})[column] = default
+    return defaults
