@@ -1,4 +1,7 @@
-"""Where a reviewer works: look at a document, decide its labels, or undo a decision."""
+"""Review documents: look at one, decide its labels, or undo a decision.
+
+`store/journal.py` says where decisions are kept, and when they reach the documents.
+"""
 
 import weakref
 from collections.abc import Iterable, Iterator
@@ -12,67 +15,108 @@ import orjson
 
 from cosimdb.commands.access import Access
 from cosimdb.errors import CosimError
-from cosimdb.store import journal
+from cosimdb.records import parse_fields
 from cosimdb.store.database import Database
-from cosimdb.store.journal import Categories, Entry, Journal, Stored, obstacle, replay
+from cosimdb.store.journal import (
+    Entry,
+    Journal,
+    StoredDocument,
+    TaxonomyState,
+    lapse_reason,
+    last_taken_in,
+    replay,
+)
 
 Report = dict[str, Any]
-KEPT_OPEN = 60
-"""Seconds. An open database keeps its disk space, and its deleted texts, after it is pruned."""
+KEEP_OPEN_SECONDS = 60
+"""How long the database stays open for further decisions. A longer time opens it less often, but
+an open file keeps its disk space, and its deleted texts, after its generation is removed."""
+_DIGEST_LENGTH = 12
+_MOST_GENERATION_DIGITS = 9  # so that it fits an INTEGER column
 
 
 class RefusedError(CosimError):
     """The decision does not fit the store as it is now. Nothing was recorded."""
 
 
-class Current(NamedTuple):
-    """A generation, open for reading."""
-
+class _OpenGeneration(NamedTuple):
     name: str
     number: int
     database: Database
-    folded: int  # the last entry of the journal that it has taken in
+    last_taken_in: int  # the number of the last entry of the journal that it has
 
 
-class Case(NamedTuple):
-    """A document as the waiting decisions leave it, with all entries on it that did not lapse."""
+class _Version(NamedTuple):
+    """The state in which a reviewer saw a document. Callers get its parts joined by dots."""
 
-    document: Stored
-    entries: list[Entry]
-    generation: int
+    generation: str
+    last_entry: str
+    text_digest: str
+    labels_digest: str
+
+    def __str__(self) -> str:
+        return ".".join(self)
+
+    @classmethod
+    def parse(cls, text: str) -> "_Version":
+        parts = text.split(".")
+        if len(parts) == len(cls._fields):
+            version = cls(*parts)
+            number = version.generation
+            if number.isdecimal() and len(number) <= _MOST_GENERATION_DIGITS:
+                return version
+        raise RefusedError("that is no version of a document. Look at the document first.")
+
+
+class _History(NamedTuple):
+    """A document as the waiting decisions leave it, and its entries that did not lapse."""
+
+    document: StoredDocument
+    entries: list[Entry]  # oldest first, whether taken in or waiting
+    generation: int  # the one that the document was read from
 
     @property
-    def standing(self) -> Entry | None:
+    def decision_in_force(self) -> Entry | None:
         """The last decision that was not undone, unless the document has changed since."""
+        document = self.document
         undone = {entry.undoes for entry in self.entries}
         for entry in reversed(self.entries):
             if not entry.undoes and entry.id not in undone:
-                fits = (entry.digest, entry.labels) == (self.document.digest, self.document.labels)
-                return entry if fits else None
+                is_unchanged = entry.digest == document.digest and entry.labels == document.labels
+                return entry if is_unchanged else None
         return None
 
     @property
-    def version(self) -> str:
-        labels = sha256(orjson.dumps(self.document.labels)).hexdigest()
-        last = self.entries[-1].id if self.entries else 0
-        return f"{self.generation}.{last}.{self.document.digest[:12]}.{labels[:12]}"
+    def version(self) -> _Version:
+        labels_digest = sha256(orjson.dumps(self.document.labels)).hexdigest()
+        return _Version(
+            generation=str(self.generation),
+            last_entry=str(self.entries[-1].id if self.entries else 0),
+            text_digest=self.document.digest[:_DIGEST_LENGTH],
+            labels_digest=labels_digest[:_DIGEST_LENGTH],
+        )
 
 
 class Desk:
-    """It never takes the writer's lock, so it works all through a retrain."""
+    """Reviews a store's documents. Threads may share it.
+
+    It never takes the writer's lock, so it works all through a retrain.
+    """
 
     def __init__(self, access: Access) -> None:
         self._access = access
         self._folder = access.folder.path
-        self._lock, self._open = Lock(), ExitStack()
-        self._current: Current | None = None
-        weakref.finalize(self, self._open.close)
+        self._lock = Lock()  # guards the open database, which is for one thread at a time
+        self._current: _OpenGeneration | None = None
+        self._exit_stack = ExitStack()
+        weakref.finalize(self, self._exit_stack.close)
 
     def generation(self) -> str:
-        """A name that changes whenever a writer publishes. It is cheap to ask."""
+        """Return a name that changes whenever a writer publishes. It is cheap to ask."""
         return self._access.folder.current_name()
 
     def require_writable(self) -> None:
+        """Raise if decisions cannot be stored in this store."""
         folder = self._access.folder
         if folder.current().manifest.model_only:
             raise CosimError(f"{folder.path} is a model-only store, with no documents to decide.")
@@ -80,20 +124,19 @@ class Desk:
             raise CosimError(f"{folder.path} is read-only, so decisions cannot be stored in it.")
 
     def look(self, id: str) -> Report:
-        """The document with its labels as decided so far, its decision and its `version`."""
-        with self._reading() as current, ExitStack() as stack:
-            kept = journal.exists(self._folder)
-            book = stack.enter_context(Journal.reading(self._folder)) if kept else None
-            case = _case(current, book, id)
-        document, decision = case.document, case.standing
+        """Return a document with its labels as decided so far, its decision and its `version`."""
+        with self._reading() as current, Journal.reading(self._folder) as journal:
+            history = _read_history(current, journal, id)
+        document = history.document
+        decision = history.decision_in_force
         return {
             "id": document.id,
             "text": document.text,
-            "fields": orjson.loads(document.fields or "{}"),
+            "fields": parse_fields(document.fields),
             "labels": document.labels,
             "gold": document.gold,
-            "decision": decision and _report(decision),
-            "version": case.version,
+            "decision": _report(decision) if decision else None,
+            "version": str(history.version),
         }
 
     def decide(
@@ -110,82 +153,114 @@ class Desk:
         With the `version` that `look` gave, it is refused if the document has changed since.
         `gold` moves an unlabelled document to the gold sample.
         """
-        chosen = sorted({labels} if isinstance(labels, str) else set(map(str, labels)))
-        with self._reading() as current, Journal.writing(self._folder) as book:
-            case = _case(current, book, id)
-            seen = _generation_seen(case, version) if version is not None else current.number
-            kind = _kind(case.document, gold and bool(chosen))
-            entry = _entry(case, kind, chosen, reviewer)._replace(generation=seen)
-            return _record(current, book, case, entry)
+        if isinstance(labels, str):
+            labels = [labels]
+        chosen = sorted({str(label) for label in labels})
+        with self._reading() as current, Journal.writing(self._folder) as journal:
+            history = _read_history(current, journal, id)
+            generation_seen = current.number
+            if version is not None:
+                seen = _Version.parse(version)
+                _require_unchanged(history, seen)
+                generation_seen = min(int(seen.generation), current.number)
+            kind = _decision_kind(history.document, gold=gold and bool(chosen))
+            entry = _new_entry(history.document, generation_seen, kind, chosen, reviewer)
+            return _record(current, journal, history.document, entry)
 
     def undo(self, decision: int, *, reviewer: str | None = None) -> Report:
         """Give the document the labels that it had before this decision, even a learnt one."""
-        with self._reading() as current, Journal.writing(self._folder) as book:
-            found = book.entries(0, id=decision) or _folded(current, id=decision, document=None)
-            if not found or found[0].undoes:
-                raise RefusedError(f"no decision has the number {decision}.")
-            case = _case(current, book, found[0].document)
-            standing = case.standing
-            if not standing or standing.id != decision:
-                raise RefusedError(f"decision {decision} cannot be undone: {_why(case, decision)}.")
-            entry = _entry(case, standing.kind, standing.old_labels, reviewer)
-            return _record(current, book, case, entry._replace(undoes=decision))
+        with self._reading() as current, Journal.writing(self._folder) as journal:
+            document_id = _find_decision(current, journal, decision).document
+            history = _read_history(current, journal, document_id)
+            in_force = history.decision_in_force
+            if not in_force or in_force.id != decision:
+                reason = _why_not_in_force(history, decision)
+                raise RefusedError(f"decision {decision} cannot be undone: {reason}.")
+            document = history.document
+            entry = _new_entry(
+                document, current.number, in_force.kind, in_force.old_labels, reviewer
+            )
+            return _record(current, journal, document, entry._replace(undoes=decision))
 
     @contextmanager
-    def _reading(self) -> Iterator[Current]:
-        """The database stays open, because opening it takes longer than all of a decision."""
+    def _reading(self) -> Iterator[_OpenGeneration]:
+        """Yield the current generation, to one thread at a time.
+
+        Its database stays open for a while, because opening it takes longer than a whole decision.
+        """
         with self._lock:
             name = self.generation()
             if not self._current or self._current.name != name:
-                self._current = None
-                self._open.close()
-                generation, database = self._open.enter_context(self._access.reading())
-                folded = journal.last_folded(database)
-                self._current = Current(name, generation.manifest.number, database, folded)
-                timer = Timer(KEPT_OPEN, self._close)
-                timer.daemon = True
-                timer.start()
+                self._close()
+                self._current = self._open(name)
             yield self._current
 
+    def _open(self, name: str) -> _OpenGeneration:
+        generation, database = self._exit_stack.enter_context(self._access.reading())
+        opened = _OpenGeneration(
+            name, generation.manifest.number, database, last_taken_in(database)
+        )
+        timer = Timer(KEEP_OPEN_SECONDS, self._close_when_free)
+        timer.daemon = True
+        timer.start()
+        return opened
+
     def _close(self) -> None:
+        self._current = None
+        self._exit_stack.close()
+
+    def _close_when_free(self) -> None:
         with self._lock:
-            self._current = None
-            self._open.close()
+            self._close()
 
 
-def _case(current: Current, book: Journal | None, id: str) -> Case:
-    id = str(id)  # a number would have every stored id read as one
-    stored = [Stored(*row) for row in current.database.rows("review/read_document", id=id)]
+def _read_history(current: _OpenGeneration, journal: Journal | None, id: str) -> _History:
+    """Return a document and the decisions on it. Raise if there is no such document."""
+    id = str(id)  # given a number, DuckDB would cast every stored id to one
+    stored = [StoredDocument(*row) for row in current.database.rows("review/read_document", id=id)]
     if not stored:
         raise RefusedError(f"no document has the id {id!r}. It may have been deleted.")
-    waiting = book.entries(current.folded, document=id) if book else []
+    waiting = journal.entries_on(id, after=current.last_taken_in) if journal else []
     documents, reasons = replay(current.database, stored, waiting)
-    entries = _folded(current, id=None, document=id) if current.folded else []
-    entries += [entry for entry, reason in zip(waiting, reasons, strict=True) if not reason]
-    return Case(documents[id], entries, current.number)
+    entries = _applied_entries(current, document=id) if current.last_taken_in else []
+    entries += [entry for entry, reason in zip(waiting, reasons, strict=True) if reason is None]
+    return _History(documents[id], entries, current.number)
 
 
-def _folded(current: Current, **matching: Any) -> list[Entry]:
-    return [Entry(*row) for row in current.database.rows("review/read_entries", **matching)]
+def _applied_entries(
+    current: _OpenGeneration, *, id: int | None = None, document: str | None = None
+) -> list[Entry]:
+    """Return the entries that a generation has applied: one by its id, or those on a document."""
+    rows = current.database.rows("review/read_entries", id=id, document=document)
+    return [Entry(*row) for row in rows]
 
 
-def _generation_seen(case: Case, version: str) -> int:
-    """Refuses a version that is not the document's present one, but for its generation."""
-    seen, now = version.split("."), case.version.split(".")
-    if len(seen) != len(now) or not seen[0].isdecimal() or len(seen[0]) > 9:
-        raise RefusedError("that is no version of a document. Look at the document first.")
-    if seen[2] != now[2]:
+def _find_decision(current: _OpenGeneration, journal: Journal, number: int) -> Entry:
+    """Return the decision that has this number. Raise if there is none."""
+    entry = journal.find(number)
+    if entry is None:  # a restored journal may lack what the store has taken in
+        applied = _applied_entries(current, id=number)
+        entry = applied[0] if applied else None
+    if entry is None or entry.undoes:
+        raise RefusedError(f"no decision has the number {number}.")
+    return entry
+
+
+def _require_unchanged(history: _History, seen: _Version) -> None:
+    """Raise if the document has changed since it was seen. A new generation alone is no change."""
+    now = history.version
+    if seen.text_digest != now.text_digest:
         raise RefusedError("the document's text has changed since you saw it.")
-    if seen[1] != now[1] and case.entries:
-        last = case.entries[-1]
-        did = "undone a decision on" if last.undoes else "decided"
-        raise RefusedError(f"{last.reviewer or 'someone'} has {did} it since you saw it.")
-    if seen[3] != now[3]:
+    if seen.last_entry != now.last_entry and history.entries:
+        last = history.entries[-1]
+        action = "undone a decision on" if last.undoes else "decided"
+        raise RefusedError(f"{last.reviewer or 'someone'} has {action} it since you saw it.")
+    if seen.labels_digest != now.labels_digest:
         raise RefusedError("the document's labels have changed since you saw it.")
-    return min(int(seen[0]), case.generation)
 
 
-def _kind(document: Stored, gold: bool) -> str:
+def _decision_kind(document: StoredDocument, gold: bool) -> str:
+    """Return the `Entry.kind` of a decision on this document. Raise if it cannot be made."""
     if document.gold:
         raise RefusedError("the document is in the gold sample, and is not decided again.")
     if not document.labels and not document.unfiled:
@@ -195,24 +270,38 @@ def _kind(document: Stored, gold: bool) -> str:
     return "unfiled" if document.unfiled else "labels"
 
 
-def _entry(case: Case, kind: str, labels: list[str], reviewer: str | None) -> Entry:
-    now, it = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"), case.document
+def _new_entry(
+    document: StoredDocument, generation: int, kind: str, labels: list[str], reviewer: str | None
+) -> Entry:
     return Entry(
-        0, now, reviewer or None, it.id, it.digest, case.generation, kind, it.labels, labels
+        id=0,  # the journal gives it its number
+        decided=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        reviewer=reviewer or None,
+        document=document.id,
+        digest=document.digest,
+        generation=generation,
+        kind=kind,
+        old_labels=document.labels,
+        labels=labels,
     )
 
 
-def _record(current: Current, book: Journal, case: Case, entry: Entry) -> Report:
-    if reason := obstacle(entry, case.document, Categories.read(current.database, entry.labels)):
+def _record(
+    current: _OpenGeneration, journal: Journal, document: StoredDocument, entry: Entry
+) -> Report:
+    """Add an entry to the journal and return its report. Raise if it would lapse at once."""
+    reason = lapse_reason(entry, document, TaxonomyState.read(current.database, [entry]))
+    if reason:
         raise RefusedError(f"{reason}.")
-    return _report(book.add(entry, current.folded))
+    return _report(journal.add(entry, after=current.last_taken_in))
 
 
-def _why(case: Case, decision: int) -> str:
-    if any(entry.undoes == decision for entry in case.entries):
+def _why_not_in_force(history: _History, decision: int) -> str:
+    if any(entry.undoes == decision for entry in history.entries):
         return "it was undone already"
-    if case.standing and case.standing.id > decision:
-        return f"the document was decided again, so undo decision {case.standing.id} first"
+    in_force = history.decision_in_force
+    if in_force and in_force.id > decision:
+        return f"the document was decided again, so undo decision {in_force.id} first"
     return "the document has changed since"
 
 

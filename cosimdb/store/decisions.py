@@ -1,4 +1,4 @@
-"""What a writer does with decisions: take the waiting ones into the generation that it drafts."""
+"""Take the journal's waiting decisions into a draft, and carry decisions through a revision."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -7,81 +7,115 @@ from typing import NamedTuple
 
 import orjson
 
-from cosimdb.records import Document
-from cosimdb.store import journal
+from cosimdb.records import Document, parse_fields
 from cosimdb.store.database import Database
-from cosimdb.store.journal import Entry, Stored, replay
+from cosimdb.store.journal import Entry, StoredDocument, has_journal, replay, waiting_entries
 from cosimdb.store.manifest import Manifest
 
 
 class Folded(NamedTuple):
-    """Numbers of entries."""
+    """How many of the entries that were taken in were applied, and how many lapsed."""
 
     applied: int = 0
     lapsed: int = 0
 
     def __str__(self) -> str:
-        lapsed = f", {self.lapsed:,} lapsed" if self.lapsed else ""
-        return f"Decisions: {self.applied:,} taken in{lapsed}." if any(self) else ""
+        if self.lapsed:
+            return f"Decisions: {self.applied:,} taken in, {self.lapsed:,} lapsed."
+        if self.applied:
+            return f"Decisions: {self.applied:,} taken in."
+        return ""
 
 
 def is_waiting(folder: Path, opened: Callable[[], AbstractContextManager[Database]]) -> bool:
-    """The database is opened only if anyone has ever decided."""
-    if not journal.exists(folder):
+    """Return whether any decision waits. The database is `opened` only if there is a journal."""
+    if not has_journal(folder):
         return False
     with opened() as database:
-        return bool(journal.waiting(folder, database))
+        return bool(waiting_entries(folder, database))
 
 
 def fold(folder: Path, database: Database, manifest: Manifest) -> Folded:
-    """The journal is not touched, so the entries go on waiting unless the draft is published."""
-    entries = journal.waiting(folder, database)
+    """Apply the waiting entries to a draft's documents, and add them to its `decision_log`.
+
+    The journal is not touched, so the entries go on waiting unless the draft is published.
+    """
+    entries = waiting_entries(folder, database)
     if not entries:
         return Folded()
-    before = _stored(database, entries)
+    before = _read_documents(database, entries)
     after, reasons = replay(database, before, entries)
-    _store([(old, after[old.id]) for old in before if after[old.id] != old], database, manifest)
-    columns = dict(zip(Entry._fields, zip(*entries, strict=True), strict=True))
-    outcomes = {"run": [manifest.number] * len(entries), "lapsed": reasons}
-    database.append("decision_log", columns | outcomes)
+    _write_changes(database, manifest, before, after)
+
+    columns = {name: [getattr(entry, name) for entry in entries] for name in Entry._fields}
+    columns["run"] = [manifest.number] * len(entries)
+    columns["lapsed"] = reasons
+    database.append("decision_log", columns)
     database.run("review/settle_unfiled", after=entries[0].id - 1)
-    return Folded(reasons.count(None), len(reasons) - reasons.count(None))
+    applied = reasons.count(None)
+    return Folded(applied, lapsed=len(entries) - applied)
 
 
 def waiting_labels(folder: Path, database: Database) -> dict[str, list[str]]:
-    """By document, the labels that the waiting decisions will leave it with."""
-    entries = journal.waiting(folder, database)
-    documents, _ = replay(database, _stored(database, entries) if entries else (), entries)
+    """Return the labels that the waiting decisions will leave their documents with, by id."""
+    entries = waiting_entries(folder, database)
+    if not entries:
+        return {}
+    documents, _ = replay(database, _read_documents(database, entries), entries)
     return {id: document.labels for id, document in documents.items()}
 
 
 def follow(database: Database, heir: Callable[[str], str | None]) -> None:
-    """Move decisions and suggestions to a revision's ids. `heir` gives None for a lost category."""
-    heirs = {old: heir(old) for (old,) in database.rows("review/categories_named")}
-    moves = orjson.dumps({old: new for old, new in heirs.items() if new != old}).decode()
-    for table in ("decisions", "verdicts", "guesses"):
-        database.run(f"review/move_{table}", moves=moves)
+    """Rewrite the category ids in decisions and suggestions, after a revision of the taxonomy.
+
+    `heir` gives an old id's new one, or None if the category was split or retired.
+    """
+    new_ids = {old: heir(old) for (old,) in database.rows("review/categories_named")}
+    moves = orjson.dumps({old: new for old, new in new_ids.items() if new != old}).decode()
+    database.run("review/move_decisions", moves=moves)
+    database.run("review/move_verdicts", moves=moves)
+    database.run("review/move_guesses", moves=moves)
 
 
-def _stored(database: Database, entries: list[Entry]) -> list[Stored]:
+def _read_documents(database: Database, entries: list[Entry]) -> list[StoredDocument]:
+    """Return those of the entries' documents that still exist."""
     ids = sorted({entry.document for entry in entries})
-    return [Stored(*row) for row in database.rows("review/read_documents", ids=ids)]
+    return [StoredDocument(*row) for row in database.rows("review/read_documents", ids=ids)]
 
 
-def _store(changes: list[tuple[Stored, Stored]], database: Database, manifest: Manifest) -> None:
-    from cosimdb.store.editing import Edit
+def _write_changes(
+    database: Database,
+    manifest: Manifest,
+    before: list[StoredDocument],
+    after: dict[str, StoredDocument],
+) -> None:
+    """Store the documents that the decisions have changed."""
+    # This loads pyarrow, which a retrain with nothing to learn does without.
+    from cosimdb.store.editing import Edit, Kind
 
-    # An edit of ordinary documents leaves gold ones alone, so those that return must leave first.
-    if returning := [old.id for old, new in changes if old.gold and not new.gold]:
+    # An edit of ordinary documents leaves gold ones alone, so those must be deleted first.
+    no_longer_gold = [old.id for old in before if old.gold and not after[old.id].gold]
+    if no_longer_gold:
         edit = Edit(database, manifest)
-        edit.apply(edit.compare(deleted=returning))
-    for gold in (False, True):
-        if documents := [_document(new) for _, new in changes if new.gold == gold]:
-            edit = Edit(database, manifest, "gold" if gold else "labelled")
+        edit.apply(edit.compare(deleted=no_longer_gold))
+
+    changed = [after[old.id] for old in before if after[old.id] != old]
+    by_kind: dict[Kind, list[Document]] = {
+        "labelled": [_as_document(new) for new in changed if not new.gold],
+        "gold": [_as_document(new) for new in changed if new.gold],
+    }
+    for kind, documents in by_kind.items():
+        if documents:
+            edit = Edit(database, manifest, kind)
             edit.stage(documents)
             edit.apply(edit.compare())
 
 
-def _document(stored: Stored) -> Document:
-    metadata, fields = (orjson.loads(it or "{}") for it in (stored.metadata, stored.fields))
-    return Document(stored.id, stored.text, tuple(stored.labels), metadata, fields=fields)
+def _as_document(stored: StoredDocument) -> Document:
+    return Document(
+        id=stored.id,
+        text=stored.text,
+        labels=tuple(stored.labels),
+        metadata=parse_fields(stored.metadata),
+        fields=parse_fields(stored.fields),
+    )
