@@ -9,11 +9,13 @@ class CosimError(Exception):
 
 
 class InputError(CosimError):
-    """A file, or one row of it, cannot be used."""
+    """A file, or one row of it, cannot be used. An empty `file` or a `line` of 0 is left out."""
 
     def __init__(self, cause: str, file: str = "", line: int = 0) -> None:
         super().__init__(cause, file, line)
-        self.cause, self.file, self.line = cause, file, line
+        self.cause = cause
+        self.file = file
+        self.line = line
 
     def __str__(self) -> str:
         place = f"{self.file}, line {self.line}" if self.line else self.file
@@ -26,7 +28,7 @@ class StoreBusyError(CosimError):
 
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
-    """Turn a failed import of an optional dependency into the command that installs it."""
+    """Turn a failed import of an optional dependency into an error that says how to get it."""
     try:
         yield
     except ModuleNotFoundError as error:

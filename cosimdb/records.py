@@ -14,7 +14,7 @@ Fields = Mapping[str, str | float]
 """A document's structured fields by name. A missing value has no entry."""
 
 FEATURES = "libsvm:"
-"""Opens a text that holds ready-made `feature:value` pairs: "libsvm: 12:2 45:0.5"."""
+"""The start of a text that holds ready-made `feature:value` pairs: "libsvm: 12:2 45:0.5"."""
 
 AUDIT_COLUMNS = {
     "audit_current_name",
@@ -25,23 +25,23 @@ AUDIT_COLUMNS = {
     "audit_suggested_name",
     "audit_suggestion",
 }
-"""What `audit` adds to its files, and is not stored when they come back corrected."""
+"""The columns that `audit` adds to its files. They are not stored when a file comes back."""
 
 
 class Document(NamedTuple):
-    """One input row. Without an id it is known by a hash of its text and fields."""
+    """One row of a user's file. Without an id it is known by a hash of its text and fields."""
 
     id: str | None
     text: str
     labels: tuple[Label, ...] = ()
     metadata: Mapping[str, Any] = {}  # never changed in place
-    file: str = ""
+    file: str = ""  # with the line, where it was read, for messages
     line: int = 0
     fields: Mapping[str, str | float] = {}  # structured evidence, such as a brand or a price
 
 
 def text_id(text: str, fields: Fields | None = None) -> str:
-    """The id of a document that was given none."""
+    """Return the id for a document that has none: a hash of its text and fields."""
     if fields:
         text += "\0" + repr(sorted(fields.items()))
     return blake2b(text.encode("utf-8", "surrogatepass"), digest_size=10).hexdigest()
@@ -55,13 +55,22 @@ def parse_fields(stored: str | None) -> dict[str, Any]:
 def batches(
     documents: Iterable[Document], first: int, most: int, characters: int
 ) -> Iterator[list[Document]]:
-    """Batches that double from `first` to `most` documents, and end early at so many characters."""
-    stream, size = iter(documents), first
+    """Yield batches whose size doubles from `first` to `most` documents.
+
+    A batch ends early, with the document that takes it past so many `characters`.
+
+    >>> [len(batch) for batch in batches([Document(None, "kayak")] * 9, 1, 8, characters=12)]
+    [1, 2, 3, 3]
+    """
+    stream = iter(documents)
+    size = first
     while True:
-        batch, room = [], characters
+        batch = []
+        length = 0
         for document in islice(stream, size):
             batch.append(document)
-            if (room := room - len(document.text)) < 0:
+            length += len(document.text)
+            if length > characters:
                 break
         if not batch:
             return
@@ -94,29 +103,39 @@ class Retired(NamedTuple):
 
 
 class WordEffect(TypedDict):
+    """How much one of a text's words speaks for a candidate."""
+
     word: str
     effect: float  # the log-odds that the candidate loses when the word is taken out
 
 
 class FieldEffect(TypedDict):
+    """How much one of a document's fields speaks for a candidate."""
+
     field: str
     value: str | int | float
     effect: float  # the log-odds that the candidate loses when the field is taken out
 
 
 class Bridge(TypedDict):
+    """A pair of similar words that links a text to a category."""
+
     word: str  # in the text, but not in the category's documents or name
-    similar_to: str  # in those
+    similar_to: str  # in the category's documents or name
     similarity: float
 
 
 class Neighbour(TypedDict):
+    """A stored document that is like the text."""
+
     id: str
     text: str
     similarity: float
 
 
 class Explanation(TypedDict):
+    """The evidence for and against one candidate."""
+
     words_for: list[WordEffect]
     words_against: list[WordEffect]
     bridges: list[Bridge]
@@ -126,6 +145,8 @@ class Explanation(TypedDict):
 
 
 class Candidate(TypedDict):
+    """A category that a document may belong to."""
+
     category: str
     name: str
     path: list[str]  # names, from the top level down to the category itself
@@ -137,6 +158,8 @@ Decision = Literal["answered", "backed_off", "abstained"]
 
 
 class Answer(TypedDict):
+    """The result of classifying one document."""
+
     id: str
     labels: list[str]  # empty when abstained; one ancestor when backed off
     candidates: list[Candidate]  # best first
@@ -149,10 +172,10 @@ class Answer(TypedDict):
 
 
 class Inputs(NamedTuple):
-    """What a model may know of some documents."""
+    """The parts of some documents that a model reads: their texts and their fields."""
 
     texts: Sequence[str]
-    fields: Sequence[Mapping[str, str | float]] | None = None  # None if no document has any
+    fields: Sequence[Fields] | None = None  # None if no document has any
 
     @classmethod
     def of(cls, documents: Sequence[Document]) -> "Inputs":
@@ -160,12 +183,15 @@ class Inputs(NamedTuple):
         return cls([document.text for document in documents], fields if any(fields) else None)
 
     def take(self, rows: Sequence[int]) -> "Inputs":
-        fields = self.fields and [self.fields[row] for row in rows]
-        return Inputs([self.texts[row] for row in rows], fields or None)
+        """Return the given rows, in that order."""
+        texts = [self.texts[row] for row in rows]
+        if not self.fields or not texts:
+            return Inputs(texts)
+        return Inputs(texts, [self.fields[row] for row in rows])
 
 
 class Contents(NamedTuple):
-    """What a store holds, and how much of that differs from what was learnt."""
+    """How many documents and categories a store holds, and how many changes are to be learnt."""
 
     labelled: int
     unlabelled: int

@@ -5,6 +5,7 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import Field, dataclass, field, fields, replace
 from difflib import get_close_matches
 from functools import cache
@@ -18,16 +19,22 @@ METHODS = ("cosim", "paper")
 
 
 def _setting(
-    default: Any, allowed: tuple, about: str, method: str = "", fitted: bool = True
+    default: Any, allowed: tuple, about: str, *, method: str = "", fitted: bool = True
 ) -> Any:
-    """`allowed` is the choices (none for any text), or a range. `fitted`: a change rebuilds."""
+    """Declare a field of `Settings`.
+
+    `allowed` is a number's lowest and highest value, or a text's choices, or empty for any text.
+    `method` names the only method that reads the setting, if there is one. The model depends on a
+    `fitted` setting, so changing that starts a full build.
+    """
     details = {"allowed": allowed, "about": about, "method": method, "fitted": fitted}
     return field(default=default, metadata=details)
 
 
 @dataclass(frozen=True)
 class Settings:
-    """
+    """The settings of a retrain: those of every method, then the default's, then the paper's.
+
     >>> Settings().changed({"word_share": "0.5"}).word_share
     0.5
     """
@@ -45,39 +52,58 @@ class Settings:
     )
 
     terms: str = _setting(
-        "auto", ("auto", "words", "pairs", "pieces"), "Words; also pairs; also pieces.", "cosim"
+        "auto",
+        ("auto", "words", "pairs", "pieces"),
+        "Words; also pairs; also pieces.",
+        method="cosim",
     )
-    shortlist: int = _setting(20, (2, 100), "The candidates that get a close look.", "cosim")
-    cost: float = _setting(3.0, (0, 100), "C of the cluster weights; 0 leaves them out.", "cosim")
-    bridge_steps: int = _setting(2, (0, 8), "Steps of χ-Sim; 0 leaves the bridges out.", "cosim")
-    encoder: str = _setting("", (), "A sentence encoder's name or folder; empty for none.", "cosim")
+    shortlist: int = _setting(20, (2, 100), "The candidates that get a close look.", method="cosim")
+    cost: float = _setting(
+        3.0, (0, 100), "C of the cluster weights; 0 leaves them out.", method="cosim"
+    )
+    bridge_steps: int = _setting(
+        2, (0, 8), "Steps of χ-Sim; 0 leaves the bridges out.", method="cosim"
+    )
+    encoder: str = _setting(
+        "", (), "A sentence encoder's name or folder; empty for none.", method="cosim"
+    )
     encoder_pooling: str = _setting(
         "auto",
         ("auto", "mean", "cls", "max", "last"),
         "How the encoder's tokens make one vector. With auto, its files say.",
-        "cosim",
+        method="cosim",
     )
     encoder_prefix: str = _setting(
         "auto",
         (),
         "What the encoder reads, with a space, before each text. With auto, its files say.",
-        "cosim",
+        method="cosim",
     )
     without: str = _setting(
-        "", (), "Signals or features to leave out, with commas between.", "cosim"
+        "", (), "Signals or features to leave out, with commas between.", method="cosim"
     )
 
-    routing_share: float = _setting(1.0, (0.01, 1), "The share of the score in W_C.", "paper")
-    sample_size: int = _setting(800, (1, 5000), "The most documents a cluster keeps.", "paper")
-    sampling: str = _setting("random", ("random", "medoids"), "How those are chosen.", "paper")
-    pseudo_norm: float = _setting(0.8, (0.1, 2), "χ-Sim's pseudo-norm.", "paper")
-    pruning: float = _setting(0.8, (0, 0.999), "The share of similarities set to 0.", "paper")
-    iterations: int = _setting(4, (0, 10), "Steps of χ-Sim; 0 leaves it out.", "paper")
-    routes: int = _setting(1, (1, 20), "k: the clusters searched.", "paper", fitted=False)
-    neighbours: int = _setting(2, (1, 100), "k′: the voters in each.", "paper", fitted=False)
-    selection: str = _setting("best", ("best", "sequential"), "How W_S is chosen.", "paper")
-    routing: str = _setting("cosine", ("cosine", "chisim"), "The similarity to a cluster.", "paper")
-    levels: int = _setting(2, (2, 5), "The decisions that lead to a category.", "paper")
+    routing_share: float = _setting(
+        1.0, (0.01, 1), "The share of the score in W_C.", method="paper"
+    )
+    sample_size: int = _setting(
+        800, (1, 5000), "The most documents a cluster keeps.", method="paper"
+    )
+    sampling: str = _setting(
+        "random", ("random", "medoids"), "How those are chosen.", method="paper"
+    )
+    pseudo_norm: float = _setting(0.8, (0.1, 2), "χ-Sim's pseudo-norm.", method="paper")
+    pruning: float = _setting(
+        0.8, (0, 0.999), "The share of similarities set to 0.", method="paper"
+    )
+    iterations: int = _setting(4, (0, 10), "Steps of χ-Sim; 0 leaves it out.", method="paper")
+    routes: int = _setting(1, (1, 20), "k: the clusters searched.", method="paper", fitted=False)
+    neighbours: int = _setting(2, (1, 100), "k′: the voters in each.", method="paper", fitted=False)
+    selection: str = _setting("best", ("best", "sequential"), "How W_S is chosen.", method="paper")
+    routing: str = _setting(
+        "cosine", ("cosine", "chisim"), "The similarity to a cluster.", method="paper"
+    )
+    levels: int = _setting(2, (2, 5), "The decisions that lead to a category.", method="paper")
 
     @classmethod
     def from_saved(cls, saved: Mapping[str, Any]) -> "Settings":
@@ -96,7 +122,7 @@ class Settings:
         return {setting.name: getattr(self, setting.name) for setting in fields(self)}
 
     def changed(self, values: Mapping[str, Any]) -> "Settings":
-        """A copy with other values, which may be given as text."""
+        """Return a copy with other values, which may be given as text."""
         return replace(self, **{name: _checked(name, value) for name, value in values.items()})
 
     @property
@@ -108,14 +134,15 @@ class Settings:
         return name in self.left_out
 
     def alike(self, other: "Settings") -> bool:
-        """Whether the same documents would give the same answers."""
+        """Return whether both settings would give the same answers from the same documents."""
+        # `drift` only says when a full build is due.
         return all(
             setting.name == "drift" or self._why_unread(setting)
             for setting in self._differences(other)
         )
 
     def needs_rebuild(self, earlier: "Settings") -> list[str]:
-        """The settings that differ, and that the model depends on."""
+        """Return the names of the settings that have changed, and that the model depends on."""
         return [
             setting.name
             for setting in self._differences(earlier)
@@ -123,10 +150,11 @@ class Settings:
         ]
 
     def warn_of_unread(self, earlier: "Settings") -> None:
-        """Say which of the changed settings have no effect. They are remembered all the same."""
+        """Warn of each changed setting that has no effect. It is remembered all the same."""
         for setting in self._differences(earlier):
             is_default = getattr(self, setting.name) == setting.default
-            if not is_default and (reason := self._why_unread(setting)):
+            reason = self._why_unread(setting)
+            if reason and not is_default:
                 log.warning(f"The setting {setting.name} has no effect, because {reason}.")
 
     def _differences(self, other: "Settings") -> list[Field]:
@@ -147,7 +175,7 @@ class Settings:
 
 
 def read_settings(file: Path | None, assignments: list[str]) -> dict[str, Any]:
-    """The values in a TOML file, overridden by `name=value` texts."""
+    """Return the values in a TOML file, overridden by `name=value` texts. They are not checked."""
     try:
         values = tomllib.loads(file.read_text("utf-8-sig")) if file else {}
     except ValueError as error:
@@ -161,40 +189,56 @@ def read_settings(file: Path | None, assignments: list[str]) -> dict[str, Any]:
 
 
 def parse_size(size: int | str | None) -> int | None:
-    """
+    """Return an amount of memory in bytes. A GB is 1000³ bytes, and a GiB is 1024³.
+
     >>> parse_size("1.5 GB")
     1500000000
     """
     if not isinstance(size, str):
         return size
-    if found := re.fullmatch(r"([0-9]+\.?[0-9]*) *([MGT])(I?)B?", size.strip().upper()):
-        return int(float(found[1]) * (1024 if found[3] else 1000) ** (2 + "MGT".index(found[2])))
-    raise CosimError(f"{size!r} is not an amount of memory, such as 500MB or 8GB.")
+    match = re.fullmatch(r"([0-9]+\.?[0-9]*) *([MGT])(I?)B?", size.strip().upper())
+    if not match:
+        raise CosimError(f"{size!r} is not an amount of memory, such as 500MB or 8GB.")
+    number, prefix, binary = match.groups()
+    base = 1024 if binary else 1000
+    power = {"M": 2, "G": 3, "T": 4}[prefix]
+    return int(float(number) * base**power)
 
 
 @cache
 def _warn_of_removed(name: str) -> None:
+    """Warn that a store has a setting that was removed. The cache makes that once for each name."""
     log.warning(f"The store's setting {name!r} is not one of this cosimdb's, and has no effect.")
 
 
 def _checked(name: str, value: Any) -> Any:
+    """Return a value as its setting's type. Raise if the name or the value is not allowed."""
     settings = {setting.name: setting for setting in fields(Settings)}
     if name not in settings:
-        near = get_close_matches(name, settings) or settings
-        raise CosimError(f"there is no setting {name!r}. Did you mean: {', '.join(near)}?")
-    kind: Any = type(settings[name].default)
-    allowed = settings[name].metadata["allowed"]
-    if kind is str:
-        value = os.fspath(value) if isinstance(value, os.PathLike) else value
-        if value in allowed or (not allowed and isinstance(value, str)):
-            return value
-        way_out = f"Choose from: {', '.join(allowed)}" if allowed else 'Give a text, or "" for none'
-        raise CosimError(f"{name} cannot be {value!r}. {way_out}.")
-    try:
-        number = kind(str(value))
-        if allowed[0] <= number <= allowed[1]:
+        suggestions = get_close_matches(name, settings) or list(settings)
+        raise CosimError(f"there is no setting {name!r}. Did you mean: {', '.join(suggestions)}?")
+    setting = settings[name]
+    allowed = setting.metadata["allowed"]
+    if isinstance(setting.default, str):
+        return _checked_text(name, value, allowed)
+    return _checked_number(name, value, type(setting.default), allowed)
+
+
+def _checked_text(name: str, value: Any, choices: tuple[str, ...]) -> str:
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
+    if choices and value not in choices:
+        raise CosimError(f"{name} cannot be {value!r}. Choose from: {', '.join(choices)}.")
+    if not isinstance(value, str):
+        raise CosimError(f'{name} cannot be {value!r}. Give a text, or "" for none.')
+    return value
+
+
+def _checked_number(name: str, value: Any, kind: type, limits: tuple[float, float]) -> float:
+    lowest, highest = limits
+    with suppress(ValueError):
+        number = kind(str(value))  # by way of text, so that 2.5 and True are no whole numbers
+        if lowest <= number <= highest:
             return number
-    except ValueError:
-        pass
     wanted = "a whole number" if kind is int else "a number"
-    raise CosimError(f"{name} must be {wanted} from {allowed[0]} to {allowed[1]}, not {value!r}.")
+    raise CosimError(f"{name} must be {wanted} from {lowest} to {highest}, not {value!r}.")
