@@ -32,7 +32,7 @@ def test_only_the_fitted_settings_of_the_method_in_use_need_a_rebuild():
 
 
 def test_sizes_are_decimal_or_binary():
-    assert [parse_size(it) for it in ("500mb", "2 GiB", 7)] == [500_000_000, 2 << 30, 7]
+    assert [parse_size(size) for size in ("500mb", "2 GiB", 7)] == [500_000_000, 2 << 30, 7]
 
 
 @pytest.mark.parametrize("name", ["feilds", "words", "words.sibling", "siblings", "feilds.values"])

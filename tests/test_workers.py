@@ -16,7 +16,8 @@ from cosimdb import CosimError, workers
 from cosimdb.workers import Workers, usable_cores
 from tests import shop
 
-ROWS, ASKED = shop.vague_documents(500), shop.vague_documents(200, seed=1)
+ROWS = shop.vague_documents(500)
+ASKED = shop.vague_documents(200, seed=1)
 SETTINGS = {"max_clusters": 9, "drift": 0}
 
 
@@ -44,7 +45,7 @@ def tasks_run(client):
 def kill_a_worker(client):
     """The oldest: Dask does not replace a worker that dies while it is starting."""
     pids = client.run(os.getpid).values()
-    os.kill(min(pids, key=lambda it: psutil.Process(it).create_time()), signal.SIGKILL)
+    os.kill(min(pids, key=lambda pid: psutil.Process(pid).create_time()), signal.SIGKILL)
 
 
 def test_threads_give_results_in_order_without_reading_far_ahead():
@@ -57,7 +58,8 @@ def test_threads_give_results_in_order_without_reading_far_ahead():
 def test_dask_gives_the_local_results(client, cli, tmp_path, method):
     local, remote = (shop.stocked(tmp_path / name, ROWS) for name in ("local", "remote"))
     local.retrain(method=method, settings=SETTINGS)
-    before, address = tasks_run(client), ("--scheduler", client.scheduler.address)
+    before = tasks_run(client)
+    address = ("--scheduler", client.scheduler.address)
     options = "--method", method, "--set", "max_clusters=9", "--set", "drift=0"
     assert cli("retrain", remote.path, *options, *address).code == 0
     assert tasks_run(client) >= before + 9
@@ -65,7 +67,8 @@ def test_dask_gives_the_local_results(client, cli, tmp_path, method):
     for store in (local, remote):
         store.ingest(shop.vague_documents(5, seed=2))
         store.retrain()
-    before, expected = tasks_run(client), list(local.classify(ASKED, precision=0.7))
+    before = tasks_run(client)
+    expected = list(local.classify(ASKED, precision=0.7))
     assert list(remote.classify(ASKED, precision=0.7)) == expected
     assert tasks_run(client) > before
     out = cli("classify", remote.path, "--text", "kayak1 any2", "--explain", *address).out
@@ -90,7 +93,7 @@ def test_a_worker_killed_during_a_retrain_changes_no_result(client, tmp_path, me
 
 def test_a_worker_killed_during_classifying_changes_no_result(client, vague):
     client.wait_for_workers(2, timeout=120)
-    texts = [it["text"] for it in ASKED] * 80
+    texts = [document["text"] for document in ASKED] * 80
     answers = cosimdb.open(vague.path, client=client).classify(texts, top=1)
     first = next(answers)
     kill_a_worker(client)
@@ -131,7 +134,8 @@ def test_a_containers_quota_limits_the_threads(tmp_path, monkeypatch, files, cor
 
 
 def test_a_job_runs_beside_a_block_or_with_one_thread_before_it():
-    entered, order = Event(), []
+    entered = Event()
+    order = []
     with Workers(2).beside(lambda: entered.wait(60)) as result:
         entered.set()
         assert result() is True

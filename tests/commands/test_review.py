@@ -22,7 +22,7 @@ def states(store):
 
 
 def asked(store, kind):
-    return {it["id"] for it in store.audit(kind)}
+    return {question["id"] for question in store.audit(kind)}
 
 
 def revise(store, *pairs):
@@ -33,7 +33,7 @@ def test_a_decision_shows_at_once_and_the_next_retrain_learns_it(store):
     text = store.review.look(KAYAK)["text"]
     store.review.decide(KAYAK, ["piano"], reviewer="Ann")
     query = "SELECT reviewer, document, old_labels, names, state FROM decisions"
-    assert [list(it.values()) for it in cosimdb.open(store.path).sql(query)] == [
+    assert [list(decision.values()) for decision in cosimdb.open(store.path).sql(query)] == [
         ["Ann", KAYAK, ["kayak"], ["piano"], "waiting"]
     ]
     assert store.status()["pending"]["decisions"] == 1
@@ -60,11 +60,14 @@ def test_many_reviewers_decide_while_a_writer_holds_the_lock(store):
 @pytest.mark.parametrize(
     ("meanwhile", "reason"),
     [
-        (lambda it, text: it.review.decide(KAYAK, ["kayak"], reviewer="Bo"), "Bo has decided"),
-        (lambda it, text: it.ingest([row(KAYAK, text, "canoe")]), "labels have changed"),
-        (lambda it, text: it.ingest([row(KAYAK, "other", "kayak")]), "text has changed"),
-        (lambda it, text: it.delete(KAYAK), "may have been deleted"),
-        (lambda it, text: revise(it, ("piano", "flute"), ("flute", "piano")), "was revised"),
+        (
+            lambda store, text: store.review.decide(KAYAK, ["kayak"], reviewer="Bo"),
+            "Bo has decided",
+        ),
+        (lambda store, text: store.ingest([row(KAYAK, text, "canoe")]), "labels have changed"),
+        (lambda store, text: store.ingest([row(KAYAK, "other", "kayak")]), "text has changed"),
+        (lambda store, text: store.delete(KAYAK), "may have been deleted"),
+        (lambda store, text: revise(store, ("piano", "flute"), ("flute", "piano")), "was revised"),
     ],
 )
 def test_a_stale_decision_is_refused_with_the_reason(store, meanwhile, reason):
@@ -155,7 +158,11 @@ def test_a_changed_source_wins(store):
     store.ingest(
         [source[0] | {"labels": ["canoe"]}, source[1] | {"text": "new"}, *source[3:]], sync=True
     )
-    assert [labels_of(store).get(it["id"]) for it in source[:3]] == [["canoe"], ["kayak"], None]
+    assert [labels_of(store).get(document["id"]) for document in source[:3]] == [
+        ["canoe"],
+        ["kayak"],
+        None,
+    ]
 
 
 def test_a_gold_decision_is_undone_with_all_that_the_document_had(store):
@@ -206,7 +213,7 @@ def test_an_export_has_the_waiting_decisions(store, tmp_path):
     store.review.decide(KAYAK, ["piano"])
     store.export(tmp_path / "export")
     rows = map(json.loads, (tmp_path / "export/documents.jsonl").read_bytes().splitlines())
-    assert [it["labels"] for it in rows if it["id"] == KAYAK] == [["piano"]]
+    assert [document["labels"] for document in rows if document["id"] == KAYAK] == [["piano"]]
 
 
 def test_the_journal_keeps_no_text_and_may_be_older_than_the_store(store, tmp_path):

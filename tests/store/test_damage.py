@@ -18,8 +18,10 @@ def spoil(file, how):
 
 def test_no_flipped_bit_changes_a_manifest_unnoticed(store, tmp_path):
     store.delete("kayak-0-0")
-    file, draw = store.path / "current/manifest.json", random.Random(0)
-    whole, copy = Manifest.read(file), tmp_path / "copy.json"
+    file = store.path / "current/manifest.json"
+    draw = random.Random(0)
+    whole = Manifest.read(file)
+    copy = tmp_path / "copy.json"
     for _ in range(300):
         content = bytearray(file.read_bytes())
         content[draw.randrange(len(content))] ^= 1 << draw.randrange(8)

@@ -31,7 +31,8 @@ def test_a_second_writer_is_refused_while_readers_go_on(store, cli):
 
 
 def test_a_waiting_writer_builds_on_what_the_first_one_stored(store):
-    reading, go_on = Event(), Event()
+    reading = Event()
+    go_on = Event()
 
     def slowly():
         reading.set()
@@ -134,7 +135,9 @@ def test_a_fault_at_any_step_leaves_the_old_store_or_the_new(store, monkeypatch,
         monkeypatch.setattr(os, name, failing(getattr(os, name)))
     failures = 0
     for step in itertools.count():
-        before, name, countdown = listing(store), Folder(store.path).current_name(), step
+        before = listing(store)
+        name = Folder(store.path).current_name()
+        countdown = step
         try:
             store.delete(shop.documents()[step]["id"])
         except (CosimError, KeyboardInterrupt) as error:

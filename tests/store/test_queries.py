@@ -53,7 +53,8 @@ def test_a_query_reads_the_store_and_the_users_files(shops, home, query):
 
 
 def test_a_query_joins_the_callers_tables(shops):
-    query, mine = "SELECT labels FROM mine JOIN documents USING (id)", {"id": ["kayak-0-0"]}
+    query = "SELECT labels FROM mine JOIN documents USING (id)"
+    mine = {"id": ["kayak-0-0"]}
     with shops["cosim"]._access.reading() as (_, database):
         found = database.arrow(query, tables={"mine": pa.table(mine)})
     assert found.to_pylist() == [{"labels": ["kayak"]}]

@@ -51,8 +51,8 @@ def lived_in(tmp_path_factory):
 
 def test_every_table_view_and_column_has_a_comment(store, lived_in):
     for objects in (store.sql(OBJECTS), lived_in.sql(OBJECTS)):
-        assert {"documents", "word_scores.cp"} < {it["name"] for it in objects}
-        assert [it["name"] for it in objects if not it["comment"]] == []
+        assert {"documents", "word_scores.cp"} < {entry["name"] for entry in objects}
+        assert [entry["name"] for entry in objects if not entry["comment"]] == []
 
 
 def test_views_and_macros_call_only_what_duckdb_1_can_read(lived_in):
@@ -77,7 +77,9 @@ def test_the_manual_names_every_table_and_view(store):
     assert [name for name in names if f"`{name}`" not in PAGE] == []
 
 
-@pytest.mark.parametrize("query", blocks("sql", PAGE + UPDATES), ids=lambda it: it.split("\n")[0])
+@pytest.mark.parametrize(
+    "query", blocks("sql", PAGE + UPDATES), ids=lambda query: query.split("\n")[0]
+)
 def test_each_query_of_the_manual_finds_rows_in_a_plain_client(lived_in, query):
     with duckdb.connect(lived_in.path / "current/cosimdb.duckdb", read_only=True) as client:
         assert client.sql(query).fetchall()
