@@ -9,7 +9,7 @@ import numpy as np
 
 from cosimdb.kernels import ragged
 from cosimdb.kernels.ragged import Lists
-from cosimdb.records import FEATURES, Category
+from cosimdb.records import LIBSVM_PREFIX, Category
 from cosimdb.store.segments import Reader, Writer
 from cosimdb.taxonomy import Hierarchy, Taxonomy
 
@@ -147,7 +147,7 @@ def category_text(category: Category) -> str:
     It has the name, the synonyms and the description. An id such as "games::board" serves as a
     missing name.
     """
-    if category.description and category.description.startswith(FEATURES):
+    if category.description and category.description.startswith(LIBSVM_PREFIX):
         return category.description
     name = category.name
     if not name and any(map(str.isalpha, category.id)):

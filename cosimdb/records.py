@@ -13,7 +13,7 @@ Label = str | tuple[str, ...]
 Fields = Mapping[str, str | float]
 """A document's structured fields by name. A missing value has no entry."""
 
-FEATURES = "libsvm:"
+LIBSVM_PREFIX = "libsvm:"
 """The start of a text that holds ready-made `feature:value` pairs: "libsvm: 12:2 45:0.5"."""
 
 AUDIT_COLUMNS = {

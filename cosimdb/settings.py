@@ -133,7 +133,7 @@ class Settings:
     def leaves_out(self, name: str) -> bool:
         return name in self.left_out
 
-    def alike(self, other: "Settings") -> bool:
+    def gives_same_answers(self, other: "Settings") -> bool:
         """Return whether both settings would give the same answers from the same documents."""
         # `drift` only says when a full build is due.
         return all(

@@ -58,7 +58,7 @@ class Workers:
         total = len(items) if isinstance(items, Sized) else None
         return self._with_progress(self._on_threads(function, iter(items)), stage, total)
 
-    def spread(
+    def map_distributed(
         self,
         function: Callable[[Any, Item], Result],
         shared: Any,
@@ -75,7 +75,7 @@ class Workers:
         return self._on_dask(function, shared, self.map(prepare, items, stage))
 
     @contextmanager
-    def beside(self, job: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
+    def in_background(self, job: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
         """Run a job on another thread during a block, and yield a function that gets its result.
 
         With one thread, the job runs before the block.

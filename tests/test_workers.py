@@ -136,17 +136,17 @@ def test_a_containers_quota_limits_the_threads(tmp_path, monkeypatch, files, cor
 def test_a_job_runs_beside_a_block_or_with_one_thread_before_it():
     entered = Event()
     order = []
-    with Workers(2).beside(lambda: entered.wait(60)) as result:
+    with Workers(2).in_background(lambda: entered.wait(60)) as result:
         entered.set()
         assert result() is True
-    with Workers(1).beside(lambda: order.append("job")):
+    with Workers(1).in_background(lambda: order.append("job")):
         order.append("block")
     assert order == ["job", "block"]
 
 
 @pytest.mark.parametrize("threads", [1, 2])
 def test_a_failure_beside_a_block_is_raised_though_nobody_asked_for_the_result(threads):
-    with pytest.raises(ZeroDivisionError), Workers(threads).beside(lambda: 1 / 0):
+    with pytest.raises(ZeroDivisionError), Workers(threads).in_background(lambda: 1 / 0):
         pass
 
 
@@ -178,7 +178,7 @@ def test_a_cluster_that_never_gets_a_worker_is_given_up(store, caplog):
 
 
 def test_a_cluster_that_loses_its_last_worker_is_given_up(one_worker):
-    results = Workers(1, one_worker).spread(operator.add, 1, range(50), int)
+    results = Workers(1, one_worker).map_distributed(operator.add, 1, range(50), int)
     assert next(results) == 1
     remove_workers(one_worker)
     with (
@@ -196,7 +196,7 @@ def test_a_worker_that_comes_back_is_waited_for(one_worker, monkeypatch):
         one_worker.cluster.scale(1)
 
     monkeypatch.setattr(workers.log, "warning", come_back)
-    results = Workers(1, one_worker).spread(operator.add, 1, range(50), int)
+    results = Workers(1, one_worker).map_distributed(operator.add, 1, range(50), int)
     first = next(results)
     remove_workers(one_worker)
     assert [first, *results] == list(range(1, 51))
@@ -212,7 +212,7 @@ def test_a_slow_task_is_waited_for_and_its_own_timeout_is_its_failure(client):
 
     client.wait_for_workers(2, timeout=120)
     with dask.config.set({"cosimdb.worker-timeout": 0}):
-        results = Workers(1, client).spread(slowly, 3 * workers.POLL_SECONDS, [0, 1], bool)
+        results = Workers(1, client).map_distributed(slowly, 3 * workers.POLL_SECONDS, [0, 1], bool)
         assert next(results) == "done"
         with pytest.raises(CosimError, match="TimeoutError: its own"):
             next(results)

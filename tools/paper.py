@@ -15,7 +15,7 @@ from scipy.spatial.distance import squareform
 import cosimdb
 from cosimdb.model.model import Model
 from cosimdb.paper.router import route
-from cosimdb.records import FEATURES, Inputs
+from cosimdb.records import LIBSVM_PREFIX, Inputs
 from cosimdb.saving import load_model
 from cosimdb.settings import Settings
 from cosimdb.store.generations import Folder
@@ -82,7 +82,7 @@ def score(model: Model, file: Path) -> Accuracies:
     collection = model.collection
     examples = list(read_examples(file))
     truth = np.array([collection.categories.numbers[example.labels[0]] for example in examples])
-    texts = [f"{FEATURES} {example.text}" for example in examples]
+    texts = [f"{LIBSVM_PREFIX} {example.text}" for example in examples]
     batch = collection.signals.encode(Inputs(texts))
 
     members = collection.clusters.members

@@ -39,10 +39,16 @@ def options(parameters: list) -> str:
 def settings() -> str:
     rows = []
     for setting in fields(Settings):
-        allowed, about, method, fitted = setting.metadata.values()
+        details = setting.metadata
         joint = ", " if isinstance(setting.default, str) else " to "
-        values = setting.default, joint.join(map(str, allowed)), method or "both"
-        rows.append((f"`{setting.name}`", *values, "yes" if fitted else "no", about))
+        values = (
+            setting.default,
+            joint.join(map(str, details["allowed"])),
+            details["method"] or "both",
+        )
+        rows.append(
+            (f"`{setting.name}`", *values, "yes" if details["fitted"] else "no", details["about"])
+        )
     return table(("setting", "default", "range", "method", "rebuilds", "meaning"), rows)
 
 

@@ -18,12 +18,12 @@ import numpy as np
 
 from cosimdb.api import store as stores
 from cosimdb.api.store import Place, Store
-from cosimdb.commands.ingest import TaxonomySources
 from cosimdb.errors import CosimError, needs_extra
 from cosimdb.readers.cells import as_labels
 from cosimdb.readers.documents.reader import read_documents
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.resolver import Resolver
+from cosimdb.readers.taxonomies.reader import TaxonomySources
 from cosimdb.records import Answer, Category, Document, Label, text_id
 from cosimdb.settings import Settings
 from cosimdb.store.generations import Folder

@@ -35,7 +35,7 @@ from cosimdb.workers import Progress, Workers
 
 if TYPE_CHECKING:
     from cosimdb.commands.classify import Answerer
-    from cosimdb.commands.review import Desk
+    from cosimdb.commands.review import ReviewService
     from cosimdb.store.database import Result
     from cosimdb.writers.rows import Records
 
@@ -89,11 +89,11 @@ class Store:
         return f"cosimdb.open({str(self.path)!r})"
 
     @cached_property
-    def review(self) -> Desk:
+    def review(self) -> ReviewService:
         """Look at a document, decide its labels, and undo a decision."""
-        from cosimdb.commands.review import Desk
+        from cosimdb.commands.review import ReviewService
 
-        return Desk(self._access)
+        return ReviewService(self._access)
 
     def ingest(
         self,
@@ -112,6 +112,7 @@ class Store:
     ) -> IngestReport:
         """Add or replace documents by id, and update the taxonomy. All or nothing is stored."""
         from cosimdb.commands import ingest
+        from cosimdb.readers.taxonomies.reader import TaxonomySources
 
         options = ingest.Options(
             unlabelled=unlabelled,
@@ -123,7 +124,7 @@ class Store:
             rejects=rejects,
             dry_run=dry_run,
         )
-        taxonomy = ingest.TaxonomySources(hierarchy, names)
+        taxonomy = TaxonomySources(hierarchy, names)
         return ingest.ingest(self._access, sources, taxonomy, layout, options)
 
     def delete(self, *ids: str) -> DeleteReport:
@@ -145,11 +146,12 @@ class Store:
         **layout: Any,
     ) -> ReviseReport:
         """Rename, merge, split and retire categories, by a file of old and new ids."""
-        from cosimdb.commands import ingest, revise
+        from cosimdb.commands import revise
+        from cosimdb.readers.taxonomies.reader import TaxonomySources
 
         self._check_output(output, format, [crosswalk, hierarchy, names])
         options = revise.Options(force=force, dry_run=dry_run, output=output, format=format)
-        taxonomy = ingest.TaxonomySources(hierarchy, names)
+        taxonomy = TaxonomySources(hierarchy, names)
         return revise.revise(self._access, crosswalk, taxonomy, layout, options)
 
     def retrain(

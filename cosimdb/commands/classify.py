@@ -67,7 +67,7 @@ class Answerer:
         done = 0
         unfamiliar = 0
         jobs = self._jobs(documents, under_way)
-        for answers in workers.spread(_answer_job, self.classifier, jobs, lambda job: job):
+        for answers in workers.map_distributed(_answer_job, self.classifier, jobs, lambda job: job):
             batch = under_way.popleft()
             if self.options.explain:
                 _explain(self.access, self.classifier, Inputs.of(batch), answers, self.options)

@@ -10,16 +10,17 @@ import pyarrow as pa
 
 from cosimdb.commands.access import Access
 from cosimdb.commands.classify import read_all
-from cosimdb.commands.ingest import Options, TaxonomySources, ingest
+from cosimdb.commands.ingest import Options, ingest
 from cosimdb.compare.contenders import Contender, choose
 from cosimdb.compare.runner import Task, run_in_subprocess
 from cosimdb.compare.standings import standings
 from cosimdb.errors import CosimError
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.resolver import Resolver
+from cosimdb.readers.taxonomies.reader import TaxonomySources
 from cosimdb.settings import Settings
-from cosimdb.store.editing import read_taxonomy
 from cosimdb.store.generations import Folder
+from cosimdb.store.tables import read_taxonomy
 from cosimdb.workers import Workers
 from cosimdb.writers.outputs import Output, check_kind, choose_format
 from cosimdb.writers.rows import Records, rows_kind, write_records

@@ -9,9 +9,9 @@ from cosimdb.records import Category
 from cosimdb.reports import ExportReport
 from cosimdb.store import decisions, schema
 from cosimdb.store.database import Database, Limits
-from cosimdb.store.editing import read_part, read_retired, read_taxonomy
 from cosimdb.store.generations import Folder, Generation
 from cosimdb.store.manifest import Manifest
+from cosimdb.store.tables import read_export_part, read_retired, read_taxonomy
 from cosimdb.writers.export import write_export
 from cosimdb.writers.outputs import check_outside_store
 
@@ -28,9 +28,10 @@ def export_documents(access: Access, folder: Path) -> ExportReport:
     check_outside_store(folder, access.folder.path)
     with access.reading() as (_, database):
         decided = decisions.waiting_labels(access.folder.path, database)
-        documents = read_part(database, "documents", decided)
+        documents = read_export_part(database, "documents", decided)
         others = {
-            kind: read_part(database, kind, decided) for kind in ("unfiled", "unlabelled", "gold")
+            kind: read_export_part(database, kind, decided)
+            for kind in ("unfiled", "unlabelled", "gold")
         }
         retired = [
             Category(category.id, category.name, parents=(), synonyms=(), retired=True)

@@ -20,12 +20,13 @@ from cosimdb.readers.reading import Reading
 from cosimdb.readers.remembered import given_layout, recall, recall_for_taxonomy, remember
 from cosimdb.readers.resolver import Resolver
 from cosimdb.readers.row_ids import bad_document
-from cosimdb.readers.taxonomies.reader import read_hierarchy, read_names
+from cosimdb.readers.taxonomies.reader import TaxonomySources
 from cosimdb.records import Category, Document
 from cosimdb.reports import DeleteReport, IngestReport
 from cosimdb.store import decisions, mass_changes
-from cosimdb.store.editing import Changes, Edit, Kind, read_ids, write_unfiled
+from cosimdb.store.editing import ChangeCounts, Edit, Kind
 from cosimdb.store.last_input import InputFiles
+from cosimdb.store.tables import read_ids, write_unfiled
 from cosimdb.store.taxonomy_edit import TaxonomyEdit, refile
 from cosimdb.store.transaction import Draft
 from cosimdb.taxonomy import Crosswalk
@@ -52,27 +53,6 @@ class Options(NamedTuple):
         if self.gold:
             return "gold"
         return "unlabelled" if self.unlabelled else "labelled"
-
-
-class TaxonomySources(NamedTuple):
-    """What the user gave as `hierarchy` and as `names`. Either may be None."""
-
-    hierarchy: Any = None
-    names: Any = None
-
-    @property
-    def given(self) -> list[Any]:
-        return [source for source in self if source is not None]
-
-    def read(self, layout: Layout, readings: list[Reading]) -> list[Category]:
-        """Return the categories of both, and add to `readings` how each source was read."""
-        categories = []
-        for reader, source in ((read_hierarchy, self.hierarchy), (read_names, self.names)):
-            if source is not None:
-                reading = Reading()
-                readings.append(reading)
-                categories += reader(source, layout, reading)
-        return categories
 
 
 def ingest(
@@ -105,7 +85,7 @@ def ingest(
             progress = access.workers.progress
 
             # 3. Apply the decisions that reviewers have made since the last write, and start edits.
-            decisions.fold(access.folder.path, database, manifest)
+            decisions.take_in(access.folder.path, database, manifest)
             remembered_before = deepcopy(manifest.remembered)
             if options.max_change is not None:
                 manifest.remembered["max_change"] = options.max_change
@@ -412,7 +392,7 @@ def _unfile(draft: Draft, deprecations: Crosswalk, max_change: float, force: boo
     return refiled.unfiled
 
 
-def _with_summary(counts: dict[str, Any], changes: Changes, kind: Kind) -> IngestReport:
+def _with_summary(counts: dict[str, Any], changes: ChangeCounts, kind: Kind) -> IngestReport:
     """Return the whole report: the counts, and a summary of those that are not 0."""
     subject = "Documents" if kind == "labelled" else f"{kind.capitalize()} documents"
     sentences = [f"{subject}: {changes}."]
@@ -432,6 +412,6 @@ def _report_no_change(earlier_report: dict[str, Any], options: Options) -> Inges
     """Return the report of ingesting the same files again, and see that `rejects` exists."""
     if options.rejects is not None:
         write_rejects(BadRows(), Path(options.rejects))
-    no_changes = Changes()
+    no_changes = ChangeCounts()
     counts = earlier_report | no_changes._asdict() | {"categories": 0, "unfiled": 0}
     return _with_summary(counts, no_changes, options.kind)

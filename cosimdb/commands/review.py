@@ -97,7 +97,7 @@ class _History(NamedTuple):
         )
 
 
-class Desk:
+class ReviewService:
     """Reviews a store's documents. Threads may share it.
 
     It never takes the writer's lock, so it works all through a retrain.

@@ -6,18 +6,19 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cosimdb.commands.access import Access
-from cosimdb.commands.ingest import TaxonomySources, log_lines
+from cosimdb.commands.ingest import log_lines
 from cosimdb.commands.inspection import read_records
 from cosimdb.errors import CosimError
 from cosimdb.readers.layout import CROSSWALK, TAXONOMY
 from cosimdb.readers.reading import Reading
 from cosimdb.readers.remembered import given_layout, recall_for_taxonomy
 from cosimdb.readers.taxonomies.crosswalks import read_crosswalk
+from cosimdb.readers.taxonomies.reader import TaxonomySources
 from cosimdb.records import Category
 from cosimdb.reports import ReviseReport
 from cosimdb.store import decisions
-from cosimdb.store.editing import Unfiled, write_unfiled
 from cosimdb.store.generations import Generation
+from cosimdb.store.tables import Unfiled, write_unfiled
 from cosimdb.store.taxonomy_edit import Refiled, TaxonomyEdit, refile
 from cosimdb.store.transaction import Draft
 from cosimdb.taxonomy import Crosswalk, Moves
@@ -59,7 +60,7 @@ def revise(
         assert transaction.base
         database = draft.database
         manifest = draft.manifest
-        decisions.fold(access.folder.path, database, manifest)
+        decisions.take_in(access.folder.path, database, manifest)
         taxonomy_edit = TaxonomyEdit(database, manifest)
 
         # 2. Choose the moves: the crosswalk's unless they are a repeat, and the deprecations.

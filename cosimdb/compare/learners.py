@@ -15,8 +15,8 @@ from cosimdb.options import ClassifyOptions
 from cosimdb.records import Answer, Inputs
 from cosimdb.settings import Settings
 from cosimdb.store.database import Database
-from cosimdb.store.editing import read_taxonomy
 from cosimdb.store.manifest import Manifest
+from cosimdb.store.tables import read_taxonomy
 from cosimdb.taxonomy import Taxonomy
 from cosimdb.text.terms import Analyser, find_terms
 from cosimdb.text.vocabulary import GrowingVocabulary

@@ -85,7 +85,9 @@ def fit_clusters(
         )
 
     clusters = range(members.height)
-    return workers.spread(fit_cluster, collection.settings, clusters, gather, "Fitting clusters")
+    return workers.map_distributed(
+        fit_cluster, collection.settings, clusters, gather, "Fitting clusters"
+    )
 
 
 def fit_cluster(settings: Settings, data: ClusterData) -> ClusterModel:

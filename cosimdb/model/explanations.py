@@ -17,7 +17,7 @@ from cosimdb.model.levels import Level
 from cosimdb.model.method import Ranking
 from cosimdb.model.model import Model
 from cosimdb.records import (
-    FEATURES,
+    LIBSVM_PREFIX,
     Answer,
     Bridge,
     Explanation,
@@ -191,7 +191,7 @@ def _without_each(text: str, removed: list[str]) -> list[str]:
         opening = ""
         parts = spellings
     else:
-        opening = FEATURES + " "
+        opening = LIBSVM_PREFIX + " "
         amounts = words.amounts.tolist()
         parts = [f"{name}:{amount}" for name, amount in zip(spellings, amounts, strict=True)]
     pairs = list(zip(spellings, parts, strict=True))

@@ -103,7 +103,9 @@ def fit_clusters(
         )
 
     settings = replace(collection.settings, cluster_words=word_limit(collection))
-    return workers.spread(fit_cluster, settings, range(len(clusters)), gather, "Fitting clusters")
+    return workers.map_distributed(
+        fit_cluster, settings, range(len(clusters)), gather, "Fitting clusters"
+    )
 
 
 def fit_cluster(settings: Settings, data: ClusterData) -> tuple[Voters, WordSimilarities]:

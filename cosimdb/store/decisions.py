@@ -13,7 +13,7 @@ from cosimdb.store.journal import Entry, StoredDocument, has_journal, replay, wa
 from cosimdb.store.manifest import Manifest
 
 
-class Folded(NamedTuple):
+class TakenIn(NamedTuple):
     """How many of the entries that were taken in were applied, and how many lapsed."""
 
     applied: int = 0
@@ -35,14 +35,14 @@ def is_waiting(folder: Path, opened: Callable[[], AbstractContextManager[Databas
         return bool(waiting_entries(folder, database))
 
 
-def fold(folder: Path, database: Database, manifest: Manifest) -> Folded:
+def take_in(folder: Path, database: Database, manifest: Manifest) -> TakenIn:
     """Apply the waiting entries to a draft's documents, and add them to its `decision_log`.
 
     The journal is not touched, so the entries go on waiting unless the draft is published.
     """
     entries = waiting_entries(folder, database)
     if not entries:
-        return Folded()
+        return TakenIn()
     before = _read_documents(database, entries)
     after, reasons = replay(database, before, entries)
     _write_changes(database, manifest, before, after)
@@ -53,7 +53,7 @@ def fold(folder: Path, database: Database, manifest: Manifest) -> Folded:
     database.append("decision_log", columns)
     database.run("review/settle_unfiled", after=entries[0].id - 1)
     applied = reasons.count(None)
-    return Folded(applied, lapsed=len(entries) - applied)
+    return TakenIn(applied, lapsed=len(entries) - applied)
 
 
 def waiting_labels(folder: Path, database: Database) -> dict[str, list[str]]:
@@ -65,12 +65,12 @@ def waiting_labels(folder: Path, database: Database) -> dict[str, list[str]]:
     return {id: document.labels for id, document in documents.items()}
 
 
-def follow(database: Database, heir: Callable[[str], str | None]) -> None:
+def rewrite_categories(database: Database, sole_target: Callable[[str], str | None]) -> None:
     """Rewrite the category ids in decisions and suggestions, after a revision of the taxonomy.
 
-    `heir` gives an old id's new one, or None if the category was split or retired.
+    `sole_target` gives an old id's new one, or None if the category was split or retired.
     """
-    new_ids = {old: heir(old) for (old,) in database.rows("review/categories_named")}
+    new_ids = {old: sole_target(old) for (old,) in database.rows("review/categories_named")}
     moves = orjson.dumps({old: new for old, new in new_ids.items() if new != old}).decode()
     database.run("review/move_decisions", moves=moves)
     database.run("review/move_verdicts", moves=moves)

@@ -1,11 +1,6 @@
-"""Read and change what users have stored: the taxonomy, the documents and the tables beside them.
+"""Change the documents of a generation that is not yet published."""
 
-The first part has functions that read or replace a whole table. The second has `Edit`, which works
-out how some incoming documents differ from the stored ones, and stores only that. Whatever writes
-needs the database of a draft, and notes in its manifest what the next retrain must do.
-"""
-
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 import orjson
@@ -14,17 +9,13 @@ import pyarrow as pa
 from cosimdb.errors import InputError
 from cosimdb.records import (
     AUDIT_COLUMNS,
-    Category,
     Document,
-    Retired,
     batches,
-    parse_fields,
     text_id,
 )
 from cosimdb.store.database import Database
-from cosimdb.store.manifest import Manifest
-from cosimdb.store.schema import statement
-from cosimdb.taxonomy import Taxonomy
+from cosimdb.store.manifest import LAST_INPUT, Manifest
+from cosimdb.store.tables import list_column, text_column
 from cosimdb.workers import Progress
 
 # Documents are staged in batches of up to this size. Larger ones need fewer statements, and more
@@ -32,116 +23,14 @@ from cosimdb.workers import Progress
 BATCH_ROWS = 20_000
 BATCH_CHARACTERS = 30_000_000
 
-LAST_INPUT = "last_input"
-"""A key in `Manifest.remembered`: the input that made the latest change. Any change removes it."""
 
 Kind = Literal["labelled", "unlabelled", "gold"]
 
 
-# Whole tables
-
-
-class Unfiled(NamedTuple):
-    """A label that a document lost in a revision. The fields are the columns of `unfiled`."""
-
-    document: str
-    old_category: str
-    options: tuple[str, ...]  # the categories that took the old one's place
-    suggestion: str | None
-
-
-def read_taxonomy(database: Database) -> Taxonomy:
-    return Taxonomy(
-        Category(id, name, tuple(parents), tuple(synonyms), description)
-        for id, name, parents, synonyms, description in database.rows("ingest/read_categories")
-    )
-
-
-def write_taxonomy(database: Database, manifest: Manifest, taxonomy: Taxonomy) -> None:
-    """Replace the categories and their edges, and note that the model is behind them."""
-    categories = sorted(taxonomy)
-    parents = []
-    children = []
-    for category in categories:
-        for parent in category.parents or ():
-            parents.append(parent)
-            children.append(category.id)
-    columns = {
-        "id": _strings([category.id for category in categories]),
-        "name": _strings([category.name for category in categories]),
-        "synonyms": _string_lists([category.synonyms for category in categories]),
-        "description": _strings([category.description for category in categories]),
-    }
-    database.remove("categories")
-    database.remove("edges")
-    database.append("categories", columns)
-    database.append("edges", {"parent": _strings(parents), "child": _strings(children)})
-    database.run("ingest/trace_paths")
-    database.run("ingest/count_filed")
-    manifest.remembered.pop(LAST_INPUT, None)
-    manifest.taxonomy_changed = True
-
-
-def read_retired(database: Database) -> list[Retired]:
-    return [
-        Retired(id, name, tuple(parents), tuple(successors), emptied)
-        for id, name, parents, successors, emptied in database.rows("ingest/read_retired")
-    ]
-
-
-def write_retired(database: Database, retired: Iterable[Retired]) -> None:
-    """Replace the list of categories that have left the taxonomy."""
-    database.remove("retired")
-    categories = sorted(retired)
-    if not categories:
-        return
-    columns = {
-        "id": _strings([category.id for category in categories]),
-        "name": _strings([category.name for category in categories]),
-        "parents": _string_lists([category.parents for category in categories]),
-        "successors": _string_lists([category.successors for category in categories]),
-        "emptied": pa.array([category.emptied for category in categories], pa.bool_()),
-    }
-    database.append("retired", columns)
-
-
-def read_unfiled(database: Database) -> list[Unfiled]:
-    return [Unfiled(*row) for row in database.rows("ingest/read_unfiled")]
-
-
-def write_unfiled(database: Database, unfiled: Sequence[Unfiled]) -> None:
-    """Replace the list of documents that wait for a new category."""
-    database.remove("unfiled")
-    if unfiled:
-        columns = {name: [getattr(row, name) for row in unfiled] for name in Unfiled._fields}
-        database.append("unfiled", columns)
-
-
-def read_ids(database: Database) -> set[str]:
-    """Return the id of every stored document."""
-    return {id for (id,) in database.rows("inspect/all_ids")}
-
-
-def read_part(
-    database: Database, part: str, decided: Mapping[str, Sequence[str]]
-) -> Iterator[Document]:
-    """Yield one part of an export: "documents" (labelled), "unfiled", "unlabelled" or "gold".
-
-    `decided` has the labels, by document id, that waiting decisions put in place of stored ones.
-    """
-    parameters = {"part": part, "ids": list(decided), "labels": list(decided.values())}
-    result = database.stream(statement("inspect/export_documents"), parameters)
-    for id, text, labels, metadata, fields in result.rows:
-        yield Document(id, text, tuple(labels), parse_fields(metadata), fields=parse_fields(fields))
-
-
-# Edits of documents
-
-
-class Changes(NamedTuple):
+class ChangeCounts(NamedTuple):
     """How many documents an edit changes in each way.
 
-    >>> print(Changes(added=1200, fields_changed=3, made_gold=1))
+    >>> print(ChangeCounts(added=1200, fields_changed=3, made_gold=1))
     1,200 added, 3 with changed fields, 1 made gold
     """
 
@@ -225,7 +114,7 @@ class Edit:
         sync: bool = False,
         uphold: bool = False,
         spared: Collection[str] = (),
-    ) -> Changes:
+    ) -> ChangeCounts:
         """Work out what the staged documents and the `deleted` ids change, and return the counts.
 
         With `sync`, every document of this kind that is neither staged nor `spared` is deleted.
@@ -238,7 +127,7 @@ class Edit:
             self.upheld = database.run("review/uphold_decisions")
         database.run(
             "ingest/find_changes",
-            doomed=pa.table({"id": _strings(deleted)}),
+            deleted_ids=pa.table({"id": text_column(deleted)}),
             sync=sync,
             kind=self.kind,
             with_fields=pa.table({"source": pa.array(self._sources_with_fields, pa.int32())}),
@@ -246,11 +135,11 @@ class Edit:
         if sync and uphold:
             database.run("review/spare_decided")
         if sync and spared:
-            bad_rows = pa.table({"id": _strings(list(spared))})
+            bad_rows = pa.table({"id": text_column(list(spared))})
             self.spared = database.run("ingest/spare_bad_rows", bad_rows=bad_rows)
-        return Changes(**dict(database.rows("ingest/count_changes")))
+        return ChangeCounts(**dict(database.rows("ingest/count_changes")))
 
-    def apply(self, changes: Changes) -> None:
+    def apply(self, changes: ChangeCounts) -> None:
         """Store the changes that `compare` found, and note them in the manifest."""
         if not changes.total:
             return
@@ -301,11 +190,11 @@ def _incoming(batch: list[Document], source: int) -> pa.Table:
     """Return documents as rows of the table `incoming`. One without an id gets a hash for it."""
     ids = [document.id or text_id(document.text, document.fields) for document in batch]
     columns = {
-        "id": _strings(ids),
-        "text": _strings([document.text for document in batch]),
-        "labels": _string_lists([document.labels for document in batch]),
-        "fields": _strings([_json(document.fields) for document in batch]),
-        "metadata": _strings([_json(document.metadata) for document in batch]),
+        "id": text_column(ids),
+        "text": text_column([document.text for document in batch]),
+        "labels": list_column([document.labels for document in batch]),
+        "fields": text_column([_json(document.fields) for document in batch]),
+        "metadata": text_column([_json(document.metadata) for document in batch]),
         "source": pa.repeat(source, len(batch)),
         "line": pa.array([document.line for document in batch], pa.int32()),
         "hashed": pa.array([not document.id for document in batch]),
@@ -319,11 +208,3 @@ def _json(values: Mapping[str, Any]) -> str | None:
         return None
     kept = {key: value for key, value in values.items() if key not in AUDIT_COLUMNS}
     return orjson.dumps(kept, option=orjson.OPT_SORT_KEYS).decode() if kept else None
-
-
-def _strings(values: Sequence[str | None]) -> pa.Array:
-    return pa.array(values, pa.string())
-
-
-def _string_lists(values: Sequence[Any]) -> pa.Array:
-    return pa.array(values, pa.list_(pa.string()))

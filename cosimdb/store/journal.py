@@ -182,7 +182,7 @@ def has_journal(folder: Path) -> bool:
 
 def last_taken_in(database: Database) -> int:
     """Return the number of the last entry that a generation has taken in, or 0."""
-    return database.rows("review/last_folded")[0][0]
+    return database.rows("review/last_taken_in")[0][0]
 
 
 def waiting_entries(folder: Path, database: Database) -> list[Entry]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from cosimdb.store.editing import LAST_INPUT
+from cosimdb.store.manifest import LAST_INPUT
 
 FEWEST_BYTES = 5_000_000
 """A smaller input gets no checksum, since it is read in about the time that it takes to start."""

@@ -12,6 +12,8 @@ from cosimdb.store.undo import Step
 FORMAT = 3
 """What this code writes. A release that adds a setting or a key must raise it, so that older
 releases refuse the store and do not answer without them."""
+LAST_INPUT = "last_input"
+"""A key in `Manifest.remembered`: the input that made the latest change. Any change removes it."""
 
 
 class DamagedError(CosimError):

@@ -14,7 +14,7 @@ from cosimdb.errors import InputError
 from cosimdb.readers.cells import shown
 
 if TYPE_CHECKING:  # `status` shows MAX_CHANGE, and should not wait for Arrow
-    from cosimdb.store.editing import Changes, Edit
+    from cosimdb.store.editing import ChangeCounts, Edit
 
 MAX_CHANGE = 0.05
 """The share of the stored documents that may lose something on a normal night."""
@@ -34,7 +34,7 @@ CLOSE_SPELLING = 0.8
 """Two texts that share this much of their characters, in order, are one text corrected."""
 
 
-def check(edit: Edit, changes: Changes, bad_rows_without_id: int, max_change: float) -> None:
+def check(edit: Edit, changes: ChangeCounts, bad_rows_without_id: int, max_change: float) -> None:
     """Raise if the edit looks like a mistake. Call this between its `compare` and its `apply`.
 
     The checks that name the cause most exactly come first.

@@ -15,9 +15,9 @@ from cosimdb.readers.cells import listed, shown
 from cosimdb.records import Category, Document, Retired
 from cosimdb.store import decisions
 from cosimdb.store.database import Database
-from cosimdb.store.editing import (
-    Edit,
-    Kind,
+from cosimdb.store.editing import Edit, Kind
+from cosimdb.store.manifest import Manifest
+from cosimdb.store.tables import (
     Unfiled,
     read_retired,
     read_taxonomy,
@@ -25,7 +25,6 @@ from cosimdb.store.editing import (
     write_retired,
     write_taxonomy,
 )
-from cosimdb.store.manifest import Manifest
 from cosimdb.store.transaction import Draft
 from cosimdb.taxonomy import Crosswalk, Taxonomy
 
@@ -216,7 +215,7 @@ def refile(draft: Draft, crosswalk: Crosswalk) -> Refiled:
     waiting = [_with_new_ids(unfiled, crosswalk) for unfiled in read_unfiled(draft.database)]
     labelled = _relabel(draft, crosswalk, "labelled", "ingest/documents_in")
     gold = _relabel(draft, crosswalk, "gold", "ingest/gold_in")
-    decisions.follow(draft.database, crosswalk.sole_target)
+    decisions.rewrite_categories(draft.database, crosswalk.sole_target)
 
     moved = 0
     lost = {}

@@ -21,7 +21,7 @@ import numpy as np
 
 from cosimdb.kernels.jit import inline, kernel
 from cosimdb.kernels.ragged import starts_of
-from cosimdb.records import FEATURES
+from cosimdb.records import LIBSVM_PREFIX
 from cosimdb.text.normalisation import normalise
 
 FNV_OFFSET = np.uint64(0xCBF29CE484222325)
@@ -90,13 +90,13 @@ def split(texts: Sequence[str]) -> Words:
     if joined.isascii():
         # Normalising ASCII changes no text's length, so it can be done for all at once.
         joined = normalise(joined)
-        if FEATURES not in joined:
+        if LIBSVM_PREFIX not in joined:
             return _split_joined(joined, texts, prose)
 
     normalised = [normalise(text) for text in texts]
     feature_values = {}
     for number, text in enumerate(normalised):
-        if text.startswith(FEATURES) and _FEATURE_LIST.fullmatch(text, len(FEATURES)):
+        if text.startswith(LIBSVM_PREFIX) and _FEATURE_LIST.fullmatch(text, len(LIBSVM_PREFIX)):
             normalised[number], feature_values[number] = _parse_features(text)
             prose[number] = False
     words = _split_joined("".join(normalised), normalised, prose)
@@ -108,7 +108,7 @@ def split(texts: Sequence[str]) -> Words:
 
 def _parse_features(text: str) -> tuple[str, np.ndarray]:
     """Return the numbers of a list's features, as a text, and their values."""
-    parts = text.removeprefix(FEATURES).replace(":", " ").split()
+    parts = text.removeprefix(LIBSVM_PREFIX).replace(":", " ").split()
     numbers = " ".join(parts[::2])
     values = np.array(parts[1::2], np.float64).clip(0, _LARGEST_AMOUNT)
     return numbers, values

@@ -19,7 +19,7 @@ from cosimdb.signals.combined import Signals
 from cosimdb.signals.signal import ChangeSet, Signal
 from cosimdb.signals.words import WordSignal
 from cosimdb.store.database import Database
-from cosimdb.store.editing import read_retired, read_taxonomy
+from cosimdb.store.tables import read_retired, read_taxonomy
 from cosimdb.training.memory import check_memory
 from cosimdb.training.plan import Plan
 from cosimdb.workers import Workers

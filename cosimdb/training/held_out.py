@@ -130,8 +130,8 @@ def _inherit_roles(collection: Collection, before: Documents, changes: ChangeSet
     rows = changes.labelled_rows
     for role in (Role.HARD_CASE, Role.HELD_OUT, Role.HELD_OUT_COPY):
         departed = changes.departed_rows[before.roles[changes.departed_rows] == role]
-        heirs = rows[np.isin(documents.id_hashes[rows], before.id_hashes[departed])]
-        documents = documents.with_role(heirs, role)
+        new_versions = rows[np.isin(documents.id_hashes[rows], before.id_hashes[departed])]
+        documents = documents.with_role(new_versions, role)
     return collection.with_documents(documents)
 
 

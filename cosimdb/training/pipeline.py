@@ -44,7 +44,7 @@ def retrain(transaction: Transaction, settings: Settings, options: Options) -> R
         database = draft.database
 
         # 1. Read the changes, with the decisions that reviewers have made since the last write.
-        folded = decisions.fold(transaction.store_path, database, draft.manifest)
+        taken_in = decisions.take_in(transaction.store_path, database, draft.manifest)
         old, segments = load_for_training(transaction.base, may_be_damaged=options.full)
         plan = make_plan(database, draft.manifest, old, settings, options.full)
         changes = read_changes(database, plan)
@@ -71,7 +71,7 @@ def retrain(transaction: Transaction, settings: Settings, options: Options) -> R
             collection, plan, changes, word_scores, options.tolerance
         )
         collection = replace(collection, clusters=clusters)
-        report = publishing.describe(plan, changes, clusters, reasons, test, folded)
+        report = publishing.describe(plan, changes, clusters, reasons, test, taken_in)
         if options.dry_run:
             return report
 
@@ -91,7 +91,7 @@ def retrain(transaction: Transaction, settings: Settings, options: Options) -> R
             try:
                 gate.check_model(old, model, gold, succession, database, workers)
             except gate.WorseModelError:
-                if settings.alike(old.collection.settings):
+                if settings.gives_same_answers(old.collection.settings):
                     raise
                 # New settings may be worse, if the user wants them. The changes must pass alone.
                 if draft.manifest.behind:

@@ -44,7 +44,11 @@ def make_plan(
         is_due = drift.changes_since_refresh >= REFRESH_SHARE * (
             contents.labelled - ALWAYS_REFRESHED
         )
-        refresh = is_due or manifest.taxonomy_changed or not settings.alike(old.collection.settings)
+        refresh = (
+            is_due
+            or manifest.taxonomy_changed
+            or not settings.gives_same_answers(old.collection.settings)
+        )
     else:
         drift = Drift.at_full_build(contents)
         refresh = True

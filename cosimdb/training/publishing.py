@@ -15,7 +15,7 @@ from cosimdb.saving import save_model
 from cosimdb.settings import Settings
 from cosimdb.signals.signal import ChangeSet
 from cosimdb.store.database import Database
-from cosimdb.store.decisions import Folded
+from cosimdb.store.decisions import TakenIn
 from cosimdb.store.segments import Reader
 from cosimdb.store.transaction import Draft
 from cosimdb.store.undo import RETRAINS_KEPT
@@ -35,7 +35,7 @@ def describe(
     clusters: Clusters,
     reasons: Reasons,
     test: PrequentialTest,
-    folded: Folded,
+    taken_in: TakenIn,
 ) -> RetrainReport:
     """Return the report of a retrain, as far as it is known before any cluster is fitted."""
     waiting = int(np.count_nonzero(clusters.waiting))
@@ -45,7 +45,7 @@ def describe(
         retrained=list(reasons),
         reasons={str(cluster): reason for cluster, reason in reasons.items()},
         full=bool(plan.why_full),
-        summary=f"{summary} {folded}".strip(),
+        summary=f"{summary} {taken_in}".strip(),
         waiting=waiting,
         seconds=0,
     )
@@ -80,7 +80,7 @@ def save(
     # After a text was removed, the model and the database are written afresh without its remains.
     draft.compact = manifest.text_removed
     since = None if plan.why_full or manifest.text_removed else old_segments
-    with workers.beside(partial(save_model, model, draft.generation, since)):
+    with workers.in_background(partial(save_model, model, draft.generation, since)):
         database.remove("superseded")
         _write_settings(database, plan.settings)
         _write_clusters(database, collection)

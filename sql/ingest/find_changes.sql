@@ -24,7 +24,7 @@ SELECT
         WHEN old_kind IS NULL THEN 'added'
         WHEN absent
             THEN if(
-                ($sync AND old_kind = $kind) OR id IN (SELECT doomed.id FROM doomed),
+                ($sync AND old_kind = $kind) OR id IN (SELECT deleted_ids.id FROM deleted_ids),
                 'deleted', NULL
             )
         WHEN old_kind = 'gold' AND $kind != 'gold' THEN NULL

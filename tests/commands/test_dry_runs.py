@@ -87,9 +87,9 @@ def test_a_dry_run_that_loses_its_generation_does_not_report_damage(store, monke
     def overtaken(*_):
         monkeypatch.undo()
         cosimdb.open(store.path, threads=1).retrain()
-        return decisions.Folded()
+        return decisions.TakenIn()
 
     store.delete("kayak-0-0")
-    monkeypatch.setattr(decisions, "fold", overtaken)
+    monkeypatch.setattr(decisions, "take_in", overtaken)
     with pytest.raises(StoreBusyError, match="during the dry run"):
         store.retrain(dry_run=True)

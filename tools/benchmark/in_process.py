@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 import cosimdb
-from cosimdb.records import FEATURES
+from cosimdb.records import LIBSVM_PREFIX
 from tools.corpora import holds_features
 from tools.peers import TOP
 from tools.peers.job import Job
@@ -48,7 +48,7 @@ def main(job: Job) -> None:
     warm_up(job)
     job.record(train_inside=seconds(train, job), classify_inside=seconds(classify, job))
     store = cosimdb.open(job.model, threads=job.threads)
-    prefix = f"{FEATURES} " if holds_features(job.corpus.test) else ""
+    prefix = f"{LIBSVM_PREFIX} " if holds_features(job.corpus.test) else ""
     latency = latency_ms(lambda text: store.classify_text(prefix + text), job.corpus.test)
     job.record(latency_ms=latency)
 

@@ -11,7 +11,7 @@ from cosimdb.readers.detection.checks import LabelCheck
 from cosimdb.readers.files.streams import Stream
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.row_ids import bad_row
-from cosimdb.records import FEATURES, Document
+from cosimdb.records import LIBSVM_PREFIX, Document
 
 TextAndLabels = tuple[str, tuple[str, ...]]
 
@@ -111,7 +111,7 @@ def _parse_libsvm(line: str) -> TextAndLabels:
             f"{shown(wrong)} is not a feature's number and a value from 0 up, such as 12:0.5."
         )
     labels, _, _ = start[0].partition("qid:")
-    return FEATURES + pairs, tuple(labels.replace(",", " ").split())
+    return LIBSVM_PREFIX + pairs, tuple(labels.replace(",", " ").split())
 
 
 def _parse_lshtc(line: str) -> TextAndLabels:

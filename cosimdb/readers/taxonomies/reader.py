@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from cosimdb.errors import InputError
 from cosimdb.readers.bad_rows import RowError
@@ -25,7 +25,28 @@ from cosimdb.readers.taxonomies.lines import line_categories
 from cosimdb.readers.taxonomies.skos import skos_categories
 from cosimdb.readers.taxonomies.tables import table_categories
 from cosimdb.readers.taxonomies.trees import FROM_EXPORT, record_categories
-from cosimdb.records import FEATURES, Category
+from cosimdb.records import LIBSVM_PREFIX, Category
+
+
+class TaxonomySources(NamedTuple):
+    """What the user gave as `hierarchy` and as `names`. Either may be None."""
+
+    hierarchy: Any = None
+    names: Any = None
+
+    @property
+    def given(self) -> list[Any]:
+        return [source for source in self if source is not None]
+
+    def read(self, layout: Layout, readings: list[Reading]) -> list[Category]:
+        """Return the categories of both, and add to `readings` how each source was read."""
+        categories = []
+        for reader, source in ((read_hierarchy, self.hierarchy), (read_names, self.names)):
+            if source is not None:
+                reading = Reading()
+                readings.append(reading)
+                categories += reader(source, layout, reading)
+        return categories
 
 
 def read_hierarchy(source: Any, layout: Layout, reading: Reading | None = None) -> list[Category]:
@@ -136,5 +157,7 @@ def _feature_descriptions(stream: Stream, kind: str) -> list[Category]:
         if isinstance(row, RowError):
             raise row
         for id in map(str, row.labels):
-            descriptions[id] = descriptions.get(id, FEATURES) + row.text.removeprefix(FEATURES)
+            descriptions[id] = descriptions.get(id, LIBSVM_PREFIX) + row.text.removeprefix(
+                LIBSVM_PREFIX
+            )
     return [Category(id, description=description) for id, description in descriptions.items()]

@@ -88,7 +88,9 @@ class Cache:
         missing = np.flatnonzero(is_missing)
         if len(missing):
             jobs = np.array_split(missing, ceil(len(missing) / TEXTS_IN_A_JOB))
-            results = self.workers.spread(encode_texts, self.network, jobs, texts_of, "Encoding")
+            results = self.workers.map_distributed(
+                encode_texts, self.network, jobs, texts_of, "Encoding"
+            )
             for job, result in zip(jobs, results, strict=True):
                 values[job] = result
 

@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from cosimdb.errors import CosimError, needs_extra
-from cosimdb.records import FEATURES
+from cosimdb.records import LIBSVM_PREFIX
 from cosimdb.signals.encoder.modules import Module, pool
 from cosimdb.store.segments import Reader, Writer
 
@@ -286,7 +286,7 @@ def normalise_text(text: str) -> str:
     >>> normalise_text("  HEAD  OF IT "), normalise_text("Head of IT")
     ('head of it', 'Head of IT')
     """
-    if text.startswith(FEATURES):
+    if text.startswith(LIBSVM_PREFIX):
         return ""
     start = text.lstrip()[:MOST_CHARACTERS]
     words = _SURROGATES.sub(" ", start).split()  # a lone surrogate has no UTF-8 form
