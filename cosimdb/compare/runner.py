@@ -1,7 +1,7 @@
 """Time one contender in a process of its own, so that the peak memory is its alone.
 
-`run_in_subprocess` starts this module as a program, which reads its job from stdin and writes its result
-to stdout, both as JSON.
+`run_in_subprocess` starts this module as a program, which reads its job from stdin and writes its
+result to stdout, both as JSON.
 """
 
 import os

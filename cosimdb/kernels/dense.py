@@ -89,8 +89,8 @@ def compare(
 ) -> np.ndarray:
     """Return the highest cosine and the total pull of each shortlisted category's vectors.
 
-    The result is 2 × documents × `length`, and is 0 where a category has no vectors. `table` has
-    a row for each category. `is_left_out` marks by number the vectors that do not count, or is empty.
+    The result is 2 × documents × `length`, and is 0 where a category has no vectors. `table` has a
+    row for each category. `is_left_out` marks by number the vectors that do not count, or is empty.
     """
     found = np.zeros((2, len(documents.values), length), np.float32)
     _compare(documents, pairs, table, is_left_out, found[0], found[1])
