@@ -18,6 +18,12 @@ Loading without setting up the compiler
     Skipping that saves 0.2 s a command, of the 0.8 s that `classify --text` would take. It needs
     `_nrt_python.c_helpers` and llvmlite's `add_symbol`.
 
+Loading only the machine code
+    numba also parses each kernel's bitcode, and rebuilds the Python objects of every function that
+    it calls, though a kernel that is only run needs neither. Skipping that saves 0.12 s of the
+    0.64 s that classifying a small file would take, and as much in a retrain. It needs the
+    subclass of `JITCodeLibrary` below, and the code generator's `unserialize_library`.
+
 No reference counting in `inline` functions
     The option `_nrt=False` saves about a fifth of a large retrain: 21 s against 26 s on 267,000
     titles.
@@ -29,13 +35,14 @@ import pickle
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numba
 from llvmlite import binding
 from numba.core import caching, serialize
+from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import CompileResult
 from numba.core.registry import cpu_target
 from numba.core.runtime import _nrt_python  # type: ignore[attr-defined]
@@ -89,8 +96,7 @@ class KernelCache(caching.NullCache):
         if file := find(signature):
             _register_runtime()
             with suppress(OSError, EOFError, pickle.UnpicklingError):
-                parts = pickle.loads(file.read_bytes())
-                return CompileResult._rebuild(target_context, *parts)
+                return _rebuild(target_context, pickle.loads(file.read_bytes()))
         folders.announce_compiling()
         _share_compiling(signature)
         return None
@@ -102,8 +108,43 @@ class KernelCache(caching.NullCache):
         if not folder or cres.library.has_dynamic_globals:
             return
         file = folder / _file_name(signatures.spell(self.function, sig))
+        *parts, _callees_objects = cres._reduce()
         with suppress(OSError):
-            _write_atomically(file, serialize.dumps(cres._reduce()))
+            _write_atomically(file, serialize.dumps(parts))
+
+
+class _LazyLibrary(JITCodeLibrary):
+    """Machine code, whose bitcode is parsed only if a kernel that calls it has to be compiled."""
+
+    def __init__(self, codegen: Any, saved: Any) -> None:
+        name, _, (machine_code, bitcode) = saved
+        super().__init__(codegen, name)
+        self._bitcode = bitcode
+        self.enable_object_caching()
+        self._set_compiled_object(machine_code)
+        self._finalize_final_module()
+
+    def _get_module_for_linking(self) -> Any:
+        if self._shared_module is None:
+            self._shared_module = binding.parse_bitcode(self._bitcode)
+        return self._shared_module
+
+    def get_pointer_to_function(self, name: str) -> int:
+        # numba would first look for the name among those that the bitcode defines.
+        return self._codegen._engine.get_function_address(name)
+
+
+def _rebuild(context: Any, parts: list[Any]) -> CompileResult:
+    """Turn what `save_overload` kept into a compiled kernel, with a `_LazyLibrary`.
+
+    The caller holds numba's compiler lock, so no other user of numba sees the borrowed method.
+    """
+    codegen = context.codegen()
+    codegen.unserialize_library = partial(_LazyLibrary, codegen)
+    try:
+        return CompileResult._rebuild(context, *parts, ())  # and no objects of callees
+    finally:
+        del codegen.unserialize_library
 
 
 def _share_compiling(signature: str) -> None:
