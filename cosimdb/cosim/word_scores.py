@@ -18,6 +18,8 @@ from cosimdb.settings import Settings
 if TYPE_CHECKING:
     from cosimdb.store.database import Database
 
+BATCH_DOCUMENTS = 2048
+"""DuckDB gives each batch of a table to one thread, so a table in one piece would get only one."""
 _NO_ADJUSTMENTS = Csr.empty(0, np.int32)
 
 
@@ -60,20 +62,30 @@ class WordScores:
     def remove_words(self, terms: np.ndarray) -> None:
         self.database.remove("words", term=terms)
 
-    def add_documents(self, keys: np.ndarray, labels: Lists, words: Lists) -> None:
-        """Store each document's labels and distinct words. `count` must follow."""
-        columns = {"key": keys, "categories": _list_column(labels), "terms": _list_column(words)}
+    def count(
+        self, keys: np.ndarray, labels: Lists, words: Lists, departed_keys: np.ndarray
+    ) -> None:
+        """Count in some new documents, with their labels and distinct words, and count others out.
+
+        This updates how many documents have each word, in each category and in the whole store.
+        """
+        import pyarrow as pa  # classifying imports this module, and does not wait for Arrow
+
+        columns = {
+            "key": keys,
+            "categories": pa.LargeListArray.from_arrays(labels.starts, labels.items),
+            "terms": pa.LargeListArray.from_arrays(words.starts, words.items),
+        }
+        table = pa.table(columns)
+        arrived = pa.Table.from_batches(table.to_batches(BATCH_DOCUMENTS), table.schema)
+        departed = {"key": departed_keys}
+        self.database.run("scores/count_words", arrived=arrived, departed=departed)
+        self.database.run("scores/count_holders", arrived=arrived, departed=departed)
         self.database.append("document_words", columns)
 
     def remove_documents(self, keys: np.ndarray) -> None:
         """Forget some documents' words, once they have been taken out of the counts."""
         self.database.remove("document_words", key=keys)
-
-    def count(self, arrived_keys: np.ndarray, departed_keys: np.ndarray) -> None:
-        """Update how many documents have each word, in each category and in the whole store."""
-        changed = _signed_keys(arrived_keys, departed_keys)
-        self.database.run("scores/count_words", changed=changed)
-        self.database.run("scores/count_holders", changed=changed)
 
     def count_below(self, arrived_keys: np.ndarray, departed_keys: np.ndarray) -> None:
         """Update how many documents lie in or below each category."""
@@ -179,12 +191,6 @@ def numbering(ids: list[str]) -> Any:
 
     numbers = np.arange(len(ids), dtype=np.int32)
     return pa.table({"id": pa.array(ids, pa.string()), "number": numbers})
-
-
-def _list_column(lists: Lists) -> Any:
-    import pyarrow as pa
-
-    return pa.LargeListArray.from_arrays(lists.starts, lists.items)
 
 
 def _signed_keys(arrived: np.ndarray, departed: np.ndarray) -> dict[str, np.ndarray]:

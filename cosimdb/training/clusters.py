@@ -40,12 +40,10 @@ def update_word_scores(
 
     if len(new_words):
         scores.add_words(new_words, collection.lexicon.spell(new_words))
-    if len(arrived_keys):
+    if len(arrived_keys) or len(departed_keys):
         labelled = np.flatnonzero(changes.labels.lengths)
         words = _words_of_arrivals(collection).take(labelled)
-        scores.add_documents(arrived_keys, changes.labels.take(labelled), words)
-    if len(arrived_keys) or len(departed_keys):
-        scores.count(arrived_keys, departed_keys)
+        scores.count(arrived_keys, changes.labels.take(labelled), words, departed_keys)
     if plan.taxonomy_changed:
         scores.reset_taxonomy()
         scores.count_below(documents.keys[documents.is_labelled], departed_keys[:0])

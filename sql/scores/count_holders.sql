@@ -3,9 +3,11 @@ UPDATE words SET documents = words.documents + change.documents
 FROM (
     SELECT term, sum(sign) AS documents
     FROM (
-        SELECT changed.sign, unnest(document_words.terms) AS term
+        SELECT 1 AS sign, unnest(arrived.terms) AS term FROM arrived
+        UNION ALL
+        SELECT -1 AS sign, unnest(document_words.terms) AS term
         FROM document_words
-        INNER JOIN changed ON document_words.key = changed.key
+        INNER JOIN departed ON document_words.key = departed.key
     )
     GROUP BY term
 ) AS change

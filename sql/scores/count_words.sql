@@ -1,14 +1,18 @@
--- Add the documents that came (sign 1) to the counts, and take away those that went (sign -1).
+-- Add the documents that arrived to the counts, and take away those that departed.
 MERGE INTO word_counts
 USING (
+    WITH changed AS (
+        SELECT 1 AS sign, arrived.categories, arrived.terms FROM arrived
+        UNION ALL
+        SELECT -1 AS sign, document_words.categories, document_words.terms
+        FROM document_words
+        INNER JOIN departed ON document_words.key = departed.key
+    )
+
     SELECT number, term, sum(sign)::INTEGER AS documents
     FROM (
         SELECT number, sign, unnest(terms) AS term
-        FROM (
-            SELECT document_words.terms, changed.sign, unnest(document_words.categories) AS number
-            FROM document_words
-            INNER JOIN changed ON document_words.key = changed.key
-        )
+        FROM (SELECT terms, sign, unnest(categories) AS number FROM changed)
     )
     GROUP BY number, term
     ORDER BY number, term

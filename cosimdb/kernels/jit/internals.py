@@ -142,7 +142,7 @@ def _rebuild(context: Any, parts: list[Any]) -> CompileResult:
     codegen = context.codegen()
     codegen.unserialize_library = partial(_LazyLibrary, codegen)
     try:
-        return CompileResult._rebuild(context, *parts, ())  # and no objects of callees
+        return CompileResult._rebuild(context, *[*parts, ()])  # with no objects of callees
     finally:
         del codegen.unserialize_library
 
