@@ -99,9 +99,11 @@ class Strata(NamedTuple):
         Where chance set the sizes, it is true that a category of one document seldom gets
         another, and a ranker should learn that. So small categories are then not evened out.
         """
-        groups = np.bincount(self.sizes, minlength=2)  # by the size of their stratum
-        strata = np.append(groups / np.maximum(np.arange(len(groups)), 1), 0)
-        strata[0] = np.inf
-        stands_out = strata[1:-1] > QUOTA_RATIO * np.minimum(strata[:-2], strata[2:])
-        is_common = groups[1:] > QUOTA_SHARE * len(self.sizes)
-        return bool(np.any((stands_out & is_common)[: below - 1]))
+        groups_by_size = np.bincount(self.sizes, minlength=2)
+        sizes = np.arange(1, len(groups_by_size))
+        # No category has the size 0, so that says nothing. None has the size after the largest.
+        categories_by_size = np.concatenate([[np.inf], groups_by_size[1:] / sizes, [0]])
+        rarer_neighbour = np.minimum(categories_by_size[sizes - 1], categories_by_size[sizes + 1])
+        stands_out = categories_by_size[sizes] > QUOTA_RATIO * rarer_neighbour
+        is_common = groups_by_size[sizes] > QUOTA_SHARE * len(self.sizes)
+        return bool(np.any(stands_out & is_common & (sizes < below)))

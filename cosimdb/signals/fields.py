@@ -161,6 +161,7 @@ class FieldSignal(Signal):
         )
 
     def without(self, documents: Csr, labels: Lists) -> Self:
+        """The associations stay. Each is one number for the whole store, as an idf is."""
         counts = counting.updated(self.counts, Update(documents, labels, -1))
         return replace(self, counts=counts, labelled=self.labelled - _labelled(labels))
 

@@ -72,7 +72,7 @@ _NO_WORDS = WordSignal(Lexicon(Analyser()), postings=0)
 
 @dataclass(frozen=True)
 class PseudoLabelSignal(Signal):
-    name: ClassVar[str] = "cosimilarity"
+    name: ClassVar[str] = "cosimilarity"  # as users know it, in the setting `without`
 
     iterations: int  # of χ-Sim
     similar: WordSimilarities = NO_SIMILARITIES

@@ -34,7 +34,8 @@ ANALYSERS = {
     "pieces": Analyser(pairs=ALL_WORDS, pieces=True),
 }
 PRIOR = {"cosine": 17.0, "name_cosine": 0.7, "precision": 5.5, "siblings": 1.8}
-"""The log-odds for each unit of a feature, before the ranker has learnt any. Others start at 0."""
+"""The log-odds for each unit of a feature, before the ranker has learnt any. Others start at 0.
+`kernels/evidence.py` defines the features. This "precision" is P(category | term)."""
 FAMILIAR_SHARE = 0.25
 """A text with no known word is answered if known pieces have this share of its squared weight.
 A lower share answers more misspelt texts, and more nonsense."""

@@ -47,15 +47,15 @@ def rows_to_guess(documents: Documents, changes: ChangeSet, refresh: bool) -> np
     That is all of them if a category changed. Otherwise it is the arrivals and the pool, unless
     this is no `refresh` and no unlabelled document came or went.
     """
-    waiting = documents.rows(Role.UNLABELLED)
+    unlabelled = documents.rows(Role.UNLABELLED)
     if len(changes.redefined):
-        return waiting
-    arrived = np.intersect1d(waiting, changes.rows)
+        return unlabelled
+    arrived = np.intersect1d(unlabelled, changes.rows)
     unlabelled_departed = np.any(changes.departed_labels.lengths == 0)
     if not refresh and not len(arrived) and not unlabelled_departed:
         return arrived
     # The arrivals may have pushed as many others out of the pool.
-    pool = waiting[np.argsort(documents.id_hashes[waiting])[: POOL + len(arrived)]]
+    pool = unlabelled[np.argsort(documents.id_hashes[unlabelled])[: POOL + len(arrived)]]
     return np.union1d(pool, arrived)
 
 
@@ -81,7 +81,7 @@ def guess(model: Model, rows: np.ndarray, workers: Workers) -> Guesses:
     )
 
 
-def picked_by_queue(waiting: np.ndarray, labelled: np.ndarray) -> np.ndarray:
+def picked_by_queue(unlabelled: np.ndarray, labelled: np.ndarray) -> np.ndarray:
     """Return which of the documents that got labels were picked by the queue for being hard.
 
     Both arrays hold id hashes. Labels that follow the queue take nearly all the lowest hashes,
@@ -93,14 +93,14 @@ def picked_by_queue(waiting: np.ndarray, labelled: np.ndarray) -> np.ndarray:
     >>> picked_by_queue(np.arange(100), np.array([9, 21, 30, 40, 77])).tolist()
     [False, False, False, False, False]
     """
-    waiting = np.sort(waiting)
-    is_labelled = np.isin(waiting, labelled)
-    share = is_labelled.mean() if len(waiting) else 0
+    unlabelled = np.sort(unlabelled)
+    is_labelled = np.isin(unlabelled, labelled)
+    share = is_labelled.mean() if len(unlabelled) else 0
     if 0 < share < SHARE_LABELLED:
         ratios = np.where(is_labelled, SHARE_LABELLED / share, (1 - SHARE_LABELLED) / (1 - share))
         log_odds = np.cumsum(np.log(ratios))
         if log_odds.max() > FOLLOWED_LOG_ODDS:
-            return labelled > waiting[log_odds.argmax()]
+            return labelled > unlabelled[log_odds.argmax()]
     return np.zeros(len(labelled), bool)
 
 

@@ -9,11 +9,11 @@ from cosimdb.settings import Settings
 from cosimdb.store.database import Database
 from cosimdb.store.manifest import Manifest
 
-# A night refreshes once the changes since the last refresh reach this share of the labelled
-# documents beyond the first so many. Sooner keeps the parents' selected words more current, and
-# makes more nights slow.
+# A night is a *refresh*, and selects every category's words again, once
+#     changes since the last refresh ≥ REFRESH_SHARE × (labelled documents − SMALL_STORE_DOCUMENTS)
+# So a small store's always is. Sooner keeps the parents' words more current, and more nights slow.
 REFRESH_SHARE = 0.03
-ALWAYS_REFRESHED = 20_000
+SMALL_STORE_DOCUMENTS = 20_000
 
 
 class Plan(NamedTuple):
@@ -38,11 +38,15 @@ def make_plan(
 ) -> Plan:
     (counts,) = database.rows("learn/count_contents", key=manifest.learnt_key)
     contents = Contents(*counts)
-    why_full = _reason_for_full_build(old, settings, contents, full)
+    why_full: str | None
+    if old:
+        why_full = _reason_for_full_build(old, settings, contents, full)
+    else:
+        why_full = "the last model cannot be read" if manifest.retrains else "there is no model yet"
     if old and not why_full:
         drift = old.drift.after(contents)
         is_due = drift.changes_since_refresh >= REFRESH_SHARE * (
-            contents.labelled - ALWAYS_REFRESHED
+            contents.labelled - SMALL_STORE_DOCUMENTS
         )
         refresh = (
             is_due
@@ -66,10 +70,8 @@ def make_plan(
 
 
 def _reason_for_full_build(
-    old: Model | None, settings: Settings, contents: Contents, asked: bool
+    old: Model, settings: Settings, contents: Contents, asked: bool
 ) -> str | None:
-    if old is None:
-        return "there is no model yet"
     if changed := settings.needs_rebuild(old.collection.settings):
         return f"the settings changed: {', '.join(changed)}"
     old_signals = {signal.name for signal in old.collection.signals.others}

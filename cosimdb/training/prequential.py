@@ -22,7 +22,7 @@ from cosimdb.workers import Workers
 # falls short by so many standard errors. A higher share catches more picked documents, but also
 # takes a change in the input for a choice.
 HARD_SHARE_IF_NEW = 0.3
-HARD_SHARE_IF_WAITED = 0.8  # for documents that were stored unlabelled
+HARD_SHARE_IF_UNLABELLED = 0.8  # for documents that were first stored without labels
 STANDARD_ERRORS = 2
 SMALLEST_VARIANCE = 0.01
 
@@ -108,17 +108,17 @@ def _hard_cases(
     # A category that had no documents is missed whether its first ones were picked or not.
     is_fair = labels.keep(np.isin(labels.items, succession.had_documents)).lengths > 0
 
-    waiting = documents.id_hashes[documents.rows(Role.UNLABELLED)]
-    has_waited = np.isin(id_hashes, waiting)
+    unlabelled = documents.id_hashes[documents.rows(Role.UNLABELLED)]
+    was_unlabelled = np.isin(id_hashes, unlabelled)
     was_labelled = np.isin(id_hashes, documents.id_hashes[documents.is_labelled])
     is_hard = np.zeros(len(tested), bool)
-    is_hard[has_waited] = picked_by_queue(waiting, id_hashes[has_waited])
+    is_hard[was_unlabelled] = picked_by_queue(unlabelled, id_hashes[was_unlabelled])
 
-    is_new = ~has_waited & ~was_labelled
+    is_new = ~was_unlabelled & ~was_labelled
     if _falls_short(right[is_fair & is_new], HARD_SHARE_IF_NEW, old):
         is_hard |= is_new
-    if _falls_short(right[is_fair & has_waited & ~is_hard], HARD_SHARE_IF_WAITED, old):
-        is_hard |= has_waited
+    if _falls_short(right[is_fair & was_unlabelled & ~is_hard], HARD_SHARE_IF_UNLABELLED, old):
+        is_hard |= was_unlabelled
     return id_hashes[is_hard]
 
 

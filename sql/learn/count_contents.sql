@@ -8,6 +8,8 @@ WITH changed AS (
 SELECT
     count(*) FILTER (len(labels) > 0) AS labelled, count(*) FILTER (len(labels) = 0) AS unlabelled,
     count(fields) AS with_fields, (SELECT count(*) FROM categories) AS categories,
-    (SELECT count(DISTINCT changed.id) FROM changed WHERE len(changed.labels) > 0) AS relabelled,
+    (
+        SELECT count(DISTINCT changed.id) FROM changed WHERE len(changed.labels) > 0
+    ) AS labelled_changes,
     (SELECT count(DISTINCT changed.id) FROM changed) AS changes
 FROM documents;

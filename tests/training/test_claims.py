@@ -52,7 +52,7 @@ def test_a_nights_near_copies_of_held_out_documents_are_not_learnt(tmp_path, mon
 
 def test_a_large_store_ranks_its_held_out_documents_with_each_new_model(tmp_path, monkeypatch):
     monkeypatch.setattr(held_out, "ENOUGH_MEASURED", 100)
-    monkeypatch.setattr("cosimdb.training.plan.ALWAYS_REFRESHED", -(10**6))
+    monkeypatch.setattr("cosimdb.training.plan.SMALL_STORE_DOCUMENTS", -(10**6))
     store = topics.stocked(tmp_path)
     store.ingest(topics.documents(1500))
     before = store.retrain(settings={"drift": 0})
