@@ -61,14 +61,41 @@ def learn(counts: Counts, updates: Iterable[Update], workers: Workers) -> tuple[
     each = partial(workers.map, stage="Counting terms")
     changed = Csr.empty(len(counts.sizes), np.int32)
     for update in updates:
-        counts, cells = _apply(counts, update, each)
+        counts, cells = applied(counts, update, each)
         changed = counts.changes if was_empty else _overlaid(changed, cells)
     return (merged(counts) if was_empty else counts), changed
 
 
 def updated(counts: Counts, update: Update) -> Counts:
     """Return the counts after one update. They share their base with the given ones."""
-    return _apply(counts, update, map)[0]
+    return applied(counts, update)[0]
+
+
+def applied(counts: Counts, update: Update, each: Callable = map) -> tuple[Counts, Csr]:
+    """Return the counts after an update, and the cells that it changed. `each` is a `map`."""
+    vectors, labels, sign, are_names = update
+    if not len(labels.items):
+        return counts, Csr.empty(len(counts.sizes), np.int32)
+    members = labels.invert(len(counts.sizes))
+    new = counts._replace(
+        document_frequency=counts.document_frequency.copy(),
+        sizes=counts.sizes + sign * members.lengths.astype(np.float32),
+        squared_norms=counts.squared_norms.copy(),
+    )
+    is_labelled = labels.lengths > 0
+    labelled = vectors if is_labelled.all() else vectors.take(np.flatnonzero(is_labelled))
+    count_columns(labelled.columns, sign, new.document_frequency)
+
+    def count(span: tuple[int, int]) -> Csr:
+        first, stop = span
+        found = occurrences(vectors, members.between(first, stop))
+        found.sort()
+        return recount(new, first, stop, found, sign, are_names)
+
+    occurrences_before = ragged.starts_of(vectors.lengths[members.items])[members.starts]
+    work_before = occurrences_before + EXTRA_PER_CATEGORY * np.arange(members.height + 1)
+    cells = ragged.stack(each(count, ragged.spans(work_before, SORTED_TOGETHER)))
+    return new._replace(changes=_overlaid(counts.changes, cells)), cells
 
 
 def merged(counts: Counts) -> Counts:
@@ -127,33 +154,6 @@ def load_counts(reader: Reader) -> Counts:
         reader.array("sizes", np.float32),
         reader.array("squares", np.float64),
     )
-
-
-def _apply(counts: Counts, update: Update, each: Callable) -> tuple[Counts, Csr]:
-    """Return the counts after an update, and the cells that it changed. `each` is a `map`."""
-    vectors, labels, sign, are_names = update
-    if not len(labels.items):
-        return counts, Csr.empty(len(counts.sizes), np.int32)
-    members = labels.invert(len(counts.sizes))
-    new = counts._replace(
-        document_frequency=counts.document_frequency.copy(),
-        sizes=counts.sizes + sign * members.lengths.astype(np.float32),
-        squared_norms=counts.squared_norms.copy(),
-    )
-    is_labelled = labels.lengths > 0
-    labelled = vectors if is_labelled.all() else vectors.take(np.flatnonzero(is_labelled))
-    count_columns(labelled.columns, sign, new.document_frequency)
-
-    def count(span: tuple[int, int]) -> Csr:
-        first, stop = span
-        found = occurrences(vectors, members.between(first, stop))
-        found.sort()
-        return recount(new, first, stop, found, sign, are_names)
-
-    occurrences_before = ragged.starts_of(vectors.lengths[members.items])[members.starts]
-    work_before = occurrences_before + EXTRA_PER_CATEGORY * np.arange(members.height + 1)
-    cells = ragged.stack(each(count, ragged.spans(work_before, SORTED_TOGETHER)))
-    return new._replace(changes=_overlaid(counts.changes, cells)), cells
 
 
 def _overlaid(earlier: Csr, later: Csr) -> Csr:

@@ -123,18 +123,17 @@ class PseudoLabelSignal(Signal):
         return replace(self, words=words)
 
     def learn(self, changes: ChangeSet, workers: Workers) -> Self:
-        """A night keeps SC and the pseudo-labels, unless their document or category has gone."""
+        """A night keeps SC and the sample, but for the documents that depart from it."""
         if self.rows is None:
             return self._built(changes.rows[changes.labels.lengths == 0], workers)
         stays = np.isin(self.rows, changes.departed_rows, invert=True)
         if stays.all() and not len(changes.touched):
             frequency = ragged.widen(self.counts.document_frequency, len(self.words.lexicon.idf))
             return replace(self, counts=self.counts._replace(document_frequency=frequency))
-        rows = self.rows[stays]
-        pseudo_labels = self.pseudo_labels[stays]
-        pseudo_labels[np.isin(pseudo_labels, changes.redefined)] = -1
-        counts = counting.updated(self.words.counts, _update(self._texts(rows), pseudo_labels, 1))
-        return replace(self, counts=counts, rows=rows, pseudo_labels=pseudo_labels)
+        signal = replace(self, rows=self.rows[stays], pseudo_labels=self.pseudo_labels[stays])
+        # A category that was redefined may have gone, or its id may now mean something else.
+        outdated = np.flatnonzero(np.isin(signal.pseudo_labels, changes.redefined))
+        return signal._counted(outdated, workers)
 
     def without(self, documents: Csr, labels: Lists) -> Self:
         """Take the documents out, and redo their categories' pseudo-labels, to avoid leakage."""
@@ -162,7 +161,7 @@ class PseudoLabelSignal(Signal):
 
     def propose(self, documents: Csr, labels: Lists, length: int) -> np.ndarray:
         candidates = self.augmented.propose(documents, labels, length // 2)
-        # The index is as old as the last full build, and may list a category that has left.
+        # The index is as old as the last guesses, and may list a category that has left.
         return np.where(self.counts.sizes[candidates] > 0, candidates, np.int32(-1))
 
     def evidence(self, documents: Csr, shortlist: np.ndarray) -> np.ndarray:
@@ -189,13 +188,21 @@ class PseudoLabelSignal(Signal):
         words_before = ragged.starts_of(lexicon.word_counts(rows))[:-1]
         rows = rows[words_before < SAMPLE_WORDS]
         similar = _similar_words(lexicon.stored(rows), lexicon.vocabulary, self.iterations)
-        signal = replace(self, similar=similar, rows=rows)
-        texts = self._texts(rows)
-        pseudo_labels = signal._guess(texts)
-        counts = counting.updated(self.words.counts, _update(texts, pseudo_labels, 1))
-        # After a full build the words have no changed cells, so these are the pseudo-labels'.
-        index = counting.reindexed(NO_INDEX, counts, counts.changes, POSTINGS, workers)
-        return replace(signal, counts=counts, index=index.merged(), pseudo_labels=pseudo_labels)
+        pseudo_labels = np.full(len(rows), -1, np.int32)
+        signal = replace(self, similar=similar, rows=rows, pseudo_labels=pseudo_labels)
+        return signal._counted(np.arange(len(rows)), workers)
+
+    def _counted(self, to_guess: np.ndarray, workers: Workers) -> Self:
+        """Guess anew for some places in the sample, and add all of it to the words' counts."""
+        assert self.rows is not None
+        texts = self._texts(self.rows)
+        pseudo_labels = self.pseudo_labels.copy()
+        pseudo_labels[to_guess] = self._guess(texts.take(to_guess))
+        counts, cells = counting.applied(self.words.counts, _update(texts, pseudo_labels, 1))
+        index = self.index
+        if len(to_guess):
+            index = counting.reindexed(NO_INDEX, counts, cells, POSTINGS, workers).merged()
+        return replace(self, counts=counts, index=index, pseudo_labels=pseudo_labels)
 
     def _texts(self, rows: np.ndarray) -> Csr:
         return top_k(self.words.lexicon.stored(rows), COUNTED_TERMS)

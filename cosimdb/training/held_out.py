@@ -103,11 +103,16 @@ def _near_copies_within_labels(
 
 def _copies_across_labels(collection: Collection, rows: np.ndarray) -> np.ndarray:
     """Return the place of the first row with the same words in any order, whatever its label."""
-    # A fingerprint's high half marks the bag of words. Its 32 bits alone would meet by chance.
-    bags = collection.documents.fingerprints[rows] >> np.uint64(32) << np.uint64(32)
-    bags |= collection.lexicon.word_counts(rows).astype(np.uint64)
+    # The hashes alone would meet by chance in a large store, so the lengths must agree too.
+    lengths = collection.lexicon.word_counts(rows).astype(np.uint64)
+    bags = _bags(collection.documents, rows) << np.uint64(32) | lengths
     _, firsts, bag_numbers = np.unique(bags, return_index=True, return_inverse=True)
     return firsts[bag_numbers]
+
+
+def _bags(documents: Documents, rows: np.ndarray) -> np.ndarray:
+    """Return a 32-bit hash of each row's words in any order: the high half of its fingerprint."""
+    return documents.fingerprints[rows] >> np.uint64(32)
 
 
 def _make_folds(
@@ -141,7 +146,9 @@ def _hold_out_new_copies(
     """Hold out the arrivals that copy a held-out document. Also return their representatives."""
     documents = collection.documents
     held_out = np.setdiff1d(np.flatnonzero(documents.is_held_out), rows)
-    related = held_out[np.isin(documents.first_labels(held_out), documents.first_labels(rows))]
+    same_label = np.isin(documents.first_labels(held_out), documents.first_labels(rows))
+    same_words = np.isin(_bags(documents, held_out), _bags(documents, rows))
+    related = held_out[same_label | same_words]
     representatives = group_copies(collection, np.append(related, rows), workers)[len(related) :]
     is_copy = documents.is_held_out[representatives] & ~documents.is_held_out[rows]
     documents = documents.with_role(rows[is_copy], Role.HELD_OUT_COPY)

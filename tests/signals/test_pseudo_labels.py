@@ -106,3 +106,17 @@ def test_a_few_waiting_documents_do_not_start_a_full_build(store):
     store.ingest(pile(15), unlabelled=True)
     assert not store.retrain()["full"]
     assert signal_of(store) is None
+
+
+@pytest.mark.parametrize("change", ["name", "id", "swapped ids"])
+def test_pseudo_labels_follow_a_category_that_is_renamed(tmp_path, change):
+    store = stocked(tmp_path, pile())
+    expected = {"name": "sea", "id": "marine", "swapped ids": "forest"}[change]
+    if change == "name":
+        store.ingest(names=[{"id": "sea", "name": "sea life"}])
+    elif change == "id":
+        store.revise([("sea", "marine")])
+    else:
+        store.revise([("sea", "forest"), ("forest", "sea")])
+    assert not store.retrain()["full"]
+    assert store.classify_text("ocean")["labels"] == [expected]

@@ -1,5 +1,6 @@
 """A night costs what it changes."""
 
+from cosimdb.model.documents import Role
 from cosimdb.signals import lexicon
 from tests import shop, topics
 from tests.shop import row
@@ -32,3 +33,13 @@ def test_a_renamed_category_is_no_miss_of_the_old_model(store):
     store.revise([("kayak", "paddled")], force=True)
     store.ingest([row("new", "piano piano1", "piano")])
     assert store.retrain()["batch_accuracy"] == 1
+
+
+def test_a_copy_of_a_held_out_text_is_held_out_under_any_label(library):
+    documents = shop.model_of(library).collection.documents
+    key = int(documents.keys[documents.rows(Role.HELD_OUT)[0]])
+    (held_out,) = library.sql("SELECT text, labels FROM documents WHERE key = ?", [key])
+    other = "100" if held_out["labels"] != ["100"] else "101"
+    library.ingest([row("copy", held_out["text"], other)])
+    library.retrain()
+    assert shop.model_of(library).collection.documents.roles[-1] == Role.HELD_OUT_COPY
