@@ -47,6 +47,7 @@ def describe(
         full=bool(plan.why_full),
         summary=f"{summary} {taken_in}".strip(),
         waiting=waiting,
+        publish_seconds=0,
         seconds=0,
     )
     if len(test.keys):

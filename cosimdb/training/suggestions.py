@@ -57,8 +57,10 @@ def _revised_words(base: Generation, draft: Draft, workers: Workers) -> Collecti
     old, _ = load_for_training(base, may_be_damaged=True)
     if old and old.method.routes_to_clusters:  # then it has no index of categories
         old = None
-    settings = replace(old.collection.settings, drift=0) if old else Settings()
+    settings = old.collection.settings if old else Settings()
     plan = make_plan(draft.database, draft.manifest, old, settings, full=False)
+    if old:  # its words will do, whatever might make the next retrain a full build
+        plan = plan._replace(why_full=None, taxonomy_changed=draft.manifest.taxonomy_changed)
     changes = read_changes(draft.database, plan)
     if plan.previous:
         start = plan.previous.collection

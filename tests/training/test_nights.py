@@ -43,3 +43,14 @@ def test_a_copy_of_a_held_out_text_is_held_out_under_any_label(library):
     library.ingest([row("copy", held_out["text"], other)])
     library.retrain()
     assert shop.model_of(library).collection.documents.roles[-1] == Role.HELD_OUT_COPY
+
+
+def test_the_suggestions_of_a_large_revision_need_no_full_build(library, monkeypatch):
+    seen = []
+    split = lexicon.split
+    monkeypatch.setattr(lexicon, "split", lambda texts: seen.extend(texts) or split(texts))
+    used = shop.column(library, "SELECT DISTINCT unnest(labels) FROM documents ORDER BY 1")
+    report = library.revise([{"old": id, "new": ""} for id in used[::3]])
+    assert len(report["unfiled"]) > 300
+    kept = shop.column(library, "SELECT text FROM documents WHERE len(labels) > 0")
+    assert len(set(kept) & set(seen)) < 10
