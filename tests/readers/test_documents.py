@@ -220,7 +220,7 @@ def test_the_limit_on_unpacking(read, saved, monkeypatch):
 def test_no_heavy_library_is_imported_early():
     code = (
         "import sys, cosimdb.writers, cosimdb.readers.resolver, cosimdb.readers.documents.reader;"
-        "import cosimdb.readers.taxonomies.sources, cosimdb.readers.taxonomies.crosswalks;"
+        "import cosimdb.readers.taxonomies.reader, cosimdb.readers.taxonomies.crosswalks;"
         "print({'pyarrow', 'rich', 'numpy', 'python_calamine', 'pyoxigraph'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
