@@ -34,7 +34,8 @@ def update_word_scores(
     )
     if plan.why_full:
         scores.clear()
-    new_words, forgotten_words = _changed_words(collection, plan, changes)
+    is_word = collection.lexicon.vocabulary.are_words(slice(None))  # for every term
+    new_words, forgotten_words = _changed_words(is_word, plan, changes)
     arrived_keys = documents.keys[changes.labelled_rows]
     departed_keys = documents.keys[changes.departed_rows]
 
@@ -42,7 +43,7 @@ def update_word_scores(
         scores.add_words(new_words, collection.lexicon.spell(new_words))
     if len(arrived_keys) or len(departed_keys):
         labelled = np.flatnonzero(changes.labels.lengths)
-        words = _words_of_arrivals(collection).take(labelled)
+        words = _words_of_arrivals(collection, is_word).take(labelled)
         scores.count(arrived_keys, changes.labels.take(labelled), words, departed_keys)
     if plan.taxonomy_changed:
         scores.reset_taxonomy()
@@ -79,10 +80,9 @@ def choose_clusters(
 
 
 def _changed_words(
-    collection: Collection, plan: Plan, changes: ChangeSet
+    is_word: np.ndarray, plan: Plan, changes: ChangeSet
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the terms that are whole words and are new, and those that have been forgotten."""
-    is_word = collection.lexicon.vocabulary.are_words(slice(None))
     known = len(plan.previous.collection.lexicon.idf) if plan.previous else 0
     new = known + np.flatnonzero(is_word[known:]).astype(np.int32)
     if plan.previous and (len(changes.departed_rows) or len(changes.redefined)):
@@ -91,12 +91,11 @@ def _changed_words(
     return new, new[:0]
 
 
-def _words_of_arrivals(collection: Collection) -> Lists:
+def _words_of_arrivals(collection: Collection, is_word: np.ndarray) -> Lists:
     """Return each arrival's whole words. The tables do without pairs and pieces."""
-    lexicon = collection.lexicon
-    assert lexicon.arrivals
-    terms = lexicon.arrivals.vectors.pattern
-    is_word = lexicon.vocabulary.are_words(slice(None))
+    arrivals = collection.lexicon.arrivals
+    assert arrivals
+    terms = arrivals.vectors.pattern
     return terms.keep(is_word[terms.items])
 
 

@@ -22,7 +22,7 @@ class Plan(NamedTuple):
     old: Model | None  # the published model, if there is one that can be read
     why_full: str | None  # the reason for a full build; None on a night
     learnt_key: int  # documents with a higher key have come since the last retrain
-    taxonomy_changed: bool  # always true in a full build
+    taxonomy_edited: bool  # since the last retrain
     without_changed: bool  # the setting `without` has a new value, which must be checked
     refresh: bool  # select every category's words again, and renew the queue of unlabelled texts
     drift: Drift  # for the new model
@@ -31,6 +31,11 @@ class Plan(NamedTuple):
     def previous(self) -> Model | None:
         """The model that this retrain builds on. A full build has none."""
         return None if self.why_full else self.old
+
+    @property
+    def taxonomy_changed(self) -> bool:
+        """Whether the taxonomy must be read. To a full build, all of it is new."""
+        return bool(self.why_full) or self.taxonomy_edited
 
 
 def make_plan(
@@ -62,7 +67,7 @@ def make_plan(
         old=old,
         why_full=why_full,
         learnt_key=manifest.learnt_key,
-        taxonomy_changed=bool(why_full) or manifest.taxonomy_changed,
+        taxonomy_edited=manifest.taxonomy_changed,
         without_changed=settings.without != Settings.from_saved(manifest.settings).without,
         refresh=refresh,
         drift=drift._replace(changes_since_refresh=0) if refresh else drift,

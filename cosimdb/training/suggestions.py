@@ -60,7 +60,7 @@ def _revised_words(base: Generation, draft: Draft, workers: Workers) -> Collecti
     settings = old.collection.settings if old else Settings()
     plan = make_plan(draft.database, draft.manifest, old, settings, full=False)
     if old:  # its words will do, whatever might make the next retrain a full build
-        plan = plan._replace(why_full=None, taxonomy_changed=draft.manifest.taxonomy_changed)
+        plan = plan._replace(why_full=None)
     changes = read_changes(draft.database, plan)
     if plan.previous:
         start = plan.previous.collection
