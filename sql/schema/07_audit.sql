@@ -130,26 +130,3 @@ COMMENT ON COLUMN thin_categories.name IS 'Its name.';
 COMMENT ON COLUMN thin_categories.documents IS 'Its own documents.';
 COMMENT ON COLUMN thin_categories.accuracy IS
 'The share of them that get a right first answer when left out.';
-
-CREATE VIEW unlabelled_documents AS
-SELECT
-    documents.id, documents.text, documents.fields, categories.id AS guess,
-    categories.name AS guess_name,
-    CASE WHEN categories.id IS NOT NULL THEN guesses.probability END AS probability,
-    guesses.priority,
-    md5_number_lower('gold ' || documents.id) / 18446744073709551616.0::DOUBLE AS draw
-FROM documents
-LEFT JOIN guesses ON documents.key = guesses.key
-LEFT JOIN categories ON guesses.category = categories.id
-WHERE len(documents.labels) = 0 AND documents.id NOT IN (SELECT unfiled.document FROM unfiled);
-COMMENT ON VIEW unlabelled_documents IS 'The documents that wait for their first label.';
-COMMENT ON COLUMN unlabelled_documents.id IS 'The document''s id.';
-COMMENT ON COLUMN unlabelled_documents.text IS 'Its text.';
-COMMENT ON COLUMN unlabelled_documents.fields IS 'Its structured fields.';
-COMMENT ON COLUMN unlabelled_documents.guess IS
-'The last retrain''s best guess. NULL if the document came later.';
-COMMENT ON COLUMN unlabelled_documents.guess_name IS 'The name of that category.';
-COMMENT ON COLUMN unlabelled_documents.probability IS 'The guess''s probability.';
-COMMENT ON COLUMN unlabelled_documents.priority IS 'Higher where a label would teach more.';
-COMMENT ON COLUMN unlabelled_documents.draw IS
-'A fixed random number from 0 to 1. The gold sample takes the lowest first.';
