@@ -1,10 +1,10 @@
--- The unlabelled documents that a label would teach most, then those that came since the last
--- retrain. A random twentieth comes last, so that a gold sample can still be drawn from documents
--- that nobody has picked over. `ingest` ignores the audit_ columns.
+-- The unlabelled texts that a label would teach most, then those that came since the last retrain.
+-- `ingest` stores none of the audit_ columns.
 SELECT
-    id, text, []::VARCHAR[] AS labels, guess AS audit_suggestion,
-    guess_name AS audit_suggested_name, round(probability::DOUBLE, 3) AS audit_probability
-FROM unlabelled_documents
-WHERE id NOT IN (SELECT decided_documents.id FROM decided_documents)
-ORDER BY priority IS NULL, draw < 0.05, priority DESC, draw DESC
+    waiting.id, waiting.text, []::VARCHAR[] AS labels, waiting.guess AS audit_suggestion,
+    waiting.guess_name AS audit_suggested_name,
+    round(waiting.probability::DOUBLE, 3) AS audit_probability
+FROM next_places
+INNER JOIN unlabelled_documents AS waiting ON next_places.id = waiting.id
+ORDER BY next_places.place
 LIMIT $top;

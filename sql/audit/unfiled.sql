@@ -1,11 +1,11 @@
--- Documents that wait for a new category. `ingest` ignores the audit_ columns.
+-- Documents that wait for a new category: a row for each label that one has lost. `ingest` stores
+-- none of the audit_ columns.
 SELECT
-    documents.id, documents.text, documents.labels, unfiled.old_category AS audit_old_category,
+    waiting.id, waiting.text, waiting.labels, unfiled.old_category AS audit_old_category,
     unfiled.options AS audit_options, unfiled.suggestion AS audit_suggestion,
-    categories.name AS audit_suggested_name
+    categories.name AS audit_suggested_name, unfiled.old_name AS audit_old_name
 FROM unfiled
-INNER JOIN documents ON unfiled.document = documents.id
+INNER JOIN all_documents AS waiting ON unfiled.document = waiting.id
 LEFT JOIN categories ON unfiled.suggestion = categories.id
-WHERE documents.id NOT IN (SELECT decided_documents.id FROM decided_documents)
-ORDER BY unfiled.old_category, documents.id
+ORDER BY unfiled.old_category, waiting.id
 LIMIT $top;

@@ -1,2 +1,2 @@
 -- How many documents of all kinds are stored.
-SELECT count(*) AS documents FROM stored;
+SELECT count(*) AS documents FROM standings;

@@ -8,7 +8,8 @@ SELECT
     incoming.id, min(incoming.text) AS text,
     list_sort(list_distinct(flatten(list(incoming.labels)))) AS labels,
     min(incoming.fields) AS fields, min(incoming.metadata) AS metadata, incoming.source,
-    arg_min(incoming.line, incoming.text) AS line,
+    arg_min(incoming.line, incoming.text) AS line, min(incoming.digest) AS digest,
+    max(incoming.author) AS author, max(incoming.origin) AS origin,
     CASE
         WHEN min(incoming.text) != max(incoming.text)
             THEN arg_max(incoming.line, incoming.text)

@@ -6,7 +6,7 @@ WITH numbered AS (
         incoming.id,
         row_number() OVER (ORDER BY incoming.source, incoming.line, incoming.rowid) AS place
     FROM incoming
-    WHERE incoming.id IN (SELECT changes.id FROM changes)
+    WHERE incoming.id IN (SELECT changes.id FROM changes WHERE NOT changes.gold)
 )
 
 SELECT

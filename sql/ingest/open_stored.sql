@@ -1,15 +1,11 @@
--- Every stored document with its kind. One that lost its label in a revision still belongs to the
--- labelled export that it came from.
+-- Every stored document with its standing, and its kind for the checks on an ingest.
 CREATE OR REPLACE TEMPORARY VIEW stored AS
 SELECT
-    id, text, labels, fields::VARCHAR AS fields, metadata::VARCHAR AS metadata, key,
+    * REPLACE (fields::VARCHAR AS fields, metadata::VARCHAR AS metadata),
     CASE
-        WHEN len(labels) > 0 OR id IN (SELECT unfiled.document FROM unfiled) THEN 'labelled'
-        ELSE 'unlabelled'
+        WHEN gold THEN 'gold'
+        WHEN author IS NULL THEN 'unlabelled'
+        WHEN author = 'machine' THEN 'machine'
+        ELSE 'labelled'
     END AS kind
-FROM documents
-UNION ALL
-SELECT
-    id, text, labels, fields::VARCHAR AS fields, metadata::VARCHAR AS metadata, NULL AS key,
-    'gold' AS kind
-FROM gold;
+FROM all_documents;

@@ -1,4 +1,4 @@
--- The id of every stored document, gold or not.
-SELECT id FROM documents
-UNION ALL
-SELECT id FROM gold;
+-- The id of every stored document, gold or not, and of those that have only a history.
+SELECT document FROM standings
+UNION
+SELECT document FROM statements;

@@ -3,10 +3,7 @@ WITH used AS (SELECT DISTINCT category FROM labels)
 
 SELECT
     (SELECT count(*) FROM documents) AS documents,
-    (
-        SELECT count(*) FROM documents
-        WHERE len(labels) = 0 AND id NOT IN (SELECT unfiled.document FROM unfiled)
-    ) AS unlabelled,
+    (SELECT count(*) FROM standings WHERE author IS NULL) AS unlabelled,
     (SELECT count(*) FROM gold) AS gold,
     (SELECT count(*) FROM categories) AS categories,
     (

@@ -35,3 +35,10 @@ sum(points(score)) OVER (
 
 -- A number from 0 to 1 that an id always draws, for repeatable samples.
 CREATE MACRO draw(id) AS md5_number_lower(id) / 18446744073709551616.0::double;
+
+-- A hash of a text that ignores case and spacing. Statements record it, so it can never change.
+-- A single space is not replaced, which would be slow.
+CREATE MACRO text_digest(text) AS
+md5_number_lower(
+    trim(regexp_replace(lower(nfc_normalize(text)), '[\s\pZ]{2,}|[^\PZ ]|[\t\n\f\r]', ' ', 'g'))
+);

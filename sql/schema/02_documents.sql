@@ -11,7 +11,8 @@ CREATE TABLE documents (
 COMMENT ON TABLE documents IS 'Every stored document, learnt or not, but for the gold ones.';
 COMMENT ON COLUMN documents.id IS 'The given id, or a hash of the text and fields.';
 COMMENT ON COLUMN documents.text IS 'The text, as given.';
-COMMENT ON COLUMN documents.labels IS 'Category ids, sorted. Empty if it waits for a label.';
+COMMENT ON COLUMN documents.labels IS
+'Category ids, sorted. Empty if it waits for a label, or no category fits.';
 COMMENT ON COLUMN documents.metadata IS 'The other columns of the input row.';
 COMMENT ON COLUMN documents.key IS 'Numbers this version of the text, labels and fields.';
 COMMENT ON COLUMN documents.run IS 'The run that stored this version.';
@@ -28,7 +29,8 @@ CREATE TABLE gold (
 COMMENT ON TABLE gold IS 'A trusted sample of real input, which measures and is never learnt.';
 COMMENT ON COLUMN gold.id IS 'The document''s id. No row of documents has it.';
 COMMENT ON COLUMN gold.text IS 'The text, as given.';
-COMMENT ON COLUMN gold.labels IS 'Category ids, sorted. Empty if a revision took them away.';
+COMMENT ON COLUMN gold.labels IS
+'Category ids, sorted. Empty if no category fits, or a revision took them away.';
 COMMENT ON COLUMN gold.fields IS 'The structured fields that count as evidence.';
 COMMENT ON COLUMN gold.metadata IS 'The other columns of the input row.';
 COMMENT ON COLUMN gold.run IS 'The run that stored it.';
@@ -67,15 +69,3 @@ COMMENT ON COLUMN versions.text IS 'Its text.';
 COMMENT ON COLUMN versions.labels IS 'Its labels.';
 COMMENT ON COLUMN versions.id IS 'The document''s id.';
 COMMENT ON COLUMN versions.fields IS 'Its structured fields.';
-
-CREATE TABLE unfiled (
-    document VARCHAR NOT NULL,
-    old_category VARCHAR NOT NULL,
-    options VARCHAR[] NOT NULL,
-    suggestion VARCHAR
-);
-COMMENT ON TABLE unfiled IS 'Documents that lost a label when its category was split or retired.';
-COMMENT ON COLUMN unfiled.document IS 'The document''s id.';
-COMMENT ON COLUMN unfiled.old_category IS 'The label that it lost.';
-COMMENT ON COLUMN unfiled.options IS 'The categories that took its place.';
-COMMENT ON COLUMN unfiled.suggestion IS 'The category nearest to the text.';

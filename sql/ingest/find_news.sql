@@ -1,0 +1,23 @@
+-- The incoming rows that may change a standing: all but those that repeat the one that holds. A row
+-- is `simple` if nothing was ever said of its document, and so its own statement will hold.
+CREATE OR REPLACE TEMPORARY TABLE news AS
+SELECT
+    incoming.id, incoming.digest, incoming.labels, incoming.author, incoming.origin,
+    coalesce(incoming.digest = standings.digest, FALSE) AS same_text,
+    if(same_text, standings.supplier, $kind) AS supplier,
+    if(same_text, standings.queue, NULL) AS queue,
+    coalesce(incoming.origin = 'classify' OR (same_text AND standings.queue = 'unanswered'), FALSE)
+        AS picked,
+    coalesce(incoming.origin = 'audit', FALSE) AS asked,
+    same_text AND standings.author IS NULL AND incoming.author = 'source' AS first_label,
+    incoming.origin IS DISTINCT FROM 'export'
+    AND incoming.id NOT IN (SELECT statements.document FROM statements) AS simple
+FROM incoming
+LEFT JOIN standings ON incoming.id = standings.document
+WHERE
+    NOT same_text OR incoming.origin = 'export' OR (
+        incoming.author IS NOT NULL AND (
+            incoming.author IS DISTINCT FROM standings.author OR standings.copied
+            OR incoming.labels != standings.labels OR standings.gold != ($kind = 'gold')
+        )
+    );

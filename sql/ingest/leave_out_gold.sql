@@ -1,0 +1,2 @@
+-- An ordinary row does not change a gold document.
+DELETE FROM incoming WHERE id IN (SELECT standings.document FROM standings WHERE standings.gold);
