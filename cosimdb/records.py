@@ -20,12 +20,18 @@ AUDIT_COLUMNS = {
     "audit_current_name",
     "audit_finding",
     "audit_old_category",
+    "audit_old_name",
     "audit_options",
     "audit_probability",
     "audit_suggested_name",
     "audit_suggestion",
 }
 """The columns that `audit` adds to its files. They are not stored when a file comes back."""
+
+EXPORT_PARTS = ("documents", "unfiled", "unlabelled", "gold", "absent")
+"""The files of documents that `export` writes, without their suffix .jsonl."""
+HISTORY_COLUMN = "cosimdb_history"
+"""The key under which `export` writes the history of a document's labels."""
 
 
 class Document(NamedTuple):

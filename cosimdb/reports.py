@@ -21,7 +21,8 @@ class IngestReport(DeleteReport):
     made_gold: int
     left_as_gold: int  # rows that were not stored, because their ids are gold
     unfiled: int  # documents whose label the taxonomy has deprecated
-    upheld: int  # rows whose labels gave way to a reviewer's
+    upheld: int  # rows whose labels gave way to a person's
+    own_answers: int  # rows that still have the answer of `classify`, and so are a machine's
     repeated_ids: int
     rejected: int
     rejects: str | None  # the file that holds the rejected rows

@@ -158,8 +158,8 @@ class Crosswalk:
 
     >>> before = Taxonomy(map(Category, "abcd"))
     >>> crosswalk = Crosswalk(before, {"a": ("b",), "b": ("x", "y"), "c": ()})
-    >>> crosswalk.relabel("abcd"), crosswalk.lost_labels("abcd")
-    (('b', 'd'), ['b', 'c'])
+    >>> crosswalk.reversed()
+    {'a': (), 'b': ('a',), 'c': (), 'x': ('b',), 'y': ('b',)}
     >>> [category.id for category in crosswalk.categories()]
     ['d', 'b', 'x', 'y']
     """
@@ -187,13 +187,23 @@ class Crosswalk:
         """
         return old if old in self.targets(old) else self.sole_target(old)
 
-    def relabel(self, labels: Iterable[str]) -> tuple[str, ...]:
-        """Return the labels by their new ids, without those that are split or retired."""
-        return tuple(filter(None, map(self.sole_target, labels)))
+    def reversed(self) -> Moves:
+        """Return the moves that lead back. A merge is then a split.
 
-    def lost_labels(self, labels: Iterable[str]) -> list[str]:
-        """Return the labels that `relabel` drops."""
-        return [label for label in labels if self.sole_target(label) is None]
+        An id that the revision gave up leads nowhere, since it may be used again for another thing.
+        """
+        sources: dict[str, list[str]] = {old: [] for old in self.moves}
+        for new in self.all_targets(self.moves):
+            stays = new in self._before and new not in self.moves
+            sources[new] = [new] if stays else []
+        for old, targets in self.moves.items():
+            for new in targets:
+                sources[new].append(old)
+        return {new: tuple(sorted(old_ids)) for new, old_ids in sources.items()}
+
+    def old_names(self) -> dict[str, str]:
+        """Return the name of each category that the crosswalk changes."""
+        return {old: self._before.name(old) for old in self.moves}
 
     def categories(self) -> list[Category]:
         """Return the new edition. A part of a split gets the old parents, but not the old name."""

@@ -102,6 +102,7 @@ class Store:
         names: Any = None,
         unlabelled: bool = False,
         gold: bool = False,
+        machine: bool = False,
         sync: bool = False,
         force: bool = False,
         max_change: float | None = None,
@@ -117,6 +118,7 @@ class Store:
         options = ingest.Options(
             unlabelled=unlabelled,
             gold=gold,
+            machine=machine,
             sync=sync,
             force=force,
             add_categories=add_categories,
@@ -193,38 +195,44 @@ class Store:
         output: Place | None = None,
         format: str | None = None,
         warn: bool = True,
+        queue: bool = False,
         **options: Any,
     ) -> Iterator[Answer]:
         """Return an answer for each document, lazily and in order. A source may list texts.
 
         The `options` are those of `ClassifyOptions`, such as `top`, `precision`, `level` and
         `explain`, and those for reading. With `output`, the answers go there instead. With `warn`,
-        each of the request's `caveats` is logged.
+        each of the request's `caveats` is logged. With `queue`, the rows that get no answer and a
+        random sample of all are put up for review, and all the work is done before this returns.
         """
         if texts:
             sources = ([texts] if isinstance(texts, str) else texts, *sources)
         self._check_output(output, format, sources)
         if output is None:
-            return (answer for _, answer in self.classify_rows(*sources, warn=warn, **options))
-        answerer, layout = self._answerer(options, sources, warn)
+            pairs = self.classify_rows(*sources, warn=warn, queue=queue, **options)
+            return (answer for _, answer in pairs)
+        answerer, layout = self._answerer(options, sources, warn, queue)
         answerer.answer_to_file(sources, layout, output, format)
         return iter(())
 
     def classify_rows(
-        self, *sources: Any, warn: bool = True, **options: Any
+        self, *sources: Any, warn: bool = True, queue: bool = False, **options: Any
     ) -> Iterator[tuple[Document, Answer]]:
         """Return each input row beside its answer, lazily. The options are as for `classify`."""
         from cosimdb.commands.classify import read_all
 
-        answerer, layout = self._answerer(options, sources, warn)
-        return answerer.answer_stream(read_all(sources, layout, labelled=False))
+        answerer, layout = self._answerer(options, sources, warn, queue)
+        pairs = answerer.answer_stream(read_all(sources, layout, labelled=False))
+        return iter(list(pairs)) if queue else pairs
 
-    def classify_frame(self, frame: Any, *, warn: bool = True, **options: Any) -> Any:
+    def classify_frame(
+        self, frame: Any, *, warn: bool = True, queue: bool = False, **options: Any
+    ) -> Any:
         """Return a pandas, Polars or Arrow table with the answers' columns added.
 
         The options are as for `classify`.
         """
-        answerer, layout = self._answerer(options, [frame], warn)
+        answerer, layout = self._answerer(options, [frame], warn, queue)
         return answerer.answer_frame(frame, layout)
 
     def classify_text(
@@ -233,15 +241,21 @@ class Store:
         *,
         fields: Mapping[str, Any] | None = None,
         warn: bool = True,
+        queue: bool = False,
         **options: Any,
     ) -> Answer:
         """Return the answer for one text, with the least delay. A missing text abstains.
 
-        The options are those of `ClassifyOptions`.
+        The options are those of `ClassifyOptions`, and `queue` is as for `classify`.
         """
-        from cosimdb.commands.classify import answer_one
+        from cosimdb.commands.classify import Answerer, answer_one
 
-        return answer_one(self._access, _document(text, fields), ClassifyOptions(**options), warn)
+        document = _document(text, fields)
+        chosen = ClassifyOptions(**options)
+        if not queue:
+            return answer_one(self._access, document, chosen, warn)
+        ((_, answer),) = Answerer.start(self._access, chosen, warn, queue).answer_stream([document])
+        return answer
 
     def caveats(self, *, fields: Iterable[str] = (), **options: Any) -> list[str]:
         """Return what the model cannot meet of these options, and of fields with these names."""
@@ -359,8 +373,8 @@ class Store:
         """Return a list of what needs a person's attention.
 
         The `kind` is "labels" for doubtful labels, "confusions" for categories that are mixed up,
-        "thin" for those with few documents, "unfiled" for documents that lost a label, or "next"
-        for the unlabelled documents to label first.
+        "thin" for those with few documents, "unfiled" for documents that lost a label, "next" for
+        the unlabelled documents to label first, or "random" for those drawn for the gold sample.
         """
         from cosimdb.commands import inspection
 
@@ -400,7 +414,7 @@ class Store:
         serve(self, host, port, edit, token)
 
     def _answerer(
-        self, keywords: Mapping[str, Any], sources: Sequence[Any], warn: bool
+        self, keywords: Mapping[str, Any], sources: Sequence[Any], warn: bool, queue: bool
     ) -> tuple[Answerer, Layout]:
         """Return an answerer for a call's options of classifying, and a layout for the rest."""
         from cosimdb.commands.classify import Answerer
@@ -414,7 +428,7 @@ class Store:
                 for_reading[name] = value
         options = ClassifyOptions(**for_classifying)
         layout = self._layout(for_reading, sources, others=CLASSIFY_OPTIONS)
-        return Answerer.start(self._access, options, warn), layout
+        return Answerer.start(self._access, options, warn, queue), layout
 
     def _layout(
         self, options: Mapping[str, Any], sources: Sequence[Any], others: Iterable[str] = ()

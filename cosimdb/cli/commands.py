@@ -36,6 +36,7 @@ AUDIT_TITLES = {
     "thin": "Categories that need more examples",
     "unfiled": "Documents that wait for a new category",
     "next": "Unlabelled documents that are most worth labelling",
+    "random": "Documents that were drawn at random, to be checked",
 }
 AUDIT_OVERVIEW_ROWS = 10
 
@@ -160,6 +161,10 @@ def classify(
     store: "Store",
     files: Files = None,
     text: Annotated[list[str] | None, Option(help="A text to classify. May be repeated.")] = None,
+    queue: Annotated[
+        bool,
+        Option("--queue", help="Put the unanswered rows, and one in 20 of all, up for review."),
+    ] = False,
     format: Format = None,
     output: Output = None,
     **options: Any,
@@ -172,7 +177,9 @@ def classify(
         sources = ["-"]
     if output is None and sys.stdout.isatty():
         stop_progress_bars()
-    store.classify(*sources, texts=text or (), output=output or "-", format=format, **options)
+    store.classify(
+        *sources, texts=text or (), output=output or "-", format=format, queue=queue, **options
+    )
 
 
 @store_command("threads", "scheduler", reads=[DOCUMENTS])
@@ -254,6 +261,10 @@ def ingest(
         bool,
         Option("--gold", help="The rows are a trusted sample: they measure, and are not learnt."),
     ] = False,
+    machine: Annotated[
+        bool,
+        Option("--machine", help="A program gave the labels: they never outrank a person's."),
+    ] = False,
     sync: Annotated[bool, Option("--sync", help="Delete the documents that are absent.")] = False,
     force: Annotated[bool, Option("--force", help="Go on though it looks like a slip.")] = False,
     max_change: Annotated[
@@ -279,6 +290,7 @@ def ingest(
         names=names,
         unlabelled=unlabelled,
         gold=gold,
+        machine=machine,
         sync=sync,
         force=force,
         max_change=max_change,

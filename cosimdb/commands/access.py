@@ -42,9 +42,8 @@ class Access:
     _loading: RLock = field(default_factory=RLock)
 
     @contextmanager
-    def reading(self) -> Iterator[tuple[Generation, Database]]:
-        """Yield the current generation and its database, which also shows waiting decisions."""
-        from cosimdb.store.journal import show_waiting
+    def reading(self, journal: bool = True) -> Iterator[tuple[Generation, Database]]:
+        """Yield the current generation and its database, which shows the `journal` if asked to."""
         from cosimdb.store.transaction import open_database
 
         with ExitStack() as stack:
@@ -54,7 +53,8 @@ class Access:
                 return generation, stack.enter_context(open_database(generation, self.workers))
 
             generation, database = self.with_current(opened)
-            show_waiting(self.folder.path, database)
+            if journal:
+                self._show_journal(database)
             yield generation, database
 
     @contextmanager
@@ -143,6 +143,23 @@ class Access:
                 f"{self.folder.path} is a model-only store, which holds no documents. "
                 "Use the store that it came from."
             )
+
+    def require_writable(self, what: str) -> None:
+        """Raise if the store's journal cannot take `what`, such as "decisions"."""
+        self.require_documents()
+        if not self.folder.writable():
+            raise CosimError(f"{self.folder.path} is read-only, so {what} cannot be stored in it.")
+
+    def _show_journal(self, database: Database) -> None:
+        from cosimdb.store.journal import Journal, Position, has_journal
+
+        if not has_journal(self.folder.path):
+            return
+        with Journal.reading(self.folder.path) as journal:
+            if journal.has_more(Position.taken_in(database)):
+                from cosimdb.store.waiting import Waiting  # it loads pyarrow
+
+                Waiting(database, journal).show()
 
     def _load_classifier(self, generation: Generation) -> Classifier:
         from cosimdb.model.classifier import Classifier

@@ -49,17 +49,29 @@ class Answerer:
     classifier: Classifier
     options: ClassifyOptions
     warn: bool = True  # log each field that the model has not learnt
+    queue: bool = False  # put rows up for review
 
     @classmethod
-    def start(cls, access: Access, options: ClassifyOptions, warn: bool) -> "Answerer":
+    def start(
+        cls, access: Access, options: ClassifyOptions, warn: bool, queue: bool = False
+    ) -> "Answerer":
         """Load the current model, and warn of the options that it cannot meet."""
+        if queue:
+            access.require_writable("queued documents")
         classifier = access.classifier()
         if warn:
             _warn(classifier.option_caveats(options))
-        return cls(access, classifier, options, warn)
+        return cls(access, classifier, options, warn, queue)
 
     def answer_stream(self, documents: Iterable[Document]) -> Iterator[tuple[Document, Answer]]:
         """Yield each document with its answer, lazily and in order."""
+        if not self.queue:
+            return self._answers(documents)
+        from cosimdb.commands.queue import queued  # plain answers do not wait for DuckDB
+
+        return queued(self.access, self._answers(documents))
+
+    def _answers(self, documents: Iterable[Document]) -> Iterator[tuple[Document, Answer]]:
         workers = self.access.workers
         under_way: deque[list[Document]] = deque()
         if self.options.precision:
@@ -172,7 +184,7 @@ def _explain(
 ) -> None:
     from cosimdb.model.explanations import explain  # plain answers do not wait for DuckDB
 
-    with access.reading() as (_, database):
+    with access.reading(journal=False) as (_, database):
         explain(classifier.model, database, inputs, answers, classifier.levels[options.level])
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from cosimdb.commands.access import Access
 from cosimdb.errors import CosimError
-from cosimdb.records import Category
+from cosimdb.records import EXPORT_PARTS, Category
 from cosimdb.reports import ExportReport
-from cosimdb.store import decisions, schema
+from cosimdb.store import schema
 from cosimdb.store.database import Database, Limits
 from cosimdb.store.generations import Folder, Generation
 from cosimdb.store.manifest import Manifest
@@ -27,17 +27,12 @@ def export_documents(access: Access, folder: Path) -> ExportReport:
     access.require_documents()
     check_outside_store(folder, access.folder.path)
     with access.reading() as (_, database):
-        decided = decisions.waiting_labels(access.folder.path, database)
-        documents = read_export_part(database, "documents", decided)
-        others = {
-            kind: read_export_part(database, kind, decided)
-            for kind in ("unfiled", "unlabelled", "gold")
-        }
+        parts = {part: read_export_part(database, part) for part in EXPORT_PARTS}
         retired = [
             Category(category.id, category.name, parents=(), synonyms=(), retired=True)
             for category in read_retired(database)
         ]
-        files = write_export(documents, [*read_taxonomy(database), *retired], folder, others)
+        files = write_export(parts, [*read_taxonomy(database), *retired], folder)
     names = [str(file) for file in files]
     return {"files": names, "summary": f"Wrote {', '.join(names)}."}
 

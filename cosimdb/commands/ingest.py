@@ -11,23 +11,25 @@ from typing import Any, NamedTuple, cast
 
 from cosimdb.commands.access import Access
 from cosimdb.commands.column_hints import column_hints
+from cosimdb.commands.provenance import Provenances
 from cosimdb.errors import CosimError
 from cosimdb.readers.bad_rows import BadRows, RowError
-from cosimdb.readers.cells import checked_text, listed, shown
+from cosimdb.readers.cells import checked_text, listed
 from cosimdb.readers.documents.reader import read_documents
 from cosimdb.readers.layout import DOCUMENTS, TAXONOMY, Layout, warn_unused
 from cosimdb.readers.reading import Reading
 from cosimdb.readers.remembered import given_layout, recall, recall_for_taxonomy, remember
 from cosimdb.readers.resolver import Resolver
-from cosimdb.readers.row_ids import bad_document
+from cosimdb.readers.sources import export_parts
 from cosimdb.readers.taxonomies.reader import TaxonomySources
 from cosimdb.records import Category, Document
 from cosimdb.reports import DeleteReport, IngestReport
 from cosimdb.store import decisions, mass_changes
 from cosimdb.store.editing import ChangeCounts, Edit, Kind
 from cosimdb.store.last_input import InputFiles
-from cosimdb.store.tables import read_ids, write_unfiled
-from cosimdb.store.taxonomy_edit import TaxonomyEdit, refile
+from cosimdb.store.refiling import refile, settle
+from cosimdb.store.tables import read_ids
+from cosimdb.store.taxonomy_edit import TaxonomyEdit
 from cosimdb.store.transaction import Draft
 from cosimdb.taxonomy import Crosswalk
 from cosimdb.workers import Progress
@@ -36,11 +38,19 @@ from cosimdb.writers.rejects import write_rejects
 
 log = logging.getLogger("cosimdb")
 
+_SUBJECTS = {
+    "labelled": "Documents",
+    "unlabelled": "Unlabelled documents",
+    "gold": "Gold documents",
+    "machine": "Documents labelled by a machine",
+}
+
 
 class Options(NamedTuple):
     unlabelled: bool = False
     gold: bool = False
-    sync: bool = False  # delete the stored documents of this kind that the input lacks
+    machine: bool = False
+    sync: bool = False  # delete the documents that this kind of input has supplied, and now lacks
     force: bool = False  # take an input that looks like a mistake
     add_categories: bool = False  # make a category of each unknown label
     max_change: float | None = None  # the share of the documents that a normal night may change
@@ -52,6 +62,8 @@ class Options(NamedTuple):
     def kind(self) -> Kind:
         if self.gold:
             return "gold"
+        if self.machine:
+            return "machine"
         return "unlabelled" if self.unlabelled else "labelled"
 
 
@@ -68,6 +80,8 @@ def ingest(
     """
     # 1. Check the arguments.
     layout = _check_arguments(access, sources, taxonomy_sources, layout_options, options)
+    if options.kind == "labelled":
+        sources = [part for source in sources for part in export_parts(source)]
 
     with access.transaction(create=True, dry_run=options.dry_run) as transaction:
         # 2. Stop here if these very files made the store's latest change.
@@ -84,7 +98,7 @@ def ingest(
             manifest = draft.manifest
             progress = access.workers.progress
 
-            # 3. Apply the decisions that reviewers have made since the last write, and start edits.
+            # 3. Take in what has come by the journal since the last write, and start the edits.
             decisions.take_in(access.folder.path, database, manifest)
             remembered_before = deepcopy(manifest.remembered)
             if options.max_change is not None:
@@ -110,11 +124,12 @@ def ingest(
             if sources and not options.unlabelled:
                 may_add = options.add_categories or not manifest.declared
                 labels = _Labels(taxonomy_edit, may_add)
-            document_layout = recall(layout, manifest.remembered)
+            provenances = Provenances(options.kind, taxonomy_edit)
+            stager = _Stager(edit, labels, provenances, bad_rows, progress)
             for source in sources:
                 reading = Reading()
                 readings.documents.append(reading)
-                _stage(source, document_layout, reading, labels, edit, bad_rows, progress)
+                stager.stage(source, recall(layout, manifest.remembered), reading)
             bad_rows.check()
             if edit.rows:
                 _check_field_columns(layout, readings.documents)
@@ -124,14 +139,14 @@ def ingest(
             rejects_file = _set_aside(bad_rows, options)
 
             # 6. Compare them with the stored ones, and refuse what looks like a mistake.
-            changes = edit.compare(sync=options.sync, uphold=True, spared=bad_rows.ids)
+            changes = edit.compare(sync=options.sync, spared=bad_rows.ids)
             max_change = manifest.remembered.get("max_change", mass_changes.MAX_CHANGE)
             if not options.force:
                 mass_changes.check(edit, changes, bad_rows.without_id, max_change)
             if changes.added or changes.replaced:  # a row with a stored text keeps its fields
                 for reading in readings.documents:
                     reading.warn_of_lacking_fields()
-            gold_ids = database.run("ingest/count_known_ids", kind="gold")
+            own_answers = 0 if options.machine else database.run("ingest/count_machine_rows")
             hints = column_hints(database) if readings.in_full or layout.field_columns else []
 
             # 7. Write the documents, and then the taxonomy, which depends on the labels in use.
@@ -140,6 +155,9 @@ def ingest(
             draft.compact = edit.metadata_removed and not manifest.text_removed
             unfiled = _unfile(draft, deprecations, max_change, options.force) if deprecations else 0
             changed_categories = taxonomy_edit.save()
+            has_changes = changes.total > 0 or changed_categories > 0
+            if has_changes or edit.has_news:
+                settle(draft)
 
             # 8. Report, and publish the draft if anything has changed.
             counts = {
@@ -148,7 +166,8 @@ def ingest(
                 "categories": changed_categories,
                 "unfiled": unfiled,
                 "upheld": edit.upheld,
-                "left_as_gold": 0 if options.gold else gold_ids,
+                "own_answers": own_answers,
+                "left_as_gold": edit.left_as_gold,
                 "repeated_ids": edit.repeated,
                 "rejected": bad_rows.count,
                 "rejects": str(rejects_file) if rejects_file else None,
@@ -159,10 +178,9 @@ def ingest(
                 log_lines(report["understood"])
             if options.dry_run:
                 return report
-            has_changes = changes.total > 0 or changed_categories > 0
             if base is None and not has_changes:
                 raise CosimError("there are no documents or categories in this input.")
-            if has_changes or manifest.remembered != remembered_before:
+            if has_changes or edit.has_news or manifest.remembered != remembered_before:
                 if not bad_rows.count:
                     files.note(manifest.remembered, report, whole=options.sync or is_first)
                 draft.finish("ingest", report["summary"], changes.total)
@@ -170,17 +188,19 @@ def ingest(
 
 
 def delete(access: Access, given_ids: Iterable[Any]) -> DeleteReport:
-    """Delete the documents that have these ids, or raise and delete none if an id is unknown."""
-    ids = [checked_text(str(id)) for id in given_ids]
+    """Delete documents with their histories, or raise and delete none if an id is unknown."""
+    ids = {checked_text(str(id)) for id in given_ids}
     with access.transaction() as transaction, transaction.draft() as draft:
+        decisions.take_in(access.folder.path, draft.database, draft.manifest)
         edit = Edit(draft.database, draft.manifest)
-        changes = edit.compare(deleted=ids)
-        if changes.deleted < len(set(ids)):
-            unknown = sorted(set(ids) - read_ids(draft.database))
+        changes = edit.compare(deleted=sorted(ids))
+        # A rollback may have taken a document away, and left the decisions on it.
+        if changes.deleted < len(ids) and (unknown := sorted(ids - read_ids(draft.database))):
             more = f" (or {len(unknown) - 1:,} other ids)" if len(unknown) > 1 else ""
             raise CosimError(f"no document has the id {unknown[0]!r}{more}. Nothing was deleted.")
+        changes = changes._replace(deleted=len(ids))
         report = DeleteReport(deleted=changes.deleted, summary=f"Documents: {changes}.")
-        if changes.deleted:
+        if ids:
             edit.apply(changes)
             draft.finish("delete", report["summary"], changes.deleted)
     return report
@@ -201,6 +221,9 @@ def _check_arguments(
     """Raise for a wrong argument, warn of one that has no effect, and return the layout."""
     if options.gold and options.unlabelled:
         raise CosimError("gold documents need labels. Give --gold or --unlabelled, not both.")
+    if options.machine and (options.gold or options.unlabelled):
+        other = "--gold" if options.gold else "--unlabelled"
+        raise CosimError(f"--machine is for a program's labels. Give it or {other}, not both.")
     max_change = options.max_change
     if max_change is not None and not 0 <= max_change <= 1:
         raise CosimError(f"--max-change is a share from 0 to 1, such as 0.1, not {max_change}.")
@@ -213,6 +236,7 @@ def _check_arguments(
         flags = {
             "--unlabelled": options.unlabelled,
             "--gold": options.gold,
+            "--machine": options.machine,
             "--add-categories": options.add_categories,
         }
         warn_unused([flag for flag, is_set in flags.items() if is_set], "with no documents to read")
@@ -289,73 +313,55 @@ class _Labels:
         """The categories that were made for unknown labels."""
         return self._resolver.added if self._resolver else []
 
-    def resolve(self, documents: Iterable[Document], bad_rows: BadRows) -> Iterator[Document]:
-        """Yield the documents with ids for labels. One with a bad label goes to `bad_rows`."""
-        known_ids = self.known_ids
-        for document in documents:
-            try:
-                if not known_ids.issuperset(document.labels):
-                    document = self._with_ids(document)
-                if document.metadata and _was_backed_off(document):
-                    self._check_corrected(document)
-            except RowError as error:
-                bad_rows(error)
-            else:
-                yield document
-
-    def _with_ids(self, document: Document) -> Document:
+    def with_ids(self, document: Document) -> Document:
+        """Return the document with ids for labels. Raise a RowError for a bad label."""
+        if self.known_ids.issuperset(document.labels):
+            return document
         if self._resolver is None:
             retired = self._taxonomy_edit.retired.values()
             self._resolver = Resolver(self._taxonomy_edit.taxonomy, self._may_add, retired)
         ids = self._resolver.resolve(document)
         return document if ids == document.labels else document._replace(labels=ids)
 
-    def _check_corrected(self, document: Document) -> None:
-        """Raise unless each label is a known leaf. An answer that backed off names a heading."""
-        taxonomy_edit = self._taxonomy_edit
-        for label in map(str, document.labels):
-            if label not in taxonomy_edit.taxonomy or taxonomy_edit.is_heading(label):
-                cause = (
-                    f"the label {shown(label)} is an answer of `classify` that backed off, not a "
-                    "true label. Give the exact category, or empty the row's decision cell."
-                )
-                raise bad_document(RowError(cause), document)
 
+@dataclass
+class _Stager:
+    """Reads sources into an edit. With no `labels`, their rows are taken as unlabelled."""
 
-def _was_backed_off(document: Document) -> bool:
-    """Return whether the row's labels are those that `classify` wrote as it backed off."""
-    cells = document.metadata
-    decision = cells.get("predicted_decision", cells.get("decision"))
-    # If the answer's labels are among the metadata, the row's labels came from another column.
-    return decision == "backed_off" and "predicted_labels" not in cells and "labels" not in cells
+    edit: Edit
+    labels: _Labels | None
+    provenances: Provenances
+    bad_rows: BadRows
+    progress: Progress
 
+    def stage(self, source: Any, layout: Layout, reading: Reading) -> None:
+        documents = read_documents(
+            source,
+            layout,
+            labelled=self.labels is not None,
+            reject=self.bad_rows,
+            reading=reading,
+            known=self.labels.known_ids if self.labels else set(),
+            needs_fields=False,
+            allows_none=self.edit.kind == "gold",
+        )
+        self.edit.stage(self._good_rows(documents), self.provenances.of, self.progress)
+        if not self.labels:
+            reading.ignore_labels()
+        if reading.named("field"):
+            self.edit.note_field_columns()
 
-def _stage(
-    source: Any,
-    layout: Layout,
-    reading: Reading,
-    labels: _Labels | None,
-    edit: Edit,
-    bad_rows: BadRows,
-    progress: Progress,
-) -> None:
-    """Read one source's documents into the edit. With no `labels`, they are taken as unlabelled."""
-    documents = read_documents(
-        source,
-        layout,
-        labelled=labels is not None,
-        reject=bad_rows,
-        reading=reading,
-        known=labels.known_ids if labels else set(),
-        needs_fields=False,
-    )
-    if labels:
-        edit.stage(labels.resolve(documents, bad_rows), progress)
-    else:
-        edit.stage((document._replace(labels=()) for document in documents), progress)
-        reading.ignore_labels()
-    if reading.named("field"):
-        edit.note_field_columns()
+    def _good_rows(self, documents: Iterable[Document]) -> Iterator[Document]:
+        for document in documents:
+            try:
+                if self.labels:
+                    document = self.labels.with_ids(document)
+                if document.metadata:
+                    self.provenances.check(document)
+            except RowError as error:
+                self.bad_rows(error)
+            else:
+                yield document
 
 
 def _check_field_columns(layout: Layout, readings: list[Reading]) -> None:
@@ -388,18 +394,18 @@ def _unfile(draft: Draft, deprecations: Crosswalk, max_change: float, force: boo
             f"the taxonomy retires the labels of {refiled.unfiled:,} of {stored:,} documents. "
             "Move them first with `cosimdb revise`, or give --force to leave them unfiled."
         )
-    write_unfiled(draft.database, [*refiled.waiting, *refiled.lost])
     return refiled.unfiled
 
 
 def _with_summary(counts: dict[str, Any], changes: ChangeCounts, kind: Kind) -> IngestReport:
     """Return the whole report: the counts, and a summary of those that are not 0."""
-    subject = "Documents" if kind == "labelled" else f"{kind.capitalize()} documents"
-    sentences = [f"{subject}: {changes}."]
+    sentences = [f"{_SUBJECTS[kind]}: {changes}."]
+    upheld_for = "a person's" if kind == "machine" else "a reviewer's"
     templates = {
         "categories": "Categories: {:,} new or changed.",
         "unfiled": "Documents that lost a retired label: {:,}.",
-        "upheld": "Rows that keep a reviewer's labels: {:,}.",
+        "upheld": f"Rows that keep {upheld_for} labels: {{:,}}.",
+        "own_answers": "Rows that still have the answer of `classify`, taken as a machine's: {:,}.",
         "left_as_gold": "Rows left out because their ids are gold: {:,}.",
     }
     for name, template in templates.items():

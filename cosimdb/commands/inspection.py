@@ -12,8 +12,8 @@ from cosimdb.text.normalisation import normalise
 from cosimdb.writers.rows import Records
 
 RUNS_SHOWN = 10
-AUDIT_KINDS = ("labels", "confusions", "thin", "unfiled", "next")
-KINDS_WITHOUT_MODEL = ("unfiled", "next")
+AUDIT_KINDS = ("labels", "confusions", "thin", "unfiled", "next", "random")
+KINDS_WITHOUT_MODEL = ("unfiled", "next", "random")
 
 
 def status(access: Access) -> Status:
@@ -21,7 +21,7 @@ def status(access: Access) -> Status:
         manifest = generation.manifest
         (counts,) = database.records("inspect/count_documents", learnt_key=manifest.learnt_key)
         runs = database.records("inspect/latest_runs", runs=RUNS_SHOWN)
-        decisions = database.run("review/count_waiting")
+        decisions = database.run("journal/count_waiting")
     pending = {name: counts.pop(name) for name in ("to_learn", "to_forget", "waiting_clusters")}
     report = {
         **counts,

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from cosimdb.commands.access import Access
@@ -46,12 +47,14 @@ def retrain(
                 summary="Nothing has changed.",
                 seconds=0,
             )
+        if not dry_run:
+            _erase_spent_journal(access)
     report["seconds"] = round(time.perf_counter() - started, 3)
     return report
 
 
 def _has_work(transaction: Transaction, tolerance: float) -> bool:
-    """Return whether there is no model, or a change, a waiting cluster or a decision to learn."""
+    """Return whether there is no model, or a change, a due cluster or the journal to learn."""
     base = transaction.base
     assert base
     manifest = base.manifest
@@ -61,6 +64,16 @@ def _has_work(transaction: Transaction, tolerance: float) -> bool:
     return decisions.is_waiting(
         transaction.store_path, lambda: open_database(base, transaction.workers)
     )
+
+
+def _erase_spent_journal(access: Access) -> None:
+    """Erase from the journal what no rollback can need. What fails is left to the next retrain."""
+    folder = access.folder
+    with suppress(CosimError, OSError):
+        current = folder.current()
+        steps = current.manifest.undo
+        oldest = folder.generation(steps[0].generation) if steps else current
+        decisions.erase_spent(folder.path, lambda: open_database(oldest, access.workers))
 
 
 def _age_removed_texts(transaction: Transaction) -> None:

@@ -1,6 +1,6 @@
 """Review documents: look at one, decide its labels, or undo a decision.
 
-`store/journal.py` says where decisions are kept, and when they reach the documents.
+`store/journal.py` says where decisions are kept, and `store/history.py` which of them hold.
 """
 
 import weakref
@@ -17,22 +17,18 @@ from cosimdb.commands.access import Access
 from cosimdb.errors import CosimError
 from cosimdb.records import parse_fields
 from cosimdb.store.database import Database
-from cosimdb.store.journal import (
-    Entry,
-    Journal,
-    StoredDocument,
-    TaxonomyState,
-    lapse_reason,
-    last_taken_in,
-    replay,
-)
+from cosimdb.store.history import SOURCE, History, Standing, Statement
+from cosimdb.store.journal import Entry, Journal
+from cosimdb.store.ledger import Ledger
+from cosimdb.store.waiting import Waiting
 
 Report = dict[str, Any]
 KEEP_OPEN_SECONDS = 60
 """How long the database stays open for further decisions. A longer time opens it less often, but
 an open file keeps its disk space, and its deleted texts, after its generation is removed."""
 _DIGEST_LENGTH = 12
-_MOST_GENERATION_DIGITS = 9  # so that it fits an INTEGER column
+_MOST_GENERATION_DIGITS = 9
+_TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
 
 
 class RefusedError(CosimError):
@@ -43,7 +39,12 @@ class _OpenGeneration(NamedTuple):
     name: str
     number: int
     database: Database
-    last_taken_in: int  # the number of the last entry of the journal that it has
+    waiting: Waiting
+
+    @property
+    def ledger(self) -> Ledger:
+        """The histories, with the entries that wait in the journal."""
+        return self.waiting.ledger
 
 
 class _Version(NamedTuple):
@@ -68,31 +69,29 @@ class _Version(NamedTuple):
         raise RefusedError("that is no version of a document. Look at the document first.")
 
 
-class _History(NamedTuple):
-    """A document as the waiting decisions leave it, and its entries that did not lapse."""
+class _Case(NamedTuple):
+    """A document, with its history as the waiting decisions leave it."""
 
-    document: StoredDocument
-    entries: list[Entry]  # oldest first, whether taken in or waiting
-    generation: int  # the one that the document was read from
-
-    @property
-    def decision_in_force(self) -> Entry | None:
-        """The last decision that was not undone, unless the document has changed since."""
-        document = self.document
-        undone = {entry.undoes for entry in self.entries}
-        for entry in reversed(self.entries):
-            if not entry.undoes and entry.id not in undone:
-                is_unchanged = entry.digest == document.digest and entry.labels == document.labels
-                return entry if is_unchanged else None
-        return None
+    text: str
+    fields: str | None  # JSON
+    history: History
 
     @property
-    def version(self) -> _Version:
-        labels_digest = sha256(orjson.dumps(self.document.labels)).hexdigest()
+    def sha256(self) -> str:
+        return sha256(self.text.encode()).hexdigest()
+
+    @property
+    def last_entry(self) -> Statement | None:
+        """The latest decision or undo on the document."""
+        entries = [statement for statement in self.history.statements if statement.decision]
+        return max(entries, key=lambda statement: statement.turn, default=None)
+
+    def version(self, generation: int) -> _Version:
+        labels_digest = sha256(orjson.dumps(self.history.standing().labels)).hexdigest()
         return _Version(
-            generation=str(self.generation),
-            last_entry=str(self.entries[-1].id if self.entries else 0),
-            text_digest=self.document.digest[:_DIGEST_LENGTH],
+            generation=str(generation),
+            last_entry=str(self.last_entry.decision if self.last_entry else 0),
+            text_digest=self.sha256[:_DIGEST_LENGTH],
             labels_digest=labels_digest[:_DIGEST_LENGTH],
         )
 
@@ -117,26 +116,35 @@ class ReviewService:
 
     def require_writable(self) -> None:
         """Raise if decisions cannot be stored in this store."""
-        folder = self._access.folder
-        if folder.current().manifest.model_only:
-            raise CosimError(f"{folder.path} is a model-only store, with no documents to decide.")
-        if not folder.writable():
-            raise CosimError(f"{folder.path} is read-only, so decisions cannot be stored in it.")
+        self._access.require_writable("decisions")
 
     def look(self, id: str) -> Report:
         """Return a document with its labels as decided so far, its decision and its `version`."""
-        with self._reading() as current, Journal.reading(self._folder) as journal:
-            history = _read_history(current, journal, id)
-        document = history.document
-        decision = history.decision_in_force
+        with self._turn(writes=False) as (current, _):
+            case = _read_case(current, id)
+            standing = case.history.standing()
+            holding = case.history.holding()
+            version = case.version(current.number)
+        lost = [
+            {
+                "category": label.category,
+                "name": label.name,
+                "options": list(label.options),
+                "suggestion": label.suggestion,
+            }
+            for label in standing.lost
+        ]
         return {
-            "id": document.id,
-            "text": document.text,
-            "fields": parse_fields(document.fields),
-            "labels": document.labels,
-            "gold": document.gold,
-            "decision": _report(decision) if decision else None,
-            "version": str(history.version),
+            "id": standing.document,
+            "text": case.text,
+            "fields": parse_fields(case.fields),
+            "labels": list(standing.labels),
+            "lost": lost,
+            "author": standing.author,
+            "gold": standing.gold,
+            "drawn": standing.is_drawn,
+            "decision": _report(holding) if holding and holding.decision else None,
+            "version": str(version),
         }
 
     def decide(
@@ -148,62 +156,68 @@ class ReviewService:
         reviewer: str | None = None,
         gold: bool = False,
     ) -> Report:
-        """Record all of a document's labels, as category ids. The next retrain learns them.
+        """Record all of a document's labels as category ids, or with none, that no category fits.
 
         With the `version` that `look` gave, it is refused if the document has changed since.
-        `gold` moves an unlabelled document to the gold sample.
+        `gold` moves a document that no person has labelled to the gold sample. One that was drawn
+        at random goes there anyway.
         """
         if isinstance(labels, str):
             labels = [labels]
         chosen = sorted({str(label) for label in labels})
-        with self._reading() as current, Journal.writing(self._folder) as journal:
-            history = _read_history(current, journal, id)
-            generation_seen = current.number
+        with self._turn(writes=True) as (current, journal):
+            case = _read_case(current, id)
             if version is not None:
-                seen = _Version.parse(version)
-                _require_unchanged(history, seen)
-                generation_seen = min(int(seen.generation), current.number)
-            kind = _decision_kind(history.document, gold=gold and bool(chosen))
-            entry = _new_entry(history.document, generation_seen, kind, chosen, reviewer)
-            return _record(current, journal, history.document, entry)
+                _require_unchanged(current, case, _Version.parse(version))
+            known = current.ledger.categories(chosen)
+            for label in chosen:
+                if label not in known:
+                    raise RefusedError(f"the category {label!r} is not in the taxonomy.")
+            kind = _decision_kind(case.history.standing(), gold)
+            return _record(current, journal, _new_entry(current, case, kind, chosen, reviewer))
 
     def undo(self, decision: int, *, reviewer: str | None = None) -> Report:
-        """Give the document the labels that it had before this decision, even a learnt one."""
-        with self._reading() as current, Journal.writing(self._folder) as journal:
-            document_id = _find_decision(current, journal, decision).document
-            history = _read_history(current, journal, document_id)
-            in_force = history.decision_in_force
-            if not in_force or in_force.id != decision:
-                reason = _why_not_in_force(history, decision)
-                raise RefusedError(f"decision {decision} cannot be undone: {reason}.")
-            document = history.document
-            entry = _new_entry(
-                document, current.number, in_force.kind, in_force.old_labels, reviewer
-            )
-            return _record(current, journal, document, entry._replace(undoes=decision))
+        """Take a decision back, even a learnt one, from its document and from all its copies."""
+        with self._turn(writes=True) as (current, journal):
+            history, statement = _undoable(current.ledger, decision)
+            case = _read_case(current, history.document)
+            labels = history.without(decision).standing().labels
+            entry = _new_entry(current, case, statement.kind or "labels", list(labels), reviewer)
+            return _record(current, journal, entry._replace(undoes=decision))
 
     @contextmanager
-    def _reading(self) -> Iterator[_OpenGeneration]:
-        """Yield the current generation, to one thread at a time.
+    def _turn(self, writes: bool) -> Iterator[tuple[_OpenGeneration, Journal]]:
+        """Yield the current generation, up to date with the journal, to one thread at a time.
 
         Its database stays open for a while, because opening it takes longer than a whole decision.
         """
+        opened = Journal.writing if writes else Journal.reading
         with self._lock:
             name = self.generation()
             if not self._current or self._current.name != name:
-                self._close()
-                self._current = self._open(name)
-            yield self._current
+                self._open(name)
+            assert self._current
+            try:
+                with opened(self._folder) as journal:
+                    if journal.end().batch > self._current.waiting.last_batch:
+                        self._open(name)
+                    self._current.waiting.catch_up(journal)
+                    yield self._current, journal
+            except RefusedError:
+                raise
+            except BaseException:
+                self._close()  # the histories in memory may have an entry that was not saved
+                raise
 
-    def _open(self, name: str) -> _OpenGeneration:
-        generation, database = self._exit_stack.enter_context(self._access.reading())
-        opened = _OpenGeneration(
-            name, generation.manifest.number, database, last_taken_in(database)
-        )
+    def _open(self, name: str) -> None:
+        self._close()
+        generation, database = self._exit_stack.enter_context(self._access.reading(journal=False))
+        with Journal.reading(self._folder) as journal:
+            waiting = Waiting(database, journal)
+        self._current = _OpenGeneration(name, generation.manifest.number, database, waiting)
         timer = Timer(KEEP_OPEN_SECONDS, self._close_when_free)
         timer.daemon = True
         timer.start()
-        return opened
 
     def _close(self) -> None:
         self._current = None
@@ -214,97 +228,111 @@ class ReviewService:
             self._close()
 
 
-def _read_history(current: _OpenGeneration, journal: Journal | None, id: str) -> _History:
-    """Return a document and the decisions on it. Raise if there is no such document."""
+def _read_case(current: _OpenGeneration, id: str) -> _Case:
+    """Return a document and its history. Raise if there is no such document."""
     id = str(id)  # given a number, DuckDB would cast every stored id to one
-    stored = [StoredDocument(*row) for row in current.database.rows("review/read_document", id=id)]
-    if not stored:
+    found = current.database.rows("history/read_text", id=id)
+    if not found:
         raise RefusedError(f"no document has the id {id!r}. It may have been deleted.")
-    waiting = journal.entries_on(id, after=current.last_taken_in) if journal else []
-    documents, reasons = replay(current.database, stored, waiting)
-    entries = _applied_entries(current, document=id) if current.last_taken_in else []
-    entries += [entry for entry, reason in zip(waiting, reasons, strict=True) if reason is None]
-    return _History(documents[id], entries, current.number)
+    ((text, fields),) = found
+    return _Case(text, fields, current.ledger[id])
 
 
-def _applied_entries(
-    current: _OpenGeneration, *, id: int | None = None, document: str | None = None
-) -> list[Entry]:
-    """Return the entries that a generation has applied: one by its id, or those on a document."""
-    rows = current.database.rows("review/read_entries", id=id, document=document)
-    return [Entry(*row) for row in rows]
-
-
-def _find_decision(current: _OpenGeneration, journal: Journal, number: int) -> Entry:
-    """Return the decision that has this number. Raise if there is none."""
-    entry = journal.find(number)
-    if entry is None:  # a restored journal may lack what the store has taken in
-        applied = _applied_entries(current, id=number)
-        entry = applied[0] if applied else None
-    if entry is None or entry.undoes:
-        raise RefusedError(f"no decision has the number {number}.")
-    return entry
-
-
-def _require_unchanged(history: _History, seen: _Version) -> None:
+def _require_unchanged(current: _OpenGeneration, case: _Case, seen: _Version) -> None:
     """Raise if the document has changed since it was seen. A new generation alone is no change."""
-    now = history.version
+    now = case.version(current.number)
+    last = case.last_entry
+    editions = current.ledger.editions
     if seen.text_digest != now.text_digest:
         raise RefusedError("the document's text has changed since you saw it.")
-    if seen.last_entry != now.last_entry and history.entries:
-        last = history.entries[-1]
+    if seen.last_entry != now.last_entry and last:
         action = "undone a decision on" if last.undoes else "decided"
         raise RefusedError(f"{last.reviewer or 'someone'} has {action} it since you saw it.")
     if seen.labels_digest != now.labels_digest:
         raise RefusedError("the document's labels have changed since you saw it.")
+    if editions.of_generation(int(seen.generation)) != editions.present:
+        raise RefusedError("the taxonomy was revised since you saw the document.")
 
 
-def _decision_kind(document: StoredDocument, gold: bool) -> str:
-    """Return the `Entry.kind` of a decision on this document. Raise if it cannot be made."""
-    if document.gold:
+def _decision_kind(standing: Standing, gold: bool) -> str:
+    """Return the `Entry.kind` of a decision on a document. Raise if it cannot be made."""
+    if standing.gold and not standing.lost:
         raise RefusedError("the document is in the gold sample, and is not decided again.")
-    if not document.labels and not document.unfiled:
-        return "gold" if gold else "next"
-    if gold:
+    if standing.gold or standing.is_drawn:
+        return "gold"
+    if gold and standing.is_first_hand:
         raise RefusedError("only a document that arrived unlabelled can go to the gold sample.")
-    return "unfiled" if document.unfiled else "labels"
+    if gold:
+        return "gold"
+    if standing.lost:
+        return "unfiled"
+    return "labels" if standing.author else "next"
+
+
+def _undoable(ledger: Ledger, decision: int) -> tuple[History, Statement]:
+    """Return a document for which a decision holds, and its statement. Raise if it cannot go."""
+    holders = [
+        (history, statement)
+        for history, statement in ledger.holders(decision)
+        if not statement.undoes
+    ]
+    if not holders:
+        raise RefusedError(f"no decision has the number {decision}.")
+    holders.sort(key=lambda holder: holder[1].copied)  # the decided document comes first
+    reason = "the document has changed since"
+    for history, statement in holders:
+        holding = history.holding()
+        if any(other.undoes == decision for other in history.statements):
+            reason = "it was undone already"
+            break
+        if holding == statement:
+            return history, statement
+        if holding and holding.decision and not statement.copied:
+            reason = f"the document was decided again, so undo decision {holding.decision} first"
+            break
+    raise RefusedError(f"decision {decision} cannot be undone: {reason}.")
 
 
 def _new_entry(
-    document: StoredDocument, generation: int, kind: str, labels: list[str], reviewer: str | None
+    current: _OpenGeneration, case: _Case, kind: str, labels: list[str], reviewer: str | None
 ) -> Entry:
+    history = case.history
+    standing = history.standing()
+    source = history.last_word(SOURCE)
     return Entry(
         id=0,  # the journal gives it its number
-        decided=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        decided=datetime.now(UTC).strftime(_TIME_FORMAT),
         reviewer=reviewer or None,
-        document=document.id,
-        digest=document.digest,
-        generation=generation,
+        document=history.document,
+        digest=case.sha256,
+        generation=current.number,
         kind=kind,
-        old_labels=document.labels,
+        old_labels=list(standing.labels),
         labels=labels,
+        text_digest=history.digest,
+        edition=current.ledger.editions.present,
+        source_labels=list(source.labels) if source else None,
+        # A label that a machine or a copy gave comes before a reviewer only if it is in doubt.
+        picked=kind != "gold" and (history.put_forward or kind == "labels"),
     )
 
 
-def _record(
-    current: _OpenGeneration, journal: Journal, document: StoredDocument, entry: Entry
-) -> Report:
-    """Add an entry to the journal and return its report. Raise if it would lapse at once."""
-    reason = lapse_reason(entry, document, TaxonomyState.read(current.database, [entry]))
-    if reason:
-        raise RefusedError(f"{reason}.")
-    return _report(journal.add(entry, after=current.last_taken_in))
+def _record(current: _OpenGeneration, journal: Journal, entry: Entry) -> Report:
+    """Add an entry to the journal, and return its report."""
+    last_number = max(current.waiting.last_entry, current.ledger.last_decision)
+    entry = journal.add(entry, after=last_number)
+    (statement,) = current.waiting.catch_up(journal)
+    return _report(statement) | {"copies": current.ledger.copies(entry.id)}
 
 
-def _why_not_in_force(history: _History, decision: int) -> str:
-    if any(entry.undoes == decision for entry in history.entries):
-        return "it was undone already"
-    in_force = history.decision_in_force
-    if in_force and in_force.id > decision:
-        return f"the document was decided again, so undo decision {in_force.id} first"
-    return "the document has changed since"
-
-
-def _report(entry: Entry) -> Report:
-    shown = ("id", "decided", "reviewer", "document", "kind", "old_labels", "labels", "undoes")
-    return {name: getattr(entry, name) for name in shown}
+def _report(statement: Statement) -> Report:
+    return {
+        "id": statement.decision,
+        "decided": statement.made and statement.made.strftime(_TIME_FORMAT),
+        "reviewer": statement.reviewer,
+        "document": statement.document,
+        "kind": statement.kind,
+        "old_labels": list(statement.old_labels or ()),
+        "labels": list(statement.labels),
+        "undoes": statement.undoes,
+    }

@@ -18,8 +18,9 @@ from cosimdb.records import Category
 from cosimdb.reports import ReviseReport
 from cosimdb.store import decisions
 from cosimdb.store.generations import Generation
-from cosimdb.store.tables import Unfiled, write_unfiled
-from cosimdb.store.taxonomy_edit import Refiled, TaxonomyEdit, refile
+from cosimdb.store.ledger import wanted
+from cosimdb.store.refiling import Loss, Refiled, add_suggestions, refile, settle
+from cosimdb.store.taxonomy_edit import TaxonomyEdit
 from cosimdb.store.transaction import Draft
 from cosimdb.taxonomy import Crosswalk, Moves
 from cosimdb.workers import Workers
@@ -84,11 +85,12 @@ def revise(
         if taxonomy_edit.headings.issuperset(taxonomy_edit.ids()):
             raise CosimError("the crosswalk retires every category. Check its column of new ids.")
         changed_categories = taxonomy_edit.save()
+        settle(draft)
         manifest.remembered[APPLIED_MOVES] = _applied_after(applied, crosswalk, taxonomy_edit)
 
         # 5. List the documents that are left unfiled, with suggestions.
-        suggested = _with_suggestions(refiled.lost, transaction.base, draft, access.workers)
-        write_unfiled(database, refiled.waiting + suggested)
+        if refiled.losses:
+            _suggest(refiled.losses, transaction.base, draft, access.workers)
         unfiled = read_records(database, "audit/unfiled", top=None)
         _write_output(unfiled, staged_path, options)
 
@@ -168,21 +170,15 @@ def _take_new_edition(taxonomy_edit: TaxonomyEdit, edition: list[Category]) -> N
     taxonomy_edit.update(edition)
 
 
-def _with_suggestions(
-    lost: Mapping[Unfiled, str], base: Generation, draft: Draft, workers: Workers
-) -> list[Unfiled]:
-    """Return the lost labels, each with a category that is suggested for its document's text."""
-    if not lost:
-        return []
+def _suggest(losses: list[Loss], base: Generation, draft: Draft, workers: Workers) -> None:
+    """Note for each lost label a category that is suggested for its document's text."""
     from cosimdb.training.suggestions import suggest  # a plain renaming does not wait for numba
 
-    texts = list(lost.values())
-    options = [unfiled.options for unfiled in lost]
-    suggestions = suggest(base, draft, texts, options, workers)
-    return [
-        unfiled._replace(suggestion=suggestion)
-        for unfiled, suggestion in zip(lost, suggestions, strict=True)
-    ]
+    documents = wanted(loss.document for loss in losses)
+    text_of = dict(draft.database.rows("history/read_texts", wanted=documents))
+    texts = [text_of[loss.document] for loss in losses]
+    suggestions = suggest(base, draft, texts, [loss.options for loss in losses], workers)
+    add_suggestions(draft, dict(zip(losses, suggestions, strict=True)))
 
 
 def _staged_output(options: Options) -> AbstractContextManager[Path | None]:

@@ -1,6 +1,7 @@
 """Undo the latest change, by publishing a copy of the generation before it.
 
-Every table goes back, whatever it holds. Only the history stays, and tells what was undone.
+Every table goes back, but for the lists of runs and of editions, which tell what was undone. What
+those runs took in from the journal waits there again, so no reviewer's work is taken back.
 """
 
 from dataclasses import replace
@@ -8,8 +9,9 @@ from dataclasses import replace
 from cosimdb.commands.access import Access
 from cosimdb.errors import CosimError
 from cosimdb.reports import RollbackReport, Row
+from cosimdb.store.editions import Editions
 from cosimdb.store.generations import DATABASE, Folder, Generation
-from cosimdb.store.transaction import open_database
+from cosimdb.store.transaction import Draft, open_database
 from cosimdb.store.undo import Step
 from cosimdb.workers import Workers
 
@@ -38,11 +40,20 @@ def rollback(access: Access, dry_run: bool, force: bool) -> RollbackReport:
                 # A reader's model may still refer to the undone keys, so none is given out again.
                 draft.manifest.last_key = current.manifest.last_key
                 if history:
-                    draft.database.take_tables(current.database, ["runs"])
+                    _keep_lists(draft, current)
                 documents = sum(run["documents"] for run in runs if run["command"] != "retrain")
                 draft.finish("rollback", summary, documents)
     undone = [{key: run[key] for key in ("id", "command", "summary")} for run in runs]
     return {"undone": undone, "behind": target.manifest.behind, "summary": summary}
+
+
+def _keep_lists(draft: Draft, current: Generation) -> None:
+    """Give the draft the current lists of runs and editions, and keep its own edition."""
+    restored_edition = Editions(draft.database).present
+    draft.database.take_tables(current.database, ["runs", "editions"])
+    editions = Editions(draft.database)
+    if editions.present != restored_edition:
+        editions.add(draft.manifest.number, restored_edition, forward={}, back={})
 
 
 def _reachable_steps(folder: Folder, current: Generation) -> list[Step]:

@@ -21,7 +21,10 @@ from cosimdb.training import pipeline
 from cosimdb.workers import Workers
 
 log = logging.getLogger("cosimdb")
-USERS_TABLES = {"documents", "superseded", "unfiled", "categories", "edges", "runs"}
+USERS_TABLES = {
+    *("documents", "superseded", "categories", "edges", "runs"),
+    *("statements", "standings", "editions"),
+}
 
 
 def upgrade(transaction: Transaction, dry_run: bool) -> Generation:

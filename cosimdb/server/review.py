@@ -36,7 +36,7 @@ MAX_LABELS = 1000
 CLAIM_SECONDS = 120
 """A longer claim gives a slow reviewer more time, but a closed page holds its document as long."""
 MAX_CLAIMS = 1000
-REVIEW_LISTS = ("random", "decisions")
+REVIEW_LISTS = ("decisions",)
 """The kinds of findings whose statements are in sql/review/. The others are in sql/audit/."""
 
 category_router = APIRouter(prefix="/review", tags=["Categories"], route_class=StrictRoute)

@@ -53,8 +53,8 @@ class Result(NamedTuple):
 class Database:
     """A connection, for one thread.
 
-    `run`, `rows`, `records` and `columns` take the name of a statement in sql/. A keyword that
-    holds a dict of arrays or an Arrow table is a table for that statement; any other is a
+    `run`, `rows`, `records`, `columns` and `table` take the name of a statement in sql/. A keyword
+    that holds a dict of arrays or an Arrow table is a table for that statement; any other is a
     $parameter. `stream`, `arrow` and `batches` take the text of a query, which may be a user's.
     """
 
@@ -131,16 +131,23 @@ class Database:
         with self._executed(name, statement(name), arguments) as result:
             return [np.asarray(column) for column in result.fetchnumpy().values()]
 
+    def table(self, name: str, **arguments: Any) -> Any:
+        """Return a statement's result as an Arrow table."""
+        with self._executed(name, statement(name), arguments) as result:
+            return result.to_arrow_table()
+
     # The store's tables
 
-    def append(self, table: str, columns: Mapping[str, Any]) -> None:
-        """Add rows to a table."""
-        rows: Any = dict(columns)
-        # DuckDB reads arrays of numbers by itself, and pyarrow takes a while to import.
-        if not all(_is_numeric_array(column) for column in columns.values()):
-            import pyarrow as pa
+    def append(self, table: str, columns: Any) -> None:
+        """Add rows to a table, given as an Arrow table or as a mapping of columns."""
+        rows = columns
+        if isinstance(columns, Mapping):
+            rows = dict(columns)
+            # DuckDB reads arrays of numbers by itself, and pyarrow takes a while to import.
+            if not all(_is_numeric_array(column) for column in columns.values()):
+                import pyarrow as pa
 
-            rows = pa.table(rows)
+                rows = pa.table(rows)
         query = f"INSERT INTO {table} BY NAME FROM new_rows"
         self._execute(f"append to {table}", query, new_rows=rows)
 

@@ -1,19 +1,16 @@
 """Change the documents of a generation that is not yet published."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, Literal, NamedTuple
 
 import orjson
 import pyarrow as pa
 
 from cosimdb.errors import InputError
-from cosimdb.records import (
-    AUDIT_COLUMNS,
-    Document,
-    batches,
-    text_id,
-)
+from cosimdb.records import AUDIT_COLUMNS, HISTORY_COLUMN, Document, batches, text_id
 from cosimdb.store.database import Database
+from cosimdb.store.hearing import Hearing
 from cosimdb.store.manifest import LAST_INPUT, Manifest
 from cosimdb.store.tables import list_column, text_column
 from cosimdb.workers import Progress
@@ -22,9 +19,17 @@ from cosimdb.workers import Progress
 # memory.
 BATCH_ROWS = 20_000
 BATCH_CHARACTERS = 30_000_000
+_NOT_STORED = {*AUDIT_COLUMNS, HISTORY_COLUMN}
+
+Kind = Literal["labelled", "unlabelled", "gold", "machine"]
 
 
-Kind = Literal["labelled", "unlabelled", "gold"]
+class Provenance(NamedTuple):
+    """Where an ingested row comes from. The fields are columns of the table `incoming`."""
+
+    author: str | None  # of its labels; None if it has none to give
+    origin: str | None = None  # "audit", "classify", "export", or "absent" for a bare history
+    history: str | None = None  # JSON, from an export
 
 
 class ChangeCounts(NamedTuple):
@@ -58,13 +63,14 @@ class ChangeCounts(NamedTuple):
 
 
 class Edit:
-    """A change to the stored documents of one kind, in three steps.
+    """A change to the stored documents by one kind of input, in three steps.
 
     1. `stage` puts each source's documents in the temporary table `incoming`.
-    2. `compare` fills the temporary table `changes` with how they differ from the stored ones.
+    2. `compare` adds what they say to the history of labels, which gives the temporary table
+       `outcomes`, and fills `changes` with how the documents would differ from the stored ones.
     3. `apply` stores those changes. Until then, the caller can inspect them and refuse.
 
-    A gold document is changed only by an edit of gold ones, or by deleting its id.
+    A gold document is changed only by gold rows, or by deleting it.
     """
 
     def __init__(self, database: Database, manifest: Manifest, kind: Kind = "labelled") -> None:
@@ -81,16 +87,25 @@ class Edit:
         # Set by `compare`.
         self.sync = False
         self.repeated = 0  # the ids that came more than once
-        self.upheld = 0  # the rows whose labels gave way to a reviewer's decision
+        self.upheld = 0  # the rows whose labels gave way to a person's
+        self.left_as_gold = 0  # the ordinary rows that have the ids of gold documents
         self.spared = 0  # the documents that a sync keeps only because their rows are bad
+        self.has_news = False  # the history or a standing changes, even if no document does
+        self._deleted_ids = pa.table({"id": text_column([])})
 
         # Set by `apply`.
         self.metadata_removed = False  # the database file may hold remains of it
 
         database.run("ingest/open_incoming")
+        database.run("ingest/open_outcomes")
         database.run("ingest/open_stored")
 
-    def stage(self, documents: Iterable[Document], progress: Progress | None = None) -> None:
+    def stage(
+        self,
+        documents: Iterable[Document],
+        provenance: Callable[[Document], Provenance],
+        progress: Progress | None = None,
+    ) -> None:
         """Add one source's documents, whose labels are category ids. A later source wins."""
         source = len(self.files)
         self.files.append("")
@@ -100,7 +115,8 @@ class Edit:
                 self._has_hashed_ids = True
             if any(document.fields for document in batch):
                 self._sources_with_fields.add(source)
-            self.rows += self.database.run("ingest/stage_batch", batch=_incoming(batch, source))
+            rows = _incoming(batch, list(map(provenance, batch)), source)
+            self.rows += self.database.run("ingest/stage_batch", batch=rows)
             if progress:
                 progress("Reading documents", self.rows, None)
 
@@ -109,54 +125,73 @@ class Edit:
         self._sources_with_fields.add(len(self.files) - 1)
 
     def compare(
-        self,
-        deleted: Sequence[str] = (),
-        sync: bool = False,
-        uphold: bool = False,
-        spared: Collection[str] = (),
+        self, deleted: Sequence[str] = (), sync: bool = False, spared: Collection[str] = ()
     ) -> ChangeCounts:
         """Work out what the staged documents and the `deleted` ids change, and return the counts.
 
-        With `sync`, every document of this kind that is neither staged nor `spared` is deleted.
-        With `uphold`, a source that is unaware of a reviewer's decision does not undo it.
+        With `sync`, the documents that this kind of input has supplied are deleted, unless they
+        are staged or `spared`.
         """
         database = self.database
         self.sync = sync
+        self._deleted_ids = pa.table({"id": text_column(deleted)})
         self._make_ids_unique()
-        if uphold and self.kind == "labelled":
-            self.upheld = database.run("review/uphold_decisions")
-        database.run(
-            "ingest/find_changes",
-            deleted_ids=pa.table({"id": text_column(deleted)}),
-            sync=sync,
-            kind=self.kind,
-            with_fields=pa.table({"source": pa.array(self._sources_with_fields, pa.int32())}),
-        )
-        if sync and uphold:
-            database.run("review/spare_decided")
+        self.left_as_gold = database.run("ingest/find_left_as_gold", kind=self.kind)
+        hearing = Hearing(database, self._manifest.number, self.kind, sync)
+        hearing.hear_all()
+        database.run("ingest/leave_out")
+        new_suppliers = database.run("ingest/find_suppliers", kind=self.kind, sync=sync)
+        self.upheld = hearing.upheld
+        self.has_news = hearing.has_news or new_suppliers > 0 or len(deleted) > 0
+        self._find_changes()
         if sync and spared:
             bad_rows = pa.table({"id": text_column(list(spared))})
             self.spared = database.run("ingest/spare_bad_rows", bad_rows=bad_rows)
-        return ChangeCounts(**dict(database.rows("ingest/count_changes")))
+        return self._count_changes()
 
     def apply(self, changes: ChangeCounts) -> None:
         """Store the changes that `compare` found, and note them in the manifest."""
-        if not changes.total:
+        if not changes.total and not self.has_news:
             return
         database = self.database
+        self._store(changes)
+        database.run("ingest/update_suppliers")
+        if changes.deleted or self._deleted_ids.num_rows:
+            database.run("ingest/erase_standings")
+            database.run("ingest/erase_statements", deleted_ids=self._deleted_ids)
+
+    def apply_outcomes(self) -> None:
+        """Store the standings in the table `outcomes`, where no rows were staged."""
+        if self.database.run("ingest/stage_stored"):
+            self.database.run("ingest/find_left_as_gold", kind="gold")
+            self._find_changes()
+            self._store(self._count_changes())
+
+    def _find_changes(self) -> None:
+        self.database.run(
+            "ingest/find_changes",
+            deleted_ids=self._deleted_ids,
+            synced=self.kind if self.sync else None,
+            with_fields=pa.table({"source": pa.array(self._sources_with_fields, pa.int32())}),
+        )
+
+    def _count_changes(self) -> ChangeCounts:
+        return ChangeCounts(**dict(self.database.rows("ingest/count_changes")))
+
+    def _store(self, changes: ChangeCounts) -> None:
+        database = self.database
         manifest = self._manifest
-        manifest.remembered.pop(LAST_INPUT, None)
+        _store_standings(database, manifest)
+        if not changes.total:
+            return
         if changes.total > changes.added:  # some stored versions must go
             database.run("ingest/supersede", learnt_key=manifest.learnt_key)
             database.run("ingest/remove_changed")
             database.run("ingest/remove_gold")
-            database.run("ingest/settle_unfiled")
-        if self.kind == "gold":
-            database.run("ingest/insert_gold", run=manifest.number)
-        else:
-            manifest.last_key += database.run(
-                "ingest/insert_changed", last_key=manifest.last_key, run=manifest.number
-            )
+        database.run("ingest/insert_gold", run=manifest.number)
+        manifest.last_key += database.run(
+            "ingest/insert_changed", last_key=manifest.last_key, run=manifest.number
+        )
         database.run("ingest/count_filed")
         if changes.total > changes.annotated:  # the model does not read metadata
             manifest.documents_changed = True
@@ -186,25 +221,55 @@ class Edit:
         database.run("ingest/unite_repeats")
 
 
-def _incoming(batch: list[Document], source: int) -> pa.Table:
+@contextmanager
+def restating(database: Database, manifest: Manifest) -> Iterator[None]:
+    """Bring the documents into line with the histories that a block's ledgers have saved."""
+    edit = Edit(database, manifest)
+    yield
+    edit.apply_outcomes()
+
+
+def store_queued(database: Database, manifest: Manifest) -> None:
+    """Store the queued documents of the temporary table `admitted`."""
+    database.run("ingest/open_outcomes")
+    database.append("outcomes", database.table("journal/queued_standings"))
+    _store_standings(database, manifest)
+    added = database.run("journal/insert_queued", last_key=manifest.last_key, run=manifest.number)
+    manifest.last_key += added
+    manifest.documents_changed |= added > 0
+
+
+def _store_standings(database: Database, manifest: Manifest) -> None:
+    manifest.remembered.pop(LAST_INPUT, None)
+    database.run("ingest/remove_standings")
+    database.run("ingest/insert_standings")
+
+
+def _incoming(batch: list[Document], provenances: list[Provenance], source: int) -> pa.Table:
     """Return documents as rows of the table `incoming`. One without an id gets a hash for it."""
     ids = [document.id or text_id(document.text, document.fields) for document in batch]
+    labels = [
+        document.labels if provenance.author else ()
+        for document, provenance in zip(batch, provenances, strict=True)
+    ]
     columns = {
         "id": text_column(ids),
         "text": text_column([document.text for document in batch]),
-        "labels": list_column([document.labels for document in batch]),
-        "fields": text_column([_json(document.fields) for document in batch]),
-        "metadata": text_column([_json(document.metadata) for document in batch]),
+        "labels": list_column(labels),
+        "fields": text_column([stored_json(document.fields) for document in batch]),
+        "metadata": text_column([stored_json(document.metadata) for document in batch]),
         "source": pa.repeat(source, len(batch)),
         "line": pa.array([document.line for document in batch], pa.int32()),
         "hashed": pa.array([not document.id for document in batch]),
     }
+    for name, values in zip(Provenance._fields, zip(*provenances, strict=True), strict=True):
+        columns[name] = text_column(values)
     return pa.table(columns)
 
 
-def _json(values: Mapping[str, Any]) -> str | None:
+def stored_json(values: Mapping[str, Any]) -> str | None:
     """Return fields or metadata as they are stored: JSON with sorted keys, or None if empty."""
     if not values:
         return None
-    kept = {key: value for key, value in values.items() if key not in AUDIT_COLUMNS}
+    kept = {key: value for key, value in values.items() if key not in _NOT_STORED}
     return orjson.dumps(kept, option=orjson.OPT_SORT_KEYS).decode() if kept else None

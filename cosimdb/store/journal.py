@@ -1,16 +1,16 @@
-"""The journal of reviewers' decisions, and what a decision does to a document.
+"""The journal: the way into a store for whatever cannot wait for the writer's lock.
 
-A published generation cannot change, so a decision is first added to the SQLite file
-`decisions.sqlite`. It *waits* there until a writer *takes it in*, which `decisions.py` does: that
-applies it to the documents, and copies it to the table `decision_log`. An entry that no longer
-fits its document by then *lapses*. The same rule, `lapse_reason`, refuses a new decision.
+A published generation cannot change, so a reviewer's decision, or a batch of documents from
+`classify --queue`, is first added to the SQLite file `decisions.sqlite`. It *waits* there until a
+writer *takes it in*, which `decisions.py` does. Until then `waiting.py` shows it to readers. It
+stays in the journal afterwards, so that a rollback makes it wait again.
 """
 
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -19,14 +19,16 @@ from cosimdb.store.database import Database
 
 JOURNAL = "decisions.sqlite"
 LOCK_TIMEOUT_SECONDS = 30
-"""How long to wait for the journal's lock, which is held for one decision at a time."""
+"""How long to wait for the journal's lock, which is held for one addition at a time."""
+
+_DEFINITION = (
+    "CREATE TABLE IF NOT EXISTS entries (id INTEGER PRIMARY KEY, document, entry)",
+    "CREATE TABLE IF NOT EXISTS batches (id INTEGER PRIMARY KEY, documents)",
+)
 
 
 class Entry(NamedTuple):
-    """A decision, or the undoing of one.
-
-    The fields are columns of the table `decision_log`, and the keys of the journal's JSON.
-    """
+    """A decision, or the undoing of one. The fields are the keys of the journal's JSON."""
 
     id: int
     decided: str  # when, in UTC
@@ -38,80 +40,29 @@ class Entry(NamedTuple):
     old_labels: list[str]
     labels: list[str]
     undoes: int | None = None  # the id of the decision that this takes back
+    # An entry of format 2 lacks the rest.
+    text_digest: int | None = None
+    edition: int | None = None
+    source_labels: list[str] | None = None  # what the source had last said
+    picked: bool = False
 
 
-class StoredDocument(NamedTuple):
-    """A document as the database has it, gold or not."""
+class Position(NamedTuple):
+    """A place in the journal: the numbers of an entry and of a batch."""
 
-    id: str
-    text: str
-    digest: str  # the SHA-256 of the text
-    labels: list[str]
-    gold: bool
-    unfiled: bool
-    fields: str | None  # JSON
-    metadata: str | None  # JSON
-
-
-class TaxonomyState(NamedTuple):
-    """What is needed of the taxonomy to check some entries."""
-
-    known_ids: Collection[str]  # those of the entries' labels that are categories
-    last_revision: int  # the generation that it made, or 0
+    entry: int
+    batch: int
 
     @classmethod
-    def read(cls, database: Database, entries: Iterable[Entry]) -> Self:
-        labels = sorted({label for entry in entries for label in entry.labels})
-        known_ids, last_revision = database.rows("review/check_categories", ids=labels)[0]
-        return cls(set(known_ids), last_revision)
-
-
-def lapse_reason(
-    entry: Entry, document: StoredDocument | None, taxonomy: TaxonomyState
-) -> str | None:
-    """Return why an entry cannot be applied to its document, or None if it can."""
-    if document is None:
-        return "the document was deleted"
-    if document.digest != entry.digest:
-        return "the document's text has changed"
-    if taxonomy.last_revision > entry.generation:  # an id may now stand for another category
-        return "the taxonomy was revised"
-    if document.labels not in (entry.old_labels, entry.labels):
-        return "the document's labels have changed"
-    if document.gold and entry.kind != "gold":
-        return "the document is in the gold sample"
-    for label in entry.labels:
-        if label not in taxonomy.known_ids:
-            return f"the category {label!r} is not in the taxonomy"
-    return None
-
-
-def replay(
-    database: Database, stored: Iterable[StoredDocument], entries: list[Entry]
-) -> tuple[dict[str, StoredDocument], list[str | None]]:
-    """Apply entries to documents in memory, in order.
-
-    Return the resulting documents by id, and for each entry why it lapsed, or None.
-    """
-    documents = {document.id: document for document in stored}
-    if not entries:
-        return documents, []
-    taxonomy = TaxonomyState.read(database, entries)
-    reasons = []
-    for entry in entries:
-        id = entry.document
-        reason = lapse_reason(entry, documents.get(id), taxonomy)
-        reasons.append(reason)
-        if reason is None:
-            gold = entry.kind == "gold" and not entry.undoes
-            documents[id] = documents[id]._replace(labels=entry.labels, gold=gold)
-    return documents, reasons
+    def taken_in(cls, database: Database) -> "Position":
+        """Return how far a generation has taken the journal in."""
+        return cls(*database.rows("journal/read_taken_in")[0])
 
 
 class Journal:
-    """The open journal. Entries are only ever added, and stay after they are taken in."""
+    """The open journal. With no `connection`, it is that of a store which has none yet."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
+    def __init__(self, connection: sqlite3.Connection | None) -> None:
         self._connection = connection
 
     @classmethod
@@ -121,86 +72,91 @@ class Journal:
         with _connect(folder) as connection:
             connection.execute("PRAGMA synchronous = EXTRA")
             connection.execute("PRAGMA fullfsync = ON")
+            connection.execute("PRAGMA secure_delete = ON")
             connection.execute("BEGIN IMMEDIATE")
-            connection.execute(
-                "CREATE TABLE IF NOT EXISTS entries (id INTEGER PRIMARY KEY, document, entry)"
-            )
-            connection.execute("CREATE INDEX IF NOT EXISTS by_document ON entries (document)")
+            for definition in _DEFINITION:
+                connection.execute(definition)
             yield cls(connection)
             connection.execute("COMMIT")
 
     @classmethod
     @contextmanager
-    def reading(cls, folder: Path) -> Iterator["Journal | None"]:
-        """Yield a store's journal, or None if it has none."""
+    def reading(cls, folder: Path) -> Iterator["Journal"]:
+        """Yield a store's journal, which need not exist."""
         if not has_journal(folder):
-            yield None
+            yield cls(None)
             return
         with _connect(folder) as connection:
             yield cls(connection)
 
-    def find(self, id: int) -> Entry | None:
-        """Return the entry that has this number, if there is one."""
-        found = self._select("id = ?", id)
-        return _parse(found[0]) if found else None
+    def end(self) -> Position:
+        """Return the numbers of the last entry and the last batch."""
+        return Position(self._last_number("entries"), self._last_number("batches"))
+
+    def has_more(self, after: Position) -> bool:
+        end = self.end()
+        return end.entry > after.entry or end.batch > after.batch
 
     def entries(self, after: int) -> list[Entry]:
         """Return the entries whose numbers are above `after`, in order."""
-        return [_parse(entry) for entry in self.entries_as_json(after)]
+        rows = self._select("entry", "entries", "id > ? ORDER BY id", after)
+        return [Entry(**orjson.loads(entry)) for (entry,) in rows]
 
-    def entries_as_json(self, after: int) -> list[str]:
-        return self._select("id > ?", after)
+    def batches(self, after: int) -> dict[int, bytes]:
+        """Return the batches whose numbers are above `after`, in order, by their numbers."""
+        return dict(self._select("id, documents", "batches", "id > ? ORDER BY id", after))
 
-    def entries_on(self, document: str, after: int) -> list[Entry]:
-        """Return one document's entries whose numbers are above `after`, in order."""
-        return [_parse(entry) for entry in self._select("id > ? AND document = ?", after, document)]
+    def documents_decided(self, up_to: int) -> set[str]:
+        """Return the ids of the documents in the entries up to a number."""
+        return {id for (id,) in self._select("document", "entries", "id <= ?", up_to)}
 
     def add(self, entry: Entry, after: int) -> Entry:
         """Add an entry under the next number, and return it with that number.
 
-        The number is above `after` too, since a restored journal may be older than the store.
+        The number is above `after` too, since the store may have decisions that the journal lacks.
         """
-        (last,) = self._connection.execute("SELECT coalesce(max(id), 0) FROM entries").fetchone()
-        entry = entry._replace(id=max(last, after) + 1)
+        entry = entry._replace(id=max(self._last_number("entries"), after) + 1)
         as_json = orjson.dumps(entry._asdict()).decode()
-        self._connection.execute(
-            "INSERT INTO entries VALUES (?, ?, ?)", (entry.id, entry.document, as_json)
-        )
+        self._change("INSERT INTO entries VALUES (?, ?, ?)", entry.id, entry.document, as_json)
         return entry
 
-    def _select(self, condition: str, *parameters: str | int) -> list[str]:
-        """Return the JSON of each entry that meets a SQL condition, in order."""
-        if not self._connection.execute("SELECT 1 FROM sqlite_master").fetchall():
-            return []  # there is no table, since the first decision was refused or is under way
-        query = f"SELECT entry FROM entries WHERE {condition} ORDER BY id"
-        return [entry for (entry,) in self._connection.execute(query, parameters)]
+    def add_batch(self, documents: bytes, after: int) -> None:
+        """Add a batch under the next number, which is above `after` too."""
+        number = max(self._last_number("batches"), after) + 1
+        self._change("INSERT INTO batches VALUES (?, ?)", number, documents)
+
+    def erase(self, up_to: Position, documents: Iterable[str]) -> None:
+        """Erase the batches up to a position, and the entries up to it on these documents."""
+        self._change("DELETE FROM batches WHERE id <= ?", up_to.batch)
+        self._change(
+            "DELETE FROM entries WHERE id <= ? AND document IN (SELECT value FROM json_each(?))",
+            up_to.entry,
+            orjson.dumps(list(documents)).decode(),
+        )
+
+    def has_batches(self, up_to: int) -> bool:
+        return bool(self._select("id", "batches", "id <= ? LIMIT 1", up_to))
+
+    def _last_number(self, table: str) -> int:
+        rows = self._select("id", table, "TRUE ORDER BY id DESC LIMIT 1")
+        return rows[0][0] if rows else 0
+
+    def _select(self, columns: str, table: str, condition: str, *values: int) -> list[Any]:
+        """Return the rows that meet a SQL condition. A table that is not yet made has none."""
+        connection = self._connection
+        listing = "SELECT 1 FROM sqlite_master WHERE name = ?"
+        if connection is None or not connection.execute(listing, [table]).fetchall():
+            return []
+        query = f"SELECT {columns} FROM {table} WHERE {condition}"
+        return connection.execute(query, values).fetchall()
+
+    def _change(self, statement: str, *values: int | str | bytes) -> None:
+        assert self._connection
+        self._connection.execute(statement, values)
 
 
 def has_journal(folder: Path) -> bool:
     return (folder / JOURNAL).exists()
-
-
-def last_taken_in(database: Database) -> int:
-    """Return the number of the last entry that a generation has taken in, or 0."""
-    return database.rows("review/last_taken_in")[0][0]
-
-
-def waiting_entries(folder: Path, database: Database) -> list[Entry]:
-    """Return the entries that a generation has not taken in."""
-    with Journal.reading(folder) as journal:
-        return journal.entries(last_taken_in(database)) if journal else []
-
-
-def show_waiting(folder: Path, database: Database) -> None:
-    """Let this connection see the waiting entries in `decision_log`, and so in its views."""
-    with Journal.reading(folder) as journal:
-        entries = journal.entries_as_json(last_taken_in(database)) if journal else []
-    if entries:
-        database.run("review/show_waiting", entries=f"[{','.join(entries)}]")
-
-
-def _parse(entry: str) -> Entry:
-    return Entry(**orjson.loads(entry))
 
 
 @contextmanager
@@ -216,5 +172,5 @@ def _connect(folder: Path) -> Iterator[sqlite3.Connection]:
     except (sqlite3.DatabaseError, orjson.JSONDecodeError) as error:
         raise CosimError(
             f"{path} is damaged ({error}). Restore it from a backup, or move it away, which "
-            "loses the decisions that no retrain has taken in."
+            "loses the decisions and queued documents that no retrain has taken in."
         ) from error

@@ -101,7 +101,7 @@ def _check_reused_ids(edit: Edit) -> None:
     """Raise if unrelated documents would overwrite stored ones."""
     # An inbox may use its ids again, until someone labels one of them.
     is_inbox = _replaces_inbox(edit)
-    kinds = ["labelled"] if is_inbox else ["labelled", "gold", "unlabelled"]
+    kinds = ["labelled"] if is_inbox else ["labelled", "gold", "machine", "unlabelled"]
     for kind in kinds:
         replaced = _sample_replacements(edit, "ingest/sample_replaced", kind=kind)
         known_ids = edit.database.run("ingest/count_known_ids", kind=kind)

@@ -1,6 +1,7 @@
 """Load the statements in sql/, and read the tables of a database that has another schema.
 
 Tables and columns are matched by name. A column that the other schema lacks takes its default.
+Formats 1 and 2 have no history of labels, so the statements in sql/upgrade/ derive one.
 """
 
 import zlib
@@ -13,6 +14,10 @@ from duckdb import DuckDBPyConnection
 _PACKAGE = Path(__file__).parent.parent
 # A wheel carries the statements inside the package; a checkout has them beside it.
 _SQL = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.parent / "sql"
+
+_HISTORY_TABLES = ("statements", "standings", "editions", "taken_in")
+_OLD_TABLES = ("documents", "gold", "unfiled", "retired", "runs", "decision_log")
+"""The tables of formats 1 and 2 from which those of the history are derived."""
 
 
 @cache
@@ -52,8 +57,9 @@ def view_tables(connection: DuckDBPyConnection, source: str) -> None:
 def _source_queries(connection: DuckDBPyConnection, source: str) -> dict[str, str]:
     """Return a query for each table that the source has too: its rows, with this code's columns."""
     source_columns = _column_defaults(connection, source)
+    own_columns = _column_defaults(connection, "cosimdb")
     queries = {}
-    for table, defaults in _column_defaults(connection, "cosimdb").items():
+    for table, defaults in own_columns.items():
         if table not in source_columns:
             continue
         expressions = [
@@ -61,7 +67,26 @@ def _source_queries(connection: DuckDBPyConnection, source: str) -> dict[str, st
             for column, default in defaults.items()
         ]
         queries[table] = f'SELECT {", ".join(expressions)} FROM {source}."{table}"'
+    if "statements" not in source_columns:
+        _view_old_tables(connection, source, source_columns)
+        for table in _HISTORY_TABLES:
+            derived = statement(f"upgrade/{table}").rstrip().removesuffix(";")
+            # An empty row of this code's columns gives the result their order and their types.
+            columns = [f'{default} AS "{name}"' for name, default in own_columns[table].items()]
+            queries[table] = (
+                f"SELECT {', '.join(columns)} WHERE FALSE UNION ALL BY NAME ({derived})"
+            )
     return queries
+
+
+def _view_old_tables(connection: DuckDBPyConnection, source: str, tables: Collection[str]) -> None:
+    """Make the temporary views that the statements in sql/upgrade/ read."""
+    for table in _OLD_TABLES:
+        connection.execute(f"DROP VIEW IF EXISTS temp.old_{table}")
+        if table in tables:
+            connection.execute(f"CREATE TEMPORARY VIEW old_{table} AS FROM {source}.{table}")
+    connection.execute(statement("upgrade/missing_tables"))
+    connection.execute(statement("upgrade/history"))
 
 
 def _column_defaults(connection: DuckDBPyConnection, database: str) -> dict[str, dict[str, str]]:

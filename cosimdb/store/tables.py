@@ -1,7 +1,7 @@
 """Read and write the small tables whole, such as the taxonomy, and read documents for export."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import pyarrow as pa
 
@@ -15,15 +15,6 @@ from cosimdb.store.database import Database
 from cosimdb.store.manifest import LAST_INPUT, Manifest
 from cosimdb.store.schema import statement
 from cosimdb.taxonomy import Taxonomy
-
-
-class Unfiled(NamedTuple):
-    """A label that a document lost in a revision. The fields are the columns of `unfiled`."""
-
-    document: str
-    old_category: str
-    options: tuple[str, ...]  # the categories that took the old one's place
-    suggestion: str | None
 
 
 def read_taxonomy(database: Database) -> Taxonomy:
@@ -81,34 +72,19 @@ def write_retired(database: Database, retired: Iterable[Retired]) -> None:
     database.append("retired", columns)
 
 
-def read_unfiled(database: Database) -> list[Unfiled]:
-    return [Unfiled(*row) for row in database.rows("ingest/read_unfiled")]
-
-
-def write_unfiled(database: Database, unfiled: Sequence[Unfiled]) -> None:
-    """Replace the list of documents that wait for a new category."""
-    database.remove("unfiled")
-    if unfiled:
-        columns = {name: [getattr(row, name) for row in unfiled] for name in Unfiled._fields}
-        database.append("unfiled", columns)
-
-
 def read_ids(database: Database) -> set[str]:
-    """Return the id of every stored document."""
+    """Return the id of every document that is stored, or that has a history."""
     return {id for (id,) in database.rows("inspect/all_ids")}
 
 
-def read_export_part(
-    database: Database, part: str, decided: Mapping[str, Sequence[str]]
-) -> Iterator[Document]:
-    """Yield one part of an export: "documents" (labelled), "unfiled", "unlabelled" or "gold".
-
-    `decided` has the labels, by document id, that waiting decisions put in place of stored ones.
-    """
-    parameters = {"part": part, "ids": list(decided), "labels": list(decided.values())}
-    result = database.stream(statement("inspect/export_documents"), parameters)
-    for id, text, labels, metadata, fields in result.rows:
-        yield Document(id, text, tuple(labels), parse_fields(metadata), fields=parse_fields(fields))
+def read_export_part(database: Database, part: str) -> Iterator[tuple[Document, str]]:
+    """Yield the documents of one part of an export, each with its history as JSON."""
+    result = database.stream(statement("inspect/export_documents"), {"part": part})
+    for id, text, labels, metadata, fields, history in result.rows:
+        document = Document(
+            id, text, tuple(labels), parse_fields(metadata), fields=parse_fields(fields)
+        )
+        yield document, history
 
 
 def text_column(values: Sequence[str | None]) -> pa.Array:

@@ -1,4 +1,4 @@
-"""Change a draft's taxonomy, and move its documents when categories change their ids.
+"""Change a draft's taxonomy. `refiling.py` moves its documents when categories change their ids.
 
 A category that leaves the taxonomy is recorded as *retired*, so that an old file cannot bring it
 back by accident.
@@ -8,24 +8,14 @@ import logging
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from cosimdb.errors import InputError
 from cosimdb.readers.cells import listed, shown
-from cosimdb.records import Category, Document, Retired
-from cosimdb.store import decisions
+from cosimdb.records import Category, Retired
 from cosimdb.store.database import Database
-from cosimdb.store.editing import Edit, Kind
 from cosimdb.store.manifest import Manifest
-from cosimdb.store.tables import (
-    Unfiled,
-    read_retired,
-    read_taxonomy,
-    read_unfiled,
-    write_retired,
-    write_taxonomy,
-)
-from cosimdb.store.transaction import Draft
+from cosimdb.store.tables import read_retired, read_taxonomy, write_retired, write_taxonomy
 from cosimdb.taxonomy import Crosswalk, Taxonomy
 
 log = logging.getLogger("cosimdb")
@@ -191,54 +181,3 @@ def _check_new_parents(merged: Taxonomy, before: Taxonomy) -> None:
                 f"the id {shown(category.id)} only by case. Correct it, or give it a name if it "
                 "is another category."
             )
-
-
-class Refiled(NamedTuple):
-    """What a crosswalk did to the documents."""
-
-    moved: int  # the labelled documents that got a new label and lost none
-    lost: dict[Unfiled, str]  # each label that was split or retired, with its document's text
-    waiting: list[Unfiled]  # the labels lost in earlier revisions, with options in the new ids
-    gold_lost: int  # the gold documents that lost a label
-
-    @property
-    def unfiled(self) -> int:
-        """How many labelled documents lost a label."""
-        return len({label.document for label in self.lost})
-
-
-def refile(draft: Draft, crosswalk: Crosswalk) -> Refiled:
-    """Move the documents and the reviewers' decisions to the crosswalk's new ids.
-
-    The caller writes the table of unfiled documents, since it may add suggestions first.
-    """
-    waiting = [_with_new_ids(unfiled, crosswalk) for unfiled in read_unfiled(draft.database)]
-    labelled = _relabel(draft, crosswalk, "labelled", "ingest/documents_in")
-    gold = _relabel(draft, crosswalk, "gold", "ingest/gold_in")
-    decisions.rewrite_categories(draft.database, crosswalk.sole_target)
-
-    moved = 0
-    lost = {}
-    for id, text, labels in labelled:
-        lost_labels = crosswalk.lost_labels(labels)
-        if not lost_labels:
-            moved += 1
-        for old in lost_labels:
-            lost[Unfiled(id, old, crosswalk.targets(old), suggestion=None)] = text
-    gold_lost = sum(1 for _, _, labels in gold if crosswalk.lost_labels(labels))
-    return Refiled(moved, lost, waiting, gold_lost)
-
-
-def _relabel(draft: Draft, crosswalk: Crosswalk, kind: Kind, statement: str) -> list[tuple]:
-    """Relabel the documents that the statement finds. Return their ids, texts and old labels."""
-    rows = draft.database.rows(statement, categories=list(crosswalk.moves))
-    if rows:
-        edit = Edit(draft.database, draft.manifest, kind)
-        edit.stage(Document(id, text, crosswalk.relabel(labels)) for id, text, labels in rows)
-        edit.apply(edit.compare())
-    return rows
-
-
-def _with_new_ids(unfiled: Unfiled, crosswalk: Crosswalk) -> Unfiled:
-    suggestion = crosswalk.sole_target(unfiled.suggestion) if unfiled.suggestion else None
-    return unfiled._replace(options=crosswalk.all_targets(unfiled.options), suggestion=suggestion)

@@ -1,7 +1,7 @@
 """The best guess for each unlabelled document, and the queue in which they wait for labels.
 
 The *head* of the queue is put in order for active learning, from a random *pool* of the documents.
-The rest follow by their chance of being wrong.
+The rest follow by their chance of being wrong. The view `next_places` adds the random places.
 """
 
 from collections.abc import Iterator
@@ -24,13 +24,6 @@ POOL = 10_000  # the documents with the lowest id hashes
 HEAD = 2000
 COMPARED_TERMS = 30  # the heaviest of each document
 NEIGHBOURS = 30
-
-RANDOM_EVERY = 5
-"""Every fifth place goes to the lowest id hash, so that some labels test the model fairly."""
-SHARE_LABELLED = 0.9
-"""People who follow the queue label about this share of what it shows."""
-FOLLOWED_LOG_ODDS = 6.0
-"""These settle that they did follow it. Lower would take more chance runs for the queue's."""
 
 
 class Guesses(NamedTuple):
@@ -81,41 +74,12 @@ def guess(model: Model, rows: np.ndarray, workers: Workers) -> Guesses:
     )
 
 
-def picked_by_queue(unlabelled: np.ndarray, labelled: np.ndarray) -> np.ndarray:
-    """Return which of the documents that got labels were picked by the queue for being hard.
-
-    Both arrays hold id hashes. Labels that follow the queue take nearly all the lowest hashes,
-    which chance would not. A likelihood ratio finds where that run ends. The run is the queue's
-    random places, and the others were picked. Labels that come any other way show no such run.
-
-    >>> picked_by_queue(np.arange(100), np.array([0, 1, 2, 40, 77])).tolist()
-    [False, False, False, True, True]
-    >>> picked_by_queue(np.arange(100), np.array([9, 21, 30, 40, 77])).tolist()
-    [False, False, False, False, False]
-    """
-    unlabelled = np.sort(unlabelled)
-    is_labelled = np.isin(unlabelled, labelled)
-    share = is_labelled.mean() if len(unlabelled) else 0
-    if 0 < share < SHARE_LABELLED:
-        ratios = np.where(is_labelled, SHARE_LABELLED / share, (1 - SHARE_LABELLED) / (1 - share))
-        log_odds = np.cumsum(np.log(ratios))
-        if log_odds.max() > FOLLOWED_LOG_ODDS:
-            return labelled > unlabelled[log_odds.argmax()]
-    return np.zeros(len(labelled), bool)
-
-
 def _head_of_queue(pool: Csr, uncertainties: np.ndarray) -> list[int]:
-    """Return the first places of the queue, given the pool in the order of its id hashes."""
+    """Return the first places of the queue, as rows of the pool."""
     pool = top_k(pool, COMPARED_TERMS).normalised()
     width = len(compact_columns(pool.columns))
     neighbours = top_k_product(pool, pool.transpose(width), pool.height, NEIGHBOURS)
-    informative = _facility_location(neighbours, uncertainties)
-    head: dict[int, None] = {}  # as an ordered set
-    for random in range(pool.height):
-        head |= dict.fromkeys([*islice(informative, RANDOM_EVERY - 1), random])
-        if len(head) >= HEAD:
-            break
-    return list(head)[:HEAD]
+    return list(islice(_facility_location(neighbours, uncertainties), HEAD))
 
 
 def _facility_location(neighbours: Csr, uncertainties: np.ndarray) -> Iterator[int]:

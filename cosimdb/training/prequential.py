@@ -13,7 +13,6 @@ from cosimdb.model.documents import Documents, Role
 from cosimdb.model.method import in_batches, is_label, rank
 from cosimdb.model.model import Model
 from cosimdb.signals.signal import ChangeSet
-from cosimdb.training.active_learning import picked_by_queue
 from cosimdb.training.changes import Succession
 from cosimdb.training.slips import Slip, cast_votes, find_slip
 from cosimdb.workers import Workers
@@ -112,7 +111,6 @@ def _hard_cases(
     was_unlabelled = np.isin(id_hashes, unlabelled)
     was_labelled = np.isin(id_hashes, documents.id_hashes[documents.is_labelled])
     is_hard = np.zeros(len(tested), bool)
-    is_hard[was_unlabelled] = picked_by_queue(unlabelled, id_hashes[was_unlabelled])
 
     is_new = ~was_unlabelled & ~was_labelled
     if _falls_short(right[is_fair & is_new], HARD_SHARE_IF_NEW, old):

@@ -1,44 +1,49 @@
 """Write a whole store as JSON Lines files that `ingest` reads back."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 from pathlib import Path
+
+import orjson
 
 from cosimdb.errors import CosimError
 from cosimdb.readers.columns import as_record
-from cosimdb.records import Category, Document
+from cosimdb.records import HISTORY_COLUMN, Category, Document
 from cosimdb.writers.kinds import OutputKind
 from cosimdb.writers.outputs import open_output
 from cosimdb.writers.rows import write_json_lines
 
-_DOCUMENTS_KIND = OutputKind("jsonl", ("id", "text", "labels"), optional=("fields", "metadata"))
+_DOCUMENTS_KIND = OutputKind(
+    "jsonl", ("id", "text", "labels"), optional=("fields", "metadata", HISTORY_COLUMN)
+)
 _TAXONOMY_KIND = OutputKind(
     "jsonl", ("id", "name", "parents", "synonyms", "description"), optional=("retired",)
 )
 
 
 def write_export(
-    documents: Iterable[Document],
+    parts: Mapping[str, Iterable[tuple[Document, str]]],
     categories: Iterable[Category],
     folder: str | Path,
-    others: Mapping[str, Iterable[Document]] = {},
 ) -> list[Path]:
-    """Write documents.jsonl, taxonomy.jsonl, and a file for each of `others` that has documents.
+    """Write documents.jsonl, taxonomy.jsonl, and a file for each other part that has documents.
 
-    Return the files' paths. If one file fails, none is replaced.
+    Each document comes with its history, as JSON. Return the files' paths. If one file fails, none
+    is replaced.
     """
     folder = Path(folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise CosimError(f"the folder {folder} cannot be made: {error.strerror}.") from None
-    contents = {
-        "documents": map(as_record, documents),
+    contents: dict[str, Iterator[dict]] = {
+        "documents": iter(()),
         "taxonomy": map(_category_record, categories),
     }
-    for name, other_documents in others.items():
-        contents[name] = map(as_record, other_documents)
+    always_written = set(contents)
+    for name, documents in parts.items():
+        contents[name] = starmap(_document_record, documents)
     _check_folder(folder, contents)
     written = []
     with ExitStack() as stack:
@@ -46,7 +51,7 @@ def write_export(
             path = folder / f"{name}.jsonl"
             first = list(islice(records, 1))
             # An empty file is still written over an earlier export's, whose rows must not linger.
-            if name in others and not first and not path.exists():
+            if name not in always_written and not first and not path.exists():
                 continue
             kind = _TAXONOMY_KIND if name == "taxonomy" else _DOCUMENTS_KIND
             file = stack.enter_context(open_output(path, kind))
@@ -64,6 +69,10 @@ def _check_folder(folder: Path, names: Iterable[str]) -> None:
         path = folder / f"{name}.jsonl"
         if path.is_file() and path.stat().st_size > 0:
             raise CosimError(f"{path} is not from an earlier export. Give another folder.")
+
+
+def _document_record(document: Document, history: str) -> dict:
+    return as_record(document) | {HISTORY_COLUMN: orjson.Fragment(history)}
 
 
 def _category_record(category: Category) -> dict:

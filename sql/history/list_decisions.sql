@@ -1,2 +1,2 @@
--- The number of every decision and undo in the history.
-SELECT DISTINCT decision FROM statements WHERE decision IS NOT NULL;
+-- The number of every decision and undo in the history, with when and on which text it was made.
+SELECT DISTINCT decision, made, digest FROM statements WHERE decision IS NOT NULL;

@@ -22,7 +22,8 @@ WITH paired AS (
         coalesce(incoming.metadata, if(same_text, stored.metadata, NULL)) AS metadata,
         -- An inbox or a machine's export cannot delete what a person has labelled.
         stored.supplier = $synced
-        AND ($synced IN ('labelled', 'gold') OR stored.kind IN ('unlabelled', 'machine')) AS synced
+        AND ($synced IN ('labelled', 'gold') OR stored.kind IN ('unlabelled', 'machine'))
+        AND stored.id NOT IN (SELECT left_as_gold.id FROM left_as_gold) AS synced
     FROM incoming
     FULL JOIN stored ON incoming.id = stored.id
     LEFT JOIN outcomes ON incoming.id = outcomes.document

@@ -2,7 +2,7 @@
 -- is `simple` if nothing was ever said of its document, and so its own statement will hold.
 CREATE OR REPLACE TEMPORARY TABLE news AS
 SELECT
-    incoming.id, incoming.digest, incoming.labels, incoming.author, incoming.origin,
+    incoming.id, incoming.digest, incoming.labels, incoming.author, incoming.history,
     coalesce(incoming.digest = standings.digest, FALSE) AS same_text,
     if(same_text, standings.supplier, $kind) AS supplier,
     if(same_text, standings.queue, NULL) AS queue,
@@ -10,14 +10,20 @@ SELECT
         AS picked,
     coalesce(incoming.origin = 'audit', FALSE) AS asked,
     same_text AND standings.author IS NULL AND incoming.author = 'source' AS first_label,
-    incoming.origin IS DISTINCT FROM 'export'
+    incoming.history IS NULL
     AND incoming.id NOT IN (SELECT statements.document FROM statements) AS simple
 FROM incoming
 LEFT JOIN standings ON incoming.id = standings.document
 WHERE
-    NOT same_text OR incoming.origin = 'export' OR (
-        incoming.author IS NOT NULL AND (
-            incoming.author IS DISTINCT FROM standings.author OR standings.copied
-            OR incoming.labels != standings.labels OR standings.gold != ($kind = 'gold')
+    incoming.id NOT IN (SELECT left_as_gold.id FROM left_as_gold)
+    AND (
+        NOT same_text
+        OR (incoming.history IS NOT NULL AND standings.author IS NULL)
+        OR (
+            incoming.author IS NOT NULL AND (
+                incoming.author IS DISTINCT FROM standings.author
+                OR incoming.labels != standings.labels OR len(standings.lost) > 0
+                OR standings.copied OR standings.gold != ($kind = 'gold')
+            )
         )
     );

@@ -1,18 +1,18 @@
 -- The stored documents of one kind that are absent, and whose texts come under new ids just as
 -- often as they were stored. With them, how many of that kind are stored, and an example.
 WITH added AS (
-    SELECT hash(text) AS digest, count(*) AS copies, min(id) AS id
+    SELECT digest, count(*) AS copies, min(id) AS id
     FROM incoming
     WHERE id IN (SELECT changes.id FROM changes WHERE changes.change = 'added')
     GROUP BY digest
 ),
 
 absent AS (
-    SELECT hash(text) AS digest, count(*) AS copies, min(id) AS id
+    SELECT digest, count(*) AS copies, min(id) AS id
     FROM stored
     WHERE
         kind = $kind
-        AND hash(text) IN (SELECT added.digest FROM added)
+        AND digest IN (SELECT added.digest FROM added)
         AND id NOT IN (SELECT incoming.id FROM incoming)
     GROUP BY digest
 )

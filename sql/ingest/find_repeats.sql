@@ -10,6 +10,7 @@ SELECT
     min(incoming.fields) AS fields, min(incoming.metadata) AS metadata, incoming.source,
     arg_min(incoming.line, incoming.text) AS line, min(incoming.digest) AS digest,
     max(incoming.author) AS author, max(incoming.origin) AS origin,
+    max(incoming.history) AS history,
     CASE
         WHEN min(incoming.text) != max(incoming.text)
             THEN arg_max(incoming.line, incoming.text)

@@ -14,4 +14,6 @@ SELECT
     END AS new_supplier
 FROM incoming
 INNER JOIN standings ON incoming.id = standings.document AND incoming.digest = standings.digest
-WHERE incoming.origin IS DISTINCT FROM 'export' AND new_supplier IS DISTINCT FROM standings.supplier;
+WHERE
+    (incoming.history IS NULL OR ($sync AND incoming.author IS NOT NULL))
+    AND new_supplier IS DISTINCT FROM standings.supplier;

@@ -1,2 +1,3 @@
--- The rows that must be weighed against a history.
-SELECT id, digest, labels, author, origin, picked, asked, supplier, queue FROM news WHERE NOT simple;
+-- The wanted rows, for weighing against a history.
+SELECT id, digest, labels, author, picked, asked, supplier, queue, history FROM news
+WHERE id IN (SELECT wanted.id FROM wanted);

@@ -2,5 +2,5 @@
 INSERT INTO incoming
 SELECT
     id, text, list_sort(list_distinct(labels)) AS labels, fields, metadata, source, line, hashed,
-    text_digest(text) AS digest, author, origin
+    if(origin = 'absent', NULL, text_digest(text)) AS digest, author, origin, history
 FROM batch;

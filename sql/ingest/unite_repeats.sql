@@ -1,6 +1,6 @@
 -- Leave one incoming row for each id.
 CREATE OR REPLACE TEMPORARY TABLE incoming AS
-SELECT id, text, labels, fields, metadata, source, line, digest, author, origin FROM incoming
+SELECT * EXCLUDE (hashed) FROM incoming  -- noqa: AM04
 WHERE id NOT IN (SELECT repeats.id FROM repeats)
-UNION ALL
-SELECT id, text, labels, fields, metadata, source, line, digest, author, origin FROM repeats;
+UNION ALL BY NAME
+SELECT * EXCLUDE (clashing_line) FROM repeats;  -- noqa: AM04

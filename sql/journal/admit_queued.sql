@@ -1,5 +1,6 @@
--- Those of the `offered` rows that the queue has yet to take. A row whose id belongs to another text
--- gets an id of its own. A stored document is taken only to be drawn, and only if it has no label.
+-- Those of the `offered` rows that the queue has yet to take. A row whose id belongs to another
+-- text gets an id of its own. A stored document is taken only to be drawn, and only if it has no
+-- label of its own.
 CREATE OR REPLACE TEMPORARY TABLE admitted AS
 WITH digested AS (
     SELECT *, text_digest(text) AS digest, row_number() OVER () AS line FROM offered
@@ -26,5 +27,8 @@ FROM renamed
 LEFT JOIN standings ON renamed.id = standings.document
 WHERE
     standings.document IS NULL
-    OR (renamed.drawn AND standings.author IS NULL AND standings.queue IS NULL)
+    OR (
+        renamed.drawn AND standings.queue IS DISTINCT FROM 'drawn'
+        AND (standings.author IS NULL OR standings.copied)
+    )
 QUALIFY row_number() OVER (PARTITION BY renamed.id ORDER BY renamed.line) = 1;

@@ -1,8 +1,7 @@
 -- The admitted rows, with no more of them drawn than will let $most wait. Those that are drawn have
 -- the lowest lots, and so are still a random sample.
 WITH waiting AS (
-    SELECT count(*) AS documents FROM standings
-    WHERE queue = 'drawn' AND coalesce(author, 'machine') = 'machine'
+    SELECT count(*) AS documents FROM standings WHERE queue = 'drawn' AND NOT gold
 ),
 
 limited AS (

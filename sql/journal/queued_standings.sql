@@ -1,6 +1,10 @@
--- The standings of the admitted rows.
+-- The standings of the admitted rows. One that was stored already only joins the draw.
 SELECT
-    admitted.id AS document, admitted.digest, []::VARCHAR[] AS labels, [] AS lost, FALSE AS gold,
-    FALSE AS picked, FALSE AS asked, FALSE AS copied, standings.supplier, admitted.queue
+    id AS document, digest, []::VARCHAR[] AS labels, [] AS lost, FALSE AS gold, FALSE AS picked,
+    FALSE AS asked, FALSE AS copied, queue
 FROM admitted
-LEFT JOIN standings ON admitted.id = standings.document;
+WHERE is_new
+UNION ALL BY NAME
+SELECT standings.* REPLACE (admitted.queue AS queue)
+FROM admitted
+INNER JOIN standings ON admitted.id = standings.document;

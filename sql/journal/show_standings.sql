@@ -1,5 +1,5 @@
 -- Hide the stored standings behind a view in which the journal's take their place.
-CREATE TEMPORARY VIEW standings AS
+CREATE OR REPLACE TEMPORARY VIEW standings AS
 SELECT * FROM cosimdb.main.standings  -- noqa: AM04
 WHERE document NOT IN (SELECT waiting_standings.document FROM waiting_standings)
 UNION ALL

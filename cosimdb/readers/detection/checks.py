@@ -10,6 +10,7 @@ from cosimdb.readers.cells import shown, split_labels, split_path
 from cosimdb.readers.layout import Layout
 from cosimdb.records import Category, Label
 
+NO_CATEGORY = "(none)"
 _ONE_LABEL_ADVICE = "If it is one label as it stands, give --label-separator none."
 _LIKE_A_HEADER = "looks like a header"
 _LIKE_A_LINE = "looks like a whole line"
@@ -37,9 +38,13 @@ def label_fault(text: str) -> str | None:
 
 
 class LabelCheck:
-    """Checks the labels of one source, unless they are `known` or are to be taken as they are."""
+    """Checks the labels of one source, unless they are `known` or are to be taken as they are.
 
-    def __init__(self, layout: Layout, known: Container[str]) -> None:
+    If it `allows_none`, a row may say that no category fits.
+    """
+
+    def __init__(self, layout: Layout, known: Container[str], allows_none: bool = False) -> None:
+        self.allows_none = allows_none
         self._layout = layout
         self._known = known
         self._trusted = layout.label_separator == "none"
@@ -53,6 +58,11 @@ class LabelCheck:
                 _check_label(label)
             self._seen[label] = plural
         return labels
+
+    def says_none(self, label: Label) -> bool:
+        """Return whether a label is the word for no category, and no category's own id."""
+        is_the_word = isinstance(label, str) and label.lower() == NO_CATEGORY
+        return self.allows_none and is_the_word and label not in self._known
 
     def finish(self, first_labels: set[Label], file: str) -> None:
         """Raise for what shows only when all labels have been seen.

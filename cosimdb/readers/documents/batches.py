@@ -1,7 +1,7 @@
 """Read the rows of a table, or records that each name their own columns, a batch at a time."""
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice, pairwise
@@ -45,12 +45,10 @@ class _RecordShape(NamedTuple):
 class BatchReader:
     """Converts one source's rows to documents, with an error in the place of each bad row."""
 
-    def __init__(
-        self, layout: Layout, labelled: bool, known: Container[str], reading: Reading
-    ) -> None:
+    def __init__(self, layout: Layout, label_check: LabelCheck | None, reading: Reading) -> None:
         self.layout = layout
         self.reading = reading
-        self.label_check = LabelCheck(layout, known) if labelled else None
+        self.label_check = label_check  # None if the rows need no labels
         self.has_columns = False  # it stays so for lines, text files, Documents and bare texts
         self.column_keys: set[str] = set()
         self._row_readers: dict[_RecordShape, RowReader] = {}

@@ -8,6 +8,7 @@ from cosimdb.errors import InputError
 from cosimdb.readers.bad_rows import Reject, RowError
 from cosimdb.readers.cells import URIS, shown
 from cosimdb.readers.columns import column_key
+from cosimdb.readers.detection.checks import LabelCheck
 from cosimdb.readers.detection.document_columns import is_document_column
 from cosimdb.readers.detection.formats import RDF_FORMATS
 from cosimdb.readers.documents.batches import Batch, BatchReader
@@ -31,18 +32,21 @@ def read_documents(
     reading: Reading | None = None,
     known: Container[str] = (),
     needs_fields: bool = True,
+    allows_none: bool = False,
 ) -> Iterator[Document]:
     """Read a file, a folder, "-", a data frame, or an iterable of dicts, Documents or texts.
 
     If `labelled`, a row with no label is bad, and labels are checked unless they are `known`.
     Bad rows go to `reject`, or else are raised; each has its id if that can be told. If the caller
-    `needs_fields`, a source that lacks a field's column gets a warning.
+    `needs_fields`, a source that lacks a field's column gets a warning. If it `allows_none`, a
+    row may say that no category fits, with `[]` or `(none)`.
 
     >>> next(read_documents([{"Title": "Kayak", "Code": 7}], Layout(), labelled=True))[:3]
     (None, 'Kayak', ('7',))
     """
     reading = reading or Reading()
-    reader = BatchReader(layout, labelled, known, reading)
+    label_check = LabelCheck(layout, known, allows_none) if labelled else None
+    reader = BatchReader(layout, label_check, reading)
     first_labels: set[Label] = set()
     absent_fields = list(layout.field_columns)
     opened = open_source(source, layout.input_format, layout, reading, "documents.jsonl")

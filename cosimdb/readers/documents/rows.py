@@ -1,7 +1,7 @@
 """From rows that have the same columns to documents. It works a column at a time, for speed."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from functools import lru_cache, partial
 from itertools import chain, repeat
 from math import ceil
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from cosimdb.readers import cells
 from cosimdb.readers.bad_rows import RowError
 from cosimdb.readers.columns import Metadata, column_key, distinct_names
-from cosimdb.readers.detection.checks import LabelCheck
+from cosimdb.readers.detection.checks import NO_CATEGORY, LabelCheck
 from cosimdb.readers.detection.document_columns import (
     BARE_LIST,
     PLURAL_LABEL_NAMES,
@@ -22,7 +22,7 @@ from cosimdb.readers.detection.document_columns import (
 from cosimdb.readers.files.tables import Sample
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.row_ids import bad_row
-from cosimdb.records import Document, Label
+from cosimdb.records import HISTORY_COLUMN, Document, Label
 
 Column = Sequence[Any]
 Labels = tuple[Label, ...]
@@ -143,10 +143,28 @@ class RowReader:
             ids = [code.strip() or None for code in codes]
         texts, endings = self._texts(columns)
         labels = self._labels(columns, endings, len(rows))
-        if self._label_check and not all(labels):
-            raise RowError(_NO_LABEL)
+        check = self._label_check
+        if check and (check.allows_none or not all(labels)):
+            labels = [
+                self._checked(check, row_labels, [columns[i][row] for i in self.roles.labels])
+                for row, row_labels in enumerate(labels)
+            ]
         metadata, fields = self._metadata_and_fields(columns)
         return map(_as_document, zip(ids, texts, labels, metadata, repeat(file), lines, fields))
+
+    def _checked(self, check: LabelCheck, labels: Labels, label_cells: list[Any]) -> Labels:
+        """Return a row's labels, or none if it may and does say so. Raise if it only lacks them."""
+        if any(map(check.says_none, labels)):
+            if len(labels) > 1:
+                raise RowError(
+                    f"the row has both {NO_CATEGORY} and a label. Give one or the other."
+                )
+            return ()
+        says_none = check.allows_none and any(map(_is_empty_list, label_cells))
+        is_exported = HISTORY_COLUMN in self.names  # its history says why it has no label
+        if labels or says_none or is_exported:
+            return labels
+        raise RowError(_NO_LABEL)
 
     def _columns(self, rows: Sample) -> list[Column]:
         columns: list[Column] = list(zip(*rows, strict=True))
@@ -290,6 +308,12 @@ def id_cells(
         return [row[position] for row in rows]
     id_is_named = layout.id_column not in (None, "none")  # it may be nested, then
     return [None if id_is_named else default] * len(rows)
+
+
+def _is_empty_list(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return "".join(cell.split()) == "[]"
+    return isinstance(cell, Sized) and len(cell) == 0
 
 
 def _split_at_marker(text: str, marker: str) -> tuple[str, str]:

@@ -1,0 +1,275 @@
+"""The history of one document's labels, and the rules that say which of them hold.
+
+A *statement* says that a text has some labels, or none. Statements are only ever added, and an undo
+is one more. The *standing* of a document is what follows from them. docs/labels.md gives these
+rules to users. Nothing here reads or writes the database; `ledger.py` does that.
+"""
+
+from collections.abc import Container, Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import NamedTuple, Self
+
+from cosimdb.taxonomy import Moves
+
+SOURCE = "source"
+REVIEWER = "reviewer"
+MACHINE = "machine"
+AUTHORS = (SOURCE, REVIEWER, MACHINE)
+
+Labels = tuple[str, ...]
+"""Category ids, sorted, each once."""
+
+
+class Lost(NamedTuple):
+    """A label that no one category of the present taxonomy stands for."""
+
+    category: str  # the id that it had
+    name: str | None
+    options: Labels  # the categories that took its place
+    complete: bool  # no part of it was retired
+    suggestion: str | None = None
+
+    @property
+    def is_missing(self) -> bool:
+        """Whether its category is merely not there, as when a rollback has taken a new one away."""
+        return self.complete and not self.options
+
+    def after(self, moves: Moves) -> Self:
+        """Return it with its options and its suggestion in the ids that a revision gives them."""
+        targets = [moves.get(option, (option,)) for option in self.options]
+        suggested = _moved([self.suggestion], moves) if self.suggestion else ()
+        return self._replace(
+            options=_as_labels(target for some in targets for target in some),
+            complete=self.complete and all(targets),
+            suggestion=suggested[0] if suggested else None,
+        )
+
+
+class Statement(NamedTuple):
+    """Someone's word on a document's labels. sql/schema/06_statements.sql describes the fields."""
+
+    document: str
+    digest: int | None
+    turn: int
+    made: datetime | None
+    author: str
+    labels: Labels
+    lost: tuple[Lost, ...] = ()
+    said: Labels | None = None
+    edition: int = 0
+    run: int | None = None
+    gold: bool = False
+    picked: bool = False
+    asked: bool = False
+    copied: bool = False
+    decision: int | None = None
+    undoes: int | None = None
+    reviewer: str | None = None
+    kind: str | None = None
+    old_labels: Labels | None = None
+    source_labels: Labels | None = None
+    seen: str | None = None
+    lapsed: str | None = None
+
+    def after(self, moves: Moves, names: Mapping[str, str], undone: Moves) -> Self:
+        """Return the statement in the ids that a revision gives. Old ids have the given `names`.
+
+        If it was made under a revision that was rolled back, `undone` has that one's moves. Where
+        the same split is now made again, the statement keeps the part that it named.
+        """
+        labels: set[str] = set()
+        lost = [label.after(moves) for label in self.lost]
+        for label in self.labels:
+            targets = moves.get(label, (label,))
+            parts_named = set(targets).intersection(self.said or self.labels)
+            if len(targets) == 1:
+                labels.update(targets)
+            elif parts_named and undone.get(label) == targets:
+                labels.update(parts_named)
+            else:
+                lost.append(Lost(label, names.get(label), targets, complete=bool(targets)))
+        merged_again = [label for label in lost if label.complete and len(label.options) == 1]
+        labels.update(label.options[0] for label in merged_again)
+        moved = self._with(labels, [label for label in lost if label not in merged_again])
+        return moved._replace(
+            old_labels=self.old_labels and _moved(self.old_labels, moves),
+            source_labels=self.source_labels and _moved(self.source_labels, moves),
+        )
+
+    def within(self, categories: Container[str]) -> Self:
+        """Return the statement with a label for each of its categories that exists, and no other.
+
+        A label whose category is missing is lost until the category returns.
+        """
+        named = [*self.labels, *(label.category for label in self.lost if label.is_missing)]
+        lost = [label for label in self.lost if not label.is_missing]
+        lost += [Lost(id, None, (), complete=True) for id in named if id not in categories]
+        return self._with([id for id in named if id in categories], lost)
+
+    def _with(self, labels: Iterable[str], lost: list[Lost]) -> Self:
+        """Return it with other labels. The ids that were said at first are kept."""
+        new_labels = _as_labels(labels)
+        new_lost = tuple(sorted(lost, key=lambda label: label.category))
+        if new_labels == self.labels and new_lost == self.lost:
+            return self
+        said = self.labels if self.said is None else self.said
+        return self._replace(labels=new_labels, lost=new_lost, said=said)
+
+
+class Standing(NamedTuple):
+    """What holds for a document. sql/schema/06_statements.sql describes the fields."""
+
+    document: str
+    digest: int | None
+    labels: Labels = ()
+    lost: tuple[Lost, ...] = ()
+    author: str | None = None
+    turn: int | None = None
+    gold: bool = False
+    picked: bool = False
+    asked: bool = False
+    copied: bool = False
+    supplier: str | None = None
+    queue: str | None = None
+
+    @property
+    def is_first_hand(self) -> bool:
+        """Whether a person gave the labels to this very document."""
+        return self.author in (SOURCE, REVIEWER) and not self.copied
+
+    @property
+    def is_drawn(self) -> bool:
+        """Whether it was drawn for the gold sample, and has yet to be checked."""
+        return self.queue == "drawn" and not self.gold
+
+
+@dataclass(slots=True)
+class History:
+    """The statements about a document, with what the rules need to know of the document itself."""
+
+    document: str
+    statements: list[Statement]
+    digest: int | None = None  # of its present text; None if it is not in the store
+    supplier: str | None = None
+    queue: str | None = None
+    fields: str | None = None  # JSON
+    put_forward: bool = False  # a person who labels it now does so because it is hard
+
+    def counting(self) -> list[Statement]:
+        """Return the statements about the present text that are not undone, oldest first."""
+        if self.digest is None:
+            return []
+        valid = [statement for statement in self.statements if not statement.lapsed]
+        undone = {statement.undoes for statement in valid if statement.undoes}
+        counting = [
+            statement
+            for statement in valid
+            if statement.digest == self.digest
+            and not statement.undoes
+            and statement.decision not in undone
+        ]
+        return sorted(counting, key=lambda statement: (statement.turn, statement.author != SOURCE))
+
+    def holding(self) -> Statement | None:
+        """Return the latest statement of a person, or if there is none, of a machine."""
+        counting = self.counting()
+        candidates = _by_people(counting) or counting
+        return candidates[-1] if candidates else None
+
+    def answer(self) -> Statement | None:
+        """Return the statement in which a person who was asked gave the labels that hold."""
+        people = _by_people(self.counting())
+        for statement in reversed(people):
+            if not _agree(statement, people[-1]):
+                break
+            if statement.asked:
+                return statement
+        return None
+
+    def standing(self) -> Standing:
+        holding = self.holding()
+        if holding is None:
+            return Standing(self.document, self.digest, supplier=self.supplier, queue=self.queue)
+        people = _by_people(self.counting())
+        gold = any(statement.gold for statement in people)
+        return Standing(
+            document=self.document,
+            digest=self.digest,
+            labels=holding.labels,
+            lost=holding.lost,
+            author=holding.author,
+            turn=holding.turn,
+            gold=gold,
+            picked=bool(people) and people[0].picked and not gold,
+            asked=self.answer() is not None,
+            copied=holding.copied,
+            supplier=self.supplier,
+            queue=self.queue,
+        )
+
+    def without(self, decision: int) -> "History":
+        """Return the history as it would be if a decision had not been made."""
+        others = [statement for statement in self.statements if statement.decision != decision]
+        return replace(self, statements=others)
+
+    def last_word(self, author: str) -> Statement | None:
+        """Return what the source or a machine last said of this very document's present text."""
+        for statement in reversed(self.counting()):
+            if statement.author == author and not statement.copied:
+                return statement
+        return None
+
+    def hear(self, row: Statement, sync: bool) -> None:
+        """Add the statement that an ingested row would make, if it says anything new."""
+        standing = self.standing()
+        last = self.last_word(row.author)
+        if row.gold and not standing.gold:
+            self.statements.append(row)
+            return
+        if last and _repeats(row, last, is_refiled=not standing.lost):
+            return
+        # After a rollback, the source says again what a reviewer has already seen and decided on.
+        for statement in reversed(self.counting()):
+            is_later = last is None or statement.turn > last.turn
+            if row.author == SOURCE and is_later and statement.source_labels == row.labels:
+                self.statements.append(row._replace(turn=statement.turn))
+                return
+        if row.author == SOURCE and standing.author and _agree(row, standing):
+            # A list that comes back as `audit` wrote it has confirmed nothing.
+            is_heard = sync if standing.is_first_hand else not row.asked
+            if not is_heard:
+                return
+        self.statements.append(row)
+
+
+def _by_people(statements: list[Statement]) -> list[Statement]:
+    return [statement for statement in statements if statement.author != MACHINE]
+
+
+def _agree(one: Statement, other: Statement | Standing) -> bool:
+    if one.labels != other.labels:
+        return False
+    return [label.category for label in one.lost] == [label.category for label in other.lost]
+
+
+def _repeats(row: Statement, last: Statement, is_refiled: bool) -> bool:
+    """Return whether a row has the labels of its author's last statement, across revisions.
+
+    A category that was split may have left its id to one of its parts. A row that still has that
+    id files a document that waits, but does not overrule the person who has refiled it.
+    """
+    if row.labels == last.labels:
+        return bool(row.labels) or not last.lost
+    kept_ids = [label.category for label in last.lost if label.category in label.options]
+    return is_refiled and row.labels == _as_labels([*last.labels, *kept_ids])
+
+
+def _moved(ids: Iterable[str], moves: Moves) -> Labels:
+    """Return the new ids of those categories that were neither split nor retired."""
+    targets = [moves.get(id, (id,)) for id in ids]
+    return _as_labels(some[0] for some in targets if len(some) == 1)
+
+
+def _as_labels(ids: Iterable[str]) -> Labels:
+    return tuple(sorted(set(ids)))
