@@ -7,7 +7,6 @@ from cosimdb.errors import CosimError
 from cosimdb.reports import Status
 from cosimdb.store.database import Database
 from cosimdb.store.mass_changes import MAX_CHANGE
-from cosimdb.store.schema import statement
 from cosimdb.text.normalisation import normalise
 from cosimdb.writers.rows import Records
 
@@ -62,5 +61,5 @@ def similar(access: Access, word: str, top: int) -> Records:
 
 def read_records(database: Database, name: str, **parameters: Any) -> Records:
     """Return the rows of one of the statements in sql/, with the types of their columns."""
-    table = database.arrow(statement(name), parameters)
+    table = database.table(name, **parameters)
     return Records(table.to_pylist(), table.schema)

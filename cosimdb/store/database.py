@@ -131,10 +131,9 @@ class Database:
         with self._executed(name, statement(name), arguments) as result:
             return [np.asarray(column) for column in result.fetchnumpy().values()]
 
-    def table(self, name: str, **arguments: Any) -> Any:
-        """Return a statement's result as an Arrow table."""
-        with self._executed(name, statement(name), arguments) as result:
-            return result.to_arrow_table()
+    def table(self, name: str, **parameters: Any) -> Any:
+        """Return a statement's result as an Arrow table. It takes no tables."""
+        return self.arrow(statement(name), parameters)
 
     # The store's tables
 

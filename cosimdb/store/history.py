@@ -173,25 +173,18 @@ class History:
 
     def holding(self) -> Statement | None:
         """Return the latest statement of a person, or if there is none, of a machine."""
-        counting = self.counting()
-        candidates = _by_people(counting) or counting
-        return candidates[-1] if candidates else None
+        return _holding(self.counting())
 
     def answer(self) -> Statement | None:
         """Return the statement in which a person who was asked gave the labels that hold."""
-        people = _by_people(self.counting())
-        for statement in reversed(people):
-            if not _agree(statement, people[-1]):
-                break
-            if statement.asked:
-                return statement
-        return None
+        return _answer(_by_people(self.counting()))
 
     def standing(self) -> Standing:
-        holding = self.holding()
+        counting = self.counting()
+        holding = _holding(counting)
         if holding is None:
             return Standing(self.document, self.digest, supplier=self.supplier, queue=self.queue)
-        people = _by_people(self.counting())
+        people = _by_people(counting)
         gold = any(statement.gold for statement in people)
         return Standing(
             document=self.document,
@@ -202,7 +195,7 @@ class History:
             turn=holding.turn,
             gold=gold,
             picked=bool(people) and people[0].picked and not gold,
-            asked=self.answer() is not None,
+            asked=_answer(people) is not None,
             copied=holding.copied,
             supplier=self.supplier,
             queue=self.queue,
@@ -245,6 +238,20 @@ class History:
 
 def _by_people(statements: list[Statement]) -> list[Statement]:
     return [statement for statement in statements if statement.author != MACHINE]
+
+
+def _holding(counting: list[Statement]) -> Statement | None:
+    candidates = _by_people(counting) or counting
+    return candidates[-1] if candidates else None
+
+
+def _answer(by_people: list[Statement]) -> Statement | None:
+    for statement in reversed(by_people):
+        if not _agree(statement, by_people[-1]):
+            break
+        if statement.asked:
+            return statement
+    return None
 
 
 def _agree(one: Statement, other: Statement | Standing) -> bool:

@@ -6,5 +6,7 @@ WITH answered AS (
 SELECT DISTINCT waiting.digest
 FROM all_documents AS waiting
 INNER JOIN answered
-    ON waiting.digest = answered.digest AND waiting.fields::VARCHAR IS NOT DISTINCT FROM answered.fields
+    ON
+        waiting.digest = answered.digest
+        AND waiting.fields::VARCHAR IS NOT DISTINCT FROM answered.fields
 WHERE coalesce(waiting.author, 'machine') = 'machine' AND waiting.queue IS DISTINCT FROM 'drawn';

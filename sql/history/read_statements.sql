@@ -1,2 +1,2 @@
 -- The statements about the wanted documents.
-SELECT * FROM statements WHERE document IN (SELECT wanted.id FROM wanted);  -- noqa: AM04
+SELECT * FROM statements WHERE document IN (SELECT wanted.id FROM wanted);

@@ -9,7 +9,8 @@ SELECT
     coalesce(incoming.origin = 'classify' OR (same_text AND standings.queue = 'unanswered'), FALSE)
         AS picked,
     coalesce(incoming.origin = 'audit', FALSE) AS asked,
-    same_text AND standings.author IS NULL AND incoming.author = 'source' AS first_label,
+    coalesce(incoming.author = 'source', FALSE) AS by_person,
+    by_person AND same_text AND standings.author IS NULL AS first_label,
     incoming.history IS NULL
     AND incoming.id NOT IN (SELECT statements.document FROM statements) AS simple
 FROM incoming

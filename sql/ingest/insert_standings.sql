@@ -1,2 +1,2 @@
 -- Store the new standings.
-INSERT INTO standings SELECT * FROM outcomes;  -- noqa: AM04
+INSERT INTO standings SELECT * FROM outcomes;

@@ -1,2 +1,2 @@
 -- A place for the new standings of documents.
-CREATE OR REPLACE TEMPORARY TABLE outcomes AS SELECT * FROM standings LIMIT 0;  -- noqa: AM04
+CREATE OR REPLACE TEMPORARY TABLE outcomes AS SELECT * FROM standings WHERE FALSE;

@@ -1,2 +1,2 @@
 -- A place for the statements that come from the journal.
-CREATE TEMPORARY TABLE waiting_statements AS SELECT * FROM statements LIMIT 0;  -- noqa: AM04
+CREATE TEMPORARY TABLE waiting_statements AS SELECT * FROM statements WHERE FALSE;

@@ -69,8 +69,9 @@ COMMENT ON TABLE standings IS 'For each document, gold or not, the statement tha
 COMMENT ON COLUMN standings.document IS 'The document''s id.';
 COMMENT ON COLUMN standings.digest IS 'The text_digest of its present text.';
 COMMENT ON COLUMN standings.labels IS 'Its labels.';
-COMMENT ON COLUMN standings.lost IS 'The labels that a revision took away. A person must refile it.';
-COMMENT ON COLUMN standings.author IS 'source, reviewer or machine. NULL if nobody has labelled it.';
+COMMENT ON COLUMN standings.lost IS 'The labels that a revision took away.';
+COMMENT ON COLUMN standings.author IS
+'source, reviewer or machine. NULL if nobody has labelled it.';
 COMMENT ON COLUMN standings.turn IS 'The turn of that statement.';
 COMMENT ON COLUMN standings.gold IS 'It belongs to the gold sample.';
 COMMENT ON COLUMN standings.picked IS 'A person first labelled it because it was hard.';

@@ -1,5 +1,9 @@
 -- Views of the history of labels. Through cosimdb, they also show what waits in the journal.
 CREATE VIEW label_history AS
+WITH undoings AS (
+    SELECT DISTINCT document, undoes FROM statements WHERE undoes IS NOT NULL AND lapsed IS NULL
+)
+
 SELECT
     statements.document, statements.labels, names_of(statements.labels) AS names,
     statements.author, statements.reviewer, statements.made,
@@ -18,10 +22,8 @@ SELECT
     statements.run
 FROM statements
 LEFT JOIN standings ON statements.document = standings.document
-LEFT JOIN (
-    SELECT DISTINCT later.document, later.undoes FROM statements AS later
-    WHERE later.undoes IS NOT NULL AND later.lapsed IS NULL
-) AS undoings ON statements.document = undoings.document AND statements.decision = undoings.undoes;
+LEFT JOIN undoings
+    ON statements.document = undoings.document AND statements.decision = undoings.undoes;
 COMMENT ON VIEW label_history IS 'Who gave each document which labels, and when.';
 COMMENT ON COLUMN label_history.document IS 'The document''s id.';
 COMMENT ON COLUMN label_history.labels IS
@@ -40,11 +42,17 @@ COMMENT ON COLUMN label_history.undoes IS 'The decision that an undo takes back.
 COMMENT ON COLUMN label_history.said IS 'The labels, by the ids that they had then.';
 COMMENT ON COLUMN label_history.edition IS
 'The run that made the edition of the taxonomy which had those ids, or 0 for the first.';
-COMMENT ON COLUMN label_history.turn IS 'Its place in the history. The rows of an ingest share one.';
-COMMENT ON COLUMN label_history.run IS 'The run that stored it, or NULL while it is in the journal.';
+COMMENT ON COLUMN label_history.turn IS
+'Its place in the history. The rows of an ingest share one.';
+COMMENT ON COLUMN label_history.run IS
+'The run that stored it, or NULL while it is in the journal.';
 
 CREATE VIEW decisions AS
 WITH reviewed AS MATERIALIZED (SELECT * FROM statements WHERE decision IS NOT NULL),
+
+undoings AS (
+    SELECT DISTINCT document, undoes FROM reviewed WHERE undoes IS NOT NULL AND lapsed IS NULL
+),
 
 judged AS (
     SELECT
@@ -55,14 +63,11 @@ judged AS (
             WHEN len(reviewed.lost) > 0 THEN 'its category was split or retired'
         END AS lapse,
         reviewed.digest IS NOT NULL AND standings.document IS NULL AS absent,
-        EXISTS (
-            SELECT 1 FROM reviewed AS later
-            WHERE
-                later.document = reviewed.document AND later.undoes = reviewed.decision
-                AND later.lapsed IS NULL
-        ) AS undone
+        undoings.undoes IS NOT NULL AS undone
     FROM reviewed
     LEFT JOIN standings ON reviewed.document = standings.document
+    LEFT JOIN undoings
+        ON reviewed.document = undoings.document AND reviewed.decision = undoings.undoes
     WHERE reviewed.undoes IS NULL
 )
 
@@ -115,7 +120,7 @@ COMMENT ON COLUMN decided_documents.arrived_unlabelled IS 'It had no label when 
 CREATE VIEW all_documents AS
 SELECT
     stored.id, stored.text, stored.fields, stored.metadata, stored.key,
-    standings.* EXCLUDE (document)
+    standings.* EXCLUDE (document)  -- noqa: RF02
 FROM (
     SELECT id, text, fields, metadata, key FROM documents
     UNION ALL
@@ -186,8 +191,9 @@ END;
 CREATE VIEW next_places AS
 WITH waiting AS (
     SELECT
-        all_documents.id, all_documents.digest, all_documents.fields::VARCHAR AS fields,
-        guesses.priority, all_documents.queue IS NULL AND is_random_fifth(all_documents.id) AS random
+        all_documents.id, all_documents.digest, all_documents.fields::varchar AS fields,
+        guesses.priority,
+        all_documents.queue IS NULL AND is_random_fifth(all_documents.id) AS random
     FROM all_documents
     LEFT JOIN guesses ON all_documents.key = guesses.key
     WHERE all_documents.author IS NULL AND all_documents.queue IS DISTINCT FROM 'drawn'

@@ -18,7 +18,9 @@ WITH losses AS (
 ),
 
 stored AS (
-    SELECT old_documents.id, text, labels, run, FALSE AS gold, coalesce(losses.lost, []) AS lost
+    SELECT
+        old_documents.id, old_documents.text, old_documents.labels, old_documents.run,
+        FALSE AS gold, coalesce(losses.lost, []) AS lost
     FROM old_documents
     LEFT JOIN losses ON old_documents.id = losses.document
     UNION ALL
@@ -34,9 +36,8 @@ stored AS (
 in_force AS (
     SELECT
         entry.*, stored.labels AS present_labels,
-        entry.old_labels IS DISTINCT FROM lag(entry.labels) OVER (
-            PARTITION BY entry.document ORDER BY entry.id
-        ) AS starts_chain
+        lag(entry.labels) OVER (PARTITION BY entry.document ORDER BY entry.id) AS labels_before,
+        coalesce(entry.old_labels != labels_before, TRUE) AS starts_chain
     FROM old_decision_log AS entry
     INNER JOIN stored ON entry.document = stored.id
     WHERE
@@ -84,8 +85,10 @@ LEFT JOIN turns AS last_turn ON chains.last_id = last_turn.decision
 UNION ALL BY NAME
 SELECT
     entry.document, entry.id AS decision, turns.turn,
-    if(entry.id >= chains.first_id AND entry.digest = sha256(stored.text), text_digest(stored.text), NULL)
-        AS digest
+    CASE
+        WHEN entry.id >= chains.first_id AND entry.digest = sha256(stored.text)
+            THEN text_digest(stored.text)
+    END AS digest
 FROM old_decision_log AS entry
 INNER JOIN turns ON entry.id = turns.decision
 LEFT JOIN chains ON entry.document = chains.document

@@ -206,7 +206,10 @@ def test_a_rollback_lets_the_decisions_wait_again(store):
     assert labels_of(store)[KAYAK] == ["kayak"]
     store.retrain()
     assert labels_of(store)[KAYAK] == ["piano"]
-    assert states(store) == ["applied", "applied", "lapsed"]
+    assert states(store) == ["applied", "applied", "waiting"]
+    store.ingest([row("bad", "kayak1", "lemon")])
+    assert labels_of(store)["bad"] == ["kayak"]
+    assert states(store) == ["applied"] * 3
 
 
 def test_an_export_has_the_waiting_decisions(store, tmp_path):

@@ -111,7 +111,8 @@ def test_a_rollback_names_only_what_no_earlier_one_undid(store):
 def test_every_table_goes_back_but_the_history(store):
     def tables():
         names = shop.column(store, "SELECT table_name FROM duckdb_tables() WHERE NOT temporary")
-        return {name: store.sql(f"FROM {name} ORDER BY ALL") for name in names if name != "runs"}
+        restored = set(names) - {"runs", "editions"}
+        return {name: store.sql(f"FROM {name} ORDER BY ALL") for name in restored}
 
     before = tables()
     store.revise([("kayak", None)])

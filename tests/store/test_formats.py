@@ -128,6 +128,56 @@ def test_format_2_goes_on_with_an_ordinary_night_and_can_be_rolled_back(tmp_path
     assert store.evaluate()["accuracy"] > 0.5
 
 
+@pytest.fixture
+def reviewed(tmp_path):
+    """A store of format 2 with every kind of document and decision, and what its release showed."""
+    store = unpacked(tmp_path, "reviewed", "format-2-reviewed.tar.xz")
+    return store, json.loads((tmp_path / "reviewed.json").read_text())
+
+
+def check_reviewed(store, released):
+    columns = "id, reviewer, document, kind, old_labels, labels"
+    decisions = store.sql(
+        f"SELECT {columns}, state = 'undone' AS undone FROM decisions ORDER BY id"
+    )
+    for decision, then in zip(decisions, released["decisions"], strict=True):
+        assert decision.pop("undone") == (then["state"] == "undone")
+        assert decision.items() <= then.items()
+    for id, then in released["looks"].items():
+        assert store.review.look(id).items() >= then.items()
+    assert sorted(row["id"] for row in store.audit("next")) == released["next"]
+    # That release did not list a gold document that had lost its label.
+    assert sorted(row["id"] for row in store.audit("unfiled")) == [*released["unfiled"], "g2"]
+
+
+def test_format_2_keeps_its_documents_and_decisions_before_and_after_a_change(reviewed, tmp_path):
+    store, released = reviewed
+    check_reviewed(store, released)
+    assert store.sql("SELECT state FROM decisions ORDER BY id") == [
+        {"state": decision["state"]} for decision in released["decisions"]
+    ]
+    assert store.status()["format"] == 2
+    assert "Decisions: 6 taken in." in store.retrain()["summary"]
+    check_reviewed(store, released)
+    store.rollback()
+    check_reviewed(store, released)
+
+    store.export(tmp_path / "export")
+    restored = cosimdb.open(tmp_path / "restored")
+    restored.ingest(tmp_path / "export", hierarchy=tmp_path / "export")
+    check_reviewed(restored, released)
+
+
+def test_the_decisions_of_format_2_outlast_its_source_and_can_be_undone(reviewed):
+    store, released = reviewed
+    assert store.ingest(released["source"])["upheld"] == 2
+    check_reviewed(store, released)
+    assert store.review.undo(2)["labels"] == ["2"]
+    assert store.review.undo(1)["labels"] == ["1"]
+    store.review.undo(6)
+    assert not store.review.look("u1")["gold"]
+
+
 def with_settings(store, **settings):
     """Save settings in the store, as another version might have."""
     generation = Folder(store.path).current()

@@ -11,6 +11,7 @@ from tests.shop import row
 
 EXAMPLE = Path(__file__).parents[2] / "docs/example"
 PAGE = (Path(__file__).parents[2] / "docs/sql.md").read_text("utf-8")
+LABELS = (Path(__file__).parents[2] / "docs/labels.md").read_text("utf-8")
 UPDATES = (Path(__file__).parents[2] / "docs/updates.md").read_text("utf-8")
 OBJECTS = """
     SELECT table_name AS name, comment FROM duckdb_tables() WHERE NOT internal
@@ -24,8 +25,8 @@ DEFINITIONS = """
 """
 KNOWN_TO_DUCKDB_1 = """
     abs arg_max avg bool_or count count_star greatest hash least len list list_contains
-    list_reverse_sort list_value ln lower max md5_number_lower min regexp_matches regexp_replace
-    sha256 sign sqrt sum trim unnest
+    list_reverse_sort list_value ln lower max md5_number_lower min nfc_normalize regexp_matches
+    regexp_replace row_number sign sqrt sum trim unnest
 """
 """Functions that DuckDB 1.1 to 1.5 were seen to run in a view that 2.0 had stored. Try a new one
 in those clients before adding it: 1.x has `if`, and still cannot read the one that 2.0 stores."""
@@ -78,7 +79,7 @@ def test_the_manual_names_every_table_and_view(store):
 
 
 @pytest.mark.parametrize(
-    "query", blocks("sql", PAGE + UPDATES), ids=lambda query: query.split("\n")[0]
+    "query", blocks("sql", PAGE + LABELS + UPDATES), ids=lambda query: query.split("\n")[0]
 )
 def test_each_query_of_the_manual_finds_rows_in_a_plain_client(lived_in, query):
     with duckdb.connect(lived_in.path / "current/cosimdb.duckdb", read_only=True) as client:
