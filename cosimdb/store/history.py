@@ -35,6 +35,13 @@ class Lost(NamedTuple):
         """Whether its category is merely not there, as when a rollback has taken a new one away."""
         return self.complete and not self.options
 
+    def is_made_by(self, moves: Moves) -> bool:
+        """Return whether a revision makes its category from just its options."""
+        sources = [old for old, targets in moves.items() if self.category in targets]
+        if sources and self.category not in moves:
+            sources.append(self.category)
+        return bool(sources) and self.complete and self.options == _as_labels(sources)
+
     def after(self, moves: Moves) -> Self:
         """Return it with its options and its suggestion in the ids that a revision gives them."""
         targets = [moves.get(option, (option,)) for option in self.options]
@@ -78,8 +85,9 @@ class Statement(NamedTuple):
         If it was made under a revision that was rolled back, `undone` has that one's moves. Where
         the same split is now made again, the statement keeps the part that it named.
         """
-        labels: set[str] = set()
-        lost = [label.after(moves) for label in self.lost]
+        returned = [label for label in self.lost if moves == undone and label.is_made_by(moves)]
+        labels = {label.category for label in returned}
+        lost = [label.after(moves) for label in self.lost if label not in returned]
         for label in self.labels:
             targets = moves.get(label, (label,))
             parts_named = set(targets).intersection(self.said or self.labels)
