@@ -17,7 +17,7 @@ from cosimdb.commands.access import Access
 from cosimdb.errors import CosimError
 from cosimdb.records import parse_fields
 from cosimdb.store.database import Database
-from cosimdb.store.history import SOURCE, History, Standing, Statement
+from cosimdb.store.history import History, Standing, Statement
 from cosimdb.store.journal import Entry, Journal
 from cosimdb.store.ledger import Ledger
 from cosimdb.store.waiting import Waiting
@@ -174,7 +174,10 @@ class ReviewService:
                 if label not in known:
                     raise RefusedError(f"the category {label!r} is not in the taxonomy.")
             kind = _decision_kind(case.history.standing(), gold)
-            return _record(current, journal, _new_entry(current, case, kind, chosen, reviewer))
+            entry = _new_entry(current, case, kind, chosen, reviewer)
+            if kind != "gold":
+                entry = entry._replace(copies=current.ledger.takers(case.history))
+            return _record(current, journal, entry)
 
     def undo(self, decision: int, *, reviewer: str | None = None) -> Report:
         """Take a decision back, even a learnt one, from its document and from all its copies."""
@@ -298,7 +301,7 @@ def _new_entry(
 ) -> Entry:
     history = case.history
     standing = history.standing()
-    source = history.last_word(SOURCE)
+    rows = history.from_source(history.digest)
     return Entry(
         id=0,  # the journal gives it its number
         decided=datetime.now(UTC).strftime(_TIME_FORMAT),
@@ -311,9 +314,9 @@ def _new_entry(
         labels=labels,
         text_digest=history.digest,
         edition=current.ledger.editions.present,
-        source_labels=list(source.labels) if source else None,
         # A label that a machine or a copy gave comes before a reviewer only if it is in doubt.
         picked=kind != "gold" and (history.put_forward or kind == "labels"),
+        overruled=[(row.said or row.labels, row.edition) for row in rows],
     )
 
 

@@ -11,7 +11,7 @@ _MOST_TURNS = 2**30
 _TEXTS = ("reviewer", "kind", "seen", "lapsed")
 _FLAGS = ("gold", "picked", "asked", "copied")
 _NUMBERS = ("decision", "undoes")
-_LISTS = ("said", "old_labels", "source_labels")
+_LISTS = ("said", "old_labels")
 
 
 class ExportedHistory(NamedTuple):

@@ -17,6 +17,9 @@ REVIEWER = "reviewer"
 MACHINE = "machine"
 AUTHORS = (SOURCE, REVIEWER, MACHINE)
 
+ROLLED_BACK = "a rollback took it back"
+"""Why a source's statement has lapsed. It only keeps a place before a reviewer's decision."""
+
 Labels = tuple[str, ...]
 """Category ids, sorted, each once."""
 
@@ -44,6 +47,9 @@ class Lost(NamedTuple):
 
     def after(self, moves: Moves) -> Self:
         """Return it with its options and its suggestion in the ids that a revision gives them."""
+        if self.is_missing:
+            is_id_taken = any(self.category in new_ids for new_ids in moves.values())
+            return self._replace(complete=not is_id_taken)
         targets = [moves.get(option, (option,)) for option in self.options]
         suggested = _moved([self.suggestion], moves) if self.suggestion else ()
         return self._replace(
@@ -75,9 +81,14 @@ class Statement(NamedTuple):
     reviewer: str | None = None
     kind: str | None = None
     old_labels: Labels | None = None
-    source_labels: Labels | None = None
     seen: str | None = None
     lapsed: str | None = None
+
+    @property
+    def named(self) -> Labels:
+        """Its labels, with those whose categories are missing."""
+        missing = [label.category for label in self.lost if label.is_missing]
+        return _as_labels([*self.labels, *missing])
 
     def after(self, moves: Moves, names: Mapping[str, str], undone: Moves) -> Self:
         """Return the statement in the ids that a revision gives. Old ids have the given `names`.
@@ -100,17 +111,16 @@ class Statement(NamedTuple):
         merged_again = [label for label in lost if label.complete and len(label.options) == 1]
         labels.update(label.options[0] for label in merged_again)
         moved = self._with(labels, [label for label in lost if label not in merged_again])
-        return moved._replace(
-            old_labels=self.old_labels and _moved(self.old_labels, moves),
-            source_labels=self.source_labels and _moved(self.source_labels, moves),
-        )
+        if self.old_labels:
+            moved = moved._replace(old_labels=_moved(self.old_labels, moves))
+        return moved
 
     def within(self, categories: Container[str]) -> Self:
         """Return the statement with a label for each of its categories that exists, and no other.
 
         A label whose category is missing is lost until the category returns.
         """
-        named = [*self.labels, *(label.category for label in self.lost if label.is_missing)]
+        named = self.named
         lost = [label for label in self.lost if not label.is_missing]
         lost += [Lost(id, None, (), complete=True) for id in named if id not in categories]
         return self._with([id for id in named if id in categories], lost)
@@ -177,7 +187,7 @@ class History:
             and not statement.undoes
             and statement.decision not in undone
         ]
-        return sorted(counting, key=lambda statement: (statement.turn, statement.author != SOURCE))
+        return sorted(counting, key=_turn)
 
     def holding(self) -> Statement | None:
         """Return the latest statement of a person, or if there is none, of a machine."""
@@ -214,6 +224,15 @@ class History:
         others = [statement for statement in self.statements if statement.decision != decision]
         return replace(self, statements=others)
 
+    def from_source(self, digest: int | None) -> list[Statement]:
+        """Return the source's statements about a text, rolled back or not, oldest first."""
+        statements = [
+            statement
+            for statement in self.statements
+            if statement.author == SOURCE and statement.digest == digest and not statement.copied
+        ]
+        return sorted(statements, key=_turn)
+
     def last_word(self, author: str) -> Statement | None:
         """Return what the source or a machine last said of this very document's present text."""
         for statement in reversed(self.counting()):
@@ -230,18 +249,35 @@ class History:
             return
         if last and _repeats(row, last, is_refiled=not standing.lost):
             return
-        # After a rollback, the source says again what a reviewer has already seen and decided on.
-        for statement in reversed(self.counting()):
-            is_later = last is None or statement.turn > last.turn
-            if row.author == SOURCE and is_later and statement.source_labels == row.labels:
-                self.statements.append(row._replace(turn=statement.turn))
-                return
+        if place := self._place_kept_for(row, last):
+            self.statements.remove(place)
+            self.statements.append(row._replace(turn=place.turn))
+            return
         if row.author == SOURCE and standing.author and _agree(row, standing):
             # A list that comes back as `audit` wrote it has confirmed nothing.
             is_heard = sync if standing.is_first_hand else not row.asked
             if not is_heard:
                 return
         self.statements.append(row)
+
+    def _place_kept_for(self, row: Statement, last: Statement | None) -> Statement | None:
+        """Return the rolled-back statement that a row makes again, if a reviewer overruled it."""
+        decisions = [
+            statement
+            for statement in self.counting()
+            if statement.author == REVIEWER and not statement.copied
+        ]
+        if row.author != SOURCE or not decisions:
+            return None
+        last_turn = last.turn if last else 0
+        for statement in reversed(self.from_source(row.digest)):
+            if last_turn < statement.turn < decisions[-1].turn and statement.named == row.labels:
+                return statement
+        return None
+
+
+def _turn(statement: Statement) -> int:
+    return statement.turn
 
 
 def _by_people(statements: list[Statement]) -> list[Statement]:

@@ -7,7 +7,7 @@ stays in the journal afterwards, so that a rollback makes it wait again.
 """
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -43,8 +43,10 @@ class Entry(NamedTuple):
     # An entry of format 2 lacks the rest.
     text_digest: int | None = None
     edition: int | None = None
-    source_labels: list[str] | None = None  # what the source had last said
     picked: bool = False
+    # What the source had said of the text: each time its labels, and the edition of their ids.
+    overruled: Sequence[tuple[Sequence[str], int]] = ()
+    copies: Sequence[str] = ()  # the ids of the documents that take the decision too
 
 
 class Position(NamedTuple):

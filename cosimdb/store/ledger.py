@@ -13,7 +13,16 @@ import pyarrow as pa
 
 from cosimdb.store.database import Database
 from cosimdb.store.editions import Editions
-from cosimdb.store.history import REVIEWER, History, Labels, Lost, Standing, Statement
+from cosimdb.store.history import (
+    REVIEWER,
+    ROLLED_BACK,
+    SOURCE,
+    History,
+    Labels,
+    Lost,
+    Standing,
+    Statement,
+)
 from cosimdb.store.journal import Entry
 
 MOST_IN_MEMORY = 50_000
@@ -33,7 +42,7 @@ _COLUMN_TYPES = {  # every other column holds text
     "digest": pa.uint64(),
     "made": pa.timestamp("us"),
     "lost": pa.list_(_LOST),
-    **dict.fromkeys(("labels", "said", "old_labels", "source_labels"), _LABELS),
+    **dict.fromkeys(("labels", "said", "old_labels"), _LABELS),
     **dict.fromkeys(("turn", "edition", "run", "decision", "undoes"), pa.int32()),
     **dict.fromkeys(("gold", "picked", "asked", "copied"), pa.bool_()),
 }
@@ -82,6 +91,22 @@ class Ledger:
         """Return to how many other documents a decision or an undo of this ledger's was copied."""
         return len(self._new_holders[decision]) - 1
 
+    def takers(self, history: History) -> list[str]:
+        """Return the documents to which a decision on this one would be copied.
+
+        They have its text and fields, and either wait for a person's label or have lost the same.
+        """
+        self._load_texts([history.digest])
+        losses = _losses(history.standing())
+        takers = []
+        for twin in self._by_digest[history.digest]:
+            standing = twin.standing()
+            waits = not standing.is_first_hand or (standing.lost and _losses(standing) == losses)
+            is_twin = twin is not history and twin.fields == history.fields
+            if is_twin and waits and not (standing.gold or standing.is_drawn):
+                takers.append(twin.document)
+        return takers
+
     def categories(self, ids: Iterable[str]) -> set[str]:
         """Return those of the ids that are categories."""
         return {id for (id,) in self._database.rows("history/find_categories", wanted=wanted(ids))}
@@ -100,18 +125,21 @@ class Ledger:
         """Add the journal's entries in order, and return each one's own statement."""
         if not entries:
             return []
-        self.load(entry.document for entry in entries)
+        self.load(id for entry in entries for id in (entry.document, *entry.copies))
         statements = [self._as_statement(entry) for entry in entries]
         categories = self.categories_among(statements)
-        statements = [statement.within(categories) for statement in statements]
         self._load_texts(statement.digest for statement in statements)
-        for statement in statements:
-            if statement.undoes:
-                self._undo(statement, statement.undoes)
+        entered = []
+        for entry, statement in zip(entries, statements, strict=True):
+            self._keep_places(entry)
+            statement = statement.within(categories)._replace(turn=self._next_turn())
+            if entry.undoes:
+                self._undo(statement, entry.undoes)
             else:
-                self._decide(statement)
+                self._decide(statement, entry.copies)
             self.spread([statement.digest])
-        return statements
+            entered.append(statement)
+        return entered
 
     def spread(self, digests: Sequence[int | None]) -> None:
         """Copy the latest answer on each of these texts to the documents that wait for it."""
@@ -154,8 +182,7 @@ class Ledger:
         return bool(standings.num_rows or statements.num_rows)
 
     def _as_statement(self, entry: Entry) -> Statement:
-        """Return an entry as the next statement, in the present edition's ids."""
-        self.last_turn += 1
+        """Return an entry as a statement that has no turn yet, in the present edition's ids."""
         self.last_decision = max(self.last_decision, entry.id)
         digest = entry.text_digest or self._digest_of_old_entry(entry)
         edition = entry.edition
@@ -168,7 +195,7 @@ class Ledger:
         statement = Statement(
             document=entry.document,
             digest=digest,
-            turn=self.last_turn,
+            turn=0,
             made=datetime.fromisoformat(entry.decided).replace(tzinfo=None),
             author=REVIEWER,
             labels=tuple(entry.labels),
@@ -182,7 +209,6 @@ class Ledger:
             reviewer=entry.reviewer,
             kind=entry.kind,
             old_labels=tuple(entry.old_labels),
-            source_labels=_tuple_or_none(entry.source_labels),
             seen=entry.digest,
             lapsed=lapsed,
         )
@@ -195,18 +221,37 @@ class Ledger:
         found = self._database.rows("history/find_digest", id=entry.document, seen=entry.digest)
         return found[0][0] if found else None
 
-    def _decide(self, statement: Statement) -> None:
-        """Add a decision. One that refiles a document also refiles those that lost the same."""
-        history = self[statement.document]
-        before = history.standing()
-        self._add(statement)
-        if not before.lost or statement.gold or history.holding() != statement:
-            return
-        for twin in self._by_digest[history.digest]:
-            standing = twin.standing()
-            is_alike = twin.fields == history.fields and _losses(standing) == _losses(before)
-            if is_alike and twin is not history and not (standing.gold or standing.is_drawn):
-                self._copy(statement, twin)
+    def _keep_places(self, entry: Entry) -> None:
+        """Keep a place before a decision for each row that it overruled and a rollback took back.
+
+        If the same night is then run again, its rows do not come after the decision.
+        """
+        history = self[entry.document]
+        still_there = len(history.from_source(entry.text_digest))
+        for labels, edition in entry.overruled[still_there:]:
+            row = Statement(
+                document=entry.document,
+                digest=entry.text_digest,
+                turn=self._next_turn(),
+                made=None,
+                author=SOURCE,
+                labels=tuple(labels),
+                edition=edition,
+                run=self._run,
+            )
+            row = self.editions.brought_up_to_date(row)
+            history.statements.append(row._replace(lapsed=ROLLED_BACK))
+
+    def _next_turn(self) -> int:
+        self.last_turn += 1
+        return self.last_turn
+
+    def _decide(self, decision: Statement, copies: Iterable[str]) -> None:
+        self._add(decision)
+        for taker in self.load(copies):
+            # An ingest may have labelled it while the decision was being made.
+            if decision.kind == "unfiled" or not taker.standing().is_first_hand:
+                self._copy(decision, taker)
 
     def _undo(self, undo: Statement, decision: int) -> None:
         self._add(undo)
@@ -233,7 +278,7 @@ class Ledger:
     def _copy(self, answer: Statement, taker: History) -> None:
         copy = answer._replace(document=taker.document, copied=True, picked=False, run=self._run)
         if answer.decision:
-            copy = copy._replace(old_labels=taker.standing().labels, source_labels=None)
+            copy = copy._replace(old_labels=taker.standing().labels)
         self._add(copy)
 
     def _add(self, statement: Statement) -> None:
@@ -298,7 +343,6 @@ def _read_statement(row: tuple[Any, ...]) -> Statement:
         lost=_read_lost(statement.lost),
         said=_tuple_or_none(statement.said),
         old_labels=_tuple_or_none(statement.old_labels),
-        source_labels=_tuple_or_none(statement.source_labels),
     )
 
 

@@ -1,7 +1,6 @@
 -- The documents with a statement that names one of the given categories, or that has lost one.
 SELECT document FROM (
-    SELECT document, unnest(labels || coalesce(old_labels, []) || coalesce(source_labels, [])) AS id
-    FROM statements
+    SELECT document, unnest(labels || coalesce(old_labels, [])) AS id FROM statements
 )
 WHERE id IN (SELECT wanted.id FROM wanted)
 UNION

@@ -27,7 +27,7 @@ histories AS (
             'gold', nullif(gold, FALSE), 'picked', nullif(picked, FALSE),
             'asked', nullif(asked, FALSE), 'copied', nullif(copied, FALSE), 'decision', decision,
             'undoes', undoes, 'reviewer', reviewer, 'kind', kind, 'old_labels', old_labels,
-            'source_labels', source_labels, 'seen', seen, 'lapsed', lapsed
+            'seen', seen, 'lapsed', lapsed
         )) ORDER BY turn ASC, decision ASC NULLS FIRST) AS said
     FROM statements
     WHERE document IN (SELECT wanted.id FROM wanted)

@@ -21,7 +21,6 @@ CREATE TABLE statements (
     reviewer VARCHAR,
     kind VARCHAR,
     old_labels VARCHAR[],
-    source_labels VARCHAR[],
     seen VARCHAR,
     lapsed VARCHAR
 );
@@ -45,9 +44,8 @@ COMMENT ON COLUMN statements.undoes IS 'The decision that it takes back.';
 COMMENT ON COLUMN statements.reviewer IS 'The name that the reviewer gave, if any.';
 COMMENT ON COLUMN statements.kind IS 'A reviewer''s: labels, unfiled, next or gold.';
 COMMENT ON COLUMN statements.old_labels IS 'The labels that the reviewer saw.';
-COMMENT ON COLUMN statements.source_labels IS 'The source''s last labels at that time.';
 COMMENT ON COLUMN statements.seen IS 'The SHA-256 of the text that the reviewer saw.';
-COMMENT ON COLUMN statements.lapsed IS 'Why it can never hold, if its labels cannot be read.';
+COMMENT ON COLUMN statements.lapsed IS 'Why it does not count, if it does not.';
 
 CREATE TABLE standings (
     document VARCHAR NOT NULL,

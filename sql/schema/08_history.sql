@@ -23,7 +23,8 @@ SELECT
 FROM statements
 LEFT JOIN standings ON statements.document = standings.document
 LEFT JOIN undoings
-    ON statements.document = undoings.document AND statements.decision = undoings.undoes;
+    ON statements.document = undoings.document AND statements.decision = undoings.undoes
+WHERE statements.author = 'reviewer' OR statements.lapsed IS NULL;
 COMMENT ON VIEW label_history IS 'Who gave each document which labels, and when.';
 COMMENT ON COLUMN label_history.document IS 'The document''s id.';
 COMMENT ON COLUMN label_history.labels IS

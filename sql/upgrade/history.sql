@@ -59,9 +59,10 @@ chains AS MATERIALIZED (
     HAVING arg_max(labels = present_labels, id)
 ),
 
--- A run took in its decisions before it stored its rows.
+-- A run took in its decisions before it stored its rows. The turns leave room for the source's word
+-- before a chain.
 turns AS MATERIALIZED (
-    SELECT run, decision, row_number() OVER (ORDER BY run ASC, decision ASC NULLS LAST) AS turn
+    SELECT run, decision, 2 * row_number() OVER (ORDER BY run ASC, decision ASC NULLS LAST) AS turn
     FROM (
         SELECT run, NULL AS decision FROM old_documents
         UNION
@@ -75,7 +76,7 @@ SELECT
     stored.id AS document, text_digest(stored.text) AS digest, stored.labels, stored.lost,
     stored.gold, stored.run, chains.document IS NOT NULL AS decided,
     coalesce(chains.source_labels, stored.labels) AS source_labels, chains.first_kind,
-    coalesce(first_turn.turn, run_turn.turn) AS source_turn,
+    coalesce(first_turn.turn - 1, run_turn.turn) AS source_turn,
     coalesce(last_turn.turn, run_turn.turn) AS turn
 FROM stored
 LEFT JOIN chains ON stored.id = chains.document

@@ -3,7 +3,7 @@ SELECT
     old_history.document, old_history.digest, old_history.source_turn AS turn,
     old_runs.finished AS made, 'source' AS author, old_history.source_labels AS labels,
     old_history.lost, 0 AS edition, old_history.run, old_history.gold, FALSE AS picked,
-    FALSE AS asked, FALSE AS copied, NULL::VARCHAR[] AS said, NULL::VARCHAR[] AS source_labels
+    FALSE AS asked, FALSE AS copied
 FROM old_history
 LEFT JOIN old_runs ON old_history.run = old_runs.id
 WHERE

@@ -1,20 +1,18 @@
 """Whatever is said, revised and taken back, a store shows the labels that the rules give.
 
-LABEL_HISTORY_SEEDS=100-140 tries other walks. They may meet one of the faults that
-test_label_history_examples.py expects.
+LABEL_HISTORY_SEEDS=100-140 tries other walks.
 """
 
 import os
 import random
 from collections import Counter
-from dataclasses import replace
 from itertools import count
 
 import pytest
 
 import cosimdb
 from tests import shop
-from tests.commands.label_oracle import Oracle, Statement, number, plain
+from tests.commands.label_oracle import Oracle, Statement, plain
 
 FIRST_SEED, LAST_SEED = map(int, os.environ.get("LABEL_HISTORY_SEEDS", "1-2").split("-"))
 CATEGORIES = list("abcdef")
@@ -264,29 +262,11 @@ class Walk:
             assert "nothing to go back to" in str(error)
             return []
         first_run = min(run["id"] for run in undone)
-        if self.strands_a_copy(first_run):
-            return []
         self.call(self.store.rollback, force=True)
         self.oracle.rollback(first_run)
         night = [change for change in self.changes if change[0] >= first_run]
         self.changes = [change for change in self.changes if change[0] < first_run]
         return night
-
-    def strands_a_copy(self, first_run):
-        """Say whether a rollback would take away the grounds on which a decision was copied.
-
-        The store then drops the copy, against the rules. The examples have that case.
-        """
-        kept = Oracle([])
-        kept.log = [replace(event) for event in self.oracle.log]
-        kept.rollback(first_run)
-        copied_anew = Oracle([])
-        copied_anew.log = [it for it in kept.log if not getattr(it, "copied", False)]
-        copied_anew.spread()
-        return any(
-            number(kept.by_person(id)) != number(copied_anew.by_person(id))
-            for id in kept.documents()
-        )
 
     def same_night_again(self):
         self.decisions()

@@ -8,10 +8,6 @@ SPLIT = [("kayak", "sea"), ("kayak", "river")]
 MERGE = [("kayak", "sea"), ("canoe", "sea")]
 
 
-def fault(reason):
-    return pytest.mark.xfail(strict=True, raises=AssertionError, reason=reason)
-
-
 def labels(store, id):
     return store.review.look(id)["labels"]
 
@@ -26,7 +22,6 @@ def test_a_decision_returns_with_a_split_into_categories_that_were_there(store):
     assert labels(store, "kayak-0-0") == ["canoe"]
 
 
-@fault("the labels that the reviewer saw are not brought back through an undone revision")
 @pytest.mark.parametrize("crosswalk", [SPLIT, MERGE], ids=["split", "merge"])
 def test_a_correction_outlasts_the_same_night_with_a_revision_in_it(store, crosswalk):
     def night():
@@ -41,7 +36,6 @@ def test_a_correction_outlasts_the_same_night_with_a_revision_in_it(store, cross
     assert labels(store, "new") == ["piano"]
 
 
-@fault("a decision records only the source's last labels")
 def test_a_correction_outlasts_the_same_night_with_two_labels_in_it(store):
     def night():
         store.ingest([shop.row("new", "old piano", "kayak")])
@@ -55,7 +49,6 @@ def test_a_correction_outlasts_the_same_night_with_two_labels_in_it(store):
     assert labels(store, "new") == ["piano"]
 
 
-@fault("the journal does not record a decision's copies")
 def test_a_copy_outlasts_a_rollback_of_the_decided_document(store):
     store.ingest([{"id": "early", "text": "old piano"}], unlabelled=True)
     store.ingest([{"id": "late", "text": "old piano"}], unlabelled=True, force=True)
@@ -64,7 +57,6 @@ def test_a_copy_outlasts_a_rollback_of_the_decided_document(store):
     assert labels(store, "early") == ["piano"]
 
 
-@fault("the journal does not record a decision's copies")
 def test_a_copy_outlasts_a_rollback_of_the_split_that_it_answered(store):
     store.ingest([shop.row(id, "surf ski", "kayak") for id in ("one", "other")])
     store.revise(SPLIT)
@@ -74,7 +66,6 @@ def test_a_copy_outlasts_a_rollback_of_the_split_that_it_answered(store):
     assert labels(store, "other") == ["sea"]
 
 
-@fault("a missing category is known only by its id")
 def test_a_decision_on_a_missing_category_does_not_pass_to_another_with_its_id(store):
     store.ingest(hierarchy=[{"id": "harp", "parents": ["music"]}])
     store.review.decide("piano-0-0", ["harp"])
