@@ -15,6 +15,7 @@ from fastapi.staticfiles import StaticFiles
 
 from cosimdb.errors import CosimError
 from cosimdb.server import annif, classify, pages, problems, review
+from cosimdb.server.claims import DocumentClaims
 from cosimdb.server.routes import Store, run_statement
 from cosimdb.server.security import Guard, Permission
 from cosimdb.workers import one_blas_thread
@@ -48,7 +49,7 @@ def create_app(
     )
     app.state.store = store
     app.state.permission = Permission(edit, token)
-    app.state.claims = review.DocumentClaims()
+    app.state.claims = DocumentClaims()
     app.include_router(classify.router)
     app.include_router(annif.router)
     app.include_router(review.category_router)

@@ -3,10 +3,8 @@
 Ids are query parameters and not parts of a path, since they may hold any character.
 """
 
-import time
 from collections.abc import Sequence
-from threading import Lock
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
@@ -33,9 +31,6 @@ DEFAULT_FINDINGS = 200
 MAX_FINDINGS = 5000
 EXCERPT_CHARACTERS = 200
 MAX_LABELS = 1000
-CLAIM_SECONDS = 120
-"""A longer claim gives a slow reviewer more time, but a closed page holds its document as long."""
-MAX_CLAIMS = 1000
 REVIEW_LISTS = ("random", "decisions")
 """The kinds of findings whose statements are in sql/review/. The others are in sql/audit/."""
 
@@ -44,6 +39,7 @@ decision_router = APIRouter(prefix="/review", tags=["Review"], route_class=Stric
 
 Kind = Literal["next", "labels", "unfiled", "random", "decisions", "confusions", "thin"]
 Reviewer = Annotated[str | None, Field(max_length=100, description="Who decides, for the record.")]
+Page = Annotated[str, Query(max_length=40, description="Names the page that shows the document.")]
 
 
 class Decision(BaseModel):
@@ -61,37 +57,6 @@ class Undoing(BaseModel):
 
     decision: int = Field(ge=1, lt=2**31, description="The decision's id.")
     reviewer: Reviewer = None
-
-
-class _Claim(NamedTuple):
-    document_id: str
-    expires: float
-
-
-class DocumentClaims:
-    """Which document each open page shows, so that reviewers of one queue get different ones.
-
-    This only saves work. The document's version is what keeps them from overwriting each other.
-    """
-
-    def __init__(self) -> None:
-        self._by_page: dict[str, _Claim] = {}  # the oldest first
-        self._lock = Lock()
-
-    def claim(self, page: str, document_id: str) -> bool:
-        """End the page's last claim, and claim this document. Return False if another page has."""
-        now = time.monotonic()
-        with self._lock:
-            others = [
-                (other_page, claim)
-                for other_page, claim in self._by_page.items()
-                if other_page != page and claim.expires > now
-            ]
-            self._by_page = dict(others[-MAX_CLAIMS:])
-            if any(claim.document_id == document_id for claim in self._by_page.values()):
-                return False
-            self._by_page[page] = _Claim(document_id, now + CLAIM_SECONDS)
-            return True
 
 
 @category_router.get("/children")
@@ -172,11 +137,11 @@ def document(
     request: Request,
     id: str,
     offer: Annotated[list[str], Query(default_factory=list, description="More ids to offer.")],
-    page: Annotated[str, Query(max_length=40, description="Names the page that shows it.")] = "",
+    page: Page = "",
 ) -> Response:
     """A document as decided so far, with its `version` and a shortlist of `options`.
 
-    It is `busy` if another page has shown it in the last two minutes.
+    It is `busy` if another page shows it, or did in the last two minutes.
     """
     store = store_of(request)
     generation = store.review.generation()
@@ -207,8 +172,17 @@ def undo(undoing: Undoing, request: Request) -> Response:
 
 
 @decision_router.get("/generation")
-def generation(request: Request) -> Response:
-    """A name that changes with each ingest or retrain. The page asks it every two seconds."""
+def generation(
+    request: Request,
+    page: Page = "",
+    showing: Annotated[str | None, Query(description="The id of that document.")] = None,
+) -> Response:
+    """A name that changes with each ingest or retrain.
+
+    The page asks it every two seconds, which also keeps its document `busy` for other pages.
+    """
+    if page and showing is not None:
+        request.app.state.claims.renew(page, showing)
     return json_response({"generation": store_of(request).review.generation()})
 
 

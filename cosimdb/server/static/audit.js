@@ -6,6 +6,7 @@ import { isInQueue, leaveQueue, startQueue } from "./queue.js";
 import { attempt, get, onlyLatest } from "./service.js";
 
 const LISTED = 500;
+const QUEUES = ["next", "labels", "unfiled", "random"];
 const PURPOSES = new Map([
   ["next", "Documents with no label yet. Those that would teach the model most come first."],
   ["labels", "Documents that may be filed in the wrong place. The most doubtful come first."],
@@ -36,12 +37,14 @@ export function refresh(kind) {
 export async function show(asked) {
   leaveQueue();
   fill(byId("listing")).hidden = true;
+  // Shown before anything has loaded, so that the search can be typed into at once.
+  for (const section of document.querySelectorAll(".deciding")) section.hidden = Boolean(asked) && !QUEUES.includes(asked);
   const kind = await latest(asked || firstKind());
   const kinds = byId("audit").querySelector("nav");
   markCurrent(kinds, [...kinds.children].find((link) => link.hash === `#audit/${kind}`));
   fill(byId("purpose"), PURPOSES.get(kind));
   if (!PURPOSES.has(kind)) throw Object.assign(new Error("This address names no list. Choose one below."), { status: 404 });
-  if (!(kind in TABLES)) return startQueue(kind);
+  if (QUEUES.includes(kind)) return startQueue(kind);
   const { findings, total } = await latest(get("review/findings", { kind, top: LISTED }));
   const note = total === 0 ? "There is nothing here." : onlySome(findings.length, total);
   fill(byId("listing"), note && element("p", {}, note), total > 0 && TABLES[kind](findings)).hidden = false;

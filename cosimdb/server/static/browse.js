@@ -52,4 +52,8 @@ function wordTable(words) {
   return [heading(`Its ${plural(words.length, "most typical word")}`), table(["Word", "How typical", "Documents", "Used like"], rows)];
 }
 
-categorySearch(byId("search"), byId("matches"), ({ id }) => (location.hash = categoryAddress(id)));
+function visit({ id }) {
+  location.hash = categoryAddress(id);
+}
+
+categorySearch(byId("search"), byId("matches"), () => visit);

@@ -8,11 +8,12 @@ import {
 import { categorySearch } from "./search.js";
 
 const panel = byId("case");
+const severalBox = byId("several");
 let several; // the reviewer's own choice, once made
-let closeSearch; // a late reply must not file a document that is no longer on show
+let onShow; // what the search and the box under it do to the document on show
 
 export function closeCase() {
-  closeSearch?.();
+  onShow = null;
   fill(panel).inert = false;
 }
 
@@ -65,24 +66,17 @@ export function showCase(found, row, queue, actions) {
     choose(match.id);
   }
 
-  function chooseSeveral({ target }) {
-    several = target.checked;
-    draw();
-  }
-
-  const box = element("input", { id: "other", type: "search", maxLength: 200, placeholder: "Another category, by name or code  ( / )", ariaLabel: "Another category" });
-  const matches = element("ul.list.scrolls", { id: "others", hidden: true });
-  const toggle = element("input", { type: "checkbox", checked: isSeveral(), disabled: labels.length > 1, onchange: chooseSeveral });
-  closeSearch = categorySearch(box, matches, add);
+  onShow = { add, draw };
+  severalBox.checked = isSeveral();
+  severalBox.disabled = labels.length > 1;
   draw();
   fill(
     panel,
     element("div", { id: "finding" }, documentParts(found)),
     element("p", { id: "why" }, found.decision ? decidedBefore(found, nameOf, actions.undo) : [unchanged && doubt(row), !blind && advice(found, guess, row)]),
     choices,
-    editable && [box, matches, element("label.quiet", {}, toggle, " A document may have several categories")],
   );
-  if (!document.activeElement.matches("input")) panel.focus({ preventScroll: true });
+  if (!document.activeElement.matches("input, #others button")) panel.focus({ preventScroll: true });
   bringIntoView(panel.parentElement);
 }
 
@@ -115,6 +109,14 @@ function decidedBefore({ decision }, nameOf, undo) {
   const told = `Decided by ${decision.reviewer ?? "someone"} on ${when(decision.decided)}: `;
   return [told, element("b", {}, labelNames(decision.labels, nameOf)), " ", editable && element("button", { onclick: undo }, "Undo this")];
 }
+
+// The search outlasts each document. If it went with one, the rest of a word would run as shortcuts.
+categorySearch(byId("other"), byId("others"), () => (panel.inert ? null : onShow?.add), { opensGroups: true });
+
+severalBox.addEventListener("change", () => {
+  several = severalBox.checked;
+  onShow?.draw();
+});
 
 addEventListener("keydown", (event) => {
   if (!isShortcut(event) || !panel.offsetParent || event.target.closest("#others")) return;

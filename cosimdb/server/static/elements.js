@@ -100,12 +100,17 @@ export function isShortcut(event) {
   return !(typing || event.ctrlKey || event.metaKey || event.altKey);
 }
 
-/** What is typed into the box outlasts a reload of this tab. */
-export function keepTyped(box) {
+/**
+ * Keeps what is typed into the box, and starts with what the first of the storages has.
+ * The session's outlasts a reload of this tab, and the local one also reaches a new tab.
+ */
+export function keepTyped(box, storages = [sessionStorage]) {
   const key = `${location.pathname} ${document.body.dataset.store} ${box.id}`;
-  box.value = sessionStorage.getItem(key) ?? box.value;
-  box.addEventListener("input", () => {
-    sessionStorage.removeItem(key); // a text too long to keep must not leave an older one
-    if (box.value.length < 1e6) sessionStorage.setItem(key, box.value);
-  });
+  const keep = (storage) => {
+    storage.removeItem(key); // a text too long to keep must not leave an older one
+    if (box.value && box.value.length < 1e6) storage.setItem(key, box.value);
+  };
+  box.value = storages.map((storage) => storage.getItem(key)).find(Boolean) ?? box.value;
+  keep(storages[0]);
+  box.addEventListener("input", () => storages.forEach(keep));
 }

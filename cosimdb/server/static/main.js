@@ -4,7 +4,8 @@ import * as audit from "./audit.js";
 import * as browse from "./browse.js";
 import * as classify from "./classify.js";
 import { byId, isShortcut, markCurrent } from "./elements.js";
-import { attempt, pause } from "./service.js";
+import { claim } from "./queue.js";
+import { attempt, getQuietly, pause } from "./service.js";
 import { showStatus } from "./status.js";
 
 const VIEWS = new Map([["classify", classify], ["browse", browse], ["audit", audit]]);
@@ -33,10 +34,10 @@ async function route() {
   await VIEWS.get(view).show(decoded(argument));
 }
 
-/** An ingest or a retrain may have made what is shown untrue. */
+/** An ingest or a retrain may have made what is shown untrue. Asking also renews the page's claim. */
 async function watch() {
   for (let seen = document.body.dataset.generation; ; await pause(WATCH)) {
-    const reply = await fetch("review/generation").then((it) => it.json()).catch(() => ({}));
+    const reply = await getQuietly("review/generation", claim());
     if (!reply.generation || reply.generation === seen) continue;
     seen = reply.generation;
     showStatus();
@@ -48,7 +49,8 @@ async function watch() {
 
 addEventListener("keydown", (event) => {
   if (event.key !== "/" || !isShortcut(event)) return;
-  document.querySelector(".view:not([hidden]) :is(textarea, [type=search])")?.focus();
+  const boxes = [...document.querySelectorAll("textarea, [type=search]")];
+  boxes.find((box) => box.offsetParent)?.focus();
   event.preventDefault();
 });
 addEventListener("hashchange", () => attempt(route));

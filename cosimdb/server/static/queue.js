@@ -1,7 +1,7 @@
 // Working through a queue: which document comes next, and saving what is decided on it.
 
 import { closeCase, showCase } from "./case.js";
-import { decide, labelNames, undo } from "./decisions.js";
+import { decider, labelNames, undoer } from "./decisions.js";
 import { byId, count, element, fill, markCurrent, onlySome, plural, tag } from "./elements.js";
 import { attempt, get, onlyLatest, showProblem } from "./service.js";
 
@@ -14,18 +14,20 @@ let marks; // by document: "decided" or "skipped" here; "done" or "taken" by som
 
 export const isInQueue = () => Boolean(queue) && !ended;
 
+/** The parameters that tell the service which document this page still shows. */
+export const claim = () => (byId("shown") ? { page: PAGE, showing: byId("shown").textContent } : {});
+
 export function leaveQueue() {
   latest();
   queue = null;
   closeCase();
-  fill(byId("saved"));
-  for (const section of document.querySelectorAll(".deciding")) section.hidden = true;
+  for (const id of ["saved", "progress", "findings", "some"]) fill(byId(id));
+  byId("undo").disabled = true;
 }
 
 export async function startQueue(wanted, leaveOthersTheirs = true) {
   [kind, marks, polite, ended] = [wanted, new Map(), leaveOthersTheirs, false];
   await load();
-  for (const section of document.querySelectorAll(".deciding")) section.hidden = false;
   await advance();
 }
 
@@ -96,17 +98,18 @@ function write(row, change, then) {
       await change();
     } catch (error) {
       byId("case").inert = false;
-      if (error.status !== 409 || queue !== asked) throw Object.assign(error, { message: `Not saved. ${error.message}` });
+      if (error.status !== 409 || queue !== asked) throw error;
       await goTo(row).catch(() => advance());
-      return showProblem(`Not saved: ${error.message}`);
+      return showProblem(error.message);
     }
     if (queue === asked) attempt(then); // unless the reviewer has gone to another list
   });
 }
 
 function save(row, found, labels, nameOf) {
+  const decide = decider(found, labels);
   const change = async () => {
-    const { id } = await decide(found, labels, kind === "random");
+    const { id } = await decide();
     mine.push({ id, row });
     marks.set(row.id, "decided");
     const text = element("bdi", {}, `“${found.text.slice(0, 200)}”`);
@@ -117,8 +120,9 @@ function save(row, found, labels, nameOf) {
 
 function takeBack({ id, row }) {
   const forget = () => (mine = mine.filter((it) => it.id !== id));
+  const undo = undoer(id);
   const change = async () => {
-    await undo(id).catch((error) => {
+    await undo().catch((error) => {
       if (error.status === 409) forget();
       throw error;
     });

@@ -5,25 +5,37 @@ import { byId, element, fill, sentence } from "./elements.js";
 const PATIENCE = 60_000;
 let underWay = 0;
 
+/** An error has a `status` only if the service itself refused. Otherwise the request may have worked. */
+async function exchange(path, options) {
+  const unanswered = () => {
+    throw new Error("The service does not answer. Is cosimdb serve still running?");
+  };
+  const response = await fetch(path, { ...options, signal: AbortSignal.timeout(PATIENCE) }).catch(unanswered);
+  if (response.ok) return response.json().catch(unanswered);
+  const { detail } = await response.json().catch(() => ({}));
+  if (!detail) throw new Error(`The service failed with status ${response.status}.`);
+  throw Object.assign(new Error(detail), { status: response.status });
+}
+
 async function send(path, options) {
   byId("working").hidden = ++underWay === 0;
   try {
-    const response = await fetch(path, { ...options, signal: AbortSignal.timeout(PATIENCE) }).catch(() => {
-      throw new Error("The service does not answer. Is cosimdb serve still running?");
-    });
-    if (response.ok) return await response.json();
-    const { detail } = await response.json().catch(() => ({}));
-    throw Object.assign(new Error(detail ?? `The service failed with status ${response.status}.`), { status: response.status });
+    return await exchange(path, options);
   } finally {
     byId("working").hidden = --underWay === 0;
   }
 }
 
 /** A list becomes a repeated parameter. */
-export function get(path, parameters = {}) {
-  const pairs = Object.entries(parameters).flatMap(([name, value]) => [value].flat().map((it) => [name, it]));
-  return send(`${path}?${new URLSearchParams(pairs)}`);
+function address(path, parameters = {}) {
+  const pairs = Object.entries(parameters).flatMap(([name, values]) => [values].flat().map((value) => [name, value]));
+  return `${path}?${new URLSearchParams(pairs)}`;
 }
+
+export const get = (path, parameters) => send(address(path, parameters));
+
+/** For what nobody has asked for: it shows no sign, and gives an empty reply if it fails. */
+export const getQuietly = (path, parameters) => exchange(address(path, parameters)).catch(() => ({}));
 
 export function post(path, body) {
   const token = byId("token")?.value.replace(/[^!-~]/g, "");

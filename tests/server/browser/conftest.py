@@ -8,6 +8,7 @@ import uvicorn
 from playwright.sync_api import expect, sync_playwright
 
 from cosimdb.server import create_app
+from tests.server.browser.clerk import WAITING
 
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 expect.set_options(timeout=30_000)
@@ -44,7 +45,7 @@ def host():
 
 @pytest.fixture
 def visit(browser, host):
-    """Opens a page in a browser of its own, as another person would.
+    """Opens a page in a browser of its own, as another person would, and types a reviewer's name.
 
     Fails its test on a script error, a breach of the CSP, an outside request or injected markup.
     """
@@ -55,21 +56,32 @@ def visit(browser, host):
         if "Content Security" in message.text:
             faults.append(message.text)
 
-    def visit(address, place="", width=1280):
+    def visit(address, place="", width=1280, reviewer="Ann"):
         def check_request(request):
             if address not in request.url:
                 faults.append(request.url)
 
-        page = browser.new_page(base_url=address, viewport={"width": width, "height": 720})
+        context = browser.new_context(base_url=address, viewport={"width": width, "height": 720})
+        page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", check_message)
         page.on("request", check_request)
         pages.append(page)
         page.goto(f"/{place}")
+        if reviewer and page.is_visible("#reviewer"):
+            page.fill("#reviewer", reviewer)
+            page.keyboard.press("Enter")
         return page
 
     yield visit
     images = [page.locator("img").count() for page in pages]
     for page in pages:
-        page.close()
+        page.context.close()
     assert (faults, sum(images)) == ([], 0)
+
+
+@pytest.fixture
+def inbox(own_shop):
+    """A store in which four documents need a label."""
+    own_shop.ingest(WAITING[:4], unlabelled=True)
+    return own_shop

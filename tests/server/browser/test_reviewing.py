@@ -2,20 +2,13 @@
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from itertools import permutations
 
 import pytest
 from playwright.sync_api import expect
 
 import cosimdb
+from tests.server.browser.clerk import KAYAKS, WAITING, YACHTS, decided, press, shown
 from tests.shop import column, labels_of
-
-WAITING = [
-    {"id": f"new {n}", "text": " ".join(words)}
-    for n, words in enumerate(permutations(["kayak", "paddle", "river", "rapids"]))
-]
-KAYAKS = "0110"
-YACHTS = "110"
 
 
 @pytest.fixture(scope="module", params=["one label", "several"])
@@ -35,29 +28,10 @@ def store(prepared, tmp_path):
     return cosimdb.open(shutil.copytree(prepared.path, tmp_path / "shop", symlinks=True), threads=1)
 
 
-def shown(page):
-    return page.locator("#case:not([inert]) #shown").text_content()
-
-
-def press(page, key):
-    """Presses a key that decides, and gives the document's id once that is saved."""
-    id = shown(page)
-    with page.expect_response("**/review/decide"):
-        page.keyboard.press(key)
-    expect(page.locator("#saved")).to_contain_text("Saved")
-    return id
-
-
-def decided(store):
-    return column(store, "SELECT document FROM decisions WHERE state != 'undone' ORDER BY id")
-
-
 def test_two_reviewers_lose_nothing_and_repeat_nothing_through_a_retrain(visit, host, store):
     address = host(store, edit=True)
     ann = visit(address, "#audit")
-    bo = visit(address, "#audit")
-    ann.fill("#reviewer", "Ann")
-    ann.keyboard.press("Enter")
+    bo = visit(address, "#audit", reviewer="Bo")
     ids = [press(page, "a") for page in (ann, bo) * 3]
     with ThreadPoolExecutor(1) as pool:
         retrain = pool.submit(cosimdb.open(store.path, threads=1).retrain, full=True)
@@ -80,7 +54,7 @@ def test_a_killed_server_has_lost_nothing_and_the_page_goes_on(visit, serve, sto
     server.kill()
     server.wait()
     page.keyboard.press("a")
-    expect(page.locator("#problem")).to_contain_text("Not saved")
+    expect(page.locator("#problem")).to_contain_text("not known whether that was saved")
     assert (decided(store), shown(page)) == (ids, unsaved)
     serve(store, "--edit", "--port", address.strip("/").rpartition(":")[2])
     page.click("text=Try again")
@@ -102,7 +76,7 @@ def test_a_chosen_category_replaces_the_wrong_one_and_can_be_undone(visit, host,
     page = visit(host(store, edit=True), "#audit/labels")
     page.click("#findings >> text==kayak paddle")
     expect(page.locator("#shown")).to_have_text("long")
-    several = page.is_checked("#case [type=checkbox]")
+    several = page.is_checked("#several")
     page.click("#options button:has-text('Kayaks')")
     if several:
         page.click("#options button:has-text('Sailing Yachts')")
@@ -131,7 +105,7 @@ def test_accepting_keeps_the_labels_that_are_still_ticked(visit, host, own_shop)
 def test_a_typed_name_files_under_the_leaf_and_not_its_namesake_above(visit, host, store):
     page = visit(host(store, edit=True), "#audit/next")
     id = shown(page)
-    several = page.is_checked("#case [type=checkbox]")
+    several = page.is_checked("#several")
     page.keyboard.type("/Commercial Banking\n")
     if several:
         expect(page.locator("#options [aria-checked=true]")).to_contain_text("52211")
