@@ -49,6 +49,8 @@ def take_screenshot(address: str) -> bytes:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1180, "height": 700})
         page.goto(address)
+        page.fill("#reviewer", "Your name")
+        page.keyboard.press("Enter")
         page.click(f"#findings >> text={decided}")
         page.wait_for_selector(f"#finding >> text={decided}")
         page.keyboard.press("a")

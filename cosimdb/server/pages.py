@@ -138,6 +138,7 @@ def _examples(store: Store) -> dict[str, Example]:
         "/review/words": _get("review/words", category=category),
         "/review/similar": _get("review/similar", word=first_word),
         "/review/findings": _get("review/findings", kind="thin", top=2),
+        "/review/decisions": _get("review/decisions", top=2),
         "/review/document": _get("review/document", id=document),
         "/review/decide": _post(
             "review/decide", {"id": document, "version": "VERSION", "labels": [category]}, decided

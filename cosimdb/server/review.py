@@ -31,14 +31,13 @@ DEFAULT_FINDINGS = 200
 MAX_FINDINGS = 5000
 EXCERPT_CHARACTERS = 200
 MAX_LABELS = 1000
-REVIEW_LISTS = ("random", "decisions")
-"""The kinds of findings whose statements are in sql/review/. The others are in sql/audit/."""
 
 category_router = APIRouter(prefix="/review", tags=["Categories"], route_class=StrictRoute)
 decision_router = APIRouter(prefix="/review", tags=["Review"], route_class=StrictRoute)
 
 Kind = Literal["next", "labels", "unfiled", "random", "decisions", "confusions", "thin"]
 Reviewer = Annotated[str | None, Field(max_length=100, description="Who decides, for the record.")]
+Top = Annotated[int, Query(ge=1, le=MAX_FINDINGS, description="How many to give.")]
 Page = Annotated[str, Query(max_length=40, description="Names the page that shows the document.")]
 
 
@@ -57,6 +56,14 @@ class Undoing(BaseModel):
 
     decision: int = Field(ge=1, lt=2**31, description="The decision's id.")
     reviewer: Reviewer = None
+
+
+class DecisionQuery(BaseModel):
+    reviewer: str | None = Field(None, description="Who made or undid it.")
+    text: str | None = Field(None, description="A part of the document's text, or its id.")
+    category: str | None = Field(None, description="An old or new label's id, or part of its name.")
+    before: int | None = Field(None, ge=1, le=2**31, description="Only those with a lower id.")
+    top: int = Field(DEFAULT_FINDINGS, ge=1, le=MAX_FINDINGS, description="How many to give.")
 
 
 @category_router.get("/children")
@@ -108,28 +115,36 @@ def similar(request: Request, word: str) -> Response:
 
 
 @decision_router.get("/findings")
-def findings(
-    request: Request,
-    kind: Kind = "labels",
-    top: Annotated[
-        int, Query(ge=1, le=MAX_FINDINGS, description="How many to give.")
-    ] = DEFAULT_FINDINGS,
-) -> Response:
+def findings(request: Request, kind: Kind = "labels", top: Top = DEFAULT_FINDINGS) -> Response:
     """The first rows of `cosimdb audit` with texts cut short, and their `total`.
 
-    `random` lists unlabelled documents for the gold sample, and `decisions` the latest decisions.
+    The kind `decisions` gives the latest rows of /review/decisions.
     """
     store = store_of(request)
     # Asked first, so that a change during the query makes the page ask again.
     generation = store.review.generation()
-    name = f"review/{kind}" if kind in REVIEW_LISTS else f"audit/{kind}"
-    rows = run_statement(store, name, top=top)
-    total = len(rows) if len(rows) < top else _count_findings(store, name)
-    for row in rows:
-        if row.get("text"):
-            row["text"] = row["text"][:EXCERPT_CHARACTERS]
+    if kind == "decisions":
+        rows = run_statement(store, "review/decisions", **DecisionQuery(top=top).model_dump())
+        total = rows[0]["matches"] if rows else 0
+    else:
+        rows = run_statement(store, f"audit/{kind}", top=top)
+        total = len(rows) if len(rows) < top else _count_findings(store, f"audit/{kind}")
     (labelling,) = run_statement(store, "review/several_labels")
-    return json_response({"findings": rows, "total": total, "generation": generation, **labelling})
+    return json_response(
+        {"findings": _with_excerpts(rows), "total": total, "generation": generation, **labelling}
+    )
+
+
+@decision_router.get("/decisions")
+def decisions(request: Request, query: Annotated[DecisionQuery, Query()]) -> Response:
+    """The latest `decisions` that pass the filters, and the names of all `reviewers`.
+
+    For the next page, give the last one's id as `before`. `matches` counts all pages.
+    """
+    store = store_of(request)
+    rows = run_statement(store, "review/decisions", **query.model_dump())
+    reviewers = [row["reviewer"] for row in run_statement(store, "review/reviewers")]
+    return json_response({"decisions": _with_excerpts(rows), "reviewers": reviewers})
 
 
 @decision_router.get("/document")
@@ -141,6 +156,7 @@ def document(
 ) -> Response:
     """A document as decided so far, with its `version` and a shortlist of `options`.
 
+    `lost` has the labels that a revision took away. The `options` include their successors.
     It is `busy` if another page shows it, or did in the last two minutes.
     """
     store = store_of(request)
@@ -148,12 +164,14 @@ def document(
     stored = store.review.look(id)
     is_free = request.app.state.claims.claim(page, id) if page else True
     answer = store.classify_text(stored["text"], fields=stored["fields"], warn=False)
+    lost = stored["lost"]
+    successors = [id for label in lost for id in [label["suggestion"], *label["options"]] if id]
     return json_response(
         {
             "generation": generation,
             **stored,
             "busy": not is_free,
-            "options": _shortlist(store, stored["labels"], answer, offer),
+            "options": _shortlist(store, stored["labels"], answer, [*successors, *offer]),
             "calibrated": answer.get("calibrated", True),
         }
     )
@@ -184,6 +202,13 @@ def generation(
     if page and showing is not None:
         request.app.state.claims.renew(page, showing)
     return json_response({"generation": store_of(request).review.generation()})
+
+
+def _with_excerpts(rows: Rows) -> Rows:
+    """Return the rows with their texts cut short."""
+    return [
+        row | {"text": row["text"][:EXCERPT_CHARACTERS]} if row.get("text") else row for row in rows
+    ]
 
 
 def _count_findings(store: Store, name: str) -> int:

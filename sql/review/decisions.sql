@@ -1,17 +1,60 @@
--- The latest decisions, each with its document's text if that is still the one that was seen.
-WITH latest AS (SELECT * FROM decisions ORDER BY id DESC LIMIT $top),
+-- The latest decisions with a number below $before, of those that pass the filters. NULL is no
+-- filter. A decision has one row, however many copies of its document took it.
+WITH said AS MATERIALIZED (
+    SELECT document, decision, undoes, state, author, reviewer, made
+    FROM label_history
+    WHERE document IN (SELECT decisions.document FROM decisions)
+),
 
-stored AS (
-    SELECT id, text FROM documents
-    UNION ALL
-    SELECT id, text FROM gold
+undoings AS (
+    SELECT undoes, arg_max(reviewer, decision) AS reviewer, max(made) AS made
+    FROM said
+    WHERE state = 'undo'
+    GROUP BY undoes
+),
+
+described AS (
+    SELECT
+        decisions.*, own.state = 'holds' AS holds, undoings.reviewer AS undone_by,
+        undoings.made AS undone,
+        if(
+            own.state = 'superseded', {'author': holder.author, 'reviewer': holder.reviewer}, NULL
+        ) AS superseded_by,
+        if(
+            own.state = 'holds' OR sha256(stored.text) = decisions.digest, stored.text, NULL
+        ) AS text,
+        count(*) OVER (PARTITION BY decisions.id) - 1 AS copies
+    FROM decisions
+    INNER JOIN said AS own ON decisions.id = own.decision AND decisions.document = own.document
+    LEFT JOIN said AS holder ON decisions.document = holder.document AND holder.state = 'holds'
+    LEFT JOIN undoings ON decisions.id = undoings.undoes
+    LEFT JOIN all_documents AS stored ON decisions.document = stored.id
+),
+
+matching AS (
+    SELECT *
+    FROM described
+    WHERE
+        ($reviewer::VARCHAR IS NULL OR $reviewer IN (reviewer, undone_by))
+        AND ($text::VARCHAR IS NULL OR document = $text OR contains(lower(text), lower($text)))
+        AND (
+            $category::VARCHAR IS NULL
+            OR list_contains(labels || old_labels, $category)
+            OR contains(lower(array_to_string(names || old_names, chr(10))), lower($category))
+        )
+    QUALIFY row_number() OVER (PARTITION BY id ORDER BY kind = 'copy', document) = 1
+),
+
+placed AS (
+    SELECT *, row_number() OVER (ORDER BY id DESC) AS place, count(*) OVER () AS matches
+    FROM matching
 )
 
 SELECT
-    latest.id, strftime(latest.decided, '%Y-%m-%dT%H:%M:%SZ') AS decided, latest.reviewer,
-    latest.document, if(sha256(stored.text) = latest.digest, stored.text, NULL) AS text,
-    latest.kind, latest.old_labels, latest.old_names, latest.labels, latest.names, latest.state,
-    latest.reason
-FROM latest
-LEFT JOIN stored ON latest.document = stored.id
-ORDER BY latest.id DESC;
+    id, strftime(decided, '%Y-%m-%dT%H:%M:%SZ') AS decided, reviewer, document, text, kind,
+    old_labels, old_names, labels, names, state, reason, copies, holds,
+    strftime(undone, '%Y-%m-%dT%H:%M:%SZ') AS undone, undone_by, superseded_by, place, matches
+FROM placed
+WHERE $before::BIGINT IS NULL OR id < $before
+ORDER BY id DESC
+LIMIT $top;

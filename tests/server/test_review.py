@@ -155,11 +155,21 @@ def test_the_shortlist_has_only_todays_categories_likeliest_first(editor, own_sh
     assert "0110" not in [option["id"] for option in options]
 
 
-def test_the_gold_sample_is_drawn_from_what_the_queue_holds_back(editor, own_shop):
-    own_shop.ingest([{"id": n, "text": f"keel {n}"} for n in range(200)], unlabelled=True)
-    drawn = get(editor, "findings", kind="random", top=5)["findings"]
-    held_back = get(editor, "findings", kind="next")["findings"][-20:]
-    assert {row["id"] for row in drawn} <= {row["id"] for row in held_back}
+def test_a_renewal_restores_a_claim_but_never_takes_a_page_back_to_an_earlier_document(editor):
+    get(editor, "generation", page="a", showing="long")  # as after a restart of the service
+    assert get(editor, "document", id="long", page="b")["busy"]
+    get(editor, "document", id="twin 1", page="a")
+    get(editor, "generation", page="a", showing="long")  # overtaken on its way
+    busy = [get(editor, "document", id=id, page="b")["busy"] for id in ("long", "twin 1")]
+    assert busy == [False, True]
+
+
+def test_a_program_can_still_say_that_a_decision_is_gold(editor, own_shop):
+    own_shop.ingest([{"id": "new", "text": "keel"}], unlabelled=True)
+    assert get(editor, "findings", kind="random")["findings"] == []
+    version = get(editor, "document", id="new")["version"]
+    body = {"id": "new", "labels": ["110"], "version": version, "gold": True}
+    assert editor.post("/review/decide", json=body).json()["kind"] == "gold"
 
 
 def test_a_model_only_store_serves_but_is_not_edited(shop, connect, tmp_path):

@@ -1,6 +1,6 @@
 // One document before a reviewer: why it is asked, the categories on offer, and the keys.
 
-import { editable, labelNames } from "./decisions.js";
+import { editable, labelNames, sameLabels } from "./decisions.js";
 import {
   UNMEASURED, bringIntoView, byId, chance, element, fill, isShortcut, named, quote, sureness, tag, when,
   within,
@@ -17,65 +17,119 @@ export function closeCase() {
   fill(panel).inert = false;
 }
 
-/** `found` is the document as it is now, and `row` as it was when the queue was loaded. */
-export function showCase(found, row, queue, actions) {
-  const { labels, options } = found;
-  const blind = queue.kind === "random"; // a check must not lean on what it checks
-  if (blind) options.sort((one, other) => one.name.localeCompare(other.name));
-  const unchanged = found.text.startsWith(row.text) && String(labels) === String(row.labels);
-  const suggested = queue.kind === "next" && labels.length === 0 ? options[0] : unchanged && options.find((it) => it.id === row.audit_suggestion);
-  const guess = !found.decision && suggested; // one key too many must not overrule a colleague
-  const nameOf = (id) => options.find((it) => it.id === id)?.name;
-  const ticked = new Set(labels);
-  const isSeveral = () => labels.length > 1 || (several ?? queue.several);
-  const save = (ids) => actions.save([...ids], nameOf);
+/**
+ * `found` is the document as it is now, and `row` as it was when its queue was loaded.
+ * What is asked follows from the document, whichever queue it was opened from.
+ */
+export function showCase(found, row, { severalIsUsual, ...actions }) {
+  const blind = found.drawn || found.gold; // a check must not lean on what it checks
+  const { options } = found;
+  const labels = found.drawn ? [] : found.labels; // a drawn document may have a program's labels
+  const lost = found.drawn ? [] : found.lost;
+  const decidable = editable && !(found.gold && lost.length === 0);
+  const isCurrent = found.text.startsWith(row.text) && sameLabels(labels, row.labels ?? []);
+  const finding = isCurrent && row.audit_finding ? row : null;
+  const optionOf = (id) => options.find((option) => option.id === id);
+  const nameOf = (id) => optionOf(id)?.name;
+  const isSeveral = () => (labels.length > 1 && lost.length === 0) || (several ?? severalIsUsual);
+  const why = element("p", { id: "why" });
   const choices = element("div", { id: "choices" });
+  let answers = []; // all the labels after each lost one that has been asked about
+  let ticked = new Set(labels);
+  const asked = () => lost[answers.length];
+  /** The labels that the present question leaves alone. */
+  const kept = () => (lost.length > 0 ? (answers.at(-1) ?? labels) : []);
+  const isSuccessor = ({ id }) => Boolean(asked()?.options.includes(id));
 
-  /** With one label a choice is the decision. With several it is one more tick. */
+  function bestGuess() {
+    if (blind) return null;
+    if (asked()) return optionOf(asked().suggestion);
+    if (found.decision) return null; // one key too many must not overrule a colleague
+    return found.author ? optionOf(finding?.audit_suggestion) : options[0];
+  }
+
+  /** One decision settles all lost labels, so nothing is saved before the last has its answer. */
+  function answer(ids) {
+    const chosen = [...new Set(ids)];
+    if (answers.length + 1 >= lost.length) return actions.save(chosen, nameOf);
+    return askAfter([...answers, chosen]);
+  }
+
+  function askAfter(given) {
+    answers = given;
+    ticked = new Set(kept());
+    panel.focus({ preventScroll: true });
+    draw();
+  }
+
+  /** With one label a choice is the answer. With several it is one more tick. */
   function choose(id) {
-    if (!isSeveral()) return save([id]);
+    if (!isSeveral()) return answer([...kept(), id]);
     if (!ticked.delete(id)) ticked.add(id);
     return draw();
   }
 
-  function optionRow({ id, name, parent, probability }, index) {
-    const tags = [labels.includes(id) && tag("filed here"), id === guess?.id && tag("best guess")];
-    const properties = isSeveral() ? { role: "checkbox", ariaChecked: String(ticked.has(id)) } : {};
-    return Object.assign(action(index < 9 && String(index + 1), () => choose(id), [
-      element("span.name", {}, named(id, name), " ", tags, within({ name, parent })),
-      !blind && probability !== null && chance(probability),
-    ], "button.row.option"), properties, { disabled: !editable });
-  }
-
-  function draw() {
-    const focused = [...choices.querySelectorAll("button")].indexOf(document.activeElement);
-    const accepted = guess && new Set(isSeveral() ? [...ticked, guess.id] : [guess.id]);
-    const keeps = accepted && accepted.size > 1 ? `, and keep the ${accepted.size - 1} ticked` : "";
-    fill(choices, element("div", { id: "options" }, options.map(optionRow)), element("div.actions", {}, editable && [
-      guess && action("a", () => save(accepted), `Accept the best guess${keeps}`, "button.primary"),
-      isSeveral() && Object.assign(action("Enter", () => save(ticked), "Save the ticked"), { disabled: ticked.size === 0 }),
-      labels.length > 0 && action("s", () => save(labels), "Keep as filed"),
-      action("n", () => save([]), "No category fits"),
-    ], action("j", actions.skip, "Skip"), actions.back && action("k", actions.back, "Previous")));
-    choices.querySelectorAll("button")[focused]?.focus();
-  }
-
   function add(match) {
-    if (!nameOf(match.id)) options.push({ ...match, probability: null });
+    if (!optionOf(match.id)) options.push({ ...match, probability: null });
     ticked.delete(match.id);
     choose(match.id);
   }
 
-  onShow = { add, draw };
+  function optionRow(option, index, guess) {
+    const { id, name, probability } = option;
+    const tags = [
+      isSuccessor(option) && tag(`replaces ${asked().name ?? asked().category}`),
+      (labels.includes(id) || kept().includes(id)) && tag(labels.includes(id) ? "filed here" : "chosen"),
+      option === guess && tag("best guess"),
+    ];
+    const properties = isSeveral() ? { role: "checkbox", ariaChecked: String(ticked.has(id)) } : {};
+    return Object.assign(action(index < 9 && String(index + 1), () => choose(id), [
+      element("span.name", {}, named(id, name), " ", tags, within(option)),
+      !blind && !asked() && probability !== null && chance(probability),
+    ], "button.row.option"), properties, { disabled: !decidable });
+  }
+
+  function answerButtons(guess) {
+    const staying = isSeveral() ? [...ticked] : kept();
+    const others = staying.filter((id) => id !== guess?.id).length;
+    const keeps = isSeveral() && others > 0 ? `, and keep the ${others} ticked` : "";
+    return [
+      guess && action("a", () => answer([...staying, guess.id]), `Accept the best guess${keeps}`, "button.primary"),
+      isSeveral() && Object.assign(action("Enter", () => answer(ticked), answers.length + 1 < lost.length ? "Go on with the ticked" : "Save the ticked"), { disabled: ticked.size === 0 }),
+      labels.length > 0 && !asked() && action("s", () => answer(labels), "Keep as filed"),
+      action("n", () => answer(kept()), kept().length > 0 ? "No category fits in its place" : "No category fits"),
+      answers.length > 0 && action("u", () => askAfter(answers.slice(0, -1)), "Take back the last answer"),
+    ];
+  }
+
+  function explanation(guess) {
+    if (asked()) return [lostLabel(lost, answers.length, kept(), nameOf), advice(found, guess, null)];
+    if (found.decision) return decidedBefore(found, nameOf, actions.undo);
+    if (found.gold) return "It is in the gold sample, and is not decided again.";
+    return !blind && [finding && doubt(finding), advice(found, guess, finding ? finding.audit_probability : guess?.probability)];
+  }
+
+  function draw() {
+    const focused = [...choices.querySelectorAll("button")].indexOf(document.activeElement);
+    const guess = bestGuess();
+    // Another lost label's successors would only be in the way.
+    const isElsewhere = ({ id }) => !ticked.has(id) && id !== guess?.id && lost.some((label) => label.options.includes(id));
+    const offered = [...options.filter(isSuccessor), ...options.filter((option) => !isSuccessor(option) && !isElsewhere(option))];
+    fill(why, explanation(guess));
+    fill(
+      choices,
+      element("div", { id: "options" }, offered.map((option, index) => optionRow(option, index, guess))),
+      element("div.actions", {}, decidable && answerButtons(guess), action("j", actions.skip, "Skip"), actions.back && action("k", actions.back, "Previous")),
+    );
+    choices.querySelectorAll("button")[focused]?.focus();
+  }
+
+  if (blind) options.sort((one, other) => one.name.localeCompare(other.name));
+  onShow = decidable ? { add, draw } : null;
   severalBox.checked = isSeveral();
-  severalBox.disabled = labels.length > 1;
+  severalBox.disabled = labels.length > 1 && lost.length === 0;
   draw();
-  fill(
-    panel,
-    element("div", { id: "finding" }, documentParts(found)),
-    element("p", { id: "why" }, found.decision ? decidedBefore(found, nameOf, actions.undo) : [unchanged && doubt(row), !blind && advice(found, guess, row)]),
-    choices,
-  );
+  fill(panel, element("div", { id: "finding" }, documentParts(found)), why, choices);
   if (!document.activeElement.matches("input, #others button")) panel.focus({ preventScroll: true });
   bringIntoView(panel.parentElement);
 }
@@ -91,16 +145,22 @@ function documentParts({ id, text, fields }) {
   return [element("small", {}, "Document ", element("span", { id: "shown" }, id), facts), quote(text.trim() ? text : "(no text)")];
 }
 
-function doubt(row) {
-  if (row.audit_old_category) return `Its category ${row.audit_old_category} was split or retired. `;
-  if (row.audit_finding === "conflicting") return "The same text is also filed elsewhere. ";
-  return row.audit_finding && "It is more like the documents of another category. ";
+function doubt({ audit_finding }) {
+  return audit_finding === "conflicting" ? "The same text is also filed elsewhere. " : "It is more like the documents of another category. ";
 }
 
-function advice({ options, calibrated }, guess, row) {
+function lostLabel(lost, index, kept, nameOf) {
+  const { category, name } = lost[index];
+  return [
+    lost.length > 1 && `Lost label ${index + 1} of ${lost.length}. `,
+    ["Its category ", element("b", {}, named(category, name)), " was split or retired. "],
+    kept.length > 0 && ["It keeps ", labelNames(kept, nameOf), ". "],
+  ];
+}
+
+function advice({ options, calibrated }, guess, probability) {
   if (options.length === 0) return "Nothing recognised: the store knows none of these words. Search for its category.";
   if (!guess) return null;
-  const probability = row.audit_finding ? row.audit_probability : guess.probability;
   const rough = probability && !calibrated && element("small", {}, UNMEASURED);
   return ["Best guess: ", element("b", {}, named(guess.id, guess.name)), probability ? ` (${sureness(probability)})` : null, rough];
 }
@@ -122,7 +182,8 @@ addEventListener("keydown", (event) => {
   if (!isShortcut(event) || !panel.offsetParent || event.target.closest("#others")) return;
   if (event.key === "Enter" && event.target.closest("a, button:not([role=checkbox])")) return;
   const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
-  const button = [...panel.parentElement.querySelectorAll("button")].find((it) => it.ariaKeyShortcuts === key);
+  // The document's own `u`, if it has one, comes after the one that undoes the last decision.
+  const button = [...panel.parentElement.querySelectorAll("button")].findLast(({ ariaKeyShortcuts }) => ariaKeyShortcuts === key);
   if (!button) return;
   event.preventDefault();
   // A key that is held down must not decide documents that nobody has read.

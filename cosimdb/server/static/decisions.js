@@ -1,10 +1,8 @@
-// Storing a decision, taking it back, and the list of all decisions. The store keeps them.
+// Storing a decision and taking it back, in the reviewer's name.
 
-import { byId, element, joined, keepTyped, named, sentence, table, when } from "./elements.js";
-import { attempt, get, post } from "./service.js";
+import { byId, joined, keepTyped, named, sentence } from "./elements.js";
+import { get, post } from "./service.js";
 import { showStatus } from "./status.js";
-
-const STATES = { waiting: "Saved", applied: "Saved", undone: "Undone", lapsed: "Not applied" };
 
 export const editable = Boolean(byId("reviewer"));
 export const labelNames = (ids, nameOf) => (ids.length > 0 ? joined(ids.map((id, n) => named(id, nameOf(id, n)))) : "no category");
@@ -53,19 +51,6 @@ export function undoer(id) {
     const { decisions } = await get("review/decisions", { before: id + 1, top: 1 });
     return decisions.find((decision) => decision.id === id && decision.undone_by === reviewer);
   });
-}
-
-export function decisionTable(decisions, changed) {
-  const undoButton = ({ id }) => element("button", { onclick: () => attempt(() => undoer(id)().then(changed)) }, "Undo");
-  const cells = (it) => [
-    [when(it.decided), element("small", {}, it.reviewer)],
-    [element("span.excerpt", { dir: "auto" }, it.text ?? "(changed or deleted since)"), element("small", {}, it.document)],
-    labelNames(it.old_labels, (_, n) => it.old_names[n]),
-    labelNames(it.labels, (_, n) => it.names[n]),
-    [STATES[it.state], it.reason && `: ${it.reason}`, it.kind === "gold" && element("small", {}, "as a random check")],
-    editable && STATES[it.state] === "Saved" && undoButton(it),
-  ];
-  return table(["When", "Document", "Was", "Decided", "State", ""], decisions.map(cells));
 }
 
 for (const box of document.querySelectorAll("#reviewer, #token")) {

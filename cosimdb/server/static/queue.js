@@ -2,16 +2,25 @@
 
 import { closeCase, showCase } from "./case.js";
 import { decider, labelNames, undoer } from "./decisions.js";
-import { byId, count, element, fill, markCurrent, onlySome, plural, tag } from "./elements.js";
+import { byId, count, element, fill, markCurrent, named, onlySome, plural, tag } from "./elements.js";
 import { attempt, get, onlyLatest, showProblem } from "./service.js";
 
-const ROWS = 200, MOST_ROWS = 5000, MOST_OFFERED = 40;
+const ROWS = 200;
+const MOST_ROWS = 5000;
 const PAGE = (window.name ||= String(Math.random())).slice(0, 40); // the same after a reload
+/** For each queue, whether a document as it is now still belongs in it. */
+export const QUEUES = new Map([
+  ["next", (found) => !found.author],
+  ["labels", (found) => !found.decision],
+  ["unfiled", (found) => found.lost.length > 0],
+  ["random", (found) => found.drawn],
+]);
 const latest = onlyLatest();
 let mine = []; // this page's decisions, for Undo
 let kind, queue, position, polite, ended;
 let marks; // by document: "decided" or "skipped" here; "done" or "taken" by someone else
 
+const isSettled = ({ id }) => ["decided", "done"].includes(marks.get(id));
 export const isInQueue = () => Boolean(queue) && !ended;
 
 /** The parameters that tell the service which document this page still shows. */
@@ -32,10 +41,11 @@ export async function startQueue(wanted, leaveOthersTheirs = true) {
 }
 
 async function load() {
-  const passed = [...marks.values()].filter((mark) => mark !== "decided").length;
+  const passed = [...marks.values()].filter((mark) => ["skipped", "taken"].includes(mark)).length;
   queue = await latest(get("review/findings", { kind, top: Math.min(ROWS + passed, MOST_ROWS) }));
   position = -1;
-  for (const { id } of queue.findings) if (marks.get(id) === "decided") marks.delete(id);
+  // What is listed waits, so whatever settled it has been undone.
+  for (const { id } of queue.findings.filter(isSettled)) marks.delete(id);
 }
 
 /** Shows the next document that nobody has decided or is looking at. */
@@ -49,7 +59,7 @@ async function advance() {
     if (!row || (found && found.generation !== queue.generation)) {
       await load();
       loaded = true;
-    } else if (!found || found.decision) marks.set(row.id, "done");
+    } else if (!found || !QUEUES.get(kind)(found)) marks.set(row.id, "done");
     else if (found.busy && polite) marks.set(row.id, "taken");
     else return open(row, found);
   }
@@ -60,8 +70,8 @@ function unlessDeleted(error) {
 }
 
 function fetchCase(row) {
-  const suggested = kind === "next" ? [] : [row.audit_suggestion, ...(row.audit_options ?? [])];
-  return latest(get("review/document", { id: row.id, offer: suggested.filter(Boolean).slice(0, MOST_OFFERED), page: PAGE }));
+  const offer = row.audit_finding && row.audit_suggestion ? [row.audit_suggestion] : [];
+  return latest(get("review/document", { id: row.id, offer, page: PAGE }));
 }
 
 async function goTo(row) {
@@ -71,10 +81,12 @@ async function goTo(row) {
 
 function open(row, found) {
   ended = false;
-  position = queue.findings.findIndex((it) => it.id === row.id);
+  // A document that has lost several labels has a row for each.
+  position = queue.findings.includes(row) ? queue.findings.indexOf(row) : queue.findings.findIndex(({ id }) => id === row.id);
   drawList();
   const earlier = queue.findings[position - 1];
-  showCase(found, row, { kind, several: queue.several }, {
+  showCase(found, row, {
+    severalIsUsual: queue.several,
     save: (labels, nameOf) => save(row, found, labels, nameOf),
     skip: () => {
       if (!marks.has(row.id)) marks.set(row.id, "skipped");
@@ -109,11 +121,11 @@ function write(row, change, then) {
 function save(row, found, labels, nameOf) {
   const decide = decider(found, labels);
   const change = async () => {
-    const { id } = await decide();
+    const { id, copies } = await decide();
     mine.push({ id, row });
     marks.set(row.id, "decided");
     const text = element("bdi", {}, `“${found.text.slice(0, 200)}”`);
-    fill(byId("saved"), element("b", {}, "Saved: ", labelNames(labels, nameOf)), " for ", text);
+    fill(byId("saved"), element("b", {}, "Saved: ", labelNames(labels, nameOf)), " for ", copies > 0 && `${count(copies + 1)} copies of `, text);
   };
   return write(row, change, advance);
 }
@@ -130,21 +142,26 @@ function takeBack({ id, row }) {
     marks.delete(row.id);
     fill(byId("saved"), element("b", {}, "Undone."));
   };
-  return write(row, change, () => goTo(row));
+  const reopen = async () => {
+    await load(); // the document and its copies wait again
+    await goTo(row);
+  };
+  return write(row, change, reopen);
 }
 
 function showEnd() {
   [position, ended] = [-1, true];
   drawList();
-  const passed = queue.findings.filter((it) => marks.get(it.id) !== "done").length;
+  const passed = new Set(queue.findings.filter((row) => !isSettled(row)).map((row) => row.id)).size;
   const again = element("button", { onclick: () => attempt(() => startQueue(kind, false)) }, "Go through them");
   const left = `${plural(passed, "document")} left, skipped by you or open on someone else's screen.`;
-  fill(byId("case"), passed > 0 ? [element("p", {}, left), again] : element("h2", {}, "Nothing is waiting here."));
+  const filler = kind === "random" && element("p", {}, element("code", {}, "cosimdb classify --queue"), " fills this queue, with a random draw from all that it classifies.");
+  fill(byId("case"), passed > 0 ? [element("p", {}, left), again] : [element("h2", {}, "Nothing is waiting here."), filler]);
 }
 
 function drawList() {
   const { findings, total } = queue;
-  const settled = findings.filter((it) => ["decided", "done"].includes(marks.get(it.id))).length;
+  const settled = findings.filter(isSettled).length;
   fill(byId("progress"), `${count(total - settled)} waiting · ${count(mine.length)} decided by you`);
   fill(byId("some"), onlySome(findings.length, total));
   const list = fill(byId("findings"), findings.map(findingRow));
@@ -155,7 +172,8 @@ function drawList() {
 }
 
 function findingRow(row) {
-  const text = element("span.name.excerpt", { dir: "auto" }, row.text.trim() || "(no text)");
+  const was = row.audit_old_category && element("small", {}, "was in ", named(row.audit_old_category, row.audit_old_name));
+  const text = element("span.name", {}, element("span.excerpt", { dir: "auto" }, row.text.trim() || "(no text)"), was);
   const onclick = () => attempt(() => goTo(row));
   return element("li", {}, element("button.row", { onclick, tabIndex: -1 }, text, marks.has(row.id) && tag(marks.get(row.id))));
 }

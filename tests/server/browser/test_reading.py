@@ -123,7 +123,7 @@ def test_every_view_fits_a_phone(visit, host, own_shop):
     for place, loaded in [
         ("#classify", "#reasons h2"),
         ("#audit/labels", "#options"),
-        ("#audit/decisions", "#listing table"),
+        ("#audit/decisions", "#decisions table"),
         ("#audit/thin", "#listing >> text=Pièce 005"),
         ("#browse/110", "#category table"),
         ("docs", "h2 >> nth=0"),

@@ -1,5 +1,6 @@
 """Clerks at work, on a store with one label for each document and on one with several."""
 
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -127,9 +128,6 @@ def test_a_stale_decision_is_refused_and_the_document_shown_afresh(visit, host, 
     expect(page.locator("#why")).to_contain_text("Decided by Bo")
     assert "Accept" not in page.inner_text("#case")
     assert column(store, "SELECT labels FROM decisions") == [[YACHTS]]
-    page.goto("/#audit/decisions")
-    page.click("#listing >> text=Undo")
-    expect(page.locator("#listing")).to_contain_text("Undone")
 
 
 def test_a_change_that_is_noticed_between_two_documents_does_not_restart_the_queue(
@@ -156,22 +154,49 @@ def test_a_revision_takes_its_categories_off_the_shortlist(visit, host, store):
     expect(page.locator("#problem")).to_contain_text("the taxonomy was revised")
     expect(page.locator("#options")).not_to_contain_text("0110")
     page.goto("/#audit/unfiled")
-    expect(page.locator("#why")).to_contain_text("0110 was split or retired")
+    expect(page.locator("#why")).to_contain_text("Kayaks 0110 was split or retired")
     expect(page.locator("#options")).to_contain_text("Pièce 009")
 
 
-def test_a_random_check_shows_no_guess_needs_its_token_and_becomes_gold(visit, host, own_shop):
-    own_shop.ingest(WAITING[:2], unlabelled=True)
-    page = visit(host(own_shop, edit=True, token="a-token-for-tests"), "#audit/random")
+def test_a_decision_that_lacks_its_token_is_stored_by_trying_again(visit, host, inbox):
+    page = visit(host(inbox, edit=True, token="a-token-for-tests"), "#audit/next")
     id = shown(page)
-    assert "guess" not in page.inner_text("#case")
-    page.click("#options button:has-text('Kayaks')")
-    expect(page.locator("#problem")).to_contain_text("token")
+    page.keyboard.press("a")
+    expect(page.locator("#problem")).to_contain_text(re.compile("Not saved.*token"))
     page.fill("#token", "a-token-for-tests")
     page.click("text=Try again")
     expect(page.locator("#saved")).to_contain_text("Kayaks")
-    own_shop.retrain()
-    assert own_shop.sql("SELECT id, labels FROM gold") == [{"id": id, "labels": [KAYAKS]}]
+    assert decided(inbox) == [id]
+
+
+def test_a_text_is_asked_once_and_its_copies_share_the_decision_and_its_undo(visit, host, own_shop):
+    texts = ["red kayak", "Red  Kayak", "red kayak"]
+    own_shop.ingest([{"id": id, "text": text} for id, text in enumerate(texts)], unlabelled=True)
+    page = visit(host(own_shop, edit=True), "#audit/next")
+    expect(page.locator("#progress")).to_contain_text("1 waiting")
+    id = press(page, "a")
+    expect(page.locator("#saved")).to_contain_text("for 3 copies of")
+    expect(page.locator("#case")).to_have_text("Nothing is waiting here.")
+    assert [own_shop.review.look(id)["labels"] for id in "012"] == [[KAYAKS]] * 3
+    page.keyboard.press("u")
+    assert shown(page) == id
+    expect(page.locator("#progress")).to_contain_text("1 waiting")
+    assert [own_shop.review.look(id)["labels"] for id in "012"] == [[]] * 3
+
+
+def test_a_document_whose_decision_a_colleague_undoes_is_asked_again(visit, host, own_shop):
+    own_shop.ingest(WAITING[:2], unlabelled=True)
+    page = visit(host(own_shop, edit=True), "#audit/next")
+    first = shown(page)
+    (second,) = {row["id"] for row in WAITING[:2]} - {first}
+    decision = own_shop.review.decide(second, [YACHTS], reviewer="Bo")
+    with page.expect_response("**/review/findings*"):
+        page.keyboard.press("j")
+    expect(page.locator("#case")).to_contain_text("1 document left")
+    own_shop.review.undo(decision["id"])
+    page.click("#findings button")
+    press(page, "a")
+    assert shown(page) == second
 
 
 def test_without_edit_the_page_offers_no_decision(visit, host, shop):
