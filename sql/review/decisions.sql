@@ -17,9 +17,10 @@ described AS (
     SELECT
         decisions.*, own.state = 'holds' AS holds, undoings.reviewer AS undone_by,
         undoings.made AS undone,
-        if(
-            own.state = 'superseded', {'author': holder.author, 'reviewer': holder.reviewer}, NULL
-        ) AS superseded_by,
+        CASE
+            WHEN own.state = 'superseded'
+                THEN struct_pack(author := holder.author, reviewer := holder.reviewer)
+        END AS superseded_by,
         if(
             own.state = 'holds' OR sha256(stored.text) = decisions.digest, stored.text, NULL
         ) AS text,

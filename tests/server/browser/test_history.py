@@ -30,7 +30,9 @@ def test_the_list_reaches_the_first_decision_and_keeps_its_place_on_an_undo(visi
     expect(page.locator("#decisions")).to_contain_text("1 to 100 of 152 decisions")
 
 
-def test_the_list_is_filtered_and_a_superseded_decision_holds_again_after_an_undo(visit, host, inbox):
+def test_the_list_is_filtered_and_a_superseded_decision_holds_again_after_an_undo(
+    visit, host, inbox
+):
     inbox.review.decide("new 0", [KAYAKS], reviewer="Bo")
     inbox.review.decide("new 0", [YACHTS], reviewer="<img src=x>")
     inbox.review.decide("long", ["p1"], reviewer="Bo")

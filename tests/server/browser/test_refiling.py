@@ -87,4 +87,5 @@ def test_a_gold_document_is_refiled_without_a_guess_and_stays_gold(visit, host, 
     page = visit(host(own_shop, edit=True), "#audit/unfiled")
     assert (shown(page), "guess" in page.inner_text("#case")) == ("kit", False)
     press(page, "1")
+    own_shop.retrain()
     assert own_shop.sql("SELECT id, labels FROM gold") == [{"id": "kit", "labels": ["p11"]}]
