@@ -1,5 +1,6 @@
 -- The latest decisions with a number below $before, of those that pass the filters. NULL is no
--- filter. A decision has one row, however many copies of its document took it.
+-- filter. A decision has one row, however many copies of its document took it. Its text is
+-- NULL if the document has another by now.
 WITH said AS MATERIALIZED (
     SELECT document, decision, undoes, state, author, reviewer, made
     FROM label_history
@@ -21,15 +22,16 @@ described AS (
             WHEN own.state = 'superseded'
                 THEN struct_pack(author := holder.author, reviewer := holder.reviewer)
         END AS superseded_by,
-        if(
-            own.state = 'holds' OR sha256(stored.text) = decisions.digest, stored.text, NULL
-        ) AS text,
+        stored.text,
         count(*) OVER (PARTITION BY decisions.id) - 1 AS copies
     FROM decisions
     INNER JOIN said AS own ON decisions.id = own.decision AND decisions.document = own.document
     LEFT JOIN said AS holder ON decisions.document = holder.document AND holder.state = 'holds'
     LEFT JOIN undoings ON decisions.id = undoings.undoes
-    LEFT JOIN all_documents AS stored ON decisions.document = stored.id
+    INNER JOIN statements
+        ON decisions.id = statements.decision AND decisions.document = statements.document
+    LEFT JOIN all_documents AS stored
+        ON statements.document = stored.id AND statements.digest = stored.digest
 ),
 
 matching AS (
