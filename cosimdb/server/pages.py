@@ -113,6 +113,7 @@ def _examples(store: Store) -> dict[str, Example]:
         "old_labels": [],
         "labels": [category],
         "undoes": None,
+        "copies": 0,
     }
     undone = decided | {"id": 2, "old_labels": [category], "labels": [], "undoes": 1}
     return {
@@ -139,6 +140,7 @@ def _examples(store: Store) -> dict[str, Example]:
         "/review/similar": _get("review/similar", word=first_word),
         "/review/findings": _get("review/findings", kind="thin", top=2),
         "/review/decisions": _get("review/decisions", top=2),
+        "/review/reviewers": _get("review/reviewers"),
         "/review/document": _get("review/document", id=document),
         "/review/decide": _post(
             "review/decide", {"id": document, "version": "VERSION", "labels": [category]}, decided

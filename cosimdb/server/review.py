@@ -137,14 +137,19 @@ def findings(request: Request, kind: Kind = "labels", top: Top = DEFAULT_FINDING
 
 @decision_router.get("/decisions")
 def decisions(request: Request, query: Annotated[DecisionQuery, Query()]) -> Response:
-    """The latest `decisions` that pass the filters, and the names of all `reviewers`.
+    """The latest decisions that pass the filters, with who undid or superseded each.
 
     For the next page, give the last one's id as `before`. `matches` counts all pages.
     """
-    store = store_of(request)
-    rows = run_statement(store, "review/decisions", **query.model_dump())
-    reviewers = [row["reviewer"] for row in run_statement(store, "review/reviewers")]
-    return json_response({"decisions": _with_excerpts(rows), "reviewers": reviewers})
+    rows = run_statement(store_of(request), "review/decisions", **query.model_dump())
+    return json_response(_with_excerpts(rows))
+
+
+@decision_router.get("/reviewers")
+def reviewers(request: Request) -> Response:
+    """The names under which decisions were made or undone."""
+    rows = run_statement(store_of(request), "review/reviewers")
+    return json_response([row["reviewer"] for row in rows])
 
 
 @decision_router.get("/document")

@@ -1,37 +1,36 @@
 -- The latest decisions with a number below $before, of those that pass the filters. NULL is no
 -- filter. A decision has one row, however many copies of its document took it. Its text is
 -- NULL if the document has another by now.
-WITH said AS MATERIALIZED (
-    SELECT document, decision, undoes, state, author, reviewer, made
+WITH reviewed AS MATERIALIZED (
+    SELECT document, decision, undoes, state, reviewer, made
     FROM label_history
-    WHERE document IN (SELECT decisions.document FROM decisions)
+    WHERE decision IS NOT NULL
 ),
 
 undoings AS (
     SELECT undoes, arg_max(reviewer, decision) AS reviewer, max(made) AS made
-    FROM said
+    FROM reviewed
     WHERE state = 'undo'
     GROUP BY undoes
 ),
 
 described AS (
     SELECT
-        decisions.*, own.state = 'holds' AS holds, undoings.reviewer AS undone_by,
+        decisions.*, stored.text, own.state = 'holds' AS holds, undoings.reviewer AS undone_by,
         undoings.made AS undone,
         CASE
             WHEN own.state = 'superseded'
-                THEN struct_pack(author := holder.author, reviewer := holder.reviewer)
+                THEN struct_pack(author := stored.author, reviewer := holder.reviewer)
         END AS superseded_by,
-        stored.text,
         count(*) OVER (PARTITION BY decisions.id) - 1 AS copies
     FROM decisions
-    INNER JOIN said AS own ON decisions.id = own.decision AND decisions.document = own.document
-    LEFT JOIN said AS holder ON decisions.document = holder.document AND holder.state = 'holds'
-    LEFT JOIN undoings ON decisions.id = undoings.undoes
+    INNER JOIN reviewed AS own ON decisions.id = own.decision AND decisions.document = own.document
     INNER JOIN statements
         ON decisions.id = statements.decision AND decisions.document = statements.document
     LEFT JOIN all_documents AS stored
         ON statements.document = stored.id AND statements.digest = stored.digest
+    LEFT JOIN reviewed AS holder ON decisions.document = holder.document AND holder.state = 'holds'
+    LEFT JOIN undoings ON decisions.id = undoings.undoes
 ),
 
 matching AS (

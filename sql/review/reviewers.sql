@@ -1,2 +1,2 @@
 -- The names under which decisions were made or undone.
-SELECT DISTINCT reviewer FROM label_history WHERE reviewer IS NOT NULL ORDER BY reviewer;
+SELECT DISTINCT reviewer FROM statements WHERE reviewer IS NOT NULL ORDER BY reviewer;

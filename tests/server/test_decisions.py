@@ -24,7 +24,7 @@ def listed(shop, connect, tmp_path_factory):
     undone = store.review.decide("c", [TENTS], reviewer="O'Neil")
     store.review.undo(undone["id"], reviewer="Bo")
     client = connect(store)
-    return lambda **query: client.get("/review/decisions", params=query).json()
+    return lambda route="decisions", **query: client.get(f"/review/{route}", params=query).json()
 
 
 @pytest.mark.parametrize(
@@ -45,18 +45,21 @@ def listed(shop, connect, tmp_path_factory):
     ],
 )
 def test_decisions_are_filtered(listed, filters, ids):
-    assert [row["id"] for row in listed(**filters)["decisions"]] == ids
+    assert [row["id"] for row in listed(**filters)] == ids
 
 
 def test_decisions_come_a_page_at_a_time(listed):
-    rows = listed(before=4, top=2)["decisions"]
+    rows = listed(before=4, top=2)
     assert [(row["id"], row["place"], row["matches"]) for row in rows] == [(3, 3, 5), (2, 4, 5)]
-    assert listed(text="keel")["reviewers"] == ["Ann", "Bo", "Joanna", "O'Neil"]
+
+
+def test_reviewers_are_listed(listed):
+    assert listed("reviewers") == ["Ann", "Bo", "Joanna", "O'Neil"]
 
 
 def test_each_decision_says_what_became_of_it(listed):
     keys = ("document", "copies", "holds", "undone_by", "superseded_by")
-    assert [tuple(row[key] for key in keys) for row in listed()["decisions"]] == [
+    assert [tuple(row[key] for key in keys) for row in listed()] == [
         ("c", 0, False, "Bo", None),
         ("d", 0, True, None, None),
         ("e", 0, False, None, {"author": "source", "reviewer": None}),
@@ -72,5 +75,5 @@ def test_a_text_is_shown_only_while_it_is_the_one_that_was_decided(own_shop, con
     shown = []
     for text in ("KAYAK", "tent"):
         own_shop.ingest([{"id": "a", "text": text}], unlabelled=True)
-        shown += [row["text"] for row in client.get("/review/decisions").json()["decisions"]]
+        shown += [row["text"] for row in client.get("/review/decisions").json()]
     assert shown == ["KAYAK", None]

@@ -78,7 +78,7 @@ export function showCase(found, row, { severalIsUsual, ...actions }) {
   function optionRow(option, index, guess) {
     const { id, name, probability } = option;
     const tags = [
-      isSuccessor(option) && tag(`replaces ${asked().name ?? asked().category}`),
+      isSuccessor(option) && tag("successor"),
       (labels.includes(id) || kept().includes(id)) && tag(labels.includes(id) ? "filed here" : "chosen"),
       option === guess && tag("best guess"),
     ];

@@ -2,7 +2,7 @@
 
 import { byId, joined, keepTyped, named, sentence } from "./elements.js";
 import { get, post } from "./service.js";
-import { showStatus } from "./status.js";
+import { noteUnlearnt } from "./status.js";
 
 export const editable = Boolean(byId("reviewer"));
 export const labelNames = (ids, nameOf) => (ids.length > 0 ? joined(ids.map((id, n) => named(id, nameOf(id, n)))) : "no category");
@@ -21,7 +21,7 @@ function reviewerName() {
  */
 function sender(path, body, findStored) {
   let mayBeStored = false;
-  return async () => {
+  async function send() {
     const reviewer = reviewerName();
     try {
       return await post(path, { ...body, reviewer });
@@ -31,9 +31,12 @@ function sender(path, body, findStored) {
       if (stored) return stored;
       error.message = mayBeStored ? `It is not known whether that was saved. ${sentence(error.message)}` : `Not saved: ${error.message}`;
       throw error;
-    } finally {
-      showStatus(1000);
     }
+  }
+  return async () => {
+    const entry = await send();
+    noteUnlearnt();
+    return entry;
   };
 }
 
@@ -48,7 +51,7 @@ export function decider(seen, labels) {
 
 export function undoer(id) {
   return sender("review/undo", { decision: id }, async (reviewer) => {
-    const { decisions } = await get("review/decisions", { before: id + 1, top: 1 });
+    const decisions = await get("review/decisions", { before: id + 1, top: 1 });
     return decisions.find((decision) => decision.id === id && decision.undone_by === reviewer);
   });
 }

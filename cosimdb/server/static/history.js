@@ -5,6 +5,7 @@ import { byId, count, element, fill, plural, table, when } from "./elements.js";
 import { attempt, get, onlyLatest, pause } from "./service.js";
 
 const PAGE_ROWS = 100;
+const TYPING_PAUSE = 250;
 const STATES = { waiting: "Saved", applied: "Saved", undone: "Undone", lapsed: "Not applied" };
 const AUTHORS = { source: "the source", reviewer: "a reviewer", machine: "a program" };
 const FILTERS = { reviewer: byId("by-reviewer"), text: byId("by-text"), category: byId("by-category") };
@@ -12,15 +13,19 @@ const latest = onlyLatest();
 // For each page after the first, the number that it starts below. New decisions do not shift it.
 let pageStarts = [];
 
-/** The rows stay until their successors have come, so the list keeps its place. */
-export async function showDecisions(starts = pageStarts, delay = 0) {
+export async function showDecisions() {
+  await loadPage();
+  drawReviewers(await get("review/reviewers"));
+}
+
+/** The old rows stay until the new ones have come, so the list keeps its place. */
+async function loadPage(starts = pageStarts, delay = 0) {
   await latest(pause(delay));
   const wanted = Object.entries(FILTERS).map(([name, box]) => [name, box.value.trim()]);
   const filters = Object.fromEntries(wanted.filter(([, value]) => value));
-  const { decisions, reviewers } = await latest(get("review/decisions", { ...filters, before: starts.slice(-1), top: PAGE_ROWS }));
+  const decisions = await latest(get("review/decisions", { ...filters, before: starts.slice(-1), top: PAGE_ROWS }));
   pageStarts = starts;
-  drawReviewers(reviewers);
-  const focused = document.activeElement.closest("#decision-rows [id]:not(#decision-rows)")?.id;
+  const focused = document.activeElement.closest("#decision-rows td [id]")?.id;
   const none = Object.keys(filters).length > 0 ? "No decision matches." : "There is nothing here.";
   const rows = table(["When", "Document", "Was", "Decided", "State", ""], decisions.map(cells));
   fill(byId("decision-rows"), pager(decisions), decisions.length > 0 ? [rows, pager(decisions)] : element("p", {}, none));
@@ -47,23 +52,23 @@ function pager(decisions) {
 }
 
 async function turnTo(starts) {
-  await showDecisions(starts);
+  await loadPage(starts);
   if (byId("decisions").getBoundingClientRect().top < 0) byId("decisions").scrollIntoView();
 }
 
 function cells(decision) {
   const { id, text, copies } = decision;
   const undo = undoer(id);
-  const onclick = (event) => event.detail > 1 || attempt(() => undo().then(() => showDecisions()));
+  const onclick = (event) => event.detail > 1 || attempt(() => undo().then(showDecisions));
   return [
     [when(decision.decided), element("small", {}, decision.reviewer)],
     [
       element("span.excerpt", { dir: "auto" }, text ?? "(changed or deleted since)"),
       element("small", {}, decision.document, copies > 0 && ` and ${plural(copies, "copy", "copies")}`),
     ],
-    labelNames(decision.old_labels, (_, n) => decision.old_names[n]),
+    decision.old_labels.length === 0 ? "no label" : labelNames(decision.old_labels, (_, n) => decision.old_names[n]),
     labelNames(decision.labels, (_, n) => decision.names[n]),
-    [fate(decision), decision.kind === "gold" && element("small", {}, "in the gold sample")],
+    [fate(decision), decision.kind === "gold" && element("small", {}, "for the gold sample")],
     // The button's holder stays after an undo, and takes over the focus.
     element("div", { id: `undo-${id}`, tabIndex: -1 }, editable && decision.holds && element("button", { onclick }, "Undo")),
   ];
@@ -75,4 +80,4 @@ function fate({ state, reason, undone, undone_by, superseded_by }) {
   return [STATES[state], reason && `: ${reason}`];
 }
 
-for (const box of Object.values(FILTERS)) box.addEventListener("input", () => attempt(() => showDecisions([], 120)));
+for (const box of Object.values(FILTERS)) box.addEventListener("input", () => attempt(() => loadPage([], TYPING_PAUSE)));

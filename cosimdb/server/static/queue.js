@@ -7,6 +7,7 @@ import { attempt, get, onlyLatest, showProblem } from "./service.js";
 
 const ROWS = 200;
 const MOST_ROWS = 5000;
+const MOST_STALE = 5; // after so many rows that no longer wait, a new list is quicker than asking on
 const PAGE = (window.name ||= String(Math.random())).slice(0, 40); // the same after a reload
 /** For each queue, whether a document as it is now still belongs in it. */
 export const QUEUES = new Map([
@@ -51,16 +52,21 @@ async function load() {
 /** Shows the next document that nobody has decided or is looking at. */
 async function advance() {
   closeCase();
-  for (let loaded = false; ; ) {
+  let loaded = false;
+  let stale = 0;
+  for (;;) {
     const rows = queue.findings;
-    const row = [...rows.slice(position + 1), ...rows].find((it) => !marks.has(it.id));
+    const row = [...rows.slice(position + 1), ...rows].find(({ id }) => !marks.has(id));
     if (!row && loaded) return showEnd();
-    const found = row && (await fetchCase(row).catch(unlessDeleted));
-    if (!row || (found && found.generation !== queue.generation)) {
+    const isWornOut = !row || (stale >= MOST_STALE && !loaded);
+    const found = !isWornOut && (await fetchCase(row).catch(unlessDeleted));
+    if (isWornOut || (found && found.generation !== queue.generation)) {
       await load();
       loaded = true;
-    } else if (!found || !QUEUES.get(kind)(found)) marks.set(row.id, "done");
-    else if (found.busy && polite) marks.set(row.id, "taken");
+    } else if (!found || !QUEUES.get(kind)(found)) {
+      marks.set(row.id, "done");
+      stale += 1;
+    } else if (found.busy && polite) marks.set(row.id, "taken");
     else return open(row, found);
   }
 }
@@ -106,28 +112,35 @@ function write(row, change, then) {
   return attempt(async () => {
     byId("case").inert = true;
     fill(byId("saved"));
+    let entry;
     try {
-      await change();
+      entry = await change();
     } catch (error) {
       byId("case").inert = false;
       if (error.status !== 409 || queue !== asked) throw error;
       await goTo(row).catch(() => advance());
       return showProblem(error.message);
     }
-    if (queue === asked) attempt(then); // unless the reviewer has gone to another list
+    if (queue === asked) attempt(() => then(entry)); // unless the reviewer has gone to another list
   });
 }
 
 function save(row, found, labels, nameOf) {
   const decide = decider(found, labels);
   const change = async () => {
-    const { id, copies } = await decide();
+    const entry = await decide();
+    const { id, copies } = entry;
     mine.push({ id, row });
     marks.set(row.id, "decided");
     const text = element("bdi", {}, `“${found.text.slice(0, 200)}”`);
     fill(byId("saved"), element("b", {}, "Saved: ", labelNames(labels, nameOf)), " for ", copies > 0 && `${count(copies + 1)} copies of `, text);
+    return entry;
   };
-  return write(row, change, advance);
+  const goOn = async ({ copies }) => {
+    if (copies > 0 && kind === "unfiled") await load(); // the only queue in which copies have rows
+    await advance();
+  };
+  return write(row, change, goOn);
 }
 
 function takeBack({ id, row }) {
@@ -143,7 +156,7 @@ function takeBack({ id, row }) {
     fill(byId("saved"), element("b", {}, "Undone."));
   };
   const reopen = async () => {
-    await load(); // the document and its copies wait again
+    if (!queue.findings.some((listed) => listed.id === row.id)) await load(); // it may wait here again
     await goTo(row);
   };
   return write(row, change, reopen);

@@ -1,5 +1,7 @@
 """The queue of documents whose category was split or retired."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -20,7 +22,7 @@ def refiling(own_shop):
 
 def successors(page):
     """Return the codes of the first two categories on offer, if they are marked as successors."""
-    rows = page.locator(".option:nth-child(-n+2)", has_text="replaces Pièce")
+    rows = page.locator(".option:nth-child(-n+2)", has_text="successor")
     return sorted(rows.locator(".code").all_inner_texts())
 
 
@@ -89,3 +91,23 @@ def test_a_gold_document_is_refiled_without_a_guess_and_stays_gold(visit, host, 
     press(page, "1")
     own_shop.retrain()
     assert own_shop.sql("SELECT id, labels FROM gold") == [{"id": "kit", "labels": ["p11"]}]
+
+
+@pytest.mark.parametrize("reviewer", ["Ann", "a colleague"])
+def test_copies_leave_the_queue_together_without_being_fetched(visit, host, own_shop, reviewer):
+    texts = {f"a{n:02}": "bolt" for n in range(20)} | {"z": "nut"}
+    own_shop.ingest([{"id": id, "text": text, "labels": ["p1"]} for id, text in texts.items()])
+    split(own_shop, p1=["p11", "p12"])
+    page = visit(host(own_shop, edit=True), "#audit/unfiled")
+    assert shown(page) == "a00"
+    addresses = []
+    page.on("request", lambda request: addresses.append(request.url))
+    if reviewer == "Ann":
+        press(page, "1")
+    else:
+        own_shop.review.decide("a01", ["p11"])
+        page.keyboard.press("j")
+    expect(page.locator("#shown")).to_have_text("z")
+    expect(page.locator("#progress")).to_have_text(re.compile("^1 waiting"))
+    fetched = [address for address in addresses if "review/document" in address]
+    assert len(fetched) == (1 if reviewer == "Ann" else 6)

@@ -50,6 +50,26 @@ def test_a_decision_that_cannot_be_checked_is_stored_once_by_trying_again(visit,
     assert (decided(inbox), page.is_visible("#problem")) == ([id], False)
 
 
+def test_a_decision_that_was_superseded_before_the_retry_is_not_called_unsaved(visit, host, inbox):
+    page = visit(host(inbox, edit=True), "#audit/next")
+    id = shown(page)
+    lose_reply(page, "decide")
+    page.route("**/review/document?*", lambda request: request.abort(), times=1)
+    page.keyboard.press("a")
+    expect(page.locator("#problem")).to_be_visible()
+    inbox.review.decide(id, ["110"], reviewer="Bo")
+    page.click("text=Try again")
+    expect(page.locator("#problem")).to_contain_text("whether that was saved. Bo has decided it")
+    assert column(inbox, "SELECT reviewer FROM decisions ORDER BY id") == ["Ann", "Bo"]
+
+
+def test_the_status_says_that_a_decision_is_yet_to_be_learnt(visit, host, own_shop):
+    page = visit(host(own_shop, edit=True), "#audit/labels")
+    expect(page.locator("#status")).to_have_text("183 documents · 239 categories")
+    press(page, "s")
+    expect(page.locator("#status")).to_contain_text("will be learnt at the next retrain")
+
+
 def test_a_colleagues_equal_decision_is_not_taken_for_ones_own(visit, host, inbox):
     page = visit(host(inbox, edit=True), "#audit/next")
     inbox.review.decide(shown(page), ["0110"], reviewer="Bo")
