@@ -59,11 +59,11 @@ class Undoing(BaseModel):
 
 
 class DecisionQuery(BaseModel):
-    reviewer: str | None = Field(None, description="Who made or undid it.")
-    text: str | None = Field(None, description="A part of the document's text, or its id.")
-    category: str | None = Field(None, description="An old or new label's id, or part of its name.")
-    before: int | None = Field(None, ge=1, le=2**31, description="Only those with a lower id.")
-    top: int = Field(DEFAULT_FINDINGS, ge=1, le=MAX_FINDINGS, description="How many to give.")
+    reviewer: str | None = Field(default=None, description="Who made or undid it.")
+    text: str | None = Field(default=None, description="A part of the document's text, or its id.")
+    category: str | None = Field(default=None, description="A label's id, or part of its name.")
+    before: int | None = Field(default=None, ge=1, le=2**31, description="Only lower ids.")
+    top: int = Field(default=DEFAULT_FINDINGS, ge=1, le=MAX_FINDINGS, description="How many.")
 
 
 @category_router.get("/children")
