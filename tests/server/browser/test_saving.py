@@ -23,6 +23,16 @@ def lose_reply(page, route, how="dropped"):
     page.route(f"**/review/{route}", lose, times=1)
 
 
+def decide_unconfirmed(page):
+    """Decide while the reply and the check for it are both lost. Return the document's id."""
+    id = shown(page)
+    lose_reply(page, "decide")
+    page.route("**/review/document?*", lambda request: request.abort(), times=1)
+    page.keyboard.press("a")
+    expect(page.locator("#problem")).to_contain_text("not known whether that was saved")
+    return id
+
+
 @pytest.mark.parametrize("how", ["dropped", "cut short", "a proxy's error"])
 def test_a_decision_whose_reply_is_lost_shows_as_saved_and_can_be_undone(visit, host, inbox, how):
     page = visit(host(inbox, edit=True), "#audit/next")
@@ -40,11 +50,7 @@ def test_a_decision_whose_reply_is_lost_shows_as_saved_and_can_be_undone(visit, 
 
 def test_a_decision_that_cannot_be_checked_is_stored_once_by_trying_again(visit, host, inbox):
     page = visit(host(inbox, edit=True), "#audit/next")
-    id = shown(page)
-    lose_reply(page, "decide")
-    page.route("**/review/document?*", lambda request: request.abort(), times=1)
-    page.keyboard.press("a")
-    expect(page.locator("#problem")).to_contain_text("not known whether that was saved")
+    id = decide_unconfirmed(page)
     page.click("text=Try again")
     expect(page.locator("#saved")).to_contain_text("Saved: Kayaks")
     assert (decided(inbox), page.is_visible("#problem")) == ([id], False)
@@ -52,11 +58,7 @@ def test_a_decision_that_cannot_be_checked_is_stored_once_by_trying_again(visit,
 
 def test_a_decision_that_was_superseded_before_the_retry_is_not_called_unsaved(visit, host, inbox):
     page = visit(host(inbox, edit=True), "#audit/next")
-    id = shown(page)
-    lose_reply(page, "decide")
-    page.route("**/review/document?*", lambda request: request.abort(), times=1)
-    page.keyboard.press("a")
-    expect(page.locator("#problem")).to_be_visible()
+    id = decide_unconfirmed(page)
     inbox.review.decide(id, ["110"], reviewer="Bo")
     page.click("text=Try again")
     expect(page.locator("#problem")).to_contain_text("whether that was saved. Bo has decided it")
