@@ -3,10 +3,8 @@
 Ids are query parameters and not parts of a path, since they may hold any character.
 """
 
-import time
 from collections.abc import Sequence
-from threading import Lock
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
@@ -33,17 +31,14 @@ DEFAULT_FINDINGS = 200
 MAX_FINDINGS = 5000
 EXCERPT_CHARACTERS = 200
 MAX_LABELS = 1000
-CLAIM_SECONDS = 120
-"""A longer claim gives a slow reviewer more time, but a closed page holds its document as long."""
-MAX_CLAIMS = 1000
-REVIEW_LISTS = ("decisions",)
-"""The kinds of findings whose statements are in sql/review/. The others are in sql/audit/."""
 
 category_router = APIRouter(prefix="/review", tags=["Categories"], route_class=StrictRoute)
 decision_router = APIRouter(prefix="/review", tags=["Review"], route_class=StrictRoute)
 
 Kind = Literal["next", "labels", "unfiled", "random", "decisions", "confusions", "thin"]
 Reviewer = Annotated[str | None, Field(max_length=100, description="Who decides, for the record.")]
+Top = Annotated[int, Query(ge=1, le=MAX_FINDINGS, description="How many to give.")]
+Page = Annotated[str, Query(max_length=40, description="Names the page that shows the document.")]
 
 
 class Decision(BaseModel):
@@ -63,35 +58,12 @@ class Undoing(BaseModel):
     reviewer: Reviewer = None
 
 
-class _Claim(NamedTuple):
-    document_id: str
-    expires: float
-
-
-class DocumentClaims:
-    """Which document each open page shows, so that reviewers of one queue get different ones.
-
-    This only saves work. The document's version is what keeps them from overwriting each other.
-    """
-
-    def __init__(self) -> None:
-        self._by_page: dict[str, _Claim] = {}  # the oldest first
-        self._lock = Lock()
-
-    def claim(self, page: str, document_id: str) -> bool:
-        """End the page's last claim, and claim this document. Return False if another page has."""
-        now = time.monotonic()
-        with self._lock:
-            others = [
-                (other_page, claim)
-                for other_page, claim in self._by_page.items()
-                if other_page != page and claim.expires > now
-            ]
-            self._by_page = dict(others[-MAX_CLAIMS:])
-            if any(claim.document_id == document_id for claim in self._by_page.values()):
-                return False
-            self._by_page[page] = _Claim(document_id, now + CLAIM_SECONDS)
-            return True
+class DecisionQuery(BaseModel):
+    reviewer: str | None = Field(default=None, description="Who made or undid it.")
+    text: str | None = Field(default=None, description="A part of the document's text, or its id.")
+    category: str | None = Field(default=None, description="A label's id, or part of its name.")
+    before: int | None = Field(default=None, ge=1, le=2**31, description="Only lower ids.")
+    top: int = Field(default=DEFAULT_FINDINGS, ge=1, le=MAX_FINDINGS, description="How many.")
 
 
 @category_router.get("/children")
@@ -143,28 +115,41 @@ def similar(request: Request, word: str) -> Response:
 
 
 @decision_router.get("/findings")
-def findings(
-    request: Request,
-    kind: Kind = "labels",
-    top: Annotated[
-        int, Query(ge=1, le=MAX_FINDINGS, description="How many to give.")
-    ] = DEFAULT_FINDINGS,
-) -> Response:
+def findings(request: Request, kind: Kind = "labels", top: Top = DEFAULT_FINDINGS) -> Response:
     """The first rows of `cosimdb audit` with texts cut short, and their `total`.
 
-    `random` lists unlabelled documents for the gold sample, and `decisions` the latest decisions.
+    The kind `decisions` gives the latest rows of /review/decisions.
     """
     store = store_of(request)
     # Asked first, so that a change during the query makes the page ask again.
     generation = store.review.generation()
-    name = f"review/{kind}" if kind in REVIEW_LISTS else f"audit/{kind}"
-    rows = run_statement(store, name, top=top)
-    total = len(rows) if len(rows) < top else _count_findings(store, name)
-    for row in rows:
-        if row.get("text"):
-            row["text"] = row["text"][:EXCERPT_CHARACTERS]
+    if kind == "decisions":
+        rows = run_statement(store, "review/decisions", **DecisionQuery(top=top).model_dump())
+        total = rows[0]["matches"] if rows else 0
+    else:
+        rows = run_statement(store, f"audit/{kind}", top=top)
+        total = len(rows) if len(rows) < top else _count_findings(store, f"audit/{kind}")
     (labelling,) = run_statement(store, "review/several_labels")
-    return json_response({"findings": rows, "total": total, "generation": generation, **labelling})
+    return json_response(
+        {"findings": _with_excerpts(rows), "total": total, "generation": generation, **labelling}
+    )
+
+
+@decision_router.get("/decisions")
+def decisions(request: Request, query: Annotated[DecisionQuery, Query()]) -> Response:
+    """The latest decisions that pass the filters, with who undid or superseded each.
+
+    For the next page, give the last one's id as `before`. `matches` counts all pages.
+    """
+    rows = run_statement(store_of(request), "review/decisions", **query.model_dump())
+    return json_response(_with_excerpts(rows))
+
+
+@decision_router.get("/reviewers")
+def reviewers(request: Request) -> Response:
+    """The names under which decisions were made or undone."""
+    rows = run_statement(store_of(request), "review/reviewers")
+    return json_response([row["reviewer"] for row in rows])
 
 
 @decision_router.get("/document")
@@ -172,23 +157,26 @@ def document(
     request: Request,
     id: str,
     offer: Annotated[list[str], Query(default_factory=list, description="More ids to offer.")],
-    page: Annotated[str, Query(max_length=40, description="Names the page that shows it.")] = "",
+    page: Page = "",
 ) -> Response:
     """A document as decided so far, with its `version` and a shortlist of `options`.
 
-    It is `busy` if another page has shown it in the last two minutes.
+    `lost` has the labels that a revision took away. The `options` include their successors.
+    It is `busy` if another page shows it, or did in the last two minutes.
     """
     store = store_of(request)
     generation = store.review.generation()
     stored = store.review.look(id)
     is_free = request.app.state.claims.claim(page, id) if page else True
     answer = store.classify_text(stored["text"], fields=stored["fields"], warn=False)
+    lost = stored["lost"]
+    successors = [id for label in lost for id in [label["suggestion"], *label["options"]] if id]
     return json_response(
         {
             "generation": generation,
             **stored,
             "busy": not is_free,
-            "options": _shortlist(store, stored["labels"], answer, offer),
+            "options": _shortlist(store, stored["labels"], answer, [*successors, *offer]),
             "calibrated": answer.get("calibrated", True),
         }
     )
@@ -207,9 +195,25 @@ def undo(undoing: Undoing, request: Request) -> Response:
 
 
 @decision_router.get("/generation")
-def generation(request: Request) -> Response:
-    """A name that changes with each ingest or retrain. The page asks it every two seconds."""
+def generation(
+    request: Request,
+    page: Page = "",
+    showing: Annotated[str | None, Query(description="The id of that document.")] = None,
+) -> Response:
+    """A name that changes with each ingest or retrain.
+
+    The page asks it every two seconds, which also keeps its document `busy` for other pages.
+    """
+    if page and showing is not None:
+        request.app.state.claims.renew(page, showing)
     return json_response({"generation": store_of(request).review.generation()})
+
+
+def _with_excerpts(rows: Rows) -> Rows:
+    """Return the rows with their texts cut short."""
+    return [
+        row | {"text": row["text"][:EXCERPT_CHARACTERS]} if row.get("text") else row for row in rows
+    ]
 
 
 def _count_findings(store: Store, name: str) -> int:
