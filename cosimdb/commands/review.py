@@ -118,6 +118,14 @@ class ReviewService:
         """Raise if decisions cannot be stored in this store."""
         self._access.require_writable("decisions")
 
+    def published(self, name: str, /, **parameters: Any) -> list[Report]:
+        """Return the rows of a statement in sql/ that needs nothing from the journal.
+
+        Showing the journal takes longer than such a query.
+        """
+        with self._access.reading(journal=False) as (_, database):
+            return database.records(name, **parameters)
+
     def look(self, id: str) -> Report:
         """Return a document with its labels as decided so far, its decision and its `version`."""
         with self._turn(writes=False) as (current, _):

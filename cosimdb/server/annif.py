@@ -18,7 +18,6 @@ from cosimdb.server.routes import (
     Text,
     classify_text,
     json_response,
-    run_statement,
     store_of,
 )
 
@@ -148,7 +147,7 @@ def _project_store(request: Request, project_id: str) -> Store:
 
 
 def _describe_project(store: Store) -> dict[str, Any]:
-    (model,) = run_statement(store, "review/model_time")
+    (model,) = store.review.published("review/model_time")
     return {
         "project_id": store.path.name,
         "name": store.path.name,

@@ -16,7 +16,7 @@ from fastapi.staticfiles import StaticFiles
 from cosimdb.errors import CosimError
 from cosimdb.server import annif, classify, pages, problems, review
 from cosimdb.server.claims import DocumentClaims
-from cosimdb.server.routes import Store, run_statement
+from cosimdb.server.routes import Store
 from cosimdb.server.security import Guard, Permission
 from cosimdb.workers import one_blas_thread
 
@@ -86,7 +86,7 @@ def serve(store: Store, host: str, port: int, edit: bool = False, token: str | N
 def _warm_up(store: Store) -> None:
     """Load the model and its kernels, so that the first request does not wait for them."""
     store.classify_text("")
-    (sample,) = run_statement(store, "review/sample")
+    (sample,) = store.review.published("review/sample")
     store.classify_text(sample["name"], explain=True)
 
 

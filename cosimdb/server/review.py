@@ -74,28 +74,30 @@ def children(
 ) -> Response:
     """Up to 200 of the categories directly below `parent`. `siblings` counts them all."""
     store = store_of(request)
-    rows = run_statement(store, "review/children", parent=parent, skip=skip, top=CHILDREN_PER_PAGE)
+    rows = store.review.published(
+        "review/children", parent=parent, skip=skip, top=CHILDREN_PER_PAGE
+    )
     return json_response(rows)
 
 
 @category_router.get("/search")
 def search(request: Request, name: Annotated[str, Query(max_length=200)]) -> Response:
     """Up to 30 categories whose name, synonyms or id hold all the words. `matches` counts all."""
-    rows = run_statement(store_of(request), "review/search", name=name.strip(), top=MAX_MATCHES)
+    rows = store_of(request).review.published("review/search", name=name.strip(), top=MAX_MATCHES)
     return json_response(rows)
 
 
 @category_router.get("/names")
 def names(request: Request, id: Annotated[list[str], Query(default_factory=list)]) -> Response:
     """The names of those ids that are categories now. The model may know others until a retrain."""
-    rows = run_statement(store_of(request), "review/names", ids=id)
+    rows = store_of(request).review.published("review/names", ids=id)
     return json_response(rows)
 
 
 @category_router.get("/category")
 def category(request: Request, id: str) -> Response:
     """A category with its path, its count of documents and a few of them."""
-    rows = run_statement(store_of(request), "review/category", id=id)
+    rows = store_of(request).review.published("review/category", id=id)
     if not rows:
         raise HTTPException(404, f"No category has the id {id!r}.")
     return json_response(rows[0])
@@ -104,7 +106,7 @@ def category(request: Request, id: str) -> Response:
 @category_router.get("/words")
 def best_words(request: Request, category: str) -> Response:
     """The 25 words that best mark a category, each with words that are used like it."""
-    rows = run_statement(store_of(request), "review/best_words", category=category, top=MAX_WORDS)
+    rows = store_of(request).review.published("review/best_words", category=category, top=MAX_WORDS)
     return json_response(rows)
 
 
@@ -129,7 +131,7 @@ def findings(request: Request, kind: Kind = "labels", top: Top = DEFAULT_FINDING
     else:
         rows = run_statement(store, f"audit/{kind}", top=top)
         total = len(rows) if len(rows) < top else _count_findings(store, f"audit/{kind}")
-    (labelling,) = run_statement(store, "review/several_labels")
+    (labelling,) = store.review.published("review/several_labels")
     return json_response(
         {"findings": _with_excerpts(rows), "total": total, "generation": generation, **labelling}
     )
@@ -236,7 +238,7 @@ def _shortlist(
     ids = list(dict.fromkeys([*labels, *offered_ids, *probabilities]))
     if labels:  # the model has learnt them, so its figures would only repeat them
         probabilities = {}
-    current = {row["id"]: row for row in run_statement(store, "review/names", ids=ids)}
+    current = {row["id"]: row for row in store.review.published("review/names", ids=ids)}
     options = [current[id] | {"probability": probabilities.get(id)} for id in ids if id in current]
     options.sort(key=lambda option: option["probability"] or 0, reverse=True)
     return options
