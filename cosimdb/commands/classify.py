@@ -112,11 +112,10 @@ class Answerer:
         """Return a copy of the frame with the answers beside its rows."""
         from cosimdb.writers.frames import with_answers  # files do not wait for Arrow
 
-        def classify(rows: Any) -> Iterator[Answer]:
-            documents = read_documents(rows, layout, labelled=False)
-            return (answer for _, answer in self.answer_stream(documents))
+        def classify(rows: Any) -> Iterator[tuple[Document, Answer]]:
+            return self.answer_stream(read_documents(rows, layout, labelled=False))
 
-        return with_answers(frame, classify, self._columns())
+        return with_answers(frame, classify, self._columns(), with_ids=self.queue)
 
     def _jobs(
         self, documents: Iterable[Document], under_way: deque[list[Document]]

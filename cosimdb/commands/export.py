@@ -5,6 +5,7 @@ from pathlib import Path
 
 from cosimdb.commands.access import Access
 from cosimdb.errors import CosimError
+from cosimdb.readers.remembered import OPTIONS
 from cosimdb.records import EXPORT_PARTS, Category
 from cosimdb.reports import ExportReport
 from cosimdb.store import schema
@@ -26,13 +27,17 @@ def export_documents(access: Access, folder: Path) -> ExportReport:
     """Write the taxonomy, and a file for each kind of document, as `ingest` takes them."""
     access.require_documents()
     check_outside_store(folder, access.folder.path)
-    with access.reading() as (_, database):
+    with access.reading() as (generation, database):
         parts = {part: read_export_part(database, part) for part in EXPORT_PARTS}
         retired = [
             Category(category.id, category.name, parents=(), synonyms=(), retired=True)
             for category in read_retired(database)
         ]
-        files = write_export(parts, [*read_taxonomy(database), *retired], folder)
+        remembered = generation.manifest.remembered
+        options = dict(remembered.get(OPTIONS, {}))
+        if "max_change" in remembered:
+            options["max_change"] = remembered["max_change"]
+        files = write_export(parts, [*read_taxonomy(database), *retired], options, folder)
     names = [str(file) for file in files]
     return {"files": names, "summary": f"Wrote {', '.join(names)}."}
 

@@ -16,11 +16,11 @@ from cosimdb.errors import CosimError
 from cosimdb.readers.bad_rows import BadRows, RowError
 from cosimdb.readers.cells import checked_text, listed
 from cosimdb.readers.documents.reader import read_documents
+from cosimdb.readers.exports import export_parts, exported_options
 from cosimdb.readers.layout import DOCUMENTS, TAXONOMY, Layout, warn_unused
 from cosimdb.readers.reading import Reading
 from cosimdb.readers.remembered import given_layout, recall, recall_for_taxonomy, remember
 from cosimdb.readers.resolver import Resolver
-from cosimdb.readers.sources import export_parts
 from cosimdb.readers.taxonomies.reader import TaxonomySources
 from cosimdb.records import Category, Document
 from cosimdb.reports import DeleteReport, IngestReport
@@ -124,8 +124,7 @@ def ingest(
             if sources and not options.unlabelled:
                 may_add = options.add_categories or not manifest.declared
                 labels = _Labels(taxonomy_edit, may_add)
-            provenances = Provenances(options.kind, taxonomy_edit)
-            stager = _Stager(edit, labels, provenances, bad_rows, progress)
+            stager = _Stager(edit, taxonomy_edit, labels, bad_rows, progress)
             for source in sources:
                 reading = Reading()
                 readings.documents.append(reading)
@@ -136,6 +135,8 @@ def ingest(
             if labels:
                 taxonomy_edit.update(labels.new_categories)
             remember(layout, readings.text_columns, manifest.remembered, options.kind == "labelled")
+            if base is None and sources:
+                _adopt_options(exported_options(sources[0]), manifest.remembered)
             rejects_file = _set_aside(bad_rows, options)
 
             # 6. Compare them with the stored ones, and refuse what looks like a mistake.
@@ -329,8 +330,8 @@ class _Stager:
     """Reads sources into an edit. With no `labels`, their rows are taken as unlabelled."""
 
     edit: Edit
+    taxonomy_edit: TaxonomyEdit
     labels: _Labels | None
-    provenances: Provenances
     bad_rows: BadRows
     progress: Progress
 
@@ -345,23 +346,34 @@ class _Stager:
             needs_fields=False,
             allows_none=self.edit.kind == "gold",
         )
-        self.edit.stage(self._good_rows(documents), self.provenances.of, self.progress)
+        provenances = Provenances(self.edit.kind, self.taxonomy_edit, reading)
+        self.edit.stage(self._good_rows(documents, provenances), provenances.of, self.progress)
         if not self.labels:
             reading.ignore_labels()
         if reading.named("field"):
             self.edit.note_field_columns()
 
-    def _good_rows(self, documents: Iterable[Document]) -> Iterator[Document]:
+    def _good_rows(
+        self, documents: Iterable[Document], provenances: Provenances
+    ) -> Iterator[Document]:
         for document in documents:
             try:
                 if self.labels:
                     document = self.labels.with_ids(document)
                 if document.metadata:
-                    self.provenances.check(document)
+                    provenances.check(document)
             except RowError as error:
                 self.bad_rows(error)
             else:
                 yield document
+
+
+def _adopt_options(exported: dict[str, Any], remembered: dict[str, Any]) -> None:
+    """Have a store that is being restored remember the options that its original did."""
+    if (max_change := exported.pop("max_change", None)) is not None:
+        remembered.setdefault("max_change", max_change)
+    layout = given_layout(exported, [DOCUMENTS, TAXONOMY], remembered=True)
+    remember(layout, (), remembered, labelled=False)
 
 
 def _check_field_columns(layout: Layout, readings: list[Reading]) -> None:

@@ -7,6 +7,7 @@ import orjson
 
 from cosimdb.readers.bad_rows import RowError
 from cosimdb.readers.cells import as_code, shown
+from cosimdb.readers.reading import Reading
 from cosimdb.readers.row_ids import bad_document
 from cosimdb.records import AUDIT_COLUMNS, HISTORY_COLUMN, Document
 from cosimdb.store.editing import Kind, Provenance
@@ -21,9 +22,10 @@ _CLASH_PREFIX = "predicted_"
 
 
 class Provenances:
-    """Finds the provenance of the rows of one ingest. Their labels must be category ids."""
+    """Finds the provenance of the rows of one source. Their labels must be category ids."""
 
-    def __init__(self, kind: Kind, taxonomy_edit: TaxonomyEdit) -> None:
+    def __init__(self, kind: Kind, taxonomy_edit: TaxonomyEdit, reading: Reading) -> None:
+        self._reading = reading
         self._kind = kind
         self._taxonomy_edit = taxonomy_edit
         self._plain = Provenance(_AUTHORS[kind])
@@ -35,7 +37,7 @@ class Provenances:
         author = self._plain.author
         if HISTORY_COLUMN in cells:
             return self._of_exported(document)
-        if author and _answer_column(cells):
+        if author and self._answer_column(cells):
             is_own_answer = self._kind == "labelled" and self._is_own_answer(document)
             return Provenance(MACHINE if is_own_answer else author, "classify")
         if author and not AUDIT_COLUMNS.isdisjoint(cells):
@@ -54,7 +56,7 @@ class Provenances:
 
     def _check_labels(self, document: Document) -> None:
         cells = document.metadata
-        is_answer = _answer_column(cells) == "labels"
+        is_answer = self._answer_column(cells) == "labels"
         if not document.labels and (is_answer or not AUDIT_COLUMNS.isdisjoint(cells)):
             raise RowError("the row is still without a label. If no category fits, write (none).")
         if is_answer and _answer_cell(cells, "decision") == "backed_off":
@@ -70,7 +72,7 @@ class Provenances:
         """Return an export's row's provenance. An option that overrules its history drops it."""
         history = document.metadata[HISTORY_COLUMN]
         as_json = orjson.dumps(history).decode()
-        if history.get("absent"):
+        if "digest" not in history:  # the document was not in the store
             return Provenance(None, "absent", as_json)
         author = self._plain.author if document.labels else None
         if document.labels and self._kind in ("machine", "unlabelled"):
@@ -81,7 +83,7 @@ class Provenances:
         """Return whether nobody has corrected the row. With no sign of that, nobody has."""
         cells = document.metadata
         labels = set(document.labels)
-        if _answer_column(cells) == "category":
+        if self._answer_column(cells) == "category":
             name = _answer_cell(cells, "category_name")
             taxonomy = self._taxonomy_edit.taxonomy
             names = {taxonomy.name(str(label)) for label in labels if label in taxonomy}
@@ -90,19 +92,19 @@ class Provenances:
             return False
         return labels.issuperset(_candidates(cells)[: len(labels)])
 
+    def _answer_column(self, cells: Mapping[str, Any]) -> str | None:
+        """Return which of an answer's columns the row's labels were read from, if any.
 
-def _answer_column(cells: Mapping[str, Any]) -> str | None:
-    """Return which of an answer's columns the row's labels were read from, if any.
-
-    That is the one which the metadata lacks: "labels", or the first candidate's "category".
-    """
-    if _answer_cell(cells, "decision") not in _DECISIONS:
+        That is "labels", or the first candidate's "category".
+        """
+        if _answer_cell(cells, "decision") not in _DECISIONS:
+            return None
+        for column in self._reading.named("label") or ("labels",):
+            name = column.removeprefix(_CLASH_PREFIX)
+            is_the_inputs = _CLASH_PREFIX + column in cells
+            if name in ("labels", "category") and not is_the_inputs:
+                return name
         return None
-    if "labels" not in cells and _CLASH_PREFIX + "labels" not in cells:
-        return "labels"
-    if _answer_cell(cells, "category_name") and _answer_cell(cells, "category") is None:
-        return "category"
-    return None
 
 
 def _answer_cell(cells: Mapping[str, Any], name: str) -> Any:

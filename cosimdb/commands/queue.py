@@ -8,15 +8,14 @@ from itertools import islice
 import pyarrow as pa
 
 from cosimdb.commands.access import Access
-from cosimdb.records import Answer, Document, text_id
+from cosimdb.records import text_id
 from cosimdb.store import queue
 from cosimdb.store.editing import stored_json
 from cosimdb.store.journal import Journal
 from cosimdb.store.waiting import Waiting
+from cosimdb.writers.answers import Pair
 
 log = logging.getLogger("cosimdb")
-
-Pair = tuple[Document, Answer]
 
 DRAWN_SHARE = 1 / 20
 """The share of all rows that is drawn for the gold sample. More measures sooner, and asks more."""
@@ -24,7 +23,7 @@ CHUNK_ROWS = 1000
 """A row with no id gets one from its place, and from the input up to the end of its chunk. Larger
 chunks tell similar inputs apart more surely, and delay the first answer."""
 
-_OFFERED = queue.QUEUED.append(pa.field("answered", pa.bool_())).append(
+_OFFERED = queue.QUEUED.append(pa.field("settled", pa.bool_())).append(
     pa.field("lot", pa.float64())
 )
 
@@ -50,15 +49,16 @@ def _rows_to_offer(pairs: list[Pair]) -> pa.Table:
     rows = []
     for document, answer in pairs:
         lot = _lot(answer["id"], document.text)
-        is_answered = answer["decision"] == "answered"
-        if lot < DRAWN_SHARE or not is_answered:
+        is_blank = not (document.text.strip() or document.fields)  # a person could do no better
+        is_settled = answer["decision"] == "answered" or is_blank
+        if lot < DRAWN_SHARE or not is_settled:
             row = {
                 "id": answer["id"],
                 "text": document.text,
                 "fields": stored_json(document.fields),
                 "metadata": stored_json(document.metadata),
                 "drawn": lot < DRAWN_SHARE,
-                "answered": is_answered,
+                "settled": is_settled,
                 "lot": lot,
             }
             rows.append(row)

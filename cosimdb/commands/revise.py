@@ -17,6 +17,7 @@ from cosimdb.readers.taxonomies.reader import TaxonomySources
 from cosimdb.records import Category
 from cosimdb.reports import ReviseReport
 from cosimdb.store import decisions
+from cosimdb.store.editions import APPLIED_MOVES
 from cosimdb.store.generations import Generation
 from cosimdb.store.ledger import wanted
 from cosimdb.store.refiling import Loss, Refiled, add_suggestions, refile, settle
@@ -26,9 +27,6 @@ from cosimdb.taxonomy import Crosswalk, Moves
 from cosimdb.workers import Workers
 from cosimdb.writers.outputs import Output, check_kind, choose_format, staged
 from cosimdb.writers.rows import Records, rows_kind, write_records
-
-APPLIED_MOVES = "applied_moves"
-"""In `Manifest.remembered`: the rows of earlier crosswalks whose old ids are still in use."""
 
 AppliedMoves = Mapping[str, list[str]]
 """Each old id's new ids, sorted."""

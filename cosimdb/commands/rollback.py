@@ -9,10 +9,11 @@ from dataclasses import replace
 from cosimdb.commands.access import Access
 from cosimdb.errors import CosimError
 from cosimdb.reports import RollbackReport, Row
-from cosimdb.store.editions import Editions
+from cosimdb.store.editions import APPLIED_MOVES, Editions
 from cosimdb.store.generations import DATABASE, Folder, Generation
 from cosimdb.store.transaction import Draft, open_database
 from cosimdb.store.undo import Step
+from cosimdb.taxonomy import Crosswalk
 from cosimdb.workers import Workers
 
 
@@ -40,20 +41,40 @@ def rollback(access: Access, dry_run: bool, force: bool) -> RollbackReport:
                 # A reader's model may still refer to the undone keys, so none is given out again.
                 draft.manifest.last_key = current.manifest.last_key
                 if history:
-                    _keep_lists(draft, current)
+                    _keep_lists(draft, current, access.workers)
                 documents = sum(run["documents"] for run in runs if run["command"] != "retrain")
                 draft.finish("rollback", summary, documents)
     undone = [{key: run[key] for key in ("id", "command", "summary")} for run in runs]
     return {"undone": undone, "behind": target.manifest.behind, "summary": summary}
 
 
-def _keep_lists(draft: Draft, current: Generation) -> None:
+def _keep_lists(draft: Draft, current: Generation, workers: Workers) -> None:
     """Give the draft the current lists of runs and editions, and keep its own edition."""
     restored_edition = Editions(draft.database).present
     draft.database.take_tables(current.database, ["runs", "editions"])
     editions = Editions(draft.database)
+    undone = editions.revisions_since(restored_edition)
+    if len(undone) == 1 and undone[0].forward is None:
+        crosswalk = _crosswalk_between(draft, current, workers)
+        editions.add(undone[0].run, undone[0].parent, crosswalk.moves, crosswalk.reversed())
     if editions.present != restored_edition:
         editions.add(draft.manifest.number, restored_edition, forward={}, back={})
+
+
+def _crosswalk_between(draft: Draft, current: Generation, workers: Workers) -> Crosswalk:
+    """Return the one revision of format 2 that is being undone, from the traces that it left.
+
+    Each of its old ids is either retired now, or still in use and so among the applied moves.
+    """
+    from cosimdb.store.tables import read_retired, read_taxonomy  # they load pyarrow
+
+    with open_database(current, workers) as database:
+        moves = {old.id: old.successors for old in read_retired(database) if not old.emptied}
+    applied_before = draft.manifest.remembered.get(APPLIED_MOVES, {})
+    for old, new in current.manifest.remembered.get(APPLIED_MOVES, {}).items():
+        if applied_before.get(old) != new:
+            moves[old] = tuple(new)
+    return Crosswalk(read_taxonomy(draft.database), moves)
 
 
 def _reachable_steps(folder: Folder, current: Generation) -> list[Step]:

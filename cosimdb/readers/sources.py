@@ -17,7 +17,6 @@ from cosimdb.readers.files.tables import Table, count_filled
 from cosimdb.readers.files.workbooks import read_sheets
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.reading import Reading
-from cosimdb.records import EXPORT_PARTS, HISTORY_COLUMN
 
 
 @contextmanager
@@ -62,27 +61,6 @@ def open_source(
             yield "table", parquet_table(stream, original, partition={})
         else:
             yield kind, stream
-
-
-def export_parts(source: Any) -> list[Any]:
-    """Return the source, and if it is a folder that `export` wrote, its other files of documents.
-
-    An export of format 2 has no histories to say what those are, so they are left out.
-    """
-    if not isinstance(source, str | os.PathLike):
-        return [source]
-    first, *others = [Path(source, f"{part}.jsonl") for part in EXPORT_PARTS]
-    if not os.path.isfile(first):  # noqa: PTH113
-        return [source]
-    return [source, *filter(_has_histories, others)]
-
-
-def _has_histories(path: Path) -> bool:
-    try:
-        with path.open("rb") as file:
-            return HISTORY_COLUMN.encode() in file.readline()
-    except FileNotFoundError:
-        return False
 
 
 def delimited_table(

@@ -83,6 +83,7 @@ class Edit:
         self.rows = 0
         self._sources_with_fields: set[int] = set()
         self._has_hashed_ids = False  # some rows came without an id
+        self._has_answers = False  # some rows come from the output of `classify`
 
         # Set by `compare`.
         self.sync = False
@@ -115,7 +116,10 @@ class Edit:
                 self._has_hashed_ids = True
             if any(document.fields for document in batch):
                 self._sources_with_fields.add(source)
-            rows = _incoming(batch, list(map(provenance, batch)), source)
+            provenances = list(map(provenance, batch))
+            if any(row.origin == "classify" for row in provenances):
+                self._has_answers = True
+            rows = _incoming(batch, provenances, source)
             self.rows += self.database.run("ingest/stage_batch", batch=rows)
             if progress:
                 progress("Reading documents", self.rows, None)
@@ -204,6 +208,8 @@ class Edit:
         database = self.database
         if self._has_hashed_ids:
             database.run("ingest/number_copies")
+        if self._has_answers:
+            database.run("ingest/follow_queued_ids")
         self.repeated = database.run("ingest/find_repeats")
         if not self.repeated:
             return

@@ -15,6 +15,8 @@ from cosimdb.store.history import Statement
 from cosimdb.taxonomy import Moves
 
 FIRST = 0
+APPLIED_MOVES = "applied_moves"
+"""In `Manifest.remembered`: the rows of earlier crosswalks whose old ids are still in use."""
 
 
 class Edition(NamedTuple):
@@ -46,7 +48,8 @@ class Editions:
         return max((run for run in self._editions if run <= number), default=FIRST)
 
     def add(self, run: int, parent: int, forward: Moves, back: Moves) -> None:
-        """Make a new edition the present one."""
+        """Make a new edition the present one, or give a known one its moves."""
+        self._database.run("history/remove_edition", run=run)
         self._editions[run] = Edition(run, parent, forward, back)
         self._undone_moves.clear()
         self._database.run(
@@ -56,6 +59,12 @@ class Editions:
             forward=orjson.dumps(forward).decode(),
             back=orjson.dumps(back).decode(),
         )
+
+    def revisions_since(self, earlier: int) -> list[Edition]:
+        """Return the editions from an earlier one to the present that may have moved an id."""
+        shared = {edition.run for edition in self._line(earlier)}
+        line = self._line(self.present)
+        return [edition for edition in line if edition.run not in shared and edition.forward != {}]
 
     def brought_up_to_date(self, statement: Statement) -> Statement:
         """Return a statement that has the ids of its own edition, in those of the present one."""
@@ -81,10 +90,8 @@ class Editions:
         """Return the moves that lead from an edition to the present one, if all are known."""
         if start != FIRST and start not in self._editions:
             return None
-        shared = {edition.run for edition in self._line(start)}
-        ahead = [edition for edition in self._line(self.present) if edition.run not in shared]
         steps = [edition.back for edition in self._undone_since(start)]
-        steps += [edition.forward for edition in reversed(ahead)]
+        steps += [edition.forward for edition in reversed(self.revisions_since(start))]
         known = [moves for moves in steps if moves is not None]
         return known if len(known) == len(steps) else None
 

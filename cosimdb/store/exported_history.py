@@ -16,9 +16,14 @@ _LISTS = ("said", "old_labels")
 
 class ExportedHistory(NamedTuple):
     statements: list[Statement]
+    digest: int | None  # of the text, as it was exported
     supplier: str | None
     queue: str | None
-    absent: bool  # only the statements were exported, since the document was not in the store
+
+    @property
+    def absent(self) -> bool:
+        """Whether only the statements were exported, since the document was not in the store."""
+        return self.digest is None
 
 
 def parse_history(id: str, saved: Any) -> ExportedHistory:
@@ -30,7 +35,7 @@ def parse_history(id: str, saved: Any) -> ExportedHistory:
                 saved.get("supplier"), None, "labelled", "unlabelled", "gold", "machine"
             ),
             queue=_one_of(saved.get("queue"), None, "unanswered", "drawn"),
-            absent=bool(saved.get("absent")),
+            digest=_digest(saved),
         )
     except (KeyError, TypeError, AttributeError) as error:
         raise ValueError(error) from None
@@ -48,10 +53,9 @@ def _statement(id: str, saved: Mapping[str, Any]) -> Statement:
         elif name in _LISTS:
             optional[name] = _labels(value)
     made = saved.get("made")
-    digest = saved.get("digest")  # a text, since many programs round a JSON number this large
     return Statement(
         document=id,
-        digest=digest and _number(digest, 2**64),
+        digest=_digest(saved),
         turn=_number(saved["turn"], _MOST_TURNS),
         made=made and datetime.fromisoformat(made).replace(tzinfo=None),
         author=_one_of(saved["author"], *AUTHORS),
@@ -59,6 +63,11 @@ def _statement(id: str, saved: Mapping[str, Any]) -> Statement:
         lost=tuple(map(_lost, saved.get("lost", ()))),
         **optional,
     )
+
+
+def _digest(saved: Mapping[str, Any]) -> int | None:
+    """Return a digest. It is saved as a text, since many programs round so large a number."""
+    return _number(saved["digest"], 2**64) if "digest" in saved else None
 
 
 def _lost(saved: Mapping[str, Any]) -> Lost:

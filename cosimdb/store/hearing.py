@@ -10,7 +10,7 @@ from typing import NamedTuple
 import orjson
 
 from cosimdb.store.database import Database
-from cosimdb.store.exported_history import ExportedHistory, parse_history
+from cosimdb.store.exported_history import parse_history
 from cosimdb.store.history import MACHINE, SOURCE, History, Statement
 from cosimdb.store.ledger import Ledger, in_pieces, wanted
 
@@ -49,7 +49,7 @@ class Hearing:
 
     def hear_all(self) -> None:
         database = self._database
-        if not database.run("ingest/find_news", kind=self._kind):
+        if not database.run("ingest/find_news", kind=self._kind, sync=self._sync):
             return
         if database.run("ingest/count_first_labels"):
             database.run("ingest/mark_picked")
@@ -73,49 +73,60 @@ class Hearing:
             history.digest = row.digest
             history.supplier = row.supplier
             history.queue = row.queue
-        author = row.author
-        if row.history:
-            author = self._restore(row, parse_history(row.id, orjson.loads(row.history)), history)
-        if author is None:
-            return
+        statement = self._restore(row, history) if row.history else self._statement(row, history)
+        if statement:
+            history.hear(statement, self._sync)
+            standing = history.standing()
+            if standing.labels != statement.labels and standing.author != statement.author:
+                self.upheld += 1
+
+    def _statement(self, row: _Row, history: History) -> Statement | None:
+        """Return the statement that a row would make, if it has labels to give."""
+        if row.author is None:
+            return None
         gold = self._kind == "gold"
         later_turns = [statement.turn + 1 for statement in history.statements]
-        statement = Statement(
+        return Statement(
             document=row.id,
             digest=row.digest,
             turn=max([self._turn, *later_turns]),  # a restored history brings its own turns
             made=self._made,
-            author=author,
+            author=row.author,
             labels=tuple(row.labels),
             edition=self._edition,
             run=self._run,
             gold=gold,
-            picked=row.picked and author == SOURCE and not gold,
-            asked=row.asked and author == SOURCE,
+            picked=row.picked and row.author == SOURCE and not gold,
+            asked=row.asked and row.author == SOURCE,
         )
-        history.hear(statement, self._sync)
-        standing = history.standing()
-        if standing.labels != statement.labels and standing.author != author:
-            self.upheld += 1
 
-    def _restore(self, row: _Row, exported: ExportedHistory, history: History) -> str | None:
-        """Give a document that has no history its exported one.
+    def _restore(self, row: _Row, history: History) -> Statement | None:
+        """Give a document that has no history its exported one. Return what is left to hear.
 
-        Return the author of the row's labels, or None if the history has them already.
+        The row may have been edited since, and the document may have another history here.
         """
-        if not history.statements:
+        exported = parse_history(row.id, orjson.loads(row.history or ""))
+        is_restored = not history.statements
+        if is_restored:
             history.statements += [self._as_own(statement) for statement in exported.statements]
             if not exported.absent:
                 history.supplier = exported.supplier
                 history.queue = exported.queue
-        holding = History(row.id, exported.statements, row.digest).holding()
-        is_edited = holding is None or list(holding.labels) != row.labels
-        becomes_gold = self._kind == "gold" and not history.standing().gold
-        if holding is None or is_edited or becomes_gold or row.author is None:
-            return row.author
-        if any(_is_same(holding, statement) for statement in history.statements):
+        statement = self._statement(row, history)
+        original = History(row.id, exported.statements, exported.digest)
+        holding = original.holding()
+        if statement is None or holding is None or statement.gold:
+            return statement
+        statement = statement._replace(gold=original.standing().gold)
+        if statement.labels != holding.labels:
+            if not is_restored:
+                return statement
+            history.statements.append(statement)  # even if the source has said so before
             return None
-        return MACHINE if holding.author == MACHINE else SOURCE
+        is_known = any(_is_same(holding, known) for known in history.statements)
+        if is_known and row.digest == exported.digest:
+            return None
+        return statement._replace(author=MACHINE if holding.author == MACHINE else SOURCE)
 
     def _as_own(self, statement: Statement) -> Statement:
         """Return an exported statement as one of this store's."""

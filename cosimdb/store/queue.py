@@ -28,7 +28,8 @@ def offer(database: Database, journal: Journal, rows: pa.Table) -> pa.Table:
     """Add to the journal those rows that the queue lacks, and return them.
 
     The database must show what waits in the journal. Beside the columns of a batch, each row says
-    whether it was `answered`, and has its `lot` in the draw. A returned row may be `renamed`.
+    whether it is `settled` without a person, and has its `lot` in the draw. A row that is returned
+    says whether it was `renamed`.
     """
     database.run("journal/admit_queued", offered=rows)
     taken = database.table("journal/limit_drawn", most=MOST_DRAWN)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from itertools import chain, islice, starmap
 from pathlib import Path
+from typing import Any
 
 import orjson
 
@@ -20,14 +21,16 @@ _DOCUMENTS_KIND = OutputKind(
 _TAXONOMY_KIND = OutputKind(
     "jsonl", ("id", "name", "parents", "synonyms", "description"), optional=("retired",)
 )
+_OTHER_KINDS = {"taxonomy": _TAXONOMY_KIND, "options": OutputKind("jsonl", (), optional=None)}
 
 
 def write_export(
     parts: Mapping[str, Iterable[tuple[Document, str]]],
     categories: Iterable[Category],
+    options: dict[str, Any],
     folder: str | Path,
 ) -> list[Path]:
-    """Write documents.jsonl, taxonomy.jsonl, and a file for each other part that has documents.
+    """Write documents.jsonl, taxonomy.jsonl, and the other parts and `options` unless empty.
 
     Each document comes with its history, as JSON. Return the files' paths. If one file fails, none
     is replaced.
@@ -44,6 +47,7 @@ def write_export(
     always_written = set(contents)
     for name, documents in parts.items():
         contents[name] = starmap(_document_record, documents)
+    contents["options"] = iter([options] if options else [])
     _check_folder(folder, contents)
     written = []
     with ExitStack() as stack:
@@ -53,7 +57,7 @@ def write_export(
             # An empty file is still written over an earlier export's, whose rows must not linger.
             if name not in always_written and not first and not path.exists():
                 continue
-            kind = _TAXONOMY_KIND if name == "taxonomy" else _DOCUMENTS_KIND
+            kind = _OTHER_KINDS.get(name, _DOCUMENTS_KIND)
             file = stack.enter_context(open_output(path, kind))
             write_json_lines(chain(first, records), file)
             file.flush()  # so that a full disk shows before any file is replaced

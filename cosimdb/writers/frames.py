@@ -6,16 +6,18 @@ from typing import Any
 import pyarrow as pa
 
 from cosimdb.errors import CosimError
-from cosimdb.records import Answer
-from cosimdb.writers.answers import AnswerColumns
+from cosimdb.writers.answers import AnswerColumns, Pair
 
 LIBRARIES = ("pandas", "polars", "arrow")
 
 
 def with_answers(
-    frame: Any, classify: Callable[[Any], Iterable[Answer]], columns: AnswerColumns
+    frame: Any, classify: Callable[[Any], Iterable[Pair]], columns: AnswerColumns, with_ids: bool
 ) -> Any:
-    """Return a copy of the frame with the answers' columns. A series of texts becomes a frame."""
+    """Return a copy of the frame with the answers' columns. A series of texts becomes a frame.
+
+    `with_ids`, a frame that has no ids gets the answers' as a last column.
+    """
     library = _library_of(frame)
     source = frame
     is_series = hasattr(frame, "to_frame")
@@ -23,7 +25,11 @@ def with_answers(
         source = frame.to_list()
         frame = frame.to_frame(frame.name or "text")
     input_names = frame.schema.names if library == "arrow" else frame.columns
-    table = columns.table(classify(source), input_names)
+    pairs = list(classify(source)) if with_ids else classify(source)
+    table = columns.table((answer for _, answer in pairs), input_names)
+    if with_ids and "id" not in input_names and not any(document.id for document, _ in pairs):
+        ids = pa.array([answer["id"] for _, answer in pairs], pa.string())
+        table = table.append_column("id", ids)
     if library == "arrow":
         for name, column in zip(table.column_names, table.columns, strict=True):
             frame = frame.append_column(name, column.combine_chunks())

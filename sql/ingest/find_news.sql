@@ -4,7 +4,12 @@ CREATE OR REPLACE TEMPORARY TABLE news AS
 SELECT
     incoming.id, incoming.digest, incoming.labels, incoming.author, incoming.history,
     coalesce(incoming.digest = standings.digest, FALSE) AS same_text,
-    if(same_text, standings.supplier, $kind) AS supplier,
+    CASE
+        WHEN same_text THEN standings.supplier
+        WHEN $sync OR $kind = 'gold' THEN $kind
+        WHEN incoming.author = 'machine' THEN 'machine'
+        WHEN incoming.origin IS DISTINCT FROM 'classify' THEN $kind  -- a correction is a reviewer's
+    END AS supplier,
     if(same_text, standings.queue, NULL) AS queue,
     coalesce(incoming.origin = 'classify' OR (same_text AND standings.queue = 'unanswered'), FALSE)
         AS picked,

@@ -5,11 +5,13 @@ CREATE OR REPLACE TEMPORARY TABLE suppliers AS
 SELECT
     incoming.id,
     CASE
-        WHEN $kind = 'unlabelled' THEN standings.supplier
-        WHEN $kind = 'machine' THEN if(standings.supplier = 'unlabelled', $kind, standings.supplier)
-        WHEN $sync THEN $kind
+        WHEN $kind = 'unlabelled' OR (standings.gold AND $kind != 'gold') THEN standings.supplier
+        WHEN $sync AND $kind != 'machine' THEN $kind
+        WHEN incoming.author = 'machine'
+            THEN if(standings.supplier = 'unlabelled', 'machine', standings.supplier)
         WHEN standings.supplier IN ('labelled', 'gold') THEN $kind
-        WHEN standings.supplier IS NULL OR standings.asked OR incoming.origin = 'audit' THEN NULL
+        WHEN standings.supplier IS NULL OR standings.asked THEN NULL
+        WHEN incoming.origin IN ('audit', 'classify') THEN NULL
         ELSE $kind
     END AS new_supplier
 FROM incoming

@@ -2,7 +2,7 @@
 -- decisions on documents that a rollback took away.
 WITH everything AS (
     SELECT
-        id, text, labels, metadata, fields, supplier, queue,
+        id, text, labels, metadata, fields, digest, supplier, queue,
         CASE
             WHEN len(labels) = 0 AND len(lost) > 0 THEN 'unfiled'
             WHEN gold THEN 'gold'
@@ -37,8 +37,8 @@ histories AS (
 SELECT
     wanted.id, wanted.text, wanted.labels, wanted.metadata, wanted.fields,
     json_merge_patch('{}', json_object(
-        'statements', coalesce(histories.said, []), 'supplier', wanted.supplier,
-        'queue', wanted.queue, 'absent', nullif(wanted.part = 'absent', FALSE)
+        'digest', wanted.digest::VARCHAR, 'supplier', wanted.supplier, 'queue', wanted.queue,
+        'statements', coalesce(histories.said, [])
     )) AS history
 FROM wanted
 LEFT JOIN histories ON wanted.id = histories.document

@@ -14,7 +14,7 @@ renamed AS (
                 standings.digest,
                 first(digested.digest) OVER (PARTITION BY digested.id ORDER BY digested.line)
             ),
-            digested.id, digested.id || '~' || left(md5(digested.digest::VARCHAR), 8)
+            digested.id, id_of_its_own(digested.id, digested.digest)
         ) AS id
     FROM digested
     LEFT JOIN standings ON digested.id = standings.document

@@ -17,5 +17,5 @@ limited AS (
 
 SELECT id, text, fields, metadata, drawn, id != given_id AS renamed
 FROM limited
-WHERE drawn OR (is_new AND NOT answered)
+WHERE drawn OR (is_new AND NOT settled)
 ORDER BY line;

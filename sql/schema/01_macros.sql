@@ -36,6 +36,9 @@ sum(points(score)) OVER (
 -- A number from 0 to 1 that an id always draws, for repeatable samples.
 CREATE MACRO draw(id) AS md5_number_lower(id) / 18446744073709551616.0::double;
 
+-- The id under which a row is queued if its own belongs to another text.
+CREATE MACRO id_of_its_own(id, digest) AS id || '~' || md5(digest::varchar)[:8];
+
 -- A hash of a text that ignores case and spacing. Statements record it, so it can never change.
 -- Each run of spaces becomes one, also at the ends. That is much faster than `trim`.
 CREATE MACRO text_digest(text) AS

@@ -103,6 +103,20 @@ def test_labels_from_another_column_beside_the_answers_are_the_sources(store, tm
     assert (authors(store)["a"], picked(store)) == ("source", set())
 
 
+def test_answers_are_a_machines_under_a_prefixed_name_too(store, tmp_path):
+    store.classify([row("a", "kayak kayak1")], output=tmp_path / "answers.csv")
+    store.ingest(tmp_path / "answers.csv", label_columns=["predicted_labels"])
+    assert authors(store)["a"] == "machine"
+
+
+def test_the_sources_sync_spares_answers_and_their_corrections(store, tmp_path):
+    path = tmp_path / "answers.csv"
+    store.classify([{"id": "a", "text": "kayak kayak1"}, {"id": "b", "text": "qqq"}], output=path)
+    edit_csv(path, lambda cells: cells.update(labels="kayak"))
+    store.ingest(path)
+    assert store.ingest(shop.documents(), sync=True)["deleted"] == 0
+
+
 # No category
 
 
@@ -121,6 +135,7 @@ def test_a_gold_row_may_say_that_no_category_fits(store, tmp_path, cell):
         (None, {"gold": True}, "has no label"),
         (["(none)", "canoe"], {"gold": True}, "both"),
         ([], {}, "has no label"),
+        ("(none)", {"add_categories": True}, "needs --gold"),
     ],
 )
 def test_a_row_that_only_lacks_a_label_is_bad(store, labels, options, cause):
@@ -224,6 +239,14 @@ def test_an_old_export_does_not_overrule_who_refiled_a_split(store):
     assert [labels_of(store)[id] for id in (KAYAK, "kayak-0-1")] == [["surf ski"], ["kayak"]]
 
 
+def test_one_list_refiles_gold_and_other_documents_and_keeps_them_apart(store):
+    store.ingest([row("trusted", "sea kayak", "kayak")], gold=True)
+    lost = store.revise([("kayak", "sea"), ("kayak", "river")])["unfiled"]
+    store.ingest([question | {"labels": ["sea"]} for question in lost])
+    assert asked(store, "unfiled") == []
+    assert store.sql("SELECT id, labels FROM gold") == [{"id": "trusted", "labels": ["sea"]}]
+
+
 def test_deleting_erases_a_history_even_in_the_journal(store):
     text = store.review.look(KAYAK)["text"]
     store.review.decide(KAYAK, ["piano"], reviewer="the late shift")
@@ -278,12 +301,33 @@ def test_an_old_export_of_the_store_itself_changes_no_label(repeated, exported):
     assert authors(repeated)["guess"] == "machine"
 
 
-def test_a_label_that_is_edited_in_an_export_is_the_sources(exported, empty):
-    records = map(json.loads, (exported / "documents.jsonl").read_text().splitlines())
-    edited = [record | {"labels": ["cello"]} for record in records if record["id"] == KAYAK]
-    empty.ingest(edited, hierarchy=exported)
-    assert [state for *_, state in history(empty, KAYAK)] == ["superseded", "superseded", "holds"]
-    assert labels_of(empty) == {KAYAK: ["cello"]}
+@pytest.mark.parametrize(
+    ("id", "edit", "author", "gold"),
+    [
+        (KAYAK, {"labels": ["cello"]}, "source", False),
+        (KAYAK, {"labels": ["kayak"]}, "source", False),  # as the source had it
+        ("guess", {"text": "an oar"}, "machine", False),
+        ("c", {"text": "pool man"}, "source", True),
+    ],
+)
+def test_an_edit_to_an_export_holds(exported, empty, id, edit, author, gold):
+    lines = [line for path in exported.glob("*.jsonl") for line in path.read_text().splitlines()]
+    (record,) = [one for one in map(json.loads, lines) if one.get("id") == id]
+    empty.ingest([record | edit], hierarchy=exported)
+    seen = empty.review.look(id)
+    assert (seen["labels"], seen["author"], seen["gold"]) == (
+        (record | edit)["labels"],
+        author,
+        gold,
+    )
+
+
+def test_a_restored_store_reads_files_as_the_original(repeated, exported, empty):
+    repeated.ingest(max_change=0.3)
+    repeated.export(exported)
+    empty.ingest(exported, hierarchy=exported)
+    status = empty.status()
+    assert (status["reading"], status["max_change"]) == ({"field_columns": ["brand"]}, 0.3)
 
 
 def test_restored_decisions_do_not_take_the_numbers_of_others(exported, empty):

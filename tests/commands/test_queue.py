@@ -118,6 +118,19 @@ def test_an_id_that_belongs_to_another_text_overwrites_nothing(store, caplog):
     assert store.review.look("kayak-0-0") == before
 
 
+def test_a_correction_in_the_output_goes_to_the_queued_document(store, tmp_path):
+    path = tmp_path / "answers.csv"
+    store.classify([{"id": "kayak-0-0", "text": "qqq"}], queue=True, output=path)
+    pd.read_csv(path).assign(labels="piano").to_csv(path, index=False)
+    assert store.ingest(path)["labelled"] == 1
+    assert labels_of(store)["kayak-0-0"] == ["kayak"]
+
+
+def test_a_frame_with_no_ids_gets_those_of_its_queued_rows(store):
+    frame = store.classify_frame(pd.DataFrame({"text": ["qqq", " "]}), queue=True)
+    assert asked(store, "next") == {frame["id"][0]}
+
+
 def test_a_sync_spares_queued_documents_until_an_export_has_listed_them(queued):
     first, second = sorted(asked(queued, "next"))[:2]
     text = queued.review.look(first)["text"]

@@ -102,7 +102,7 @@ categories = st.builds(
 
 @given(st.lists(documents, max_size=4), st.lists(categories, max_size=4, unique_by=lambda c: c.id))
 def test_an_export_reads_back_equal(tmp_path, documents, categories):
-    write_export(documents, categories, tmp_path)
+    write_export({"documents": [(one, "{}") for one in documents]}, categories, {}, tmp_path)
     found = read_documents(tmp_path / "documents.jsonl", Layout(), labelled=True)
     assert [row[:4] for row in found] == [row[:4] for row in documents]
     assert read_hierarchy(tmp_path / "taxonomy.jsonl", Layout()) == categories

@@ -178,6 +178,16 @@ def test_the_decisions_of_format_2_outlast_its_source_and_can_be_undone(reviewed
     assert not store.review.look("u1")["gold"]
 
 
+def test_decisions_outlast_the_rollback_of_a_revision_of_format_2(reviewed):
+    store, _ = reviewed
+    store.retrain()
+    store.rollback()
+    store.rollback()
+    labels = [store.review.look(id)["labels"] for id in ("2-1", "u2", "4-0")]
+    assert labels == [["3"], ["3"], ["4"]]
+    assert store.sql("FROM decisions WHERE state = 'lapsed'") == []
+
+
 def with_settings(store, **settings):
     """Save settings in the store, as another version might have."""
     generation = Folder(store.path).current()

@@ -76,4 +76,4 @@ def test_outputs_that_cannot_be_written(tmp_path, format, name, message):
 def test_an_export_needs_a_folder(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(CosimError, match="cannot be made"):
-        write_export([], [], tmp_path / "file")
+        write_export({}, [], {}, tmp_path / "file")

@@ -56,6 +56,9 @@ class LabelCheck:
         for label in filter(None, labels):
             if not self._trusted and label not in self._known:
                 _check_label(label)
+                if label.lower() == NO_CATEGORY and not self.allows_none:
+                    cause = f"{NO_CATEGORY} says that no category fits, which needs --gold."
+                    raise RowError(f"{cause} {_ONE_LABEL_ADVICE}")
             self._seen[label] = plural
         return labels
 

@@ -95,7 +95,8 @@ class RowReader:
         found |= dict.fromkeys(roles.fields, "field")
         for position in self._metadata_columns:
             if position not in roles.fields.values():
-                found[self.names[position]] = "metadata"
+                name = self.names[position]
+                found[name] = "history" if name == HISTORY_COLUMN else "metadata"
         return found
 
     def is_variant(self, row: Sequence[Any]) -> bool:

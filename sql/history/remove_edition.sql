@@ -1,0 +1,2 @@
+-- Remove an edition of the taxonomy, to write it again.
+DELETE FROM editions WHERE run = $run;
