@@ -14,6 +14,7 @@ from cosimdb.kernels.ragged import Lists
 from cosimdb.model.collection import Clusters, Collection
 from cosimdb.model.documents import Documents
 from cosimdb.model.model import Drift, Model, Validation
+from cosimdb.model.rejector import Rejector
 from cosimdb.registry import METHODS, SIGNALS
 from cosimdb.settings import Settings
 from cosimdb.signals.combined import Signals
@@ -97,7 +98,9 @@ def _read(generation: Generation, reader: Reader) -> Model:
     similarities = Similarities.load(clusters)
     method = METHODS[settings.method].load(reader.part(settings.method), similarities)
     validation = Validation.load(reader)
-    return Model(reader.value("number"), collection, method, validation, Drift.load(reader))
+    rejector = Rejector.load(reader.part("rejector"))
+    number = reader.value("number")
+    return Model(number, collection, method, rejector, validation, Drift.load(reader))
 
 
 def _read_signals(reader: Reader) -> Signals:
@@ -133,6 +136,7 @@ def _write(model: Model, folder: Path, since: Reader | None, for_training: bool)
         clusters.array("waiting", collection.clusters.waiting)
         homes = model.method.similarities.save(clusters, root, segments, collection.lexicon.spell)
         model.method.save(writer.part(model.method.name))
+        model.rejector.save(writer.part("rejector"))
         model.validation.save(writer)
         writer.finish()
     link_clusters(folder / MODEL, homes)

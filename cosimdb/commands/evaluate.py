@@ -20,6 +20,8 @@ EVERY_CANDIDATE = 1000  # more than any method ranks, to tell whether it conside
 # An outcome keeps only what the measures and the report need, so that large files fit in memory.
 KEPT_CANDIDATES = 10
 KEPT_CHARACTERS = 400
+GOLD_FOLDS = 10
+"""With fewer, each fold is answered with fewer checks than real input is."""
 
 
 def evaluate(
@@ -33,24 +35,24 @@ def evaluate(
     classifier = access.classifier()
     categories = classifier.model.collection.categories
     taxonomy = categories.taxonomy()
-    documents: Iterable[Document] | None
+    documents: Iterable[Document]
     if sources:
         documents = read_all(sources, layout, labelled=True, known=taxonomy)
+        if report:
+            documents = list(documents)  # the report has them answered several times
         tested = ", ".join(map(_name, sources))
     elif classifier.model.validation.gold_documents:
-        documents = _gold_documents(access)
         tested = "the store's gold sample"
     else:
-        documents = None
         tested = "the store's held-out documents"
-    if report and documents is not None:
-        documents = list(documents)  # the report has them answered several times
 
     def outcomes_with(options: ClassifyOptions) -> list[Outcome]:
-        if documents is None:
-            pairs = _answer_held_out(access, classifier, options)
-        else:
+        if sources:
             pairs = Answerer(access, classifier, options).answer_stream(documents)
+        elif classifier.model.validation.gold_documents:
+            pairs = _answer_gold(access, classifier, options)
+        else:
+            pairs = _answer_held_out(access, classifier, options)
         return to_outcomes(pairs, taxonomy, options.level)
 
     outcomes = outcomes_with(replace(options, top=EVERY_CANDIDATE))
@@ -96,13 +98,23 @@ def _name(source: Any) -> str:
     return Path(source).name if isinstance(source, str | Path) else "the given rows"
 
 
-def _gold_documents(access: Access) -> list[Document]:
+def _answer_gold(
+    access: Access, classifier: Classifier, options: ClassifyOptions
+) -> Iterator[tuple[Document, Answer]]:
+    """Answer the gold sample in folds, so that no document is a check on its own text."""
     with access.reading() as (_, database):
-        rows = database.rows("learn/read_gold", most=None)
-    return [
-        Document(id, text, tuple(labels), fields=parse_fields(fields))
-        for id, text, labels, fields, _ in rows
-    ]
+        rows = database.records("learn/read_gold", most=None)
+    checks = classifier.model.validation.checks
+    fold_count = GOLD_FOLDS if len(checks.id_hashes) else 1
+    folds: list[list[Document]] = [[] for _ in range(fold_count)]
+    for row in rows:
+        fields = parse_fields(row["fields"])
+        document = Document(row["id"], row["text"], tuple(row["labels"]), fields=fields)
+        folds[int(row["draw"] * fold_count)].append(document)
+    check_folds = (checks.id_hashes * fold_count).astype(int)
+    for fold, documents in enumerate(folds):
+        others = classifier.with_checks(check_folds != fold)
+        yield from Answerer(access, others, options, warn=fold == 0).answer_stream(documents)
 
 
 def _answer_held_out(

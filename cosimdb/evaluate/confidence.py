@@ -6,7 +6,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
-from cosimdb.evaluate.measures import Distances, Outcome, accuracy, mean, share
+from cosimdb.evaluate.measures import Distances, Outcome, mean, share
 
 CALIBRATION_BINS = 10
 """More bins would show finer faults, but each bin's accuracy would be noisier."""
@@ -43,7 +43,8 @@ def calibration_bins(outcomes: Sequence[Outcome]) -> list[Bin]:
     for number in sorted(groups):
         members = groups[number]
         probability = mean(outcome.probability for outcome in members)
-        bins.append(Bin(len(members), probability, accuracy(members)))
+        accuracy = mean(outcome.first_is_true for outcome in members)
+        bins.append(Bin(len(members), probability, accuracy))
     return bins
 
 
@@ -64,7 +65,7 @@ def precision_curve(outcomes: Sequence[Outcome]) -> list[Cut]:
     for probability, tied in groupby(surest_first, by_probability):
         for outcome in tied:
             answered += 1
-            right += outcome.right
+            right += outcome.first_is_true
         cuts.append(Cut(probability, right / answered, answered / len(outcomes)))
     return cuts
 

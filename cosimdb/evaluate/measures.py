@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from math import fsum, log2
 from typing import NamedTuple, Self
 
+from cosimdb.model import reasons
 from cosimdb.records import Answer, Document
 from cosimdb.taxonomy import Taxonomy
 
@@ -17,7 +18,7 @@ class Outcome(NamedTuple):
     """One test document, with its true labels and the answer that it got."""
 
     document: Document
-    truth: tuple[str, ...]  # category ids, which the taxonomy need not know
+    truth: tuple[str, ...]  # category ids, which the taxonomy need not know; none if none fits
     answer: Answer
     reached: bool  # routing or the shortlist kept a true label
 
@@ -34,8 +35,23 @@ class Outcome(NamedTuple):
 
     @property
     def right(self) -> bool:
-        """Whether the first candidate is a true label."""
+        """Whether the first candidate is a true label, or no label is given because none fits.
+
+        Holding back to keep a precision does not count, so that accuracy is the same with any.
+        """
+        if not self.truth:
+            return self.first is None or self.answer.get("reason") in reasons.AT_ANY_PRECISION
+        return self.first_is_true and not self.rejected
+
+    @property
+    def first_is_true(self) -> bool:
+        """Whether the first candidate is a true label, which is what its probability is about."""
         return self.first in self.truth
+
+    @property
+    def rejected(self) -> bool:
+        """Whether the answer is that no category fits."""
+        return self.answer.get("reason") in reasons.NO_CATEGORY_FITS
 
     @property
     def answered(self) -> bool:
@@ -53,7 +69,7 @@ class Outcome(NamedTuple):
 
         Coverage measures the holding back, so precision and recall do not count it again.
         """
-        if self.answer["decision"] == "answered":
+        if self.answer["decision"] == "answered" or self.rejected:
             return self.answer["labels"]
         return self.top(1)
 
@@ -109,7 +125,7 @@ class PrecisionRecall(NamedTuple):
 
 
 def accuracy(outcomes: Sequence[Outcome]) -> float:
-    """Return the share of documents whose first candidate is a true label."""
+    """Return the share of documents whose answer is right."""
     return mean(outcome.right for outcome in outcomes)
 
 
@@ -119,8 +135,8 @@ def precision_at(outcomes: Sequence[Outcome], k: int) -> float:
 
 
 def recalls_at(outcomes: Sequence[Outcome], k: int) -> list[float]:
-    """Return |Cₖ ∩ T| / |T| for each document."""
-    return [_top_k_scores(outcome, k).recall for outcome in outcomes]
+    """Return |Cₖ ∩ T| / |T| for each document that has a true label."""
+    return [_top_k_scores(outcome, k).recall for outcome in outcomes if outcome.truth]
 
 
 def f1_at(outcomes: Sequence[Outcome], k: int) -> float:

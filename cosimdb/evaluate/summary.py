@@ -58,7 +58,7 @@ def summarise(
     summary["f1_at_5"] = measures.f1_at(outcomes, 5)
     summary |= _with_prefix("hierarchical", measures.hierarchical(outcomes, distances))
     summary["calibration_error"] = confidence.calibration_error(outcomes)
-    summary["lost"] = mean(not outcome.reached for outcome in outcomes)
+    summary["lost"] = mean(not outcome.reached for outcome in outcomes if outcome.truth)
     if precision is not None:
         summary["target_precision"] = precision
     summary |= estimates
@@ -76,6 +76,7 @@ def _what_was_tested(outcomes: Sequence[Outcome], taxonomy: Taxonomy) -> dict[st
         figures["model"] = model
     figures["documents"] = len(outcomes)
     figures["known"] = sum(outcome.known for outcome in outcomes)
+    figures["no_category"] = sum(not outcome.truth for outcome in outcomes)
     true_labels = [label for outcome in outcomes for label in set(outcome.truth)]
     figures["unknown_labels"] = sum(label not in taxonomy for label in true_labels)
     return figures
@@ -199,6 +200,8 @@ def for_people(summary: Mapping[str, Any]) -> dict[str, Any]:
     """Flatten a summary into one value for each line. A figure with an interval becomes text."""
     lines = {}
     for name in (*PRINTED_FIRST, *summary):
+        if name == "no_category" and not summary[name]:
+            continue
         if name in summary and not isinstance(summary[name], list | dict):
             lines[name] = _with_interval(summary, name)
     if summary["known"]:

@@ -203,7 +203,7 @@ class Calibration:
         """Return the calibration of the rankings that `pooled` gives for these ancestors."""
         labels = ancestor_labels(self.sample.labels, ancestors)
         ranking = self.pooled(self.sample.ranking, ancestors)
-        one_label = self.one_label or 0 < len(labels.items) == labels.height
+        one_label = self.one_label or labels.lengths.max(initial=0) == 1
         sample = self.sample._replace(labels=labels, ranking=ranking)
         prior = _prior_weights(IDENTITY_PRIOR, 0, ranking)
         return Calibration.fit(sample, one_label, prior, self.measured)

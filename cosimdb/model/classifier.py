@@ -2,14 +2,17 @@
 
 import logging
 from collections.abc import Iterable, Sequence
+from copy import copy
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from cosimdb.model.known_texts import count_votes, known_rows
+from cosimdb.model import reasons
+from cosimdb.model.known_texts import NO_CATEGORY, count_votes, known_rows
 from cosimdb.model.levels import Level, Levels
-from cosimdb.model.method import Ranking
+from cosimdb.model.method import Ranking, unrecognised_rows
 from cosimdb.model.model import Model
 from cosimdb.model.precision import Policy, back_off, choose_policy
 from cosimdb.options import ClassifyOptions
@@ -20,14 +23,6 @@ from cosimdb.signals.fields import FieldSignal
 
 log = logging.getLogger("cosimdb")
 
-# The reasons for abstaining, other than a policy's.
-EMPTY_TEXT = "the text is empty"
-NO_KNOWN_WORDS = "no known words"
-CONFLICTING_LABELS = "the text is stored with conflicting labels"
-STORED_TOO_SELDOM = "the text is stored too seldom for its label to be that sure"
-
-SURELY_RECOGNISED = 0.5
-"""From this closeness of its words, a text is spared the slower check of all the signals."""
 MOST_REMEMBERED = 100
 """The policies and the warnings that are kept, since a server's requests can vary without end."""
 
@@ -38,6 +33,13 @@ class Ranked(NamedTuple):
     categories: list[int]
     probabilities: list[float]
     label_count: int  # so many of the first are its labels
+
+
+class Stored(NamedTuple):
+    """What the stored copies of a known text say."""
+
+    ranked: Ranked  # it may have NO_CATEGORY among its categories
+    support: float  # the first one's probability, if there were no gold sample
 
 
 class Classifier:
@@ -66,6 +68,9 @@ class Classifier:
         ranking = self.model.rank(batch)
         answers, guesses = self.decide(ids, ranking, options)
         self._abstain_on_unrecognised(answers, inputs, batch, ranking)
+        for row, probability in zip(*self.model.rejector.rejects(batch.terms), strict=True):
+            _abstain(answers[row], reasons.LIKE_REJECTED_TEXTS)
+            _discount(answers[row], 1 - float(probability))
         if use_known:
             rows = known_rows(collection.documents, batch)
             if len(rows):
@@ -90,6 +95,14 @@ class Classifier:
             firsts = lifted.categories[:, 0]
             self._keep_precision(answers, ranking, firsts, probabilities[:, 0], options)
         return answers, guesses
+
+    def with_checks(self, is_kept: np.ndarray) -> "Classifier":
+        """Return a classifier that knows only some of the checks, to be tested on the others."""
+        validation = self.model.validation
+        checks = validation.checks.take(np.flatnonzero(is_kept))
+        other = copy(self)
+        other.model = replace(self.model, validation=validation._replace(checks=checks))
+        return other
 
     def policy(self, options: ClassifyOptions) -> Policy:
         """Return the policy for the options' precision, and warn once if it can promise nothing."""
@@ -182,7 +195,7 @@ class Classifier:
         if not self.model.validation.calibration.measured:
             answer["calibrated"] = False
         if not ranked.categories:
-            _abstain(answer, NO_KNOWN_WORDS)
+            _abstain(answer, reasons.NO_KNOWN_WORDS)
         return answer
 
     def _path(self, category: int) -> list[str]:
@@ -220,16 +233,11 @@ class Classifier:
         self, answers: list[Answer], inputs: Inputs, batch: Batch, ranking: Ranking
     ) -> None:
         """Abstain where no signal has anything to go on."""
-        closeness = ranking.closeness[:, 0]
-        (doubtful,) = (closeness < SURELY_RECOGNISED).nonzero()
-        if not len(doubtful):
-            return
-        is_recognised = self.model.collection.signals.recognises(batch.take(doubtful))
-        for row in doubtful[~is_recognised].tolist():
-            _abstain(answers[row], NO_KNOWN_WORDS if inputs.texts[row].strip() else EMPTY_TEXT)
-            discount = float(closeness[row]) ** 2  # since nothing like it was measured
-            for candidate in answers[row]["candidates"]:
-                candidate["probability"] = round(candidate["probability"] * discount, 4)
+        for row in unrecognised_rows(self.model.collection, batch, ranking).tolist():
+            has_text = inputs.texts[row].strip()
+            _abstain(answers[row], reasons.NO_KNOWN_WORDS if has_text else reasons.EMPTY_TEXT)
+            # Nothing like it was measured.
+            _discount(answers[row], float(ranking.closeness[row, 0]) ** 2)
 
     def _answer_known(
         self,
@@ -244,38 +252,57 @@ class Classifier:
         unsafe = {}  # the first label, by row
         stored_labels = self._stored_labels(fingerprints[rows], self.levels[options.level])
         for row, stored in zip(rows.tolist(), stored_labels, strict=True):
-            ranked = _stored_before_guessed(stored, guesses[row], options.candidates, precision)
+            ranked = _stored_before_guessed(
+                stored.ranked, guesses[row], options.candidates, precision
+            )
             answers[row] = self._answer(answers[row]["id"], ranked, options.candidates)
             answers[row]["known"] = True
-            if ranked.probabilities[0] < precision:
-                conflicts = len(stored.categories) > stored.label_count
-                _abstain(answers[row], CONFLICTING_LABELS if conflicts else STORED_TOO_SELDOM)
+            if stored.ranked.categories[0] == NO_CATEGORY:
+                _abstain(answers[row], reasons.REJECTED_TEXT)
+            elif ranked.probabilities[0] < precision:
+                _abstain(answers[row], _why_unsafe(stored, precision))
                 unsafe[row] = ranked.categories[0]
         if not unsafe:
             return
         for level in self.levels.above(options.level):
             stored_labels = self._stored_labels(fingerprints[list(unsafe)], level)
-            for row, stored in zip(unsafe, stored_labels, strict=True):
-                ancestor = stored.categories[0]
-                is_safe = stored.probabilities[0] >= precision and ancestor != unsafe[row]
-                if is_safe and not answers[row]["labels"]:
+            for row, (ranked, _) in zip(unsafe, stored_labels, strict=True):
+                ancestor = ranked.categories[0]
+                is_higher = ancestor not in (unsafe[row], NO_CATEGORY)
+                if (
+                    is_higher
+                    and ranked.probabilities[0] >= precision
+                    and not answers[row]["labels"]
+                ):
                     _back_off(answers[row], self._categories.ids[ancestor])
 
-    def _stored_labels(self, fingerprints: np.ndarray, level: Level) -> list[Ranked]:
+    def _stored_labels(self, fingerprints: np.ndarray, level: Level) -> list[Stored]:
         """Return each known text's labels at a level. Those of most of its copies are given."""
         documents = self.model.collection.documents
-        text_rows, votes = count_votes(documents, fingerprints, level.ancestors)
+        validation = self.model.validation
+        text_rows, votes = count_votes(documents, validation.checks, fingerprints, level.ancestors)
         doubts = (1 - votes.model_probabilities) * level.errors_left
         votes = votes._replace(model_probabilities=1 - doubts)
-        probabilities = _rounded(votes.probabilities(self.model.validation.prior_copies))
+        probabilities = _rounded(votes.probabilities(validation.trust))
+        support = _rounded(votes.support(validation.trust.prior_copies)).tolist()
         categories = votes.categories.tolist()
         has_majority = (votes.shares > 0.5).tolist()
         texts = []
         for first, stop in pairwise(votes.starts.tolist()):
             falling = np.minimum.accumulate(probabilities[first:stop]).tolist()
             label_count = max(sum(has_majority[first:stop]), 1)
-            texts.append(Ranked(categories[first:stop], falling, label_count))
+            ranked = Ranked(categories[first:stop], falling, label_count)
+            texts.append(Stored(ranked, support[first]))
         return [texts[row] for row in text_rows.tolist()]
+
+
+def _why_unsafe(stored: Stored, precision: float) -> str:
+    """Return the reason why a known text's first label does not reach the precision."""
+    if stored.support >= precision:
+        return reasons.NOT_CONFIRMED
+    if len(stored.ranked.categories) > stored.ranked.label_count:
+        return reasons.CONFLICTING_LABELS
+    return reasons.STORED_TOO_SELDOM
 
 
 def _as_ranked(
@@ -294,7 +321,7 @@ def _as_ranked(
 
 def _stored_before_guessed(stored: Ranked, guessed: Ranked, top: int, precision: float) -> Ranked:
     """Return the stored labels, and then the model's candidates, which share what those leave."""
-    shown = max(top, stored.label_count)
+    shown = max(top + (NO_CATEGORY in stored.categories), stored.label_count)
     categories = stored.categories[:shown]
     probabilities = stored.probabilities[:shown]
     others = {
@@ -306,6 +333,9 @@ def _stored_before_guessed(stored: Ranked, guessed: Ranked, top: int, precision:
     scale = min(left_over / (sum(others.values()) + 1e-9), 1)
     later = [round(min(scale * other, probabilities[-1]), 4) for other in others.values()]
     safe = sum(probability >= precision for probability in probabilities[: stored.label_count])
+    if NO_CATEGORY in categories:  # it keeps its share, but is no candidate
+        del probabilities[categories.index(NO_CATEGORY)]
+        categories.remove(NO_CATEGORY)
     return Ranked([*categories, *others], probabilities + later, max(safe, 1))
 
 
@@ -317,6 +347,11 @@ def _abstain(answer: Answer, reason: str) -> None:
     answer["labels"] = []
     answer["decision"] = "abstained"
     answer["reason"] = reason
+
+
+def _discount(answer: Answer, factor: float) -> None:
+    for candidate in answer["candidates"]:
+        candidate["probability"] = round(candidate["probability"] * factor, 4)
 
 
 def _back_off(answer: Answer, ancestor: str) -> None:

@@ -16,10 +16,10 @@ from cosimdb.kernels.network import Network, log_odds
 from cosimdb.kernels.ragged import Csr
 from cosimdb.model.calibration import sigmoid
 from cosimdb.model.collection import Collection
-from cosimdb.model.documents import Role
 from cosimdb.model.folds import Fold, Strata
 from cosimdb.model.method import Verdicts, hits, in_batches
 from cosimdb.model.ranker import train_ranker
+from cosimdb.signals.signal import Origin
 from cosimdb.workers import Workers
 
 # With more folds the evidence that is left is nearer the whole, but each fold is a pass over it.
@@ -27,6 +27,8 @@ FOLDS = 10
 NIGHT_FOLDS = 3
 RANKER_DOCUMENTS = 24_000
 """About so many train the ranker. Their evidence is all in memory at once."""
+RANKER_ORIGINS = (Origin.FAIR, Origin.MACHINE)
+"""Documents that were picked for being hard would teach the ranker to doubt all good evidence."""
 BATCH_ROWS = 16_000
 RIVAL_LOG_ODDS = -4.6
 """A document is a rival of each wrong category above this. Lower gives more examples to fit."""
@@ -78,9 +80,9 @@ class CrossFitter(NamedTuple):
         folds = Strata.of(rest, training_rows, representatives[~is_held_out]).folds(FOLDS, True)
         tasks = self._tasks(rest, folds)
 
-        # The ranker sees one document of each group of near copies, and no hard case.
+        # The ranker sees one document of each group of near copies, and none that was picked.
         is_fair = np.zeros(len(documents), bool)
-        is_fair[representatives] = documents.roles[representatives] != Role.HARD_CASE
+        is_fair[representatives] = np.isin(documents.origins[representatives], RANKER_ORIGINS)
         ranker_folds = -(-FOLDS * RANKER_DOCUMENTS // max(is_fair[training_rows].sum(), 1))
         for_ranker = [_Task(rest, rows[:0])]  # so that there is one, even with no fold
         others = [_Task(rest, rows[is_held_out])]

@@ -1,12 +1,18 @@
-"""Known texts: those that are stored with labels, and how far those labels can be trusted.
+"""Known texts: those that people have labelled, and how far those labels can be trusted.
 
 The stored copies of a text vote. The model's own opinion of a label, with the text left out, counts
 as `prior_copies` more of them:
 
-    probability = (votes + prior_copies × the model's probability) / (copies + prior_copies)
+    support = (votes + prior_copies × the model's probability) / (copies + prior_copies)
+
+Real input may be labelled otherwise than what was stored, for some texts or for all. So the share
+of a text's input that has the label is taken to follow a beta distribution, whose mean is
+`agreement` × support. The text's *checks*, which are its copies in the gold sample, update it:
+
+    probability = (checks with the label + prior_checks × that mean) / (checks + prior_checks)
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -14,46 +20,87 @@ from cosimdb.kernels.network import SHORTLIST_RECALL
 from cosimdb.kernels.ragged import Lists
 from cosimdb.model.calibration import ancestor_labels
 from cosimdb.model.documents import Documents
-from cosimdb.model.method import is_label
 from cosimdb.signals.combined import Batch
+from cosimdb.store.segments import Reader, Writer
 
-PRIOR_COPIES_TRIED = np.geomspace(0.2, 20, 41)
-USUAL_PRIOR_COPIES = 1.0
-L2_PENALTY = 2.0
-"""Pulls the log of `prior_copies` to the usual value. With more, a store needs more evidence."""
+NO_CATEGORY = -1
+"""What a document with no label votes for."""
 MOST_PAIRS = 20_000
 """So many pairs of copies are plenty for fitting one number."""
 SUREST_OPINION = 0.995
+
+
+class Trust(NamedTuple):
+    """The numbers in the formulas above. The defaults hold where nothing was measured."""
+
+    prior_copies: float = 1.0
+    agreement: float = 1.0
+    prior_checks: float = 10.0
+
+
+# The values that are tried for each, and the penalty on its squared log ratio to the default. With
+# a higher penalty, a store needs more evidence.
+TRIED = {
+    "prior_copies": np.geomspace(0.2, 20, 41),
+    "agreement": np.linspace(1, 0.05, 39),
+    "prior_checks": np.geomspace(0.1, 1000, 25),
+}
+L2_PENALTIES = {"prior_copies": 2.0, "agreement": 2.0, "prior_checks": 0.2}
+FITTING_ROUNDS = 3
+
+
+class Checks(NamedTuple):
+    """The gold documents that have known texts, in the order of their fingerprints."""
+
+    fingerprints: np.ndarray
+    labels: Lists
+    id_hashes: np.ndarray
+
+    @classmethod
+    def load(cls, reader: Reader) -> Self:
+        return cls(
+            reader.array("fingerprints", np.uint64),
+            reader.table("labels", Lists.empty(0)),
+            reader.array("draws", np.float64),
+        )
+
+    def save(self, writer: Writer) -> None:
+        writer.array("fingerprints", self.fingerprints)
+        writer.table("labels", self.labels)
+        writer.array("draws", self.id_hashes)
+
+    def take(self, rows: np.ndarray) -> "Checks":
+        return Checks(self.fingerprints[rows], self.labels.take(rows), self.id_hashes[rows])
 
 
 class Votes(NamedTuple):
     """A row for each distinct known text, and an entry for each of its labels, commonest first."""
 
     starts: np.ndarray
-    categories: np.ndarray
+    categories: np.ndarray  # or NO_CATEGORY
     shares: np.ndarray  # of the text's copies that have the label
     copies: np.ndarray  # of the text
     model_probabilities: np.ndarray  # of the label, with the text left out
+    confirmations: np.ndarray  # the text's checks that have the label
+    checks: np.ndarray  # of the text
 
-    def probabilities(self, prior_copies: float | np.ndarray) -> np.ndarray:
+    def support(self, prior_copies: float) -> np.ndarray:
         # The ranker's probabilities leave room for a label that its shortlist missed.
         opinion = np.minimum(self.model_probabilities / SHORTLIST_RECALL, SUREST_OPINION)
         return (self.shares * self.copies + prior_copies * opinion) / (self.copies + prior_copies)
 
+    def probabilities(self, trust: Trust) -> np.ndarray:
+        prior = trust.prior_checks * trust.agreement * self.support(trust.prior_copies)
+        return (self.confirmations + prior) / (self.checks + trust.prior_checks)
+
     def winners(self, texts: np.ndarray) -> "Votes":
         """Return a row for each of these texts, with only its commonest label."""
         firsts = self.starts[texts]
-        return Votes(
-            np.arange(len(texts) + 1),
-            self.categories[firsts],
-            self.shares[firsts],
-            self.copies[firsts],
-            self.model_probabilities[firsts],
-        )
+        return Votes(np.arange(len(texts) + 1), *(field[firsts] for field in self[1:]))
 
 
 def known_rows(documents: Documents, batch: Batch) -> np.ndarray:
-    """Return the rows of a batch that are stored with labels. A text with no word never is."""
+    """Return the rows of a batch that have a stored copy with a vote. A text needs a word."""
     stored = documents.sorted_fingerprints
     if not len(stored):
         return np.empty(0, np.int64)
@@ -63,68 +110,126 @@ def known_rows(documents: Documents, batch: Batch) -> np.ndarray:
 
 
 def count_votes(
-    documents: Documents, fingerprints: np.ndarray, ancestors: np.ndarray | None = None
+    documents: Documents,
+    checks: Checks,
+    fingerprints: np.ndarray,
+    ancestors: np.ndarray | None = None,
 ) -> tuple[np.ndarray, Votes]:
     """Return each known fingerprint's row in the votes, and the votes.
 
-    With `ancestors`, the copies vote for their labels' ancestors.
+    With `ancestors`, the copies vote for their labels' ancestors. NO_CATEGORY wins a tie.
     """
     texts, text_rows = np.unique(fingerprints, return_inverse=True)
-    copies = _copies(documents, texts)
-    labels = documents.labels.take(copies.items)
+    copies = _runs(documents.sorted_fingerprints, documents.voters, texts)
+    ballots = _ballots(documents.labels.take(copies.items), ancestors)
+
+    # A text's distinct ballots are its choices.
+    choices, places = Lists(ballots.starts[copies.starts], ballots.items).distinct()
+    votes = np.bincount(places)
+    opinions = documents.label_probabilities[copies.items[ballots.entry_rows]]
+    mean_opinions = np.bincount(places, opinions) / votes
+    totals = copies.lengths[choices.entry_rows]
+    categories = choices.items + NO_CATEGORY
+    confirmations, check_counts = _count_checks(checks, texts, choices, ancestors)
+    order = np.lexsort((-mean_opinions, categories != NO_CATEGORY, -votes, choices.entry_rows))
+    entries = (categories, votes / totals, totals, mean_opinions, confirmations, check_counts)
+    return text_rows, Votes(choices.starts, *(field[order] for field in entries))
+
+
+def fit_trust(documents: Documents, checks: Checks) -> Trust:
+    """Return the trust that makes the evidence likeliest, with a penalty, by coordinate ascent.
+
+    The evidence is whether the checks have their text's stored label. With none, it is whether two
+    stored copies of a text agree, which says nothing of real input, and fits `prior_copies` alone.
+    """
+    if len(checks.fingerprints):
+        votes, right = _checks_in_turn(documents, checks)
+        names = list(reversed(TRIED)) * FITTING_ROUNDS
+    else:
+        votes, right = _pairs_of_copies(documents)
+        names = ["prior_copies"]
+
+    def penalised_likelihood(trust: Trust) -> float:
+        probabilities = votes.probabilities(trust)
+        log_likelihood = np.log(np.where(right, probabilities, 1 - probabilities)).sum()
+        log_ratios = np.log(np.divide(trust, Trust()))
+        return log_likelihood - log_ratios**2 @ [L2_PENALTIES[name] for name in Trust._fields]
+
+    trust = Trust()
+    for name in names:
+        tried = [trust._replace(**{name: value}) for value in TRIED[name].tolist()]
+        trust = max(tried, key=penalised_likelihood)
+    return trust
+
+
+def is_true(categories: np.ndarray, labels: Lists) -> np.ndarray:
+    """Return whether each document's one answer is a label of its, or rightly NO_CATEGORY."""
+    ballots = _ballots(labels, None)
+    return ballots.contains(np.arange(labels.height), categories - NO_CATEGORY)
+
+
+def _ballots(labels: Lists, ancestors: np.ndarray | None) -> Lists:
+    """Return what each document votes for, less NO_CATEGORY so that no number is negative."""
     if ancestors is not None:
         labels = ancestor_labels(labels, ancestors)
-
-    # Each label of each copy is a ballot. A text's distinct labels are its choices.
-    choices, ballots = Lists(labels.starts[copies.starts], labels.items).distinct()
-    votes = np.bincount(ballots)
-    opinions = documents.label_probabilities[copies.items[labels.entry_rows]]
-    mean_opinions = np.bincount(ballots, opinions) / votes
-    totals = copies.lengths[choices.entry_rows]
-    order = np.lexsort((-mean_opinions, -votes, choices.entry_rows))
-    shares = votes / totals
-    return text_rows, Votes(
-        choices.starts, choices.items[order], shares[order], totals[order], mean_opinions[order]
-    )
+    (unlabelled,) = (labels.lengths == 0).nonzero()
+    if len(unlabelled):
+        labels = labels.with_rows(unlabelled, Lists.singles(np.full(len(unlabelled), NO_CATEGORY)))
+    return labels._replace(items=labels.items - NO_CATEGORY)
 
 
-def fit_prior_copies(documents: Documents, gold: Batch) -> float:
-    """Return the `prior_copies` that makes the evidence likeliest, with a penalty.
-
-    The evidence is whether known gold texts have their stored label, or with none, whether two
-    stored copies of a text agree.
-    """
-    gold = gold.take(known_rows(documents, gold))
-    if gold.size:
-        text_rows, votes = count_votes(documents, gold.fingerprints)
-        votes = votes.winners(text_rows)
-        labels = gold.labels
-    else:
-        votes, labels = _pairs_of_copies(documents)
-    right = is_label(votes.categories, labels)
-    probabilities = votes.probabilities(PRIOR_COPIES_TRIED[:, None])
-    log_likelihoods = np.log(np.where(right, probabilities, 1 - probabilities)).sum(axis=1)
-    penalties = L2_PENALTY * np.log(PRIOR_COPIES_TRIED / USUAL_PRIOR_COPIES) ** 2
-    return float(PRIOR_COPIES_TRIED[np.argmax(log_likelihoods - penalties)])
-
-
-def _copies(documents: Documents, fingerprints: np.ndarray) -> Lists:
-    """Return the rows of the labelled documents that have each of some sorted fingerprints."""
-    firsts = documents.sorted_fingerprints.searchsorted(fingerprints, "left")
-    stops = documents.sorted_fingerprints.searchsorted(fingerprints, "right")
+def _runs(sorted_fingerprints: np.ndarray, rows: np.ndarray, texts: np.ndarray) -> Lists:
+    """Return the `rows` that stand beside each of some sorted fingerprints."""
+    firsts = sorted_fingerprints.searchsorted(texts, "left")
+    stops = sorted_fingerprints.searchsorted(texts, "right")
     # This table's even rows are the wanted runs, and its odd rows are what lies between them.
-    runs = Lists(np.stack([firsts, stops], axis=1).ravel(), documents.by_fingerprint)
-    return runs.take(2 * np.arange(len(fingerprints)))
+    runs = Lists(np.stack([firsts, stops], axis=1).ravel(), rows)
+    return runs.take(2 * np.arange(len(texts)))
 
 
-def _pairs_of_copies(documents: Documents) -> tuple[Votes, Lists]:
-    """Return the vote of each repeated text's first copy, and the labels of its second."""
-    repeats = np.diff(documents.sorted_fingerprints) == 0
+def _count_checks(
+    checks: Checks, texts: np.ndarray, choices: Lists, ancestors: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return, for each choice of each text, the text's checks that confirm it, and all of them."""
+    if not len(checks.fingerprints):
+        none = np.zeros(len(choices.items))
+        return none, none
+    rows = np.arange(len(checks.fingerprints), dtype=np.int32)
+    by_choice = _runs(checks.fingerprints, rows, texts).take(choices.entry_rows)
+    ballots = _ballots(checks.labels.take(by_choice.items), ancestors)
+    confirms = ballots.contains(np.arange(ballots.height), choices.items[by_choice.entry_rows])
+    return np.bincount(by_choice.entry_rows, confirms, by_choice.height), by_choice.lengths
+
+
+def _checks_in_turn(documents: Documents, checks: Checks) -> tuple[Votes, np.ndarray]:
+    """Return each check's winning vote, given only its text's earlier checks, and if it is true.
+
+    The product of those probabilities is the beta-binomial likelihood. So many checks of one text
+    say less about the other texts than as many checks of different ones.
+    """
+    no_checks = checks.take(np.arange(0))
+    text_rows, votes = count_votes(documents, no_checks, checks.fingerprints)
+    winners = votes.winners(text_rows)
+    right = is_true(winners.categories, checks.labels)
+    firsts = checks.fingerprints.searchsorted(checks.fingerprints)
+    right_before = np.cumsum(right) - right
+    winners = winners._replace(
+        confirmations=right_before - right_before[firsts], checks=np.arange(len(right)) - firsts
+    )
+    return winners, right
+
+
+def _pairs_of_copies(documents: Documents) -> tuple[Votes, np.ndarray]:
+    """Return the vote of each repeated text's first copy, and whether its second agrees."""
+    voters = documents.voters
+    voters = voters[documents.is_labelled[voters] & documents.is_fair[voters]]
+    repeats = np.diff(documents.fingerprints[voters]) == 0
     is_first_repeat = repeats & ~np.append(False, repeats[:-1])
     places = np.flatnonzero(is_first_repeat)[:MOST_PAIRS]
-    firsts = documents.by_fingerprint[places]
-    seconds = documents.by_fingerprint[places + 1]
-    ones = np.ones(len(places))
+    firsts = voters[places]
+    categories = documents.first_labels(firsts)
     opinions = documents.label_probabilities[firsts].astype(float)
-    votes = Votes(np.arange(len(places) + 1), documents.first_labels(firsts), ones, ones, opinions)
-    return votes, documents.labels.take(seconds)
+    ones = np.ones(len(places))
+    none = np.zeros(len(places))
+    votes = Votes(np.arange(len(places) + 1), categories, ones, ones, opinions, none, none)
+    return votes, is_true(categories, documents.labels.take(voters[places + 1]))

@@ -17,6 +17,8 @@ from cosimdb.workers import Workers
 
 BATCH_ROWS = 2000
 """The documents that one thread ranks at a time. More share more work, and need more memory."""
+SURELY_RECOGNISED = 0.5
+"""From this closeness of its words, a text is spared the slower check of all the signals."""
 
 
 class Ranking(NamedTuple):
@@ -139,6 +141,14 @@ def rank_stored(
         return rank(method, collection, collection.batch(some))
 
     return Ranking.stack(workers.map(rank_rows, in_batches(rows)))
+
+
+def unrecognised_rows(collection: Collection, batch: Batch, ranking: Ranking) -> np.ndarray:
+    """Return the rows of a batch in which no signal has anything to go on."""
+    (doubtful,) = (ranking.closeness[:, 0] < SURELY_RECOGNISED).nonzero()
+    if not len(doubtful):
+        return doubtful
+    return doubtful[~collection.signals.recognises(batch.take(doubtful))]
 
 
 def hits(candidates: np.ndarray, labels: Lists) -> np.ndarray:

@@ -3,9 +3,13 @@
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
+import numpy as np
+
 from cosimdb.model.calibration import Calibration, RankedSample
 from cosimdb.model.collection import Collection
+from cosimdb.model.known_texts import Checks, Trust
 from cosimdb.model.method import Method, Ranking, rank
+from cosimdb.model.rejector import Rejector
 from cosimdb.records import Contents
 from cosimdb.signals.combined import Batch
 from cosimdb.store.segments import Reader, Writer
@@ -61,10 +65,11 @@ class Validation(NamedTuple):
     """What a retrain measured. Every ranking here is its own model's, and none an earlier one's."""
 
     held_out: RankedSample
-    gold: RankedSample  # the gold documents with new texts, if the calibration comes from them
+    gold: RankedSample  # the gold documents that the calibration comes from, if it does
     gold_documents: int  # all of them, if the accuracy comes from them
     calibration: Calibration
-    prior_copies: float  # how many stored copies of a known text the model's opinion is worth
+    checks: Checks
+    trust: Trust  # in the labels of known texts
     accuracy: float | None  # on the gold sample if there is one, and else on the held-out documents
 
     @classmethod
@@ -72,12 +77,15 @@ class Validation(NamedTuple):
         held_out = RankedSample.load(reader.part("held_out"))
         gold = RankedSample.load(reader.part("gold"))
         calibration = Calibration.load(reader.part("calibration"), gold if gold.size else held_out)
+        # Format 2 has only the first of the trust's numbers, under a name of its own.
+        trust = reader.array("trust", np.float64).tolist() or [reader.value("doubt")]
         return cls(
             held_out,
             gold,
             reader.value("gold_documents"),
             calibration,
-            reader.value("doubt"),
+            Checks.load(reader.part("checks")),
+            Trust(*trust),
             reader.value("accuracy"),
         )
 
@@ -86,7 +94,8 @@ class Validation(NamedTuple):
         self.gold.save(writer.part("gold"))
         writer.value("gold_documents", self.gold_documents)
         self.calibration.save(writer.part("calibration"))
-        writer.value("doubt", self.prior_copies)
+        self.checks.save(writer.part("checks"))
+        writer.array("trust", np.array(self.trust))
         writer.value("accuracy", self.accuracy)
 
 
@@ -95,6 +104,7 @@ class Model:
     number: int  # of the retrain that made it
     collection: Collection
     method: Method
+    rejector: Rejector
     validation: Validation
     drift: Drift
 

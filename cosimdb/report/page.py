@@ -95,23 +95,28 @@ def _automation(
 ) -> dict[str, Any]:
     """Return the coverage and the precision reached when the target precision is asked for.
 
-    With no trial for the target, the threshold is chosen in hindsight. Known texts would flatter
-    the figures, so they count only if there are no others.
+    With no trial for the target, the threshold is chosen in hindsight. All the documents count,
+    as they do in the promise. If some texts are known, the new ones are also given apart.
     """
-    all_outcomes = trials.get(target, outcomes)
-    new_texts = [outcome for outcome in all_outcomes if not outcome.known]
-    counted = new_texts or all_outcomes
+    counted = trials.get(target, outcomes)
     if target in trials:
         answered = [outcome for outcome in counted if outcome.answered]
     else:
         answered = _answered_in_hindsight(counted, target)
+    new_count = sum(not outcome.known for outcome in counted)
+    new_answered = [outcome for outcome in answered if not outcome.known]
     return {
         "target": target,
         "tried": target in trials,
-        "new_only": len(counted) < len(all_outcomes),
-        "coverage": len(answered) / len(counted),
-        **means_with_intervals(precision=[outcome.right for outcome in answered]),
+        "new": _filed(new_answered, new_count) if 0 < new_count < len(counted) else None,
+        **_filed(answered, len(counted)),
     }
+
+
+def _filed(answered: Sequence[Outcome], documents: int) -> dict[str, Any]:
+    """Return the coverage and the precision of these answers to so many documents."""
+    right = [outcome.first_is_true for outcome in answered]
+    return {"coverage": len(answered) / documents, **means_with_intervals(precision=right)}
 
 
 def _answered_in_hindsight(outcomes: Sequence[Outcome], target: float) -> list[Outcome]:
@@ -155,7 +160,7 @@ def _worst_confusions(outcomes: Sequence[Outcome], taxonomy: Taxonomy) -> list[C
     documents = Counter(label for outcome in outcomes for label in set(outcome.truth))
     mistakes = defaultdict(list)
     for outcome in outcomes:
-        if outcome.first is not None and not outcome.right:
+        if outcome.first is not None and not outcome.first_is_true:
             for label in set(outcome.truth):
                 mistakes[label, outcome.first].append(outcome)
     # Ties go by the ids, so that the page does not depend on the order of the documents.

@@ -125,7 +125,7 @@ class PseudoLabelSignal(Signal):
     def learn(self, changes: ChangeSet, workers: Workers) -> Self:
         """A night keeps SC and the sample, but for the documents that depart from it."""
         if self.rows is None:
-            return self._built(changes.rows[changes.labels.lengths == 0], workers)
+            return self._built(changes.unlabelled_rows, workers)
         stays = np.isin(self.rows, changes.departed_rows, invert=True)
         if stays.all() and not len(changes.touched):
             frequency = ragged.widen(self.counts.document_frequency, len(self.words.lexicon.idf))

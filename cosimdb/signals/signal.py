@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from enum import IntEnum
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -17,6 +18,16 @@ Encoding = Any
 """A signal's own form of some documents: any ragged table, with a row for each."""
 
 
+class Origin(IntEnum):
+    """How a document came by its labels. All are learnt. The numbers are saved with the model."""
+
+    FAIR = 0  # from a person, and nobody picked it for being hard; only these measure a model
+    PICKED = 1  # from a person, who was asked because the model did badly on it
+    HARD_BATCH = 2  # from a person, in a batch on which the model did far too badly for chance
+    COPIED = 3  # from a decision on another copy of its text
+    MACHINE = 4
+
+
 class ChangeSet(NamedTuple):
     """All that a retrain has to learn. In a full build, everything in the store arrives.
 
@@ -27,12 +38,16 @@ class ChangeSet(NamedTuple):
     # The documents that arrive:
     inputs: Inputs
     labels: Lists  # sorted category numbers; an unlabelled document has none
+    origins: np.ndarray
+    is_rejected: np.ndarray  # it has no label because a person found that none fits
     keys: np.ndarray  # in the database
     id_hashes: np.ndarray
     rows: np.ndarray  # in the model: the next free ones, since a row is never used again
     # The learnt documents that depart:
     departed_rows: np.ndarray
     departed_labels: Lists
+    # All the documents, learnt or not, that were labelled before their text's practice changed:
+    outdated_keys: np.ndarray
     # The categories:
     categories: Categories  # all of them, as they are now
     redefined: np.ndarray  # those that are new, renamed, moved or retired
@@ -42,6 +57,16 @@ class ChangeSet(NamedTuple):
     def labelled_rows(self) -> np.ndarray:
         """The rows of the arrivals that have labels."""
         return self.rows[self.labels.lengths > 0]
+
+    @property
+    def unlabelled_rows(self) -> np.ndarray:
+        """The rows of the arrivals that wait for a label."""
+        return self.rows[(self.labels.lengths == 0) & ~self.is_rejected]
+
+    @property
+    def is_second_hand(self) -> np.ndarray:
+        """Whether each arrival's labels are other than a person's word on that very document."""
+        return np.isin(self.origins, (Origin.COPIED, Origin.MACHINE))
 
     @property
     def touched(self) -> np.ndarray:

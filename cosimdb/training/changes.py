@@ -16,7 +16,7 @@ from cosimdb.model.documents import Documents
 from cosimdb.records import Inputs, parse_fields
 from cosimdb.registry import check_left_out, signals_for
 from cosimdb.signals.combined import Signals
-from cosimdb.signals.signal import ChangeSet, Signal
+from cosimdb.signals.signal import ChangeSet, Origin, Signal
 from cosimdb.signals.words import WordSignal
 from cosimdb.store.database import Database
 from cosimdb.store.tables import read_retired, read_taxonomy
@@ -63,6 +63,8 @@ def read_changes(database: Database, plan: Plan) -> ChangeSet:
         raise CosimError(f"a model holds at most {MOST_CATEGORIES:,} categories, not {len(ids):,}.")
 
     inputs, labels, keys, id_hashes = _read_arrivals(database, after_key, ids)
+    origins, is_rejected = _read_origins(database, after_key, keys)
+    (outdated_keys,) = database.columns("learn/read_outdated")
     departed_labels = documents.labels.take(departed_rows)
     sizes = ragged.widen(before.documents, len(ids))
     sizes += np.bincount(labels.items, minlength=len(ids))
@@ -86,11 +88,14 @@ def read_changes(database: Database, plan: Plan) -> ChangeSet:
     return ChangeSet(
         inputs=inputs,
         labels=labels,
+        origins=origins,
+        is_rejected=is_rejected,
         keys=keys,
         id_hashes=id_hashes,
         rows=len(documents) + np.arange(len(keys)),
         departed_rows=departed_rows,
         departed_labels=departed_labels,
+        outdated_keys=outdated_keys,
         categories=categories,
         redefined=redefined,
         category_texts=texts,
@@ -150,3 +155,20 @@ def _read_arrivals(
     if stored_fields:
         fields = [parse_fields(stored_fields.get(key)) for key in keys.tolist()]
     return Inputs(texts[order].tolist(), fields), labels.take(order), keys, id_hashes[order]
+
+
+def _read_origins(
+    database: Database, after_key: int, keys: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each arrival's origin, and whether a person found that no category fits it."""
+    listed, machine, copied, picked, rejected = database.columns(
+        "learn/read_origins", key=after_key
+    )
+    places = ragged.positions(keys, listed)
+    origins = np.full(len(keys), Origin.FAIR, np.uint8)
+    origins[places[picked]] = Origin.PICKED
+    origins[places[copied]] = Origin.COPIED
+    origins[places[machine]] = Origin.MACHINE
+    is_rejected = np.zeros(len(keys), bool)
+    is_rejected[places[rejected & ~machine]] = True
+    return origins, is_rejected

@@ -13,7 +13,7 @@ from cosimdb.kernels.copies import find_representatives
 from cosimdb.model.collection import Collection
 from cosimdb.model.documents import Documents, Role
 from cosimdb.model.folds import Fold, Strata
-from cosimdb.signals.signal import ChangeSet
+from cosimdb.signals.signal import ChangeSet, Origin
 from cosimdb.training.plan import Plan
 from cosimdb.workers import Workers
 
@@ -38,16 +38,17 @@ class Split(NamedTuple):
 
 
 def assign_roles(
-    collection: Collection, plan: Plan, changes: ChangeSet, hard_cases: np.ndarray, workers: Workers
+    collection: Collection, plan: Plan, changes: ChangeSet, hard_batch: np.ndarray, workers: Workers
 ) -> tuple[Collection, Split]:
-    """Give each labelled arrival its role. `hard_cases` has the id hashes of tonight's."""
+    """Give each labelled arrival its role. `hard_batch` has the id hashes of tonight's, if any."""
     rows = changes.labelled_rows
-    if plan.old and plan.why_full:  # the earlier ones arrive again
+    if plan.old:  # the database does not know of earlier ones, whose documents may arrive again
         learnt = plan.old.collection.documents
-        hard_cases = np.append(hard_cases, learnt.id_hashes[learnt.rows(Role.HARD_CASE)])
+        was_hard = learnt.is_labelled & (learnt.origins == Origin.HARD_BATCH)
+        hard_batch = np.append(hard_batch, learnt.id_hashes[was_hard])
     documents = collection.documents
-    hard_rows = rows[np.isin(documents.id_hashes[rows], hard_cases)]
-    collection = collection.with_documents(documents.with_role(hard_rows, Role.HARD_CASE))
+    hard_rows = rows[documents.is_fair[rows] & np.isin(documents.id_hashes[rows], hard_batch)]
+    collection = collection.with_documents(documents.with_origin(hard_rows, Origin.HARD_BATCH))
 
     if plan.previous:
         collection = _inherit_roles(collection, plan.previous.collection.documents, changes)
@@ -70,14 +71,21 @@ def with_held_out(collection: Collection, fold: Fold) -> Collection:
 
 
 def group_copies(collection: Collection, rows: np.ndarray, workers: Workers) -> np.ndarray:
-    """Return each labelled row's representative: the earliest of them that it is a near copy of."""
-    by_cosine = _near_copies_within_labels(collection, rows, workers)
-    by_words = _copies_across_labels(collection, rows)
-    representatives = np.minimum(by_cosine, by_words)
+    """Return each labelled row's representative: the earliest of them that it is a near copy of.
+
+    Fair documents count as the earliest, so that a group which has one can measure the model.
+    """
+    order = np.argsort(~collection.documents.is_fair[rows], kind="stable")
+    fair_first = rows[order]
+    by_cosine = _near_copies_within_labels(collection, fair_first, workers)
+    by_words = _copies_across_labels(collection, fair_first)
+    places = np.minimum(by_cosine, by_words)
     # A representative may itself follow another.
-    while np.any(representatives != representatives[representatives]):
-        representatives = representatives[representatives]
-    return rows[representatives]
+    while np.any(places != places[places]):
+        places = places[places]
+    representatives = np.empty_like(rows)
+    representatives[order] = fair_first[places]
+    return representatives
 
 
 def _near_copies_within_labels(
@@ -119,7 +127,7 @@ def _make_folds(
     collection: Collection, rows: np.ndarray, representatives: np.ndarray
 ) -> list[Fold]:
     """Return as many disjoint folds of the rows as it takes to measure the model."""
-    is_fair = collection.documents.roles[representatives] != Role.HARD_CASE
+    is_fair = collection.documents.is_fair[representatives]
     strata = Strata.of(collection, rows[is_fair], representatives[is_fair])
     groups = strata.groups.height
     if groups < FEWEST_GROUPS:
@@ -130,14 +138,18 @@ def _make_folds(
 
 
 def _inherit_roles(collection: Collection, before: Documents, changes: ChangeSet) -> Collection:
-    """Give each new version of a document the role that its old version had."""
+    """Give each new version of a document the role that its old version had.
+
+    One that is no longer fair stays held out, but no longer measures.
+    """
     documents = collection.documents
     rows = changes.labelled_rows
-    for role in (Role.HARD_CASE, Role.HELD_OUT, Role.HELD_OUT_COPY):
+    for role in (Role.HELD_OUT, Role.HELD_OUT_COPY):
         departed = changes.departed_rows[before.roles[changes.departed_rows] == role]
         new_versions = rows[np.isin(documents.id_hashes[rows], before.id_hashes[departed])]
         documents = documents.with_role(new_versions, role)
-    return collection.with_documents(documents)
+    unfair = rows[documents.is_held_out[rows] & ~documents.is_fair[rows]]
+    return collection.with_documents(documents.with_role(unfair, Role.HELD_OUT_COPY))
 
 
 def _hold_out_new_copies(
@@ -149,8 +161,11 @@ def _hold_out_new_copies(
     same_label = np.isin(documents.first_labels(held_out), documents.first_labels(rows))
     same_words = np.isin(_bags(documents, held_out), _bags(documents, rows))
     related = held_out[same_label | same_words]
-    representatives = group_copies(collection, np.append(related, rows), workers)[len(related) :]
-    is_copy = documents.is_held_out[representatives] & ~documents.is_held_out[rows]
+    compared = np.append(related, rows)
+    groups = group_copies(collection, compared, workers)
+    held_out_groups = groups[documents.is_held_out[compared]]
+    representatives = groups[len(related) :]
+    is_copy = np.isin(representatives, held_out_groups) & ~documents.is_held_out[rows]
     documents = documents.with_role(rows[is_copy], Role.HELD_OUT_COPY)
     return collection.with_documents(documents), representatives
 

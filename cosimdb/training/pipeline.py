@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from cosimdb.model.method import Refit
 from cosimdb.model.model import Model
+from cosimdb.model.rejector import Rejector
 from cosimdb.registry import METHODS
 from cosimdb.reports import RetrainReport
 from cosimdb.saving import load_for_training
@@ -61,7 +62,7 @@ def retrain(transaction: Transaction, settings: Settings, options: Options) -> R
             gate.check_labels(test, database)
 
         # 4. Hold some documents out, to measure the new model on.
-        collection, split = assign_roles(collection, plan, changes, test.hard_cases, workers)
+        collection, split = assign_roles(collection, plan, changes, test.hard_batch, workers)
 
         # 5. Update the word counts, scores and selections in SQL.
         word_scores = update_word_scores(database, collection, plan, changes)
@@ -75,16 +76,17 @@ def retrain(transaction: Transaction, settings: Settings, options: Options) -> R
         if options.dry_run:
             return report
 
-        # 7. Fit them.
+        # 7. Fit them, and the rejector.
         refit = Refit(changes, split.representatives, list(reasons), word_scores)
         earlier = plan.previous.method if plan.previous else None
         method, verdicts = METHODS[settings.method].fit(collection, refit, earlier, workers)
         judged = collection.documents.with_verdicts(verdicts.rows, verdicts.label_probabilities)
         collection = collection.with_documents(judged)
+        rejector = Rejector.fit(collection)
 
         # 8. Validate: rank the held-out and gold documents, and calibrate on them.
-        validation, gold = validate(collection, method, split.folds, word_scores, workers)
-        model = Model(draft.manifest.number, collection, method, validation, plan.drift)
+        validation, gold = validate(collection, method, rejector, split.folds, word_scores, workers)
+        model = Model(draft.manifest.number, collection, method, rejector, validation, plan.drift)
 
         # 9. The gate: refuse a model that is clearly worse than the old one.
         if old and not options.force:
@@ -119,11 +121,12 @@ def build_in_memory(
     plan = plan._replace(without_changed=without_changed)
     changes = read_changes(database, plan)
     collection = update_signals(plan, changes, workers)
-    collection, split = assign_roles(collection, plan, changes, NO_TEST.hard_cases, workers)
+    collection, split = assign_roles(collection, plan, changes, NO_TEST.hard_batch, workers)
     word_scores = update_word_scores(database, collection, plan, changes)
     clusters, reasons = choose_clusters(collection, plan, changes, word_scores, tolerance=0)
     collection = replace(collection, clusters=clusters)
     refit = Refit(changes, split.representatives, list(reasons), word_scores)
     method, _ = METHODS[settings.method].fit(collection, refit, None, workers)
-    validation, _ = validate(collection, method, [], word_scores, workers)
-    return Model(0, collection, method, validation, plan.drift)
+    rejector = Rejector.fit(collection)
+    validation, _ = validate(collection, method, rejector, [], word_scores, workers)
+    return Model(0, collection, method, rejector, validation, plan.drift)

@@ -1,7 +1,7 @@
 """Test the old model on the documents that are about to be learnt, which is a *prequential* test.
 
-It gives the night's accuracy. It also shows labels that have slipped by a row, and *hard cases*:
-documents that came because the model did badly on them, and so must not measure the next one.
+It gives the night's accuracy. It also shows labels that have slipped by a row, and a *hard batch*:
+a source's file of only what the model got wrong, which must not measure the next one.
 """
 
 from typing import NamedTuple
@@ -9,38 +9,37 @@ from typing import NamedTuple
 import numpy as np
 
 from cosimdb.kernels.ragged import Lists
-from cosimdb.model.documents import Documents, Role
+from cosimdb.model.documents import Documents
 from cosimdb.model.method import in_batches, is_label, rank
 from cosimdb.model.model import Model
-from cosimdb.signals.signal import ChangeSet
-from cosimdb.training.active_learning import picked_by_queue
+from cosimdb.signals.signal import ChangeSet, Origin
 from cosimdb.training.changes import Succession
 from cosimdb.training.slips import Slip, cast_votes, find_slip
 from cosimdb.workers import Workers
 
-# Arrivals are hard cases if the model gets under this share of its usual accuracy on them, and
+# Arrivals are a hard batch if the model gets under this share of its usual accuracy on them, and
 # falls short by so many standard errors. A higher share catches more picked documents, but also
 # takes a change in the input for a choice.
-HARD_SHARE_IF_NEW = 0.3
-HARD_SHARE_IF_UNLABELLED = 0.8  # for documents that were first stored without labels
+HARD_SHARE = 0.3
 STANDARD_ERRORS = 2
 SMALLEST_VARIANCE = 0.01
 
 
 class PrequentialTest(NamedTuple):
     keys: np.ndarray  # of the documents that were tested, in the order in which they were stored
-    right: int  # how many first answers were
-    hard_cases: np.ndarray  # their id hashes
+    scored: int  # how many of them are fair
+    right: int  # how many first answers for those were
+    hard_batch: np.ndarray  # its id hashes
     slip: Slip | None = None  # its places are among the keys
 
 
-NO_TEST = PrequentialTest(np.empty(0, np.int32), 0, np.empty(0))
+NO_TEST = PrequentialTest(np.empty(0, np.int32), 0, 0, np.empty(0))
 
 
 def test_old_model(
     old: Model, changes: ChangeSet, succession: Succession, learnt_key: int, workers: Workers
 ) -> PrequentialTest:
-    """Rank the arrivals that have a new label with the old model, and say how they fared."""
+    """Rank the arrivals that a person gave a new label with the old model. Say how they fared."""
     documents = old.collection.documents
     tested, earlier_rows = _newly_labelled(documents, changes, succession, learnt_key)
     if not len(tested):
@@ -62,8 +61,17 @@ def test_old_model(
     outcomes = list(workers.map(test_batch, in_batches(np.arange(len(tested)))))
     right = np.concatenate([right for right, _ in outcomes])
     votes = np.concatenate([votes for _, votes in outcomes])
-    hard_cases = _hard_cases(old, changes, succession, tested, right)
-    return PrequentialTest(changes.keys[tested], int(right.sum()), hard_cases, find_slip(votes))
+    is_fair = changes.origins[tested] == Origin.FAIR
+    is_first_label = is_fair & (earlier_rows < 0)
+    return PrequentialTest(
+        keys=changes.keys[tested],
+        scored=int(is_fair.sum()),
+        right=int(right[is_fair].sum()),
+        hard_batch=_hard_batch(
+            old, changes, succession, tested[is_first_label], right[is_first_label]
+        ),
+        slip=find_slip(votes),
+    )
 
 
 def _newly_labelled(
@@ -74,7 +82,8 @@ def _newly_labelled(
     With them comes the row of each one's learnt and labelled version, or -1. A label that a
     revision has only renamed is not new.
     """
-    arrivals = np.flatnonzero((changes.keys > learnt_key) & (changes.labels.lengths > 0))
+    is_from_person = (changes.labels.lengths > 0) & ~changes.is_second_hand
+    arrivals = np.flatnonzero((changes.keys > learnt_key) & is_from_person)
     arrivals = arrivals[np.argsort(changes.keys[arrivals])]
     id_hashes = changes.id_hashes[arrivals]
     replaced = np.flatnonzero(learnt.is_labelled & np.isin(learnt.id_hashes, id_hashes))
@@ -98,34 +107,16 @@ def _labels_and_keys(documents: Documents, rows: np.ndarray) -> tuple[Lists, np.
     return labels, keys
 
 
-def _hard_cases(
-    old: Model, changes: ChangeSet, succession: Succession, tested: np.ndarray, right: np.ndarray
+def _hard_batch(
+    old: Model, changes: ChangeSet, succession: Succession, arrivals: np.ndarray, right: np.ndarray
 ) -> np.ndarray:
-    """Return the id hashes of the tested documents that seem to have been picked for being hard."""
-    documents = old.collection.documents
-    id_hashes = changes.id_hashes[tested]
-    labels = changes.labels.take(tested)
+    """Return these arrivals' id hashes if the model did far worse than usual, or else none."""
+    labels = changes.labels.take(arrivals)
     # A category that had no documents is missed whether its first ones were picked or not.
-    is_fair = labels.keep(np.isin(labels.items, succession.had_documents)).lengths > 0
-
-    unlabelled = documents.id_hashes[documents.rows(Role.UNLABELLED)]
-    was_unlabelled = np.isin(id_hashes, unlabelled)
-    was_labelled = np.isin(id_hashes, documents.id_hashes[documents.is_labelled])
-    is_hard = np.zeros(len(tested), bool)
-    is_hard[was_unlabelled] = picked_by_queue(unlabelled, id_hashes[was_unlabelled])
-
-    is_new = ~was_unlabelled & ~was_labelled
-    if _falls_short(right[is_fair & is_new], HARD_SHARE_IF_NEW, old):
-        is_hard |= is_new
-    if _falls_short(right[is_fair & was_unlabelled & ~is_hard], HARD_SHARE_IF_UNLABELLED, old):
-        is_hard |= was_unlabelled
-    return id_hashes[is_hard]
-
-
-def _falls_short(right: np.ndarray, share: float, model: Model) -> bool:
-    """Return whether these outcomes are clearly under a share of the model's usual accuracy."""
-    usual = model.validation.held_out.accuracy
+    right = right[labels.keep(np.isin(labels.items, succession.had_documents)).lengths > 0]
+    usual = old.validation.held_out.accuracy
     if not usual or not len(right):
-        return False
+        return np.empty(0)
     standard_error = np.sqrt(max(usual * (1 - usual), SMALLEST_VARIANCE) / len(right))
-    return bool(right.mean() < min(share * usual, usual - STANDARD_ERRORS * standard_error))
+    is_hard = right.mean() < min(HARD_SHARE * usual, usual - STANDARD_ERRORS * standard_error)
+    return changes.id_hashes[arrivals] if is_hard else np.empty(0)

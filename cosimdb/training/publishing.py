@@ -50,9 +50,9 @@ def describe(
         publish_seconds=0,
         seconds=0,
     )
-    if len(test.keys):
-        report["scored"] = len(test.keys)
-        report["batch_accuracy"] = round(test.right / len(test.keys), 4)
+    if test.scored:
+        report["scored"] = test.scored
+        report["batch_accuracy"] = round(test.right / test.scored, 4)
     return report
 
 

@@ -2,6 +2,7 @@
 
 They are the held-out documents, and the *gold sample*: labelled input that the user has set aside
 for measuring alone. Gold calibrates if there is enough of it, since it stands for the real input.
+That includes input which fits no category: any label is a wrong answer to it.
 """
 
 from typing import NamedTuple
@@ -14,9 +15,17 @@ from cosimdb.model.calibration import FEWEST_MEASURED, Calibration, RankedSample
 from cosimdb.model.collection import Collection
 from cosimdb.model.documents import Role
 from cosimdb.model.folds import Fold
-from cosimdb.model.known_texts import count_votes, fit_prior_copies, known_rows
-from cosimdb.model.method import Method, Ranking, in_batches, is_label, rank, rank_stored
+from cosimdb.model.known_texts import (
+    NO_CATEGORY,
+    Checks,
+    count_votes,
+    fit_trust,
+    is_true,
+    known_rows,
+)
+from cosimdb.model.method import Method, Ranking, in_batches, rank, rank_stored, unrecognised_rows
 from cosimdb.model.model import Validation
+from cosimdb.model.rejector import Rejector
 from cosimdb.records import Inputs, parse_fields
 from cosimdb.signals.combined import Batch
 from cosimdb.store.database import Database
@@ -43,11 +52,13 @@ class Gold(NamedTuple):
     inputs: Inputs
     labels: list[list[str]]
     id_hashes: np.ndarray
+    is_outdated: np.ndarray  # it was labelled before the practice for its text changed
 
 
 def validate(
     collection: Collection,
     method: Method,
+    rejector: Rejector,
     extra_folds: list[Fold],
     word_scores: WordScores,
     workers: Workers,
@@ -60,8 +71,30 @@ def validate(
         other_split = with_held_out(collection, fold)
         refitted = method.refit_for_fold(other_split, word_scores, workers)
         samples.append(_rank_held_out(other_split, refitted, workers))
-    gold_batch, gold = rank_gold(collection, method, read_gold(word_scores.database), workers)
-    return _calibrate(collection, RankedSample.stack(samples), gold_batch, gold), gold
+    held_out = RankedSample.stack(samples)
+    stored_gold = read_gold(word_scores.database)
+    batch, gold = rank_gold(collection, method, stored_gold, workers)
+
+    # A known text gets its probabilities another way, and a rejected one gets no label.
+    known = known_rows(collection.documents, batch)
+    rejected, _ = rejector.rejects(batch.terms)
+    new_gold = gold.take(np.delete(np.arange(gold.size), np.union1d(known, rejected)))
+    calibration, new_gold = _calibrate(collection, held_out, new_gold)
+    checked = known[~stored_gold.is_outdated[known]]
+    checked = checked[np.argsort(batch.fingerprints[checked], kind="stable")]
+    checks = Checks(batch.fingerprints, gold.labels, gold.id_hashes).take(checked)
+    trust = fit_trust(collection.documents, checks)
+
+    gold_documents = 0
+    accuracy = held_out.accuracy if held_out.size >= FEWEST_MEASURED else None
+    if gold.size >= FEWEST_MEASURED:
+        gold_documents = gold.size
+        right = _answers_right(collection, checks, batch, gold.ranking, known, rejected)
+        accuracy = round(float(right.mean()), 4)
+    validation = Validation(
+        held_out, new_gold, gold_documents, calibration, checks, trust, accuracy
+    )
+    return validation, gold
 
 
 def read_gold(database: Database) -> Gold:
@@ -69,7 +102,8 @@ def read_gold(database: Database) -> Gold:
     fields = [parse_fields(row["fields"]) for row in rows]
     inputs = Inputs([row["text"] for row in rows], fields if any(fields) else None)
     id_hashes = np.array([row["draw"] for row in rows], float)
-    return Gold(inputs, [row["labels"] for row in rows], id_hashes)
+    is_outdated = np.array([row["outdated"] for row in rows], bool)
+    return Gold(inputs, [row["labels"] for row in rows], id_hashes, is_outdated)
 
 
 def rank_gold(
@@ -98,32 +132,20 @@ def _rank_held_out(collection: Collection, method: Method, workers: Workers) -> 
 
 
 def _calibrate(
-    collection: Collection, held_out: RankedSample, gold_batch: Batch, gold: RankedSample
-) -> Validation:
-    """Calibrate on the held-out documents, and then from there on the gold sample."""
+    collection: Collection, held_out: RankedSample, gold: RankedSample
+) -> tuple[Calibration, RankedSample]:
+    """Calibrate on the held-out documents, and from there on gold. Also return the gold used."""
     documents = collection.documents
-    label_count = documents.labels.lengths[documents.is_labelled].sum()
-    one_label = bool(label_count <= ONE_LABEL_MEAN * documents.labelled)
-    is_measured = held_out.size >= FEWEST_MEASURED
-    calibration = Calibration.fit(held_out, one_label, None, is_measured)
-    accuracy = held_out.accuracy if is_measured else None
+    one_label = _has_one_label(documents.labels.lengths[documents.is_labelled])
+    calibration = Calibration.fit(held_out, one_label, None, held_out.size >= FEWEST_MEASURED)
+    if not _calibrates_on_gold(gold, calibration):
+        return calibration, gold.take(np.arange(0))
+    one_label = one_label and _has_one_label(gold.labels.lengths)
+    return Calibration.fit(gold, one_label, calibration.weights, gold.size >= FEWEST_MEASURED), gold
 
-    # Known texts get their probabilities another way, so only new ones calibrate.
-    known = known_rows(documents, gold_batch)
-    new_gold = gold.take(np.delete(np.arange(gold.size), known))
-    gold_documents = 0
-    if gold.size >= FEWEST_MEASURED:
-        gold_documents = gold.size
-        right = new_gold.right.sum() + _right_as_stored(collection, gold_batch.take(known))
-        accuracy = round(float(right / gold.size), 4)
-    if _calibrates_on_gold(new_gold, calibration):
-        one_label = one_label and len(gold.labels.items) <= ONE_LABEL_MEAN * gold.size
-        is_measured = new_gold.size >= FEWEST_MEASURED
-        calibration = Calibration.fit(new_gold, one_label, calibration.weights, is_measured)
-    else:
-        new_gold = new_gold.take(np.arange(0))
-    prior_copies = fit_prior_copies(documents, gold_batch)
-    return Validation(held_out, new_gold, gold_documents, calibration, prior_copies, accuracy)
+
+def _has_one_label(label_counts: np.ndarray) -> bool:
+    return bool(label_counts.sum() <= ONE_LABEL_MEAN * np.count_nonzero(label_counts))
 
 
 def _calibrates_on_gold(gold: RankedSample, calibration: Calibration) -> bool:
@@ -136,10 +158,22 @@ def _calibrates_on_gold(gold: RankedSample, calibration: Calibration) -> bool:
     return bool(shortfall > 1 + STANDARD_ERRORS * standard_error)
 
 
-def _right_as_stored(collection: Collection, known: Batch) -> int:
-    """Return how many of some known texts have their commonest stored label as a true one."""
-    text_rows, votes = count_votes(collection.documents, known.fingerprints)
-    return int(is_label(votes.winners(text_rows).categories, known.labels).sum())
+def _answers_right(
+    collection: Collection,
+    checks: Checks,
+    gold: Batch,
+    ranking: Ranking,
+    known: np.ndarray,
+    rejected: np.ndarray,
+) -> np.ndarray:
+    """Return whether each gold document's answer is right, as `evaluate` counts it."""
+    answers = ranking.categories[:, 0].copy()
+    unrecognised = unrecognised_rows(collection, gold, ranking)
+    answers[unrecognised[gold.labels.lengths[unrecognised] == 0]] = NO_CATEGORY
+    answers[rejected] = NO_CATEGORY
+    text_rows, votes = count_votes(collection.documents, checks, gold.fingerprints[known])
+    answers[known] = votes.winners(text_rows).categories
+    return is_true(answers, gold.labels)
 
 
 def _shortened(ranking: Ranking) -> Ranking:

@@ -1,28 +1,44 @@
 -- Documents to look at again, the most doubtful first. `ingest` ignores the audit_ columns.
--- The odd one among copies gets their usual label as its suggestion, with no probability.
-WITH findings AS (
+-- A document with contested copies is judged by those, and first by the gold ones. Their label is
+-- its suggestion, with no probability. The model's verdict may be an echo of the losing side.
+WITH judged AS (
+    SELECT
+        documents.id, documents.text, documents.labels, contested.outdated,
+        coalesce(contested.gold_labels, contested.usual_labels) AS right_labels,
+        CASE
+            WHEN contested.gold_labels IS NOT NULL
+                THEN if(list_has_any(documents.labels, contested.gold_labels), NULL, 'contradicted')
+            WHEN documents.labels IS DISTINCT FROM contested.usual_labels THEN 'conflicting'
+        END AS finding
+    FROM contested_copies AS contested
+    INNER JOIN documents ON contested.id = documents.id
+),
+
+findings AS (
     SELECT
         coalesce(disputed.id, odd.id) AS id, coalesce(disputed.text, odd.text) AS text,
-        coalesce(disputed.labels, odd.labels) AS labels,
-        CASE WHEN odd.id IS NULL THEN 'disputed' ELSE 'conflicting' END AS finding,
+        coalesce(disputed.labels, odd.labels) AS labels, odd.outdated,
+        if(odd.id IS NULL, 'disputed', odd.finding) AS finding,
         list_filter(
-            odd.usual_labels, LAMBDA it: NOT list_contains(odd.labels, it)  -- noqa: RF02
+            odd.right_labels, LAMBDA it: NOT list_contains(odd.labels, it)  -- noqa: RF02
         )[1] AS usual,
-        coalesce(usual, disputed.suggestion) AS suggestion,
-        if(coalesce(usual = disputed.suggestion, TRUE), disputed.probability, NULL) AS probability,
+        if(odd.right_labels = [], NULL, coalesce(usual, disputed.suggestion)) AS suggested,
+        if(suggested = disputed.suggestion, disputed.probability, NULL) AS probability,
         greatest(disputed.doubt, CASE WHEN odd.id IS NOT NULL THEN 0.5 END) AS doubt
     FROM (SELECT * FROM disputed_labels WHERE doubt >= 0.3) AS disputed
-    FULL JOIN conflicting_labels AS odd ON disputed.id = odd.id
+    FULL JOIN judged AS odd ON disputed.id = odd.id
 )
 
 SELECT
     findings.id, findings.text, findings.labels, findings.finding AS audit_finding,
-    filed.name AS audit_current_name, findings.suggestion AS audit_suggestion,
+    filed.name AS audit_current_name, findings.suggested AS audit_suggestion,
     suggested.name AS audit_suggested_name,
     round(findings.probability::DOUBLE, 3) AS audit_probability
 FROM findings
 LEFT JOIN categories AS filed ON findings.labels[1] = filed.id
-LEFT JOIN categories AS suggested ON findings.suggestion = suggested.id
-WHERE findings.id NOT IN (SELECT decided_documents.id FROM decided_documents)
+LEFT JOIN categories AS suggested ON findings.suggested = suggested.id
+WHERE
+    findings.finding IS NOT NULL
+    AND (findings.outdated OR findings.id NOT IN (SELECT decided.id FROM decided_documents AS decided))
 ORDER BY findings.doubt DESC, findings.id ASC
 LIMIT $top;

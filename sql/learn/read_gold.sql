@@ -1,6 +1,10 @@
--- The gold sample, or a repeatable part of a large one.
-SELECT id, text, labels, fields, draw(id) AS draw
+-- The gold sample, or a repeatable part of a large one. A document with no labels fits no category.
+-- One that a revision left with none waits for a person, and does not measure.
+SELECT
+    gold.id, gold.text, gold.labels, gold.fields, draw(gold.id) AS draw,
+    gold.id IN (SELECT outdated_copies.id FROM outdated_copies) AS outdated
 FROM gold
-WHERE len(labels) > 0
+INNER JOIN standings ON gold.id = standings.document
+WHERE standings.author IS NOT NULL AND (len(gold.labels) > 0 OR len(standings.lost) = 0)
 ORDER BY draw
 LIMIT $most;

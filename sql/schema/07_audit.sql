@@ -41,42 +41,144 @@ COMMENT ON COLUMN disputed_labels.doubt IS
 COMMENT ON COLUMN disputed_labels.names IS 'The names of its labels.';
 COMMENT ON COLUMN disputed_labels.suggestion_name IS 'The suggestion''s name.';
 
-CREATE VIEW conflicting_labels AS
-WITH copies AS MATERIALIZED (
-    SELECT
-        id, labels,
-        hash(trim(regexp_replace(lower(text), '\s+', ' ', 'g')), fields::VARCHAR) AS content
-    FROM documents
-    WHERE len(labels) > 0 AND regexp_matches(text, '\S')
+-- Read back from a text's latest copy. The first labels to lead all others together by 8 copies are
+-- the present practice, which began where their lead is greatest. This is a sequential test: labels
+-- that steadily have 30% of the copies pass it once in 900 texts, and those with 40% once in 25.
+CREATE VIEW outdated_copies AS
+WITH repeated AS (
+    SELECT digest FROM standings
+    WHERE author != 'machine' AND NOT copied AND NOT gold
+    GROUP BY digest
+    HAVING count(*) > 8 AND min(turn) < max(turn)
 ),
 
-votes AS (
-    SELECT content, labels, count(*) AS documents, min(id) AS first_id
+copies AS MATERIALIZED (
+    SELECT
+        stored.id, standings.digest, coalesce(stored.fields::VARCHAR, '') AS fields,
+        standings.labels, standings.turn,
+        standings.author != 'machine' AND NOT standings.copied AND NOT standings.gold AS votes
+    FROM standings
+    INNER JOIN (
+        SELECT id, fields FROM documents
+        UNION ALL
+        SELECT id, fields FROM gold
+    ) AS stored ON standings.document = stored.id
+    WHERE
+        standings.digest IN (SELECT repeated.digest FROM repeated)
+        AND (len(standings.labels) > 0 OR len(standings.lost) = 0)
+),
+
+leads AS (
+    SELECT
+        digest, fields, labels, turn, min(turn) OVER (PARTITION BY digest, fields) AS first_turn,
+        2 * sum(count(*)) OVER (PARTITION BY digest, fields, labels ORDER BY turn DESC)
+        - sum(count(*)) OVER (PARTITION BY digest, fields ORDER BY turn DESC) AS margin
     FROM copies
-    WHERE content IN (SELECT twins.content FROM copies AS twins GROUP BY ALL HAVING count(*) > 1)
-    GROUP BY content, labels
+    WHERE votes
+    GROUP BY digest, fields, labels, turn
 ),
 
-contests AS (
+practices AS (
     SELECT
-        content, min(first_id) AS first_id, sum(documents)::INTEGER AS copies,
+        digest, fields, first_turn, max(turn) AS reached,
+        first(turn ORDER BY margin DESC, turn ASC) AS began
+    FROM leads
+    WHERE margin >= 8
+    GROUP BY digest, fields, labels, first_turn
+    QUALIFY reached = max(reached) OVER (PARTITION BY digest, fields)
+)
+
+SELECT copies.id
+FROM copies
+INNER JOIN practices ON copies.digest = practices.digest AND copies.fields = practices.fields
+WHERE practices.first_turn < practices.began AND copies.turn < practices.began;
+COMMENT ON VIEW outdated_copies IS
+'Documents, gold or not, that were labelled before the practice for their text changed.';
+COMMENT ON COLUMN outdated_copies.id IS 'The document''s id.';
+
+CREATE VIEW contested_copies AS
+WITH contested AS (
+    SELECT digest FROM standings
+    WHERE author IS NOT NULL
+    GROUP BY digest
+    HAVING min(hash(labels)) < max(hash(labels))
+),
+
+copies AS MATERIALIZED (
+    SELECT
+        stored.id, standings.labels, standings.gold,
+        hash(standings.digest, stored.fields::VARCHAR) AS content,
+        outdated_copies.id IS NOT NULL AS outdated,
+        standings.author != 'machine' AND NOT standings.copied AND NOT outdated AS votes
+    FROM standings
+    INNER JOIN (
+        SELECT id, text, fields FROM documents
+        UNION ALL
+        SELECT id, text, fields FROM gold
+    ) AS stored ON standings.document = stored.id
+    LEFT JOIN outdated_copies ON standings.document = outdated_copies.id
+    WHERE
+        standings.digest IN (SELECT contested.digest FROM contested)
+        AND standings.author IS NOT NULL AND regexp_matches(stored.text, '\S')
+        AND (len(standings.labels) > 0 OR len(standings.lost) = 0)
+),
+
+tallies AS (
+    SELECT content, gold, labels, count(*) AS documents
+    FROM copies
+    WHERE votes
+    GROUP BY content, gold, labels
+),
+
+winners AS MATERIALIZED (
+    SELECT
+        content, gold,
         CASE
-            WHEN list_reverse_sort(list(documents))[2] < max(documents)
+            WHEN coalesce(list_reverse_sort(list(documents))[2], 0) < max(documents)
                 THEN arg_max(labels, documents)
-        END AS usual_labels
-    FROM votes
+        END AS labels
+    FROM tallies
+    GROUP BY content, gold
+),
+
+texts AS (
+    SELECT
+        content, min(id) AS first_id, count(*)::INTEGER AS copies,
+        count(DISTINCT labels) > 1 AND bool_or(votes) AS conflicting
+    FROM copies
+    WHERE NOT gold
     GROUP BY content
-    HAVING count(*) > 1
 )
 
 SELECT
-    documents.id, documents.text, documents.labels, contests.first_id,
-    names_of(documents.labels) AS names, contests.copies, contests.usual_labels,
-    names_of(contests.usual_labels) AS usual_names
+    copies.id, texts.first_id, texts.copies, texts.conflicting, copies.outdated,
+    usual.labels AS usual_labels, checked.labels AS gold_labels
 FROM copies
-INNER JOIN contests ON copies.content = contests.content
-INNER JOIN documents ON copies.id = documents.id
-WHERE copies.labels IS DISTINCT FROM contests.usual_labels;
+INNER JOIN texts ON copies.content = texts.content
+LEFT JOIN winners AS usual ON copies.content = usual.content AND NOT usual.gold
+LEFT JOIN winners AS checked ON copies.content = checked.content AND checked.gold
+WHERE
+    NOT copies.gold AND len(copies.labels) > 0
+    AND (texts.conflicting OR checked.labels IS NOT NULL);
+COMMENT ON VIEW contested_copies IS
+'Labelled documents whose text is not labelled alike everywhere, in the store or the gold sample.';
+COMMENT ON COLUMN contested_copies.id IS 'The document''s id.';
+COMMENT ON COLUMN contested_copies.first_id IS 'The first id among the documents with this text.';
+COMMENT ON COLUMN contested_copies.copies IS 'How many documents have this text, gold ones aside.';
+COMMENT ON COLUMN contested_copies.conflicting IS 'Those disagree, and a person labelled one.';
+COMMENT ON COLUMN contested_copies.outdated IS 'It was labelled before the practice changed.';
+COMMENT ON COLUMN contested_copies.usual_labels IS
+'The commonest labels that people gave them under the present practice. NULL in a tie.';
+COMMENT ON COLUMN contested_copies.gold_labels IS 'The same, of the copies in the gold sample.';
+
+CREATE VIEW conflicting_labels AS
+SELECT
+    documents.id, documents.text, documents.labels, contested.first_id,
+    names_of(documents.labels) AS names, contested.copies, contested.usual_labels,
+    names_of(contested.usual_labels) AS usual_names
+FROM contested_copies AS contested
+INNER JOIN documents ON contested.id = documents.id
+WHERE contested.conflicting AND documents.labels IS DISTINCT FROM contested.usual_labels;
 COMMENT ON VIEW conflicting_labels IS
 'The odd ones among copies: documents with the same fields and text, but for case and spacing.';
 COMMENT ON COLUMN conflicting_labels.id IS 'The document''s id.';
@@ -86,7 +188,7 @@ COMMENT ON COLUMN conflicting_labels.first_id IS 'The first id among the documen
 COMMENT ON COLUMN conflicting_labels.names IS 'The names of its labels.';
 COMMENT ON COLUMN conflicting_labels.copies IS 'How many documents have this text.';
 COMMENT ON COLUMN conflicting_labels.usual_labels IS
-'Their commonest labels. NULL in a tie, when all the copies are listed.';
+'The commonest labels under the present practice. NULL in a tie, when all the copies are listed.';
 COMMENT ON COLUMN conflicting_labels.usual_names IS 'The names of those.';
 
 CREATE VIEW confused_categories AS
