@@ -6,7 +6,8 @@ SELECT
 FROM standings
 INNER JOIN documents ON standings.document = documents.id
 WHERE
-    documents.key > $key AND standings.author IS NOT NULL
+    documents.key > $key  -- noqa: RF02
+    AND standings.author IS NOT NULL
     AND (
         standings.author = 'machine' OR standings.copied OR standings.picked
         OR len(standings.labels) = 0

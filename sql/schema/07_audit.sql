@@ -52,17 +52,19 @@ WITH repeated AS (
     HAVING count(*) > 8 AND min(turn) < max(turn)
 ),
 
+stored AS (
+    SELECT id, fields FROM documents
+    UNION ALL
+    SELECT id, fields FROM gold
+),
+
 copies AS MATERIALIZED (
     SELECT
         stored.id, standings.digest, coalesce(stored.fields::VARCHAR, '') AS fields,
         standings.labels, standings.turn,
         standings.author != 'machine' AND NOT standings.copied AND NOT standings.gold AS votes
     FROM standings
-    INNER JOIN (
-        SELECT id, fields FROM documents
-        UNION ALL
-        SELECT id, fields FROM gold
-    ) AS stored ON standings.document = stored.id
+    INNER JOIN stored ON standings.document = stored.id
     WHERE
         standings.digest IN (SELECT repeated.digest FROM repeated)
         AND (len(standings.labels) > 0 OR len(standings.lost) = 0)
@@ -104,6 +106,12 @@ WITH contested AS (
     HAVING min(hash(labels)) < max(hash(labels))
 ),
 
+stored AS (
+    SELECT id, text, fields FROM documents
+    UNION ALL
+    SELECT id, text, fields FROM gold
+),
+
 copies AS MATERIALIZED (
     SELECT
         stored.id, standings.labels, standings.gold,
@@ -111,11 +119,7 @@ copies AS MATERIALIZED (
         outdated_copies.id IS NOT NULL AS outdated,
         standings.author != 'machine' AND NOT standings.copied AND NOT outdated AS votes
     FROM standings
-    INNER JOIN (
-        SELECT id, text, fields FROM documents
-        UNION ALL
-        SELECT id, text, fields FROM gold
-    ) AS stored ON standings.document = stored.id
+    INNER JOIN stored ON standings.document = stored.id
     LEFT JOIN outdated_copies ON standings.document = outdated_copies.id
     WHERE
         standings.digest IN (SELECT contested.digest FROM contested)

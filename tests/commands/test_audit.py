@@ -78,3 +78,48 @@ def test_the_next_documents_are_the_doubtful_ones_and_then_the_latest(store):
     listed = [(it["id"], it["audit_suggestion"]) for it in store.audit("next")]
     assert listed[0][0] == "torn"
     assert listed[1:] == [("plain", "kayak"), ("late", None)]
+
+
+def boats(name, count, label):
+    return [row(f"{name} {number}", "sea boat", label) for number in range(count)]
+
+
+def findings(store):
+    return {
+        (found["id"].split()[0], found["audit_finding"], found["audit_suggestion"])
+        for found in store.audit()
+    }
+
+
+def test_after_a_change_of_practice_the_old_copies_are_listed_and_not_the_corrections(store):
+    store.ingest(boats("old", 60, "kayak"))
+    store.retrain()
+    store.ingest(boats("new", 10, "yacht"))
+    assert findings(store) == {("old", "conflicting", "yacht")}
+    store.retrain()
+    assert findings(store) == {("old", "conflicting", "yacht")}
+    assert len(store.audit()) == 60
+    store.ingest(boats("old", 60, "yacht"), force=True)
+    store.retrain()
+    assert findings(store) == set()
+
+
+def test_labels_that_the_gold_sample_contradicts_are_listed(store):
+    store.ingest(boats("many", 5, "kayak") + boats("lone", 1, "yacht"))
+    store.ingest(boats("gold", 2, "yacht") + boats("slip", 1, "piano"), gold=True)
+    assert findings(store) == {("many", "contradicted", "yacht")}
+
+
+def test_gold_from_before_a_change_of_practice_does_not_contradict_the_corrections(store):
+    store.ingest(boats("old", 20, "kayak"))
+    store.ingest(boats("gold", 3, "kayak"), gold=True)
+    store.ingest(boats("new", 10, "yacht"))
+    assert findings(store) == {("old", "conflicting", "yacht")}
+
+
+def test_a_machines_copies_are_the_odd_ones_however_many(store):
+    store.ingest(boats("machine", 20, "yacht"), machine=True)
+    store.retrain()
+    store.ingest(boats("person", 1, "kayak"))
+    store.retrain()
+    assert findings(store) == {("machine", "conflicting", "kayak")}

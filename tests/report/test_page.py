@@ -54,13 +54,24 @@ def test_the_page_opens_with_what_was_tested_and_how_much_can_be_automated():
     trials = {0.9: sure + known, 0.95: unanswered + known}
     text = Page(sure + known, tested="june.csv", trials=trials).text
     assert re.search(r"Tested on june.csv , \d{4}-\d\d-\d\d at .* UTC, with model 4", text)
-    assert "If 90% must be right 100.0% of the new texts, and 60.0% of those" in text
+    assert "If 90% must be right 100.0% of the documents, and 73.3% of those" in text
+    assert "Of the new texts alone, 100.0% were answered, and 60.0% of those were right" in text
     assert "falls short" in text
     assert "--precision 0.95 gave" in text
-    assert "If 95% must be right 0.0% No answer was sure enough" in text
+    assert "If 95% must be right 33.3% of the documents" in text
+    assert "0.0% No answer was sure enough" in Page(unanswered, trials={0.9: unanswered}).text
     assert text.index("must be right") < text.index("Accuracy")
     assert re.search("weakest branches .* boat 4 0.0% .* wear 11 100.0%", text)
     assert re.search("be right 60.0% of the documents, .* in hindsight", Page(sure).text)
+
+
+def test_wrong_answers_to_known_texts_and_to_those_of_no_category_count_in_the_headline():
+    right = [outcome("hat", "hat", 0.9)] * 20
+    wrong = [outcome("kayak", "hat", 1.0, known=True)] * 10 + [outcome("", "hat", 0.9)] * 10
+    text = Page(right + wrong, trials={0.9: right + wrong}).text
+    assert "If 90% must be right 100.0% of the documents, and 50.0% of those" in text
+    assert "falls short" in text
+    assert "fit no category: 10" in text
 
 
 def test_the_page_asks_for_nothing_outside_itself():

@@ -1,0 +1,67 @@
+"""Only a person's label on a document that nobody picked measures the model."""
+
+import pytest
+
+from tests import shop, topics
+
+
+def measured_ids(store):
+    keys = shop.model_of(store).validation.held_out.keys.tolist()
+    return set(shop.column(store, "SELECT id FROM documents WHERE key IN ?", keys))
+
+
+@pytest.mark.parametrize("full", [False, True])
+def test_a_machines_labels_are_learnt_and_never_measure(library, full):
+    rows = topics.documents(800, seed=5, dialect=1)
+    library.ingest(rows, machine=True)
+    report = library.retrain(full=full)
+    assert "batch_accuracy" not in report
+    assert len(measured_ids(library)) > 1000
+    assert not measured_ids(library) & {row["id"] for row in rows}
+    assert library.evaluate(topics.documents(300, seed=6, dialect=1))["accuracy"] > 0.5
+
+
+def test_a_machines_labels_do_not_meet_the_check_for_slips(library):
+    library.ingest(topics.shifted(topics.documents(60, seed=5)), machine=True)
+    assert library.retrain()["summary"].startswith("Documents: 60 learnt")
+
+
+def test_a_store_of_a_machines_labels_alone_claims_nothing(tmp_path):
+    store = topics.stocked(tmp_path)
+    store.ingest(topics.documents(600), machine=True)
+    assert store.retrain()["held_out_accuracy"] is None
+    assert store.classify_text(topics.documents(1, seed=2)[0]["text"])["calibrated"] is False
+    assert store.evaluate(topics.documents(300, seed=2))["accuracy"] > 0.5
+
+
+def test_a_persons_document_still_measures_if_a_machine_labelled_its_copies(library):
+    before = measured_ids(library)
+    rows = [row | {"id": f"copy {row['id']}"} for row in topics.documents(1200)]
+    library.ingest(rows, machine=True)
+    library.retrain(full=True)
+    assert measured_ids(library) == before
+
+
+def test_a_held_out_document_stops_measuring_when_a_machine_labels_its_new_text(library):
+    documents = shop.model_of(library).collection.documents
+    key = int(documents.keys[documents.is_held_out][0])
+    (stored,) = library.sql("SELECT id, text, labels FROM documents WHERE key = ?", [key])
+    assert stored["id"] in measured_ids(library)
+    library.ingest([stored | {"text": f"{stored['text']} xl"}], machine=True)
+    library.retrain()
+    assert stored["id"] not in measured_ids(library)
+
+
+def test_picked_documents_and_copies_of_decisions_do_not_measure(library):
+    rows = topics.documents(60, seed=5)
+    inbox = [{"id": f"{row['id']} {copy}", "text": row["text"]} for row in rows for copy in "ab"]
+    library.ingest(inbox, unlabelled=True)
+    library.retrain()
+    for row in rows:
+        library.review.decide(f"{row['id']} a", row["labels"])
+    report = library.retrain()
+    query = "SELECT document FROM standings WHERE author = 'reviewer' AND NOT (picked OR copied)"
+    fair = set(shop.column(library, query))
+    assert 0 < report["scored"] == len(fair) < 30
+    measured = measured_ids(library) & {row["id"] for row in inbox}
+    assert measured and measured <= fair
