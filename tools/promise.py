@@ -67,10 +67,9 @@ def without(examples: list[Example], missing: set[str]) -> list[Example]:
 
 
 def add_gold(store: cosimdb.Store, gold: list[Example]) -> None:
-    rows = [{"id": f"gold {example.id}", "text": example.text} for example in gold]
-    store.ingest(rows, unlabelled=True)
-    for row, example in zip(rows, gold, strict=True):
-        store.review.decide(row["id"], example.labels, gold=True)
+    store.ingest(
+        [example._replace(id=f"gold {example.id}")._asdict() for example in gold], gold=True
+    )
 
 
 def judge(example: Example, answer: Answer) -> Result:

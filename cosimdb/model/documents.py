@@ -25,6 +25,7 @@ class Role(IntEnum):
     HELD_OUT = 4  # it measures the model
     HELD_OUT_COPY = 5  # a near copy of one that does, and so held out with it
     REJECTED = 6  # a person found that no category fits it
+    ECHO = 7  # its label only repeats the model's own answer, so its text alone is learnt
 
 
 FORMAT_2_HARD_CASE = 3
@@ -89,6 +90,7 @@ class Documents:
         """Return the documents after the changes. A labelled arrival has the role TRAINING."""
         new_roles = np.where(changes.labels.lengths > 0, Role.TRAINING, Role.UNLABELLED)
         new_roles[changes.is_rejected] = Role.REJECTED
+        new_roles[changes.origins == Origin.ECHO] = Role.ECHO
         roles = np.append(self.roles, new_roles.astype(np.uint8))
         roles[changes.departed_rows] = Role.DEPARTED
         fingerprints = np.append(self.fingerprints, new_fingerprints)

@@ -41,7 +41,9 @@ class Strata(NamedTuple):
     def of(cls, collection: Collection, rows: np.ndarray, representatives: np.ndarray) -> "Strata":
         """Group some labelled rows, given the representative of each."""
         documents = collection.documents
-        heads, group_numbers = np.unique(representatives, return_inverse=True)
+        heads_first = np.argsort(rows != representatives, kind="stable")
+        rows = rows[heads_first]
+        heads, group_numbers = np.unique(representatives[heads_first], return_inverse=True)
         first_labels = documents.first_labels(heads)
         order = np.lexsort((documents.id_hashes[heads], first_labels))
         groups = Lists.singles(group_numbers).invert(len(heads)).take(order)

@@ -19,13 +19,14 @@ Encoding = Any
 
 
 class Origin(IntEnum):
-    """How a document came by its labels. All are learnt. The numbers are saved with the model."""
+    """How a document came by its labels. The numbers are saved with the model."""
 
     FAIR = 0  # from a person, and nobody picked it for being hard; only these measure a model
     PICKED = 1  # from a person, who was asked because the model did badly on it
     HARD_BATCH = 2  # from a person, in a batch on which the model did far too badly for chance
     COPIED = 3  # from a decision on another copy of its text
     MACHINE = 4
+    ECHO = 5  # from a machine, and only a repeat of the model's own answer; it arrives without it
 
 
 class ChangeSet(NamedTuple):
@@ -60,13 +61,13 @@ class ChangeSet(NamedTuple):
 
     @property
     def unlabelled_rows(self) -> np.ndarray:
-        """The rows of the arrivals that wait for a label."""
+        """The rows of the arrivals that have no label, though one may fit."""
         return self.rows[(self.labels.lengths == 0) & ~self.is_rejected]
 
     @property
     def is_second_hand(self) -> np.ndarray:
         """Whether each arrival's labels are other than a person's word on that very document."""
-        return np.isin(self.origins, (Origin.COPIED, Origin.MACHINE))
+        return np.isin(self.origins, (Origin.COPIED, Origin.MACHINE, Origin.ECHO))
 
     @property
     def touched(self) -> np.ndarray:

@@ -5,6 +5,7 @@ import numpy as np
 from cosimdb.errors import CosimError
 from cosimdb.kernels import ragged
 from cosimdb.model.calibration import RankedSample
+from cosimdb.model.documents import Documents
 from cosimdb.model.method import is_label
 from cosimdb.model.model import Model
 from cosimdb.store.database import Database
@@ -54,18 +55,34 @@ def check_model(
     workers: Workers,
 ) -> None:
     """Raise if the new model is clearly worse on the held-out documents or on the gold sample."""
-    _compare(old.validation.held_out, new.validation.held_out, succession, "held-out")
+    spared = _categories_of_new_practices(old.collection.documents, new.collection.documents)
+    _compare(old.validation.held_out, new.validation.held_out, succession, spared, "held-out")
     if new_gold.size:
         _, old_gold = rank_gold(old.collection, old.method, read_gold(database), workers)
-        _compare(old_gold, new_gold, succession, "gold")
+        _compare(old_gold, new_gold, succession, spared, "gold")
 
 
-def _compare(old: RankedSample, new: RankedSample, succession: Succession, which: str) -> None:
+def _categories_of_new_practices(before: Documents, now: Documents) -> np.ndarray:
+    """Return the categories that have just taken over a text by a change of practice.
+
+    Its copies can swamp a small category's other documents. People decided that, so it must pass.
+    """
+    rows = now.outdated[np.isin(now.keys[now.outdated], before.keys[before.outdated], invert=True)]
+    if not len(rows):
+        return rows
+    new_copies = now.voters[np.isin(now.sorted_fingerprints, now.fingerprints[rows])]
+    return now.labels.take(new_copies).items
+
+
+def _compare(
+    old: RankedSample, new: RankedSample, succession: Succession, spared: np.ndarray, which: str
+) -> None:
     """Apply McNemar's test to the first answers for the documents that both samples have.
 
     If the models are as good, lost − gained has a mean of 0 and a variance of lost + gained.
     An answer is right by a document's old labels or by its new ones, so that honest corrections
-    and revisions pass. A wrong answer with a category that had no documents before is not judged.
+    and revisions pass. A wrong answer with a category that had no documents before is not judged,
+    and nor is a document of a `spared` category.
     """
     _, old_rows, new_rows = np.intersect1d(old.id_hashes, new.id_hashes, return_indices=True)
     old = old.take(old_rows)
@@ -76,6 +93,7 @@ def _compare(old: RankedSample, new: RankedSample, succession: Succession, which
     was_right = is_label(old_answers, labels)
     is_right = is_label(new_answers, labels)
     is_judged = is_right | (new_answers < 0) | np.isin(new_answers, succession.had_documents)
+    is_judged &= labels.keep(np.isin(labels.items, spared)).lengths == 0
     was_right = was_right[is_judged]
     is_right = is_right[is_judged]
     lost = np.count_nonzero(was_right & ~is_right)

@@ -18,6 +18,7 @@ from cosimdb.store.transaction import Transaction
 from cosimdb.training import gate, publishing
 from cosimdb.training.changes import read_changes, trace_categories, update_signals
 from cosimdb.training.clusters import choose_clusters, update_word_scores
+from cosimdb.training.echo import without_echo
 from cosimdb.training.held_out import assign_roles
 from cosimdb.training.plan import make_plan
 from cosimdb.training.prequential import NO_TEST, test_old_model
@@ -49,6 +50,9 @@ def retrain(transaction: Transaction, settings: Settings, options: Options) -> R
         old, segments = load_for_training(transaction.base, may_be_damaged=options.full)
         plan = make_plan(database, draft.manifest, old, settings, options.full)
         changes = read_changes(database, plan)
+        if old:
+            succession = trace_categories(database, old.collection.categories, changes.categories)
+            changes = without_echo(old, changes, succession, plan.learnt_key, workers)
 
         # 2. Update the signals: encode the arrivals, count them in, and count the departures out.
         collection = update_signals(plan, changes, workers)
@@ -56,7 +60,6 @@ def retrain(transaction: Transaction, settings: Settings, options: Options) -> R
         # 3. Test the old model on the arrivals, and refuse labels that have slipped by a row.
         test = NO_TEST
         if old:
-            succession = trace_categories(database, old.collection.categories, changes.categories)
             test = test_old_model(old, changes, succession, plan.learnt_key, workers)
         if not options.force:
             gate.check_labels(test, database)

@@ -13,7 +13,7 @@ from cosimdb.model.model import Model, Validation
 from cosimdb.reports import RetrainReport
 from cosimdb.saving import save_model
 from cosimdb.settings import Settings
-from cosimdb.signals.signal import ChangeSet
+from cosimdb.signals.signal import ChangeSet, Origin
 from cosimdb.store.database import Database
 from cosimdb.store.decisions import TakenIn
 from cosimdb.store.segments import Reader
@@ -40,6 +40,10 @@ def describe(
     """Return the report of a retrain, as far as it is known before any cluster is fitted."""
     waiting = int(np.count_nonzero(clusters.waiting))
     summary = _summary(plan, changes, len(clusters.live), waiting, reasons)
+    if echoes := np.count_nonzero(changes.origins == Origin.ECHO):
+        summary += (
+            f" Labels that only repeat the model's own answers, and do not count: {echoes:,}."
+        )
     report = RetrainReport(
         clusters=len(clusters.live),
         retrained=list(reasons),

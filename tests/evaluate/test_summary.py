@@ -10,6 +10,7 @@ from pytest import approx
 from cosimdb.errors import CosimError
 from cosimdb.evaluate import summarise
 from cosimdb.evaluate.confidence import precision_curve
+from cosimdb.model import reasons
 from tests.evaluate.outcomes import outcome, taxonomy
 
 SHOP = taxonomy(
@@ -60,6 +61,20 @@ def test_unknown_labels_known_texts_and_lost_answers_are_counted():
     figures = summary(outcome("hat", "hat", known=True), outcome("sled", "hat", reached=False))
     assert [figures[key] for key in ("documents", "known", "unknown_labels")] == [2, 1, 1]
     assert [figures[key] for key in ("accuracy", "macro_recall", "lost")] == [0.5] * 3
+
+
+def test_a_document_of_no_category_is_right_only_if_it_gets_no_label_at_any_precision():
+    def held_back(truth, reason):
+        return outcome(truth, "hat", 0.1, labels=[], decision="abstained", reason=reason)
+
+    assert held_back("", reasons.REJECTED_TEXT).right
+    assert held_back("", reasons.NO_KNOWN_WORDS).right
+    assert not held_back("", "no category is safe at a precision of 0.9").right
+    assert not held_back("hat", reasons.LIKE_REJECTED_TEXTS).right
+    figures = summary(outcome("hat", "hat"), outcome("", "hat", reached=False))
+    assert [figures[key] for key in ("no_category", "accuracy")] == [1, 0.5]
+    assert [figures[key] for key in ("recall_at_5", "lost")] == [1, 0]
+    assert summary(held_back("", reasons.REJECTED_TEXT))["calibration_error"] == approx(0.1)
 
 
 def test_accuracy_by_level_counts_documents_that_go_so_deep():

@@ -89,3 +89,15 @@ def test_a_chosen_setting_passes_though_it_is_worse(library, new_documents):
     worse = library.retrain(method="paper", settings={"sample_size": 10})
     assert worse["held_out_accuracy"] < before - 0.2
     assert library.status()["documents"] == 1200 + new_documents
+
+
+def test_a_change_of_practice_passes_though_its_copies_swamp_a_category(tmp_path):
+    def copies(count, label):
+        return [shop.row(f"{label} {number}", "sea boat", label) for number in range(count)]
+
+    store = topics.stocked(tmp_path)
+    store.ingest(topics.documents(240, ids=topics.IDS[:8]) + copies(200, "100"))
+    before = store.retrain(settings={"drift": 0})["held_out_accuracy"]
+    store.ingest(copies(150, "101"))
+    assert store.retrain()["held_out_accuracy"] < before - 0.04
+    assert store.classify_text("sea boat")["labels"] == ["101"]

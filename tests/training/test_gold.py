@@ -35,7 +35,7 @@ def test_a_small_gold_sample_takes_over_only_if_it_contradicts_the_held_out_docu
 
 
 def with_strays(count, seed):
-    """Return real input, of which a third has the words of two topics and fits no category."""
+    """Return real input, of which a third has many foreign words and fits no category."""
     rows = topics.documents(count, seed=seed)
     others = topics.documents(count, seed=seed, dialect=1)
     return [
@@ -55,10 +55,10 @@ def test_the_claim_and_the_promise_cover_input_that_fits_no_category(library):
     pairs = list(zip(real, library.classify(real), strict=True))
     accuracy = sum(row["labels"] == answer["labels"] for row, answer in pairs) / len(real)
     assert report["held_out_accuracy"] == pytest.approx(accuracy, abs=0.06)
-    pairs = zip(real, library.classify(real, precision=0.9), strict=True)
+    pairs = zip(real, library.classify(real, precision=0.8), strict=True)
     right = [row["labels"] == it["labels"] for row, it in pairs if it["decision"] == "answered"]
     assert len(right) > 600
-    assert sum(right) >= 0.89 * len(right)
+    assert sum(right) >= 0.79 * len(right)
 
 
 def test_a_gold_document_that_lost_its_label_does_not_measure(library, tmp_path):

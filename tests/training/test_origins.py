@@ -65,3 +65,36 @@ def test_picked_documents_and_copies_of_decisions_do_not_measure(library):
     assert 0 < report["scored"] == len(fair) < 30
     measured = measured_ids(library) & {row["id"] for row in inbox}
     assert measured and measured <= fair
+
+
+def own_answers(store, rows):
+    answers = store.classify([row["text"] for row in rows])
+    pairs = zip(rows, answers, strict=True)
+    return [row | {"labels": answer["labels"]} for row, answer in pairs if answer["labels"]]
+
+
+def test_the_models_own_answers_spoil_neither_the_claim_nor_the_promise(tmp_path):
+    store = topics.stocked(tmp_path)
+    store.ingest(topics.documents(300))
+    store.retrain()
+    for night in (1, 2):
+        novel = shop.row(f"novel {night}", f"quetzal{night} " * 3, "139")
+        echo = own_answers(store, topics.documents(1000, seed=night))
+        store.ingest([*echo, novel], machine=True)
+        assert "only repeat the model's own answers" in store.retrain()["summary"]
+    claim = store.retrain(full=True)["held_out_accuracy"]
+    figures = store.evaluate(topics.documents(2000, seed=9), precision=0.8)
+    assert claim < figures["accuracy"] + 0.04
+    assert figures["precision"] > 0.78
+    assert store.classify_text("quetzal2")["labels"] == ["139"]
+    assert store.sql("FROM guesses") == []
+
+
+def test_a_machines_true_labels_are_no_echo(tmp_path):
+    store = topics.stocked(tmp_path)
+    store.ingest(topics.documents(300))
+    before = store.retrain()["held_out_accuracy"]
+    store.ingest(topics.documents(1000, seed=1), machine=True)
+    report = store.retrain()
+    assert "only repeat" not in report["summary"]
+    assert report["held_out_accuracy"] > before + 0.05
