@@ -46,6 +46,9 @@ TRIED = {
     "prior_checks": np.geomspace(0.1, 1000, 25),
 }
 L2_PENALTIES = {"prior_copies": 2.0, "agreement": 2.0, "prior_checks": 0.2}
+DISAGREEMENT_PENALTY = 1.35
+"""For any agreement under 1, so that one slip in the gold sample does not hold back every known
+text. It makes this a likelihood-ratio test at the level of 5%."""
 FITTING_ROUNDS = 3
 
 
@@ -153,7 +156,8 @@ def fit_trust(documents: Documents, checks: Checks) -> Trust:
         probabilities = votes.probabilities(trust)
         log_likelihood = np.log(np.where(right, probabilities, 1 - probabilities)).sum()
         log_ratios = np.log(np.divide(trust, Trust()))
-        return log_likelihood - log_ratios**2 @ [L2_PENALTIES[name] for name in Trust._fields]
+        penalty = log_ratios**2 @ [L2_PENALTIES[name] for name in Trust._fields]
+        return log_likelihood - penalty - DISAGREEMENT_PENALTY * (trust.agreement < 1)
 
     trust = Trust()
     for name in names:

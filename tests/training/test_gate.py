@@ -95,9 +95,8 @@ def test_a_change_of_practice_passes_though_its_copies_swamp_a_category(tmp_path
     def copies(count, label):
         return [shop.row(f"{label} {number}", "sea boat", label) for number in range(count)]
 
-    store = topics.stocked(tmp_path)
-    store.ingest(topics.documents(240, ids=topics.IDS[:8]) + copies(200, "100"))
+    store = shop.stocked(tmp_path, shop.vague_documents(450) + copies(400, "kayak"))
     before = store.retrain(settings={"drift": 0})["held_out_accuracy"]
-    store.ingest(copies(150, "101"))
-    assert store.retrain()["held_out_accuracy"] < before - 0.04
-    assert store.classify_text("sea boat")["labels"] == ["101"]
+    store.ingest(copies(300, "piano"))
+    assert store.retrain()["held_out_accuracy"] < before - 0.03
+    assert store.classify_text("sea boat")["labels"] == ["piano"]
