@@ -119,7 +119,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser("python -m tools.promise", description=__doc__)
     parser.add_argument("corpora", nargs="+", type=Path, help="corpora, or folders of them")
     parser.add_argument("--gold", type=int, default=600, help="the size of a gold sample")
-    parser.add_argument("--samples", type=int, default=5, help="how many are drawn in turn")
+    parser.add_argument("--samples", type=int, default=20, help="how many are drawn in turn")
     parser.add_argument("--page", type=Path, metavar="FILE.md", help="put the table in it")
     options = parser.parse_args(arguments)
     lines = []
