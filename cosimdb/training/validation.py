@@ -52,7 +52,6 @@ class Gold(NamedTuple):
     inputs: Inputs
     labels: list[list[str]]
     id_hashes: np.ndarray
-    is_outdated: np.ndarray  # it was labelled before the practice for its text changed
 
 
 def validate(
@@ -72,17 +71,15 @@ def validate(
         refitted = method.refit_for_fold(other_split, word_scores, workers)
         samples.append(_rank_held_out(other_split, refitted, workers))
     held_out = RankedSample.stack(samples)
-    stored_gold = read_gold(word_scores.database)
-    batch, gold = rank_gold(collection, method, stored_gold, workers)
+    database = word_scores.database
+    batch, gold = rank_gold(collection, method, read_gold(database), workers)
 
     # A known text gets its probabilities another way, and a rejected one gets no label.
     known = known_rows(collection.documents, batch)
     rejected, _ = rejector.rejects(batch.terms)
     new_gold = gold.take(np.delete(np.arange(gold.size), np.union1d(known, rejected)))
     calibration, new_gold = _calibrate(collection, held_out, new_gold)
-    checked = known[~stored_gold.is_outdated[known]]
-    checked = checked[np.argsort(batch.fingerprints[checked], kind="stable")]
-    checks = Checks(batch.fingerprints, gold.labels, gold.id_hashes).take(checked)
+    checks = _checks(database, batch, gold.id_hashes, known)
     trust = fit_trust(collection.documents, checks)
 
     gold_documents = 0
@@ -102,8 +99,7 @@ def read_gold(database: Database) -> Gold:
     fields = [parse_fields(row["fields"]) for row in rows]
     inputs = Inputs([row["text"] for row in rows], fields if any(fields) else None)
     id_hashes = np.array([row["draw"] for row in rows], float)
-    is_outdated = np.array([row["outdated"] for row in rows], bool)
-    return Gold(inputs, [row["labels"] for row in rows], id_hashes, is_outdated)
+    return Gold(inputs, [row["labels"] for row in rows], id_hashes)
 
 
 def rank_gold(
@@ -156,6 +152,15 @@ def _calibrates_on_gold(gold: RankedSample, calibration: Calibration) -> bool:
     shortfall = probabilities.sum() - gold.right.sum()
     standard_error = np.sqrt(probabilities @ (1 - probabilities))
     return bool(shortfall > 1 + STANDARD_ERRORS * standard_error)
+
+
+def _checks(database: Database, gold: Batch, id_hashes: np.ndarray, known: np.ndarray) -> Checks:
+    """Return the gold documents with known texts, less those from before a change of practice."""
+    if len(known):
+        (outdated,) = database.columns("learn/read_outdated_gold")
+        known = known[np.isin(id_hashes[known], outdated, invert=True)]
+    rows = known[np.argsort(gold.fingerprints[known], kind="stable")]
+    return Checks(gold.fingerprints, gold.labels, id_hashes).take(rows)
 
 
 def _answers_right(

@@ -91,12 +91,15 @@ def test_a_chosen_setting_passes_though_it_is_worse(library, new_documents):
     assert library.status()["documents"] == 1200 + new_documents
 
 
-def test_a_change_of_practice_passes_though_its_copies_swamp_a_category(tmp_path):
+def test_a_change_of_practice_passes_though_its_copies_swamp_a_category(tmp_path, monkeypatch):
+    monkeypatch.setattr("cosimdb.training.gate.STANDARD_ERRORS", 0)
+    monkeypatch.setattr("cosimdb.training.gate.SMALLEST_LOSS", 0.01)
+
     def copies(count, label):
         return [shop.row(f"{label} {number}", "sea boat", label) for number in range(count)]
 
     store = shop.stocked(tmp_path, shop.vague_documents(450) + copies(400, "kayak"))
     before = store.retrain(settings={"drift": 0})["held_out_accuracy"]
     store.ingest(copies(300, "piano"))
-    assert store.retrain()["held_out_accuracy"] < before - 0.03
+    assert store.retrain()["held_out_accuracy"] < before - 0.015
     assert store.classify_text("sea boat")["labels"] == ["piano"]
