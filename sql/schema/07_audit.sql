@@ -83,7 +83,7 @@ leads AS (
 practices AS (
     SELECT
         digest, fields, first_turn, max(turn) AS reached,
-        first(turn ORDER BY margin DESC, turn ASC) AS began
+        arg_max(turn, [margin, -turn]) AS began
     FROM leads
     WHERE margin >= 8
     GROUP BY digest, fields, labels, first_turn
