@@ -15,7 +15,8 @@ from fastapi.staticfiles import StaticFiles
 
 from cosimdb.errors import CosimError
 from cosimdb.server import annif, classify, pages, problems, review
-from cosimdb.server.routes import Store, run_statement
+from cosimdb.server.claims import DocumentClaims
+from cosimdb.server.routes import Store
 from cosimdb.server.security import Guard, Permission
 from cosimdb.workers import one_blas_thread
 
@@ -48,7 +49,7 @@ def create_app(
     )
     app.state.store = store
     app.state.permission = Permission(edit, token)
-    app.state.claims = review.DocumentClaims()
+    app.state.claims = DocumentClaims()
     app.include_router(classify.router)
     app.include_router(annif.router)
     app.include_router(review.category_router)
@@ -85,7 +86,7 @@ def serve(store: Store, host: str, port: int, edit: bool = False, token: str | N
 def _warm_up(store: Store) -> None:
     """Load the model and its kernels, so that the first request does not wait for them."""
     store.classify_text("")
-    (sample,) = run_statement(store, "review/sample")
+    (sample,) = store.review.published("review/sample")
     store.classify_text(sample["name"], explain=True)
 
 

@@ -1,21 +1,15 @@
 """Clerks at work, on a store with one label for each document and on one with several."""
 
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from itertools import permutations
 
 import pytest
 from playwright.sync_api import expect
 
 import cosimdb
+from tests.server.browser.clerk import KAYAKS, WAITING, YACHTS, decided, press, shown
 from tests.shop import column, labels_of
-
-WAITING = [
-    {"id": f"new {n}", "text": " ".join(words)}
-    for n, words in enumerate(permutations(["kayak", "paddle", "river", "rapids"]))
-]
-KAYAKS = "0110"
-YACHTS = "110"
 
 
 @pytest.fixture(scope="module", params=["one label", "several"])
@@ -35,29 +29,10 @@ def store(prepared, tmp_path):
     return cosimdb.open(shutil.copytree(prepared.path, tmp_path / "shop", symlinks=True), threads=1)
 
 
-def shown(page):
-    return page.locator("#case:not([inert]) #shown").text_content()
-
-
-def press(page, key):
-    """Presses a key that decides, and gives the document's id once that is saved."""
-    id = shown(page)
-    with page.expect_response("**/review/decide"):
-        page.keyboard.press(key)
-    expect(page.locator("#saved")).to_contain_text("Saved")
-    return id
-
-
-def decided(store):
-    return column(store, "SELECT document FROM decisions WHERE state != 'undone' ORDER BY id")
-
-
 def test_two_reviewers_lose_nothing_and_repeat_nothing_through_a_retrain(visit, host, store):
     address = host(store, edit=True)
     ann = visit(address, "#audit")
-    bo = visit(address, "#audit")
-    ann.fill("#reviewer", "Ann")
-    ann.keyboard.press("Enter")
+    bo = visit(address, "#audit", reviewer="Bo")
     ids = [press(page, "a") for page in (ann, bo) * 3]
     with ThreadPoolExecutor(1) as pool:
         retrain = pool.submit(cosimdb.open(store.path, threads=1).retrain, full=True)
@@ -80,7 +55,7 @@ def test_a_killed_server_has_lost_nothing_and_the_page_goes_on(visit, serve, sto
     server.kill()
     server.wait()
     page.keyboard.press("a")
-    expect(page.locator("#problem")).to_contain_text("Not saved")
+    expect(page.locator("#problem")).to_contain_text("not known whether that was saved")
     assert (decided(store), shown(page)) == (ids, unsaved)
     serve(store, "--edit", "--port", address.strip("/").rpartition(":")[2])
     page.click("text=Try again")
@@ -102,7 +77,7 @@ def test_a_chosen_category_replaces_the_wrong_one_and_can_be_undone(visit, host,
     page = visit(host(store, edit=True), "#audit/labels")
     page.click("#findings >> text==kayak paddle")
     expect(page.locator("#shown")).to_have_text("long")
-    several = page.is_checked("#case [type=checkbox]")
+    several = page.is_checked("#several")
     page.click("#options button:has-text('Kayaks')")
     if several:
         page.click("#options button:has-text('Sailing Yachts')")
@@ -131,7 +106,7 @@ def test_accepting_keeps_the_labels_that_are_still_ticked(visit, host, own_shop)
 def test_a_typed_name_files_under_the_leaf_and_not_its_namesake_above(visit, host, store):
     page = visit(host(store, edit=True), "#audit/next")
     id = shown(page)
-    several = page.is_checked("#case [type=checkbox]")
+    several = page.is_checked("#several")
     page.keyboard.type("/Commercial Banking\n")
     if several:
         expect(page.locator("#options [aria-checked=true]")).to_contain_text("52211")
@@ -153,9 +128,6 @@ def test_a_stale_decision_is_refused_and_the_document_shown_afresh(visit, host, 
     expect(page.locator("#why")).to_contain_text("Decided by Bo")
     assert "Accept" not in page.inner_text("#case")
     assert column(store, "SELECT labels FROM decisions") == [[YACHTS]]
-    page.goto("/#audit/decisions")
-    page.click("#listing >> text=Undo")
-    expect(page.locator("#listing")).to_contain_text("Undone")
 
 
 def test_a_change_that_is_noticed_between_two_documents_does_not_restart_the_queue(
@@ -182,22 +154,49 @@ def test_a_revision_takes_its_categories_off_the_shortlist(visit, host, store):
     expect(page.locator("#problem")).to_contain_text("the taxonomy was revised")
     expect(page.locator("#options")).not_to_contain_text("0110")
     page.goto("/#audit/unfiled")
-    expect(page.locator("#why")).to_contain_text("0110 was split or retired")
+    expect(page.locator("#why")).to_contain_text("Kayaks 0110 was split or retired")
     expect(page.locator("#options")).to_contain_text("Pièce 009")
 
 
-def test_a_random_check_shows_no_guess_needs_its_token_and_becomes_gold(visit, host, own_shop):
-    own_shop.ingest(WAITING[:2], unlabelled=True)
-    page = visit(host(own_shop, edit=True, token="a-token-for-tests"), "#audit/random")
+def test_a_decision_that_lacks_its_token_is_stored_by_trying_again(visit, host, inbox):
+    page = visit(host(inbox, edit=True, token="a-token-for-tests"), "#audit/next")
     id = shown(page)
-    assert "guess" not in page.inner_text("#case")
-    page.click("#options button:has-text('Kayaks')")
-    expect(page.locator("#problem")).to_contain_text("token")
+    page.keyboard.press("a")
+    expect(page.locator("#problem")).to_contain_text(re.compile("Not saved.*token"))
     page.fill("#token", "a-token-for-tests")
     page.click("text=Try again")
     expect(page.locator("#saved")).to_contain_text("Kayaks")
-    own_shop.retrain()
-    assert own_shop.sql("SELECT id, labels FROM gold") == [{"id": id, "labels": [KAYAKS]}]
+    assert decided(inbox) == [id]
+
+
+def test_a_text_is_asked_once_and_its_copies_share_the_decision_and_its_undo(visit, host, own_shop):
+    texts = ["red kayak", "Red  Kayak", "red kayak"]
+    own_shop.ingest([{"id": id, "text": text} for id, text in enumerate(texts)], unlabelled=True)
+    page = visit(host(own_shop, edit=True), "#audit/next")
+    expect(page.locator("#progress")).to_contain_text("1 waiting")
+    id = press(page, "a")
+    expect(page.locator("#saved")).to_contain_text("for 3 copies of")
+    expect(page.locator("#case")).to_have_text("Nothing is waiting here.")
+    assert [own_shop.review.look(id)["labels"] for id in "012"] == [[KAYAKS]] * 3
+    page.keyboard.press("u")
+    assert shown(page) == id
+    expect(page.locator("#progress")).to_contain_text("1 waiting")
+    assert [own_shop.review.look(id)["labels"] for id in "012"] == [[]] * 3
+
+
+def test_a_document_whose_decision_a_colleague_undoes_is_asked_again(visit, host, own_shop):
+    own_shop.ingest(WAITING[:2], unlabelled=True)
+    page = visit(host(own_shop, edit=True), "#audit/next")
+    first = shown(page)
+    (second,) = {row["id"] for row in WAITING[:2]} - {first}
+    decision = own_shop.review.decide(second, [YACHTS], reviewer="Bo")
+    with page.expect_response("**/review/findings*"):
+        page.keyboard.press("j")
+    expect(page.locator("#case")).to_contain_text("1 document left")
+    own_shop.review.undo(decision["id"])
+    page.click("#findings button")
+    press(page, "a")
+    assert shown(page) == second
 
 
 def test_without_edit_the_page_offers_no_decision(visit, host, shop):
