@@ -59,7 +59,7 @@ def compare(
     with TemporaryDirectory(prefix="cosimdb-") as scratch:
         # A comparison can outlast its generation, so the contenders read a copy.
         training_database = Path(scratch, "documents.duckdb")
-        with access.reading() as (generation, database):
+        with access.reading(journal=False) as (generation, database):
             contenders = choose(titles, Settings.from_saved(generation.manifest.settings))
             taxonomy = read_taxonomy(database)
             documents = list(read_all(sources, layout, labelled=True, known=taxonomy))

@@ -102,7 +102,7 @@ def _answer_gold(
     access: Access, classifier: Classifier, options: ClassifyOptions
 ) -> Iterator[tuple[Document, Answer]]:
     """Answer the gold sample in folds, so that no document is a check on its own text."""
-    with access.reading() as (_, database):
+    with access.reading(journal=False) as (_, database):
         rows = database.records("learn/read_gold", most=None)
     checks = classifier.model.validation.checks
     fold_count = GOLD_FOLDS if len(checks.id_hashes) else 1
@@ -125,7 +125,7 @@ def _answer_held_out(
     category_ids = classifier.model.collection.categories.ids
     if not len(sample.keys):
         raise CosimError("the store is too small to hold documents out. Give a labelled file.")
-    with access.reading() as (_, database):
+    with access.reading(journal=False) as (_, database):
         rows = database.rows("inspect/read_documents", wanted={"key": sample.keys})
     stored = {key: (id, text) for key, id, text in rows}
     answers, _ = classifier.decide([""] * len(sample.keys), sample.ranking, options)

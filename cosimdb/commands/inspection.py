@@ -53,7 +53,7 @@ def audit(access: Access, kind: str, top: int | None) -> Records:
 def similar(access: Access, word: str, top: int) -> Records:
     """Return a word's co-similar words in each cluster."""
     access.require_documents()
-    with access.reading() as (generation, database):
+    with access.reading(journal=False) as (generation, database):
         access.require_model(generation)
         word = normalise(word).strip()
         return read_records(database, "inspect/similar_words", word=word, top=top)

@@ -24,6 +24,7 @@ class _Row(NamedTuple):
     author: str | None  # None if it has no labels to give
     picked: bool
     asked: bool
+    kind: str | None
     supplier: str | None
     queue: str | None
     history: str | None  # JSON, from an export
@@ -98,6 +99,7 @@ class Hearing:
             gold=gold,
             picked=row.picked and row.author == SOURCE and not gold,
             asked=row.asked and row.author == SOURCE,
+            kind=row.kind,
         )
 
     def _restore(self, row: _Row, history: History) -> Statement | None:

@@ -13,6 +13,7 @@ from cosimdb.model.documents import Role
 from cosimdb.model.method import in_batches, is_label
 from cosimdb.model.model import Model
 from cosimdb.signals.signal import ChangeSet, Origin
+from cosimdb.store.database import Database
 from cosimdb.training.changes import Succession
 from cosimdb.workers import Workers
 
@@ -24,7 +25,12 @@ STANDARD_ERRORS = 2
 
 
 def without_echo(
-    old: Model, changes: ChangeSet, succession: Succession, learnt_key: int, workers: Workers
+    old: Model,
+    changes: ChangeSet,
+    succession: Succession,
+    database: Database,
+    learnt_key: int,
+    workers: Workers,
 ) -> ChangeSet:
     """Return the changes without the labels of tonight's echo, or of any earlier one."""
     learnt = old.collection.documents
@@ -33,14 +39,26 @@ def without_echo(
     if old.validation.calibration.measured and not old.validation.gold.size:
         is_new = (changes.keys > learnt_key) & (changes.labels.lengths > 0)
         arrivals = np.flatnonzero(is_new & (changes.origins == Origin.MACHINE))
-        is_echo[_repeating_answers(old, changes, arrivals, succession, workers)] = True
+        if len(arrivals):
+            (answer_keys,) = database.columns("learn/read_answer_keys", key=learnt_key)
+            is_answer = np.isin(changes.keys, answer_keys)
+            echo = _repeating_answers(old, changes, arrivals, is_answer, succession, workers)
+            is_echo[echo] = True
     return _without_labels(changes, is_echo) if is_echo.any() else changes
 
 
 def _repeating_answers(
-    old: Model, changes: ChangeSet, arrivals: np.ndarray, succession: Succession, workers: Workers
+    old: Model,
+    changes: ChangeSet,
+    arrivals: np.ndarray,
+    is_answer: np.ndarray,
+    succession: Succession,
+    workers: Workers,
 ) -> np.ndarray:
-    """Return the arrivals that the model agrees with, if they are too many for true labels."""
+    """Return the arrivals that the model agrees with, if they are too many for true labels.
+
+    However few they are, it returns those that came as the answers of `classify`.
+    """
     # It would agree with a document that it has learnt, whoever labelled that.
     learnt = old.collection.documents
     arrivals = arrivals[~np.isin(changes.id_hashes[arrivals], learnt.id_hashes[learnt.is_labelled])]
@@ -58,7 +76,8 @@ def _repeating_answers(
     expected = np.sum(1 - probabilities)
     standard_error = np.sqrt(probabilities @ (1 - probabilities))
     fewest = min(ECHO_SHARE * expected, expected - STANDARD_ERRORS * standard_error)
-    return arrivals[agrees] if np.count_nonzero(~agrees) < fewest else arrivals[:0]
+    are_too_many = np.count_nonzero(~agrees) < fewest
+    return arrivals[agrees & (is_answer[arrivals] | are_too_many)]
 
 
 def _without_labels(changes: ChangeSet, is_echo: np.ndarray) -> ChangeSet:

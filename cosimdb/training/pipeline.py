@@ -52,7 +52,7 @@ def retrain(transaction: Transaction, settings: Settings, options: Options) -> R
         changes = read_changes(database, plan)
         if old:
             succession = trace_categories(database, old.collection.categories, changes.categories)
-            changes = without_echo(old, changes, succession, plan.learnt_key, workers)
+            changes = without_echo(old, changes, succession, database, plan.learnt_key, workers)
 
         # 2. Update the signals: encode the arrivals, count them in, and count the departures out.
         collection = update_signals(plan, changes, workers)

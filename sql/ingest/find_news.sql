@@ -14,6 +14,7 @@ SELECT
     coalesce(incoming.origin = 'classify' OR (same_text AND standings.queue = 'unanswered'), FALSE)
         AS picked,
     coalesce(incoming.origin = 'audit', FALSE) AS asked,
+    if(incoming.author = 'machine' AND incoming.origin = 'classify', 'answer', NULL) AS kind,
     coalesce(incoming.author = 'source', FALSE) AS by_person,
     by_person AND same_text AND standings.author IS NULL AS first_label,
     incoming.history IS NULL

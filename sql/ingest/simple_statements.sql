@@ -1,7 +1,8 @@
 -- Begin the history of the documents that had none.
 INSERT INTO statements BY NAME
 SELECT
-    document, digest, turn, $made AS made, author, labels, lost, $edition AS edition, $run AS run,
-    gold, picked, asked, copied
+    outcomes.* EXCLUDE (supplier, queue),  -- noqa: RF02
+    news.kind, $made AS made, $edition AS edition, $run AS run
 FROM outcomes
-WHERE author IS NOT NULL AND document IN (SELECT news.id FROM news WHERE news.simple);
+INNER JOIN news ON outcomes.document = news.id
+WHERE news.simple AND outcomes.author IS NOT NULL;

@@ -42,7 +42,8 @@ COMMENT ON COLUMN statements.copied IS 'It was made about another document with 
 COMMENT ON COLUMN statements.decision IS 'A reviewer''s: its number in the journal.';
 COMMENT ON COLUMN statements.undoes IS 'The decision that it takes back.';
 COMMENT ON COLUMN statements.reviewer IS 'The name that the reviewer gave, if any.';
-COMMENT ON COLUMN statements.kind IS 'A reviewer''s: labels, unfiled, next or gold.';
+COMMENT ON COLUMN statements.kind IS
+'A reviewer''s: labels, unfiled, next or gold. A machine''s: answer, if classify gave it.';
 COMMENT ON COLUMN statements.old_labels IS 'The labels that the reviewer saw.';
 COMMENT ON COLUMN statements.seen IS 'The SHA-256 of the text that the reviewer saw.';
 COMMENT ON COLUMN statements.lapsed IS 'Why it does not count, if it does not.';

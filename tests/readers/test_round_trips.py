@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from cosimdb.readers.documents.reader import read_documents
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.taxonomies.reader import read_hierarchy
-from cosimdb.records import Category, Document
+from cosimdb.records import HISTORY_COLUMN, Category, Document
 from cosimdb.writers.export import write_export
 from cosimdb.writers.rows import Records, write_records
 
@@ -104,7 +104,8 @@ categories = st.builds(
 def test_an_export_reads_back_equal(tmp_path, documents, categories):
     write_export({"documents": [(one, "{}") for one in documents]}, categories, {}, tmp_path)
     found = read_documents(tmp_path / "documents.jsonl", Layout(), labelled=True)
-    assert [row[:4] for row in found] == [row[:4] for row in documents]
+    expected = [row._replace(metadata={**row.metadata, HISTORY_COLUMN: {}}) for row in documents]
+    assert [row[:4] for row in found] == [row[:4] for row in expected]
     assert read_hierarchy(tmp_path / "taxonomy.jsonl", Layout()) == categories
     assert read_hierarchy(tmp_path, Layout()) == categories
 

@@ -26,7 +26,7 @@ DEFINITIONS = """
 KNOWN_TO_DUCKDB_1 = """
     abs arg_max avg bool_or count count_star greatest hash least len list list_contains
     list_reverse_sort list_value ln lower max md5 md5_number_lower min nfc_normalize regexp_matches
-    regexp_replace row_number sign sqrt sum trim unnest
+    regexp_replace row_number sign sqrt sum unnest
 """
 """Functions that DuckDB 1.1 to 1.5 were seen to run in a view that 2.0 had stored. Try a new one
 in those clients before adding it: 1.x has `if`, and still cannot read the one that 2.0 stores."""

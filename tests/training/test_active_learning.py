@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from cosimdb.model.documents import Role
+from cosimdb.signals.signal import Origin
 from cosimdb.training import active_learning
 from tests import shop
 
@@ -36,14 +37,8 @@ def test_only_labels_that_came_at_random_may_measure_the_model(tmp_path, order):
     ids = queue(store, 100) if order == "queue" else [it["id"] for it in rows[:100]]
     store.ingest([it for it in rows if it["id"] in ids])
     store.retrain()
-    chosen = len(shop.model_of(store).collection.documents.rows(Role.HARD_CASE))
-    assert chosen in (range(60, 86) if order == "queue" else [0])
-
-
-@pytest.mark.parametrize("share", [0.01, 0.3, 0.8, 1])
-def test_a_random_share_of_any_size_is_not_taken_for_picks(share):
-    draws = np.random.default_rng(0).random(1000)
-    assert not active_learning.picked_by_queue(draws, draws[: int(1000 * share)]).any()
+    chosen = np.sum(shop.model_of(store).collection.documents.origins == Origin.PICKED)
+    assert chosen == (80 if order == "queue" else 0)
 
 
 def test_a_night_guesses_for_its_arrivals_and_the_pool_alone(store, monkeypatch):

@@ -90,6 +90,13 @@ def test_the_models_own_answers_spoil_neither_the_claim_nor_the_promise(tmp_path
     assert store.sql("FROM guesses") == []
 
 
+def test_even_a_few_answers_in_a_file_of_classify_are_an_echo(library, tmp_path):
+    rows = [{"id": row["id"], "text": row["text"]} for row in topics.documents(3, seed=5)]
+    library.classify(rows, output=tmp_path / "answers.csv")
+    library.ingest(tmp_path / "answers.csv")
+    assert "and do not count: 3." in library.retrain()["summary"]
+
+
 def test_a_machines_true_labels_are_no_echo(tmp_path):
     store = topics.stocked(tmp_path)
     store.ingest(topics.documents(300))

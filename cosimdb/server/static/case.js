@@ -145,8 +145,14 @@ function documentParts({ id, text, fields }) {
   return [element("small", {}, "Document ", element("span", { id: "shown" }, id), facts), quote(text.trim() ? text : "(no text)")];
 }
 
+const DOUBTS = {
+  contradicted: "The gold sample files the same text elsewhere. ",
+  conflicting: "The same text is also filed elsewhere. ",
+  disputed: "It is more like the documents of another category. ",
+};
+
 function doubt({ audit_finding }) {
-  return audit_finding === "conflicting" ? "The same text is also filed elsewhere. " : "It is more like the documents of another category. ";
+  return DOUBTS[audit_finding] ?? DOUBTS.disputed;
 }
 
 function lostLabel(lost, index, kept, nameOf) {
