@@ -94,7 +94,7 @@ class Status(TypedDict):
 
 
 class ExportReport(TypedDict):
-    files: list[str]
+    files: list[str]  # those that `ingest` takes one by one, or the model-only store
     disk_bytes: NotRequired[int]  # of a model-only store
     summary: str
 
@@ -105,6 +105,7 @@ class Evaluation(TypedDict, total=False):
     model: int
     documents: int
     known: int
+    no_category: int
     unknown_labels: int
     accuracy: float
     recall_at_5: float

@@ -38,8 +38,8 @@ def export_documents(access: Access, folder: Path) -> ExportReport:
         if "max_change" in remembered:
             options["max_change"] = remembered["max_change"]
         files = write_export(parts, [*read_taxonomy(database), *retired], options, folder)
-    names = [str(file) for file in files]
-    return {"files": names, "summary": f"Wrote {', '.join(names)}."}
+    sources = [str(file) for file in files if file.stem != "options"]
+    return {"files": sources, "summary": f"Wrote {', '.join(map(str, files))}."}
 
 
 def export_model(access: Access, folder: Path) -> ExportReport:

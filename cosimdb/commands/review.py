@@ -26,7 +26,7 @@ Report = dict[str, Any]
 KEEP_OPEN_SECONDS = 60
 """How long the database stays open for further decisions. A longer time opens it less often, but
 an open file keeps its disk space, and its deleted texts, after its generation is removed."""
-_DIGEST_LENGTH = 12
+_HASH_LENGTH = 12
 _MOST_GENERATION_DIGITS = 9
 _TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
 
@@ -52,8 +52,8 @@ class _Version(NamedTuple):
 
     generation: str
     last_entry: str
-    text_digest: str
-    labels_digest: str
+    text_hash: str
+    labels_hash: str
 
     def __str__(self) -> str:
         return ".".join(self)
@@ -87,12 +87,12 @@ class _Case(NamedTuple):
         return max(entries, key=lambda statement: statement.turn, default=None)
 
     def version(self, generation: int) -> _Version:
-        labels_digest = sha256(orjson.dumps(self.history.standing().labels)).hexdigest()
+        labels_hash = sha256(orjson.dumps(self.history.standing().labels)).hexdigest()
         return _Version(
             generation=str(generation),
             last_entry=str(self.last_entry.decision if self.last_entry else 0),
-            text_digest=self.sha256[:_DIGEST_LENGTH],
-            labels_digest=labels_digest[:_DIGEST_LENGTH],
+            text_hash=self.sha256[:_HASH_LENGTH],
+            labels_hash=labels_hash[:_HASH_LENGTH],
         )
 
 
@@ -254,12 +254,12 @@ def _require_unchanged(current: _OpenGeneration, case: _Case, seen: _Version) ->
     now = case.version(current.number)
     last = case.last_entry
     editions = current.ledger.editions
-    if seen.text_digest != now.text_digest:
+    if seen.text_hash != now.text_hash:
         raise RefusedError("the document's text has changed since you saw it.")
     if seen.last_entry != now.last_entry and last:
         action = "undone a decision on" if last.undoes else "decided"
         raise RefusedError(f"{last.reviewer or 'someone'} has {action} it since you saw it.")
-    if seen.labels_digest != now.labels_digest:
+    if seen.labels_hash != now.labels_hash:
         raise RefusedError("the document's labels have changed since you saw it.")
     if editions.of_generation(int(seen.generation)) != editions.present:
         raise RefusedError("the taxonomy was revised since you saw the document.")
@@ -324,7 +324,7 @@ def _new_entry(
         edition=current.ledger.editions.present,
         # A label that a machine or a copy gave comes before a reviewer only if it is in doubt.
         picked=kind != "gold" and (history.put_forward or kind == "labels"),
-        overruled=[(row.said or row.labels, row.edition) for row in rows],
+        source_statements=[(row.said or row.labels, row.edition) for row in rows],
     )
 
 

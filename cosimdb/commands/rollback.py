@@ -25,8 +25,8 @@ def rollback(access: Access, dry_run: bool, force: bool) -> RollbackReport:
         target = access.folder.generation(step.generation, spare=True)
         if target.manifest.needs_upgrade:
             raise CosimError("the earlier state is from before an upgrade, and cannot be restored.")
-        history = _history(current, access.workers)
-        runs = _undone_runs(step, history)
+        all_runs = _all_runs(current, access.workers)
+        runs = _undone_runs(step, all_runs)
         listing = " ".join(f"[{run['id']}: {run['command']}] {run['summary']}" for run in runs)
         is_one_change = step == current.manifest.undo[-1] and (step.retrained or len(runs) == 1)
         if not (is_one_change or force or dry_run):
@@ -40,7 +40,7 @@ def rollback(access: Access, dry_run: bool, force: bool) -> RollbackReport:
                 draft.manifest.undo = earlier_steps
                 # A reader's model may still refer to the undone keys, so none is given out again.
                 draft.manifest.last_key = current.manifest.last_key
-                if history:
+                if all_runs:
                     _keep_lists(draft, current, access.workers)
                 documents = sum(run["documents"] for run in runs if run["command"] != "retrain")
                 draft.finish("rollback", summary, documents)
@@ -95,7 +95,7 @@ def _reachable_steps(folder: Folder, current: Generation) -> list[Step]:
     raise CosimError("no earlier state is kept, so there is nothing to go back to.")
 
 
-def _history(current: Generation, workers: Workers) -> list[Row]:
+def _all_runs(current: Generation, workers: Workers) -> list[Row]:
     """Return the store's runs. A damaged database gives none, since this is its way out."""
     try:
         with open_database(current, workers) as database:
@@ -106,7 +106,7 @@ def _history(current: Generation, workers: Workers) -> list[Row]:
         return []
 
 
-def _undone_runs(step: Step, history: list[Row]) -> list[Row]:
-    by_id = {run["id"]: run for run in history}
+def _undone_runs(step: Step, all_runs: list[Row]) -> list[Row]:
+    by_id = {run["id"]: run for run in all_runs}
     lost = {"command": "unknown", "summary": "Its record is damaged.", "documents": 0}
     return [by_id.get(id, {"id": id, **lost}) for id in step.runs]

@@ -108,30 +108,30 @@ class Database:
 
     # The statements in sql/
 
-    def run(self, name: str, **arguments: Any) -> int:
+    def run(self, name: str, /, **arguments: Any) -> int:
         """Run a statement, and return the number of rows that it wrote."""
         rows = self.rows(name, **arguments)
         return rows[0][0] if rows else 0
 
-    def rows(self, name: str, **arguments: Any) -> list[tuple[Any, ...]]:
+    def rows(self, name: str, /, **arguments: Any) -> list[tuple[Any, ...]]:
         """Return a statement's rows as tuples."""
         with self._executed(name, statement(name), arguments) as result:
             return result.fetchall()
 
-    def records(self, name: str, **arguments: Any) -> list[dict[str, Any]]:
+    def records(self, name: str, /, **arguments: Any) -> list[dict[str, Any]]:
         """Return a statement's rows as dicts, by the names of the columns."""
         with self._executed(name, statement(name), arguments) as result:
             names = _column_names(result)
             return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
-    def columns(self, name: str, **arguments: Any) -> "list[np.ndarray]":
+    def columns(self, name: str, /, **arguments: Any) -> "list[np.ndarray]":
         """Return a statement's result as an array for each column."""
         import numpy as np
 
         with self._executed(name, statement(name), arguments) as result:
             return [np.asarray(column) for column in result.fetchnumpy().values()]
 
-    def table(self, name: str, **parameters: Any) -> Any:
+    def table(self, name: str, /, **parameters: Any) -> Any:
         """Return a statement's result as an Arrow table. It takes no tables."""
         return self.arrow(statement(name), parameters)
 

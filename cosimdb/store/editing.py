@@ -44,7 +44,7 @@ class ChangeCounts(NamedTuple):
     relabelled: int = 0
     annotated: int = 0  # only the metadata differs
     deleted: int = 0
-    labelled: int = 0  # they had no label
+    labelled: int = 0  # they had no label, or only whose label it is has changed
     fields_changed: int = 0
     made_gold: int = 0
 

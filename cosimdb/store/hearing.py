@@ -10,7 +10,7 @@ from typing import NamedTuple
 import orjson
 
 from cosimdb.store.database import Database
-from cosimdb.store.exported_history import parse_history
+from cosimdb.store.exported_history import ExportedHistory, parse_history
 from cosimdb.store.history import MACHINE, SOURCE, History, Statement
 from cosimdb.store.ledger import Ledger, in_pieces, wanted
 
@@ -74,17 +74,20 @@ class Hearing:
             history.digest = row.digest
             history.supplier = row.supplier
             history.queue = row.queue
-        statement = self._restore(row, history) if row.history else self._statement(row, history)
-        if statement:
-            history.hear(statement, self._sync)
-            standing = history.standing()
-            if standing.labels != statement.labels and standing.author != statement.author:
-                self.upheld += 1
+        if row.history:
+            self._hear_exported(row, parse_history(row.id, orjson.loads(row.history)), history)
+        elif row.author:
+            self._weigh(self._statement(row, row.author, history), history)
 
-    def _statement(self, row: _Row, history: History) -> Statement | None:
-        """Return the statement that a row would make, if it has labels to give."""
-        if row.author is None:
-            return None
+    def _weigh(self, statement: Statement, history: History) -> None:
+        history.hear(statement, self._sync)
+        standing = history.standing()
+        gave_way = standing.asked or standing.author != statement.author
+        if gave_way and standing.labels != statement.labels:
+            self.upheld += 1
+
+    def _statement(self, row: _Row, author: str, history: History) -> Statement:
+        """Return the statement that a row would make. sql/ingest/simple_*.sql do the same."""
         gold = self._kind == "gold"
         later_turns = [statement.turn + 1 for statement in history.statements]
         return Statement(
@@ -92,43 +95,45 @@ class Hearing:
             digest=row.digest,
             turn=max([self._turn, *later_turns]),  # a restored history brings its own turns
             made=self._made,
-            author=row.author,
+            author=author,
             labels=tuple(row.labels),
             edition=self._edition,
             run=self._run,
             gold=gold,
-            picked=row.picked and row.author == SOURCE and not gold,
-            asked=row.asked and row.author == SOURCE,
+            picked=row.picked and author == SOURCE and not gold,
+            asked=row.asked and author == SOURCE,
             kind=row.kind,
         )
 
-    def _restore(self, row: _Row, history: History) -> Statement | None:
-        """Give a document that has no history its exported one. Return what is left to hear.
-
-        The row may have been edited since, and the document may have another history here.
-        """
-        exported = parse_history(row.id, orjson.loads(row.history or ""))
+    def _hear_exported(self, row: _Row, exported: ExportedHistory, history: History) -> None:
+        """Restore an export's history, and hear only what its row adds, such as an edit."""
         is_restored = not history.statements
         if is_restored:
-            history.statements += [self._as_own(statement) for statement in exported.statements]
-            if not exported.absent:
-                history.supplier = exported.supplier
-                history.queue = exported.queue
-        statement = self._statement(row, history)
+            self._restore(exported, history)
+        if row.author is None:
+            return
+        statement = self._statement(row, row.author, history)
         original = History(row.id, exported.statements, exported.digest)
         holding = original.holding()
-        if statement is None or holding is None or statement.gold:
-            return statement
+        if holding is None or statement.gold:  # the export has nothing to say of these labels
+            self._weigh(statement, history)
+            return
         statement = statement._replace(gold=original.standing().gold)
-        if statement.labels != holding.labels:
-            if not is_restored:
-                return statement
-            history.statements.append(statement)  # even if the source has said so before
-            return None
-        is_known = any(_is_same(holding, known) for known in history.statements)
-        if is_known and row.digest == exported.digest:
-            return None
-        return statement._replace(author=MACHINE if holding.author == MACHINE else SOURCE)
+        if statement.labels == holding.labels:
+            is_known = any(_is_same(holding, known) for known in history.statements)
+            if not is_known or row.digest != exported.digest:
+                author = MACHINE if holding.author == MACHINE else SOURCE
+                self._weigh(statement._replace(author=author), history)
+        elif is_restored:
+            history.statements.append(statement)  # an edit holds, even if it repeats the source
+        else:
+            self._weigh(statement, history)
+
+    def _restore(self, exported: ExportedHistory, history: History) -> None:
+        history.statements += [self._as_own(statement) for statement in exported.statements]
+        if not exported.absent:
+            history.supplier = exported.supplier
+            history.queue = exported.queue
 
     def _as_own(self, statement: Statement) -> Statement:
         """Return an exported statement as one of this store's."""

@@ -1,8 +1,9 @@
 """The history of one document's labels, and the rules that say which of them hold.
 
-A *statement* says that a text has some labels, or none. Statements are only ever added, and an undo
-is one more. The *standing* of a document is what follows from them. docs/labels.md gives these
-rules to users. Nothing here reads or writes the database; `ledger.py` does that.
+A *statement* says that a text has some labels, or none. What it says never changes, though a
+revision puts it into other ids, and an undo is one more statement. The *standing* of a document is
+what follows from them. docs/labels.md numbers these rules for users. Nothing here reads or writes
+the database; `ledger.py` does that.
 """
 
 from collections.abc import Container, Iterable, Mapping
@@ -25,7 +26,11 @@ Labels = tuple[str, ...]
 
 
 class Lost(NamedTuple):
-    """A label that no one category of the present taxonomy stands for."""
+    """A label that no one category of the present taxonomy stands for.
+
+    Its category was split (complete, with options), retired (not complete), or is *missing*
+    (complete, with no options).
+    """
 
     category: str  # the id that it had
     name: str | None
@@ -95,7 +100,16 @@ class Statement(NamedTuple):
 
         If it was made under a revision that was rolled back, `undone` has that one's moves. Where
         the same split is now made again, the statement keeps the part that it named.
+
+        >>> split = {"boats": ("canoes", "kayaks")}
+        >>> decision = Statement("d", 1, 1, None, REVIEWER, labels=("kayaks",))
+        >>> rolled_back = decision.after({"kayaks": ("boats",)}, {}, undone=split)
+        >>> rolled_back.labels, rolled_back.after(split, {}, undone=split).labels
+        (('boats',), ('kayaks',))
+        >>> rolled_back.after(split, {}, undone={}).lost[0].options
+        ('canoes', 'kayaks')
         """
+        # A label that the rollback of this very revision had lost is whole again.
         returned = [label for label in self.lost if moves == undone and label.is_made_by(moves)]
         labels = {label.category for label in returned}
         lost = [label.after(moves) for label in self.lost if label not in returned]
@@ -193,9 +207,9 @@ class History:
         """Return the latest statement of a person, or if there is none, of a machine."""
         return _holding(self.counting())
 
-    def answer(self) -> Statement | None:
+    def reply(self) -> Statement | None:
         """Return the statement in which a person who was asked gave the labels that hold."""
-        return _answer(_by_people(self.counting()))
+        return _reply(_by_people(self.counting()))
 
     def standing(self) -> Standing:
         counting = self.counting()
@@ -204,6 +218,7 @@ class History:
             return Standing(self.document, self.digest, supplier=self.supplier, queue=self.queue)
         people = _by_people(counting)
         gold = any(statement.gold for statement in people)
+        first_hand = [statement for statement in people if not statement.copied]
         return Standing(
             document=self.document,
             digest=self.digest,
@@ -212,8 +227,8 @@ class History:
             author=holding.author,
             turn=holding.turn,
             gold=gold,
-            picked=bool(people) and people[0].picked and not gold,
-            asked=_answer(people) is not None,
+            picked=bool(first_hand) and first_hand[0].picked and not gold,
+            asked=_reply(people) is not None,
             copied=holding.copied,
             supplier=self.supplier,
             queue=self.queue,
@@ -233,17 +248,10 @@ class History:
         ]
         return sorted(statements, key=_turn)
 
-    def last_word(self, author: str) -> Statement | None:
-        """Return what the source or a machine last said of this very document's present text."""
-        for statement in reversed(self.counting()):
-            if statement.author == author and not statement.copied:
-                return statement
-        return None
-
     def hear(self, row: Statement, sync: bool) -> None:
-        """Add the statement that an ingested row would make, if it says anything new."""
+        """Add the statement that an ingested row would make, if it says anything new (rule 2)."""
         standing = self.standing()
-        last = self.last_word(row.author)
+        last = self._last_word_before(row)
         if row.gold and not standing.gold:
             self.statements.append(row)
             return
@@ -254,11 +262,22 @@ class History:
             self.statements.append(row._replace(turn=place.turn))
             return
         if row.author == SOURCE and standing.author and _agree(row, standing):
-            # A list that comes back as `audit` wrote it has confirmed nothing.
-            is_heard = sync if standing.is_first_hand else not row.asked
-            if not is_heard:
-                return
+            if standing.is_first_hand and not sync:
+                return  # it may be a spreadsheet that was made from the store
+            if row.asked:
+                return  # a list that comes back as `audit` wrote it has confirmed nothing
         self.statements.append(row)
+
+    def _last_word_before(self, row: Statement) -> Statement | None:
+        """Return what a row's author last said of this very document's present text.
+
+        The source's own files know nothing of the corrections in a list from `audit`.
+        """
+        for statement in reversed(self.counting()):
+            is_unknown = statement.copied or (statement.asked and not row.asked)
+            if statement.author == row.author and not is_unknown:
+                return statement
+        return None
 
     def _place_kept_for(self, row: Statement, last: Statement | None) -> Statement | None:
         """Return the rolled-back statement that a row makes again, if a reviewer overruled it."""
@@ -289,7 +308,7 @@ def _holding(counting: list[Statement]) -> Statement | None:
     return candidates[-1] if candidates else None
 
 
-def _answer(by_people: list[Statement]) -> Statement | None:
+def _reply(by_people: list[Statement]) -> Statement | None:
     for statement in reversed(by_people):
         if not _agree(statement, by_people[-1]):
             break

@@ -45,7 +45,7 @@ class Entry(NamedTuple):
     edition: int | None = None
     picked: bool = False
     # What the source had said of the text: each time its labels, and the edition of their ids.
-    overruled: Sequence[tuple[Sequence[str], int]] = ()
+    source_statements: Sequence[tuple[Sequence[str], int]] = ()
     copies: Sequence[str] = ()  # the ids of the documents that take the decision too
 
 

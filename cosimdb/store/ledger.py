@@ -1,7 +1,8 @@
 """The histories of some documents, read from the database when needed and changed in memory.
 
 `history.py` has the rules for one document. The rules that join several are here: a decision is
-copied to the waiting documents with the same text and fields, and an undo reaches them all.
+copied to the documents with the same text and fields that no person has labelled, and an undo
+reaches them all. So is any other *reply*: the word of a person who was asked, as by `audit`.
 """
 
 from collections import defaultdict
@@ -142,7 +143,7 @@ class Ledger:
         return entered
 
     def spread(self, digests: Sequence[int | None]) -> None:
-        """Copy the latest answer on each of these texts to the documents that wait for it."""
+        """Copy the latest reply on each of these texts to the documents that wait for it."""
         self._load_texts(digests)
         for digest in filter(None, digests):
             by_fields = defaultdict(list)
@@ -153,7 +154,7 @@ class Ledger:
                     self._spread_among(twins)
 
     def spread_to_arrivals(self) -> None:
-        """Copy the answers to the documents that have come to wait with an answered text."""
+        """Copy the replies to the documents that have come to wait with a text that was asked."""
         self.spread([digest for (digest,) in self._database.rows("history/find_answered_texts")])
 
     def changes(self) -> tuple[pa.Table, pa.Table]:
@@ -224,11 +225,12 @@ class Ledger:
     def _keep_places(self, entry: Entry) -> None:
         """Keep a place before a decision for each row that it overruled and a rollback took back.
 
-        If the same night is then run again, its rows do not come after the decision.
+        If the same night is then run again, its rows do not come after the decision. A rollback
+        takes back only the latest rows, so those that are still there are the first.
         """
         history = self[entry.document]
         still_there = len(history.from_source(entry.text_digest))
-        for labels, edition in entry.overruled[still_there:]:
+        for labels, edition in entry.source_statements[still_there:]:
             row = Statement(
                 document=entry.document,
                 digest=entry.text_digest,
@@ -262,12 +264,12 @@ class Ledger:
 
     def _spread_among(self, twins: list[History]) -> None:
         standings = [history.standing() for history in twins]
-        answers = [
-            history.answer()
+        replies = [
+            history.reply()
             for history, standing in zip(twins, standings, strict=True)
             if standing.asked and not (standing.gold or standing.lost)
         ]
-        latest = max(filter(None, answers), key=_order_of_answers, default=None)
+        latest = max(filter(None, replies), key=_order_of_replies, default=None)
         if latest is None:
             return
         for history, standing in zip(twins, standings, strict=True):
@@ -275,9 +277,9 @@ class Ledger:
             if not (standing.is_first_hand or standing.is_drawn or has_later_copy):
                 self._copy(latest, history)
 
-    def _copy(self, answer: Statement, taker: History) -> None:
-        copy = answer._replace(document=taker.document, copied=True, picked=False, run=self._run)
-        if answer.decision:
+    def _copy(self, reply: Statement, taker: History) -> None:
+        copy = reply._replace(document=taker.document, copied=True, picked=False, run=self._run)
+        if reply.decision:
             copy = copy._replace(old_labels=taker.standing().labels)
         self._add(copy)
 
@@ -327,9 +329,9 @@ def wanted(ids: Iterable[str]) -> pa.Table:
     return pa.table({"id": pa.array(list(ids), pa.string())})
 
 
-def _order_of_answers(answer: Statement) -> tuple[int, bool, str]:
-    """Rank the answers on a text, so that the order in which they are read does not matter."""
-    return answer.turn, not answer.copied, answer.document
+def _order_of_replies(reply: Statement) -> tuple[int, bool, str]:
+    """Rank the replies on a text, so that the order in which they are read does not matter."""
+    return reply.turn, not reply.copied, reply.document
 
 
 def _losses(standing: Standing) -> tuple[Labels, list[tuple[str, Labels]]]:

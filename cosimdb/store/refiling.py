@@ -85,7 +85,7 @@ def add_suggestions(draft: Draft, suggestions: Mapping[Loss, str | None]) -> Non
 def settle(draft: Draft) -> None:
     """Finish a change to the documents or the taxonomy, once both are saved.
 
-    Labels whose categories have returned hold again, and waiting copies take their texts' answers.
+    Labels whose categories have returned hold again, and waiting copies take their texts' replies.
     """
     database = draft.database
     run = draft.manifest.number

@@ -1,6 +1,6 @@
 -- What the incoming rows, their outcomes and the ids to delete change. A row that brings the stored
--- text keeps the stored fields and metadata where its file has none to give. A document's `part`
--- is what the model must know of its standing, beside its labels.
+-- text keeps the stored fields and metadata where its file has none to give. A document's *role* is
+-- what the model must know of its standing, beside its labels.
 CREATE OR REPLACE TEMPORARY TABLE changes AS
 WITH paired AS (
     SELECT
@@ -14,7 +14,7 @@ WITH paired AS (
             [outcomes.gold, outcomes.author = 'machine', outcomes.copied, len(outcomes.lost) > 0]
             IS DISTINCT FROM
             [stored.gold, stored.author = 'machine', stored.copied, len(stored.lost) > 0]
-        ) AS new_part,
+        ) AS role_changed,
         if(
             same_text AND incoming.source NOT IN (SELECT with_fields.source FROM with_fields),
             stored.fields, incoming.fields
@@ -40,7 +40,7 @@ SELECT
         WHEN rewritten THEN 'replaced'
         WHEN gold AND old_kind != 'gold' THEN 'made_gold'
         WHEN labels != old_labels THEN if(len(old_labels) = 0, 'labelled', 'relabelled')
-        WHEN new_part THEN 'labelled'
+        WHEN role_changed THEN 'labelled'
         WHEN (fields IS DISTINCT FROM old_fields) THEN 'fields_changed'
         WHEN (metadata IS DISTINCT FROM old_metadata) THEN 'annotated'
     END AS change

@@ -8,7 +8,8 @@ SELECT
         WHEN same_text THEN standings.supplier
         WHEN $sync OR $kind = 'gold' THEN $kind
         WHEN incoming.author = 'machine' THEN 'machine'
-        WHEN incoming.origin IS DISTINCT FROM 'classify' THEN $kind  -- a correction is a reviewer's
+        -- The source does not know of an answer that someone has corrected.
+        WHEN incoming.origin IS DISTINCT FROM 'classify' THEN $kind
     END AS supplier,
     if(same_text, standings.queue, NULL) AS queue,
     coalesce(incoming.origin = 'classify' OR (same_text AND standings.queue = 'unanswered'), FALSE)
@@ -30,7 +31,7 @@ WHERE
             incoming.author IS NOT NULL AND (
                 incoming.author IS DISTINCT FROM standings.author
                 OR incoming.labels != standings.labels OR len(standings.lost) > 0
-                OR standings.copied OR standings.gold != ($kind = 'gold')
+                OR standings.copied OR standings.asked OR standings.gold != ($kind = 'gold')
             )
         )
     );

@@ -1,4 +1,4 @@
--- A document with no history stands as its row has it.
+-- A document with no history stands as its row has it, just as `History.standing` would find.
 INSERT INTO outcomes BY NAME
 SELECT
     id AS document, digest, labels, [] AS lost, author, if(author IS NULL, NULL, $turn) AS turn,

@@ -77,7 +77,7 @@ COMMENT ON COLUMN standings.picked IS 'A person first labelled it because it was
 COMMENT ON COLUMN standings.asked IS 'A person who was asked about it gave these labels.';
 COMMENT ON COLUMN standings.copied IS 'It took them from another document with the same text.';
 COMMENT ON COLUMN standings.supplier IS
-'The kind of export whose --sync may delete it: labelled, unlabelled, gold or machine.';
+'The kind of export whose --sync may delete it: labelled, unlabelled, gold, machine or NULL.';
 COMMENT ON COLUMN standings.queue IS 'Why classify --queue took it: unanswered or drawn.';
 
 CREATE TABLE editions (

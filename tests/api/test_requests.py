@@ -65,6 +65,8 @@ def test_every_method_refuses_a_misspelt_keyword_at_once(store):
         for name, function in inspect.getmembers(type(owner), inspect.isfunction):
             if name.startswith("_") or not function.__module__.startswith("cosimdb"):
                 continue
+            if name == "published":  # its keywords are a statement's parameters
+                continue
             method = getattr(owner, name)
             required = [
                 values.get(parameter.name, "x")

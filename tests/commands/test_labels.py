@@ -180,6 +180,13 @@ def test_copies_take_the_labels_of_a_list_from_audit(repeated):
     assert [labels_of(repeated)[id] for id in "abc"] == [["yacht"]] * 3
 
 
+def test_a_document_stays_picked_when_its_copy_is_corrected(store):
+    store.classify([{"id": id, "text": "qqq"} for id in "ab"], queue=True)
+    store.review.decide("a", ["yacht"])
+    store.review.decide("b", ["piano"])
+    assert picked(store) == {"a", "b"}
+
+
 def test_a_gold_decision_is_not_copied(repeated):
     assert repeated.review.decide("a", ["yacht"], gold=True)["copies"] == 0
     assert sorted(asked(repeated, "next")) == ["b", "c"]
@@ -197,6 +204,17 @@ def test_labels_that_follow_the_queue_are_picked_but_for_every_fifth(store):
         [row(one["id"], one["text"], "kayak") for one in pile[:99] if one["id"] not in ids]
     )
     assert len(picked(store)) == 40
+
+
+def test_a_correction_in_a_list_from_audit_outlasts_an_unchanged_export(store):
+    source = shop.documents()
+    corrected = [source[0] | {"labels": ["piano"]}, *source[1:]]
+    store.ingest([corrected[0] | {"audit_finding": "disputed"}])
+    assert store.ingest(source, sync=True)["upheld"] == 1
+    assert labels_of(store)[KAYAK] == ["piano"]
+    store.ingest(corrected, sync=True)
+    store.ingest(source, sync=True)
+    assert labels_of(store)[KAYAK] == ["kayak"]
 
 
 # Revisions and rollbacks
