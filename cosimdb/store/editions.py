@@ -11,7 +11,7 @@ from typing import NamedTuple
 import orjson
 
 from cosimdb.store.database import Database
-from cosimdb.store.history import Statement
+from cosimdb.store.history import Precedent, Statement, moved
 from cosimdb.taxonomy import Moves
 
 FIRST = 0
@@ -37,7 +37,7 @@ class Editions:
             run: Edition(run, parent, _parse(forward), _parse(back))
             for run, parent, forward, back in database.rows("history/read_editions")
         }
-        self._undone_moves: dict[int, Moves] = {}  # by edition, as `follow` has needed them
+        self._undone: dict[int, list[Edition]] = {}  # what `_undone_since` has returned
 
     @property
     def present(self) -> int:
@@ -51,7 +51,7 @@ class Editions:
         """Make a new edition the present one, or give a known one its moves."""
         self._database.run("history/remove_edition", run=run)
         self._editions[run] = Edition(run, parent, forward, back)
-        self._undone_moves.clear()
+        self._undone.clear()
         self._database.run(
             "history/add_edition",
             run=run,
@@ -79,12 +79,13 @@ class Editions:
 
     def follow(self, statement: Statement, moves: Moves, names: Mapping[str, str]) -> Statement:
         """Return a statement after one step on the way to the present edition."""
-        if statement.edition not in self._undone_moves:
-            undone: dict[str, tuple[str, ...]] = {}
-            for edition in self._undone_since(statement.edition):
-                undone |= edition.forward or {}
-            self._undone_moves[statement.edition] = undone
-        return statement.after(moves, names, self._undone_moves[statement.edition])
+        said = statement.labels if statement.said is None else statement.said
+        for edition in self._undone_since(statement.edition):
+            forward = edition.forward or {}
+            if any(moves.get(old) == new for old, new in forward.items()):
+                return statement.after(moves, names, Precedent(forward, said))
+            said = moved(said, edition.back or {})
+        return statement.after(moves, names)
 
     def _way_from(self, start: int) -> list[Moves] | None:
         """Return the moves that lead from an edition to the present one, if all are known."""
@@ -97,8 +98,11 @@ class Editions:
 
     def _undone_since(self, start: int) -> list[Edition]:
         """Return those of an edition and its ancestors that were rolled back, the latest first."""
-        kept = {edition.run for edition in self._line(self.present)}
-        return [edition for edition in self._line(start) if edition.run not in kept]
+        if start not in self._undone:
+            kept = {edition.run for edition in self._line(self.present)}
+            line = self._line(start)
+            self._undone[start] = [edition for edition in line if edition.run not in kept]
+        return self._undone[start]
 
     def _line(self, run: int) -> list[Edition]:
         """Return an edition and its ancestors, the latest first."""

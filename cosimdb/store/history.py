@@ -56,12 +56,22 @@ class Lost(NamedTuple):
             is_id_taken = any(self.category in new_ids for new_ids in moves.values())
             return self._replace(complete=not is_id_taken)
         targets = [moves.get(option, (option,)) for option in self.options]
-        suggested = _moved([self.suggestion], moves) if self.suggestion else ()
+        suggested = moved([self.suggestion], moves) if self.suggestion else ()
         return self._replace(
             options=_as_labels(target for some in targets for target in some),
             complete=self.complete and all(targets),
             suggestion=suggested[0] if suggested else None,
         )
+
+
+class Precedent(NamedTuple):
+    """A revision that was rolled back, and the labels that a statement had under it."""
+
+    moves: Moves
+    labels: Labels
+
+
+NO_PRECEDENT = Precedent({}, ())
 
 
 class Statement(NamedTuple):
@@ -95,39 +105,40 @@ class Statement(NamedTuple):
         missing = [label.category for label in self.lost if label.is_missing]
         return _as_labels([*self.labels, *missing])
 
-    def after(self, moves: Moves, names: Mapping[str, str], undone: Moves) -> Self:
+    def after(
+        self, moves: Moves, names: Mapping[str, str], precedent: Precedent = NO_PRECEDENT
+    ) -> Self:
         """Return the statement in the ids that a revision gives. Old ids have the given `names`.
 
-        If it was made under a revision that was rolled back, `undone` has that one's moves. Where
-        the same split is now made again, the statement keeps the part that it named.
+        Where the revision repeats a split of the `precedent`, it keeps the part that it had named.
 
         >>> split = {"boats": ("canoes", "kayaks")}
-        >>> decision = Statement("d", 1, 1, None, REVIEWER, labels=("kayaks",))
-        >>> rolled_back = decision.after({"kayaks": ("boats",)}, {}, undone=split)
-        >>> rolled_back.labels, rolled_back.after(split, {}, undone=split).labels
-        (('boats',), ('kayaks',))
-        >>> rolled_back.after(split, {}, undone={}).lost[0].options
+        >>> decision = Statement("d", 1, 1, None, REVIEWER, labels=("boats",))
+        >>> decision.after(split, {}).lost[0].options
         ('canoes', 'kayaks')
+        >>> decision.after(split, {}, Precedent(split, labels=("kayaks",))).labels
+        ('kayaks',)
         """
+        is_repeat = moves == precedent.moves
         # A label that the rollback of this very revision had lost is whole again.
-        returned = [label for label in self.lost if moves == undone and label.is_made_by(moves)]
+        returned = [label for label in self.lost if is_repeat and label.is_made_by(moves)]
         labels = {label.category for label in returned}
         lost = [label.after(moves) for label in self.lost if label not in returned]
         for label in self.labels:
             targets = moves.get(label, (label,))
-            parts_named = set(targets).intersection(self.said or self.labels)
+            parts_named = set(targets).intersection(precedent.labels)
             if len(targets) == 1:
                 labels.update(targets)
-            elif parts_named and undone.get(label) == targets:
+            elif parts_named and precedent.moves.get(label) == targets:
                 labels.update(parts_named)
             else:
                 lost.append(Lost(label, names.get(label), targets, complete=bool(targets)))
         merged_again = [label for label in lost if label.complete and len(label.options) == 1]
         labels.update(label.options[0] for label in merged_again)
-        moved = self._with(labels, [label for label in lost if label not in merged_again])
+        revised = self._with(labels, [label for label in lost if label not in merged_again])
         if self.old_labels:
-            moved = moved._replace(old_labels=_moved(self.old_labels, moves))
-        return moved
+            revised = revised._replace(old_labels=moved(self.old_labels, moves))
+        return revised
 
     def within(self, categories: Container[str]) -> Self:
         """Return the statement with a label for each of its categories that exists, and no other.
@@ -335,7 +346,7 @@ def _repeats(row: Statement, last: Statement, is_refiled: bool) -> bool:
     return is_refiled and row.labels == _as_labels([*last.labels, *kept_ids])
 
 
-def _moved(ids: Iterable[str], moves: Moves) -> Labels:
+def moved(ids: Iterable[str], moves: Moves) -> Labels:
     """Return the new ids of those categories that were neither split nor retired."""
     targets = [moves.get(id, (id,)) for id in ids]
     return _as_labels(some[0] for some in targets if len(some) == 1)

@@ -155,7 +155,7 @@ class Ledger:
 
     def spread_to_arrivals(self) -> None:
         """Copy the replies to the documents that have come to wait with a text that was asked."""
-        self.spread([digest for (digest,) in self._database.rows("history/find_answered_texts")])
+        self.spread([digest for (digest,) in self._database.rows("history/find_asked_texts")])
 
     def changes(self) -> tuple[pa.Table, pa.Table]:
         """Return the standings that have changed, and all statements of the changed histories."""

@@ -9,7 +9,7 @@ SELECT
         WHEN $sync OR $kind = 'gold' THEN $kind
         WHEN incoming.author = 'machine' THEN 'machine'
         -- The source does not know of an answer that someone has corrected.
-        WHEN incoming.origin IS DISTINCT FROM 'classify' THEN $kind
+        WHEN coalesce(incoming.origin, '') != 'classify' THEN $kind
     END AS supplier,
     if(same_text, standings.queue, NULL) AS queue,
     coalesce(incoming.origin = 'classify' OR (same_text AND standings.queue = 'unanswered'), FALSE)

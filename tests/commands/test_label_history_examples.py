@@ -66,6 +66,16 @@ def test_a_copy_outlasts_a_rollback_of_the_split_that_it_answered(store):
     assert labels(store, "other") == ["sea"]
 
 
+def test_a_decision_keeps_its_part_of_a_split_whose_ids_were_swapped(store):
+    store.revise(SPLIT)
+    store.revise([("sea", "river"), ("river", "sea")])
+    store.review.decide("kayak-0-0", ["sea"])
+    store.rollback()
+    store.rollback()
+    store.revise(SPLIT)
+    assert labels(store, "kayak-0-0") == ["river"]
+
+
 def test_a_decision_on_a_missing_category_does_not_pass_to_another_with_its_id(store):
     store.ingest(hierarchy=[{"id": "harp", "parents": ["music"]}])
     store.review.decide("piano-0-0", ["harp"])
