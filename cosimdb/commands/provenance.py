@@ -1,12 +1,14 @@
 """Tell who gave an ingested row its labels, by the columns that cosimdb's own files have."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import orjson
 
 from cosimdb.readers.bad_rows import RowError
 from cosimdb.readers.cells import as_code, shown
+from cosimdb.readers.columns import column_key
 from cosimdb.readers.reading import Reading
 from cosimdb.readers.row_ids import bad_document
 from cosimdb.records import AUDIT_COLUMNS, HISTORY_COLUMN, Document
@@ -31,7 +33,7 @@ class Provenances:
         self._plain = Provenance(_AUTHORS[kind])
 
     def of(self, document: Document) -> Provenance:
-        cells = document.metadata
+        cells = self._cells(document)
         if not cells:
             return self._plain
         author = self._plain.author
@@ -54,8 +56,22 @@ class Provenances:
         except RowError as error:
             raise bad_document(error, document) from None
 
+    def _cells(self, document: Document) -> Mapping[str, Any]:
+        """Return a row's metadata, with the columns of an answer named as `classify` wrote them."""
+        spellings = self._spellings
+        if not spellings:
+            return document.metadata
+        return {spellings.get(name, name): cell for name, cell in document.metadata.items()}
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        """Each column's name in snake case, if another program has respelt an answer's header."""
+        names = {name: column_key(name).replace(" ", "_") for name in self._reading.columns}
+        is_respelt = "decision" in names.values() and "decision" not in names
+        return names if is_respelt else {}
+
     def _check_labels(self, document: Document) -> None:
-        cells = document.metadata
+        cells = self._cells(document)
         is_answer = self._answer_column(cells) == "labels"
         if not document.labels and (is_answer or not AUDIT_COLUMNS.isdisjoint(cells)):
             raise RowError("the row is still without a label. If no category fits, write (none).")
@@ -81,7 +97,7 @@ class Provenances:
 
     def _is_own_answer(self, document: Document) -> bool:
         """Return whether nobody has corrected the row. With no sign of that, nobody has."""
-        cells = document.metadata
+        cells = self._cells(document)
         labels = set(document.labels)
         if self._answer_column(cells) == "category":
             name = _answer_cell(cells, "category_name")
@@ -100,8 +116,9 @@ class Provenances:
         if _answer_cell(cells, "decision") not in _DECISIONS:
             return None
         for column in self._reading.named("label") or ("labels",):
-            name = column.removeprefix(_CLASH_PREFIX)
-            is_the_inputs = _CLASH_PREFIX + column in cells
+            written = self._spellings.get(column, column)
+            name = written.removeprefix(_CLASH_PREFIX)
+            is_the_inputs = _CLASH_PREFIX + written in cells
             if name in ("labels", "category") and not is_the_inputs:
                 return name
         return None

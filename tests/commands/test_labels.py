@@ -109,6 +109,14 @@ def test_answers_are_a_machines_under_a_prefixed_name_too(store, tmp_path):
     assert authors(store)["a"] == "machine"
 
 
+def test_answers_are_a_machines_under_a_header_in_capitals(store, tmp_path):
+    path = tmp_path / "answers.csv"
+    store.classify([{"id": "a", "text": "kayak kayak1"}], output=path)
+    header, rest = path.read_text("utf-8").split("\n", 1)
+    path.write_text(f"{header.upper()}\n{rest}", "utf-8")
+    assert store.ingest(path)["own_answers"] == 1
+
+
 def test_the_sources_sync_spares_answers_and_their_corrections(store, tmp_path):
     path = tmp_path / "answers.csv"
     store.classify([{"id": "a", "text": "kayak kayak1"}, {"id": "b", "text": "qqq"}], output=path)
