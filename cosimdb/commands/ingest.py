@@ -124,11 +124,12 @@ def ingest(
             if sources and not options.unlabelled:
                 may_add = options.add_categories or not manifest.declared
                 labels = _Labels(taxonomy_edit, may_add)
+            document_layout = recall(layout, manifest.remembered)
             stager = _Stager(edit, taxonomy_edit, labels, bad_rows, progress)
             for source in sources:
                 reading = Reading()
                 readings.documents.append(reading)
-                stager.stage(source, recall(layout, manifest.remembered), reading)
+                stager.stage(source, document_layout, reading)
             bad_rows.check()
             if edit.rows:
                 _check_field_columns(layout, readings.documents)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, get_args
 
 import orjson
 
@@ -11,16 +11,15 @@ from cosimdb.readers.cells import as_code, shown
 from cosimdb.readers.columns import column_key
 from cosimdb.readers.reading import Reading
 from cosimdb.readers.row_ids import bad_document
-from cosimdb.records import AUDIT_COLUMNS, HISTORY_COLUMN, Document
+from cosimdb.records import AUDIT_COLUMNS, HISTORY_COLUMN, Decision, Document
 from cosimdb.store.editing import Kind, Provenance
 from cosimdb.store.exported_history import parse_history
 from cosimdb.store.history import MACHINE, SOURCE
 from cosimdb.store.taxonomy_edit import TaxonomyEdit
+from cosimdb.writers.answers import CLASH_PREFIX
 
 _AUTHORS = {"labelled": SOURCE, "gold": SOURCE, "machine": MACHINE, "unlabelled": None}
-_DECISIONS = ("answered", "backed_off", "abstained")
-_CLASH_PREFIX = "predicted_"
-"""`classify` puts this before the name of an answer's column, if the input has that name too."""
+_DECISIONS = get_args(Decision)
 
 
 class Provenances:
@@ -117,15 +116,15 @@ class Provenances:
             return None
         for column in self._reading.named("label") or ("labels",):
             written = self._spellings.get(column, column)
-            name = written.removeprefix(_CLASH_PREFIX)
-            is_the_inputs = _CLASH_PREFIX + written in cells
+            name = written.removeprefix(CLASH_PREFIX)
+            is_the_inputs = CLASH_PREFIX + written in cells
             if name in ("labels", "category") and not is_the_inputs:
                 return name
         return None
 
 
 def _answer_cell(cells: Mapping[str, Any], name: str) -> Any:
-    return cells.get(_CLASH_PREFIX + name, cells.get(name))
+    return cells.get(CLASH_PREFIX + name, cells.get(name))
 
 
 def _candidates(cells: Mapping[str, Any]) -> list[str]:

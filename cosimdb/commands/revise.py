@@ -19,8 +19,8 @@ from cosimdb.reports import ReviseReport
 from cosimdb.store import decisions
 from cosimdb.store.editions import APPLIED_MOVES
 from cosimdb.store.generations import Generation
-from cosimdb.store.ledger import wanted
 from cosimdb.store.refiling import Loss, Refiled, add_suggestions, refile, settle
+from cosimdb.store.tables import id_table
 from cosimdb.store.taxonomy_edit import TaxonomyEdit
 from cosimdb.store.transaction import Draft
 from cosimdb.taxonomy import Crosswalk, Moves
@@ -172,7 +172,7 @@ def _suggest(losses: list[Loss], base: Generation, draft: Draft, workers: Worker
     """Note for each lost label a category that is suggested for its document's text."""
     from cosimdb.training.suggestions import suggest  # a plain renaming does not wait for numba
 
-    documents = wanted(loss.document for loss in losses)
+    documents = id_table(loss.document for loss in losses)
     text_of = dict(draft.database.rows("history/read_texts", wanted=documents))
     texts = [text_of[loss.document] for loss in losses]
     suggestions = suggest(base, draft, texts, [loss.options for loss in losses], workers)

@@ -54,10 +54,8 @@ def take_in(folder: Path, database: Database, manifest: Manifest) -> TakenIn:
 
     The journal is not touched, so they go on waiting unless the draft is published.
     """
-    start = Position.taken_in(database)
     with Journal.reading(folder) as journal:
-        entries = journal.entries(after=start.entry)
-        batches = journal.batches(after=start.batch)
+        entries, batches, end = journal.backlog(after=Position.taken_in(database))
     if not entries and not batches:
         return TakenIn()
     from cosimdb.store import queue
@@ -66,7 +64,7 @@ def take_in(folder: Path, database: Database, manifest: Manifest) -> TakenIn:
 
     queued = 0
     if batches:
-        queued = queue.admit(database, batches.values())
+        queued = queue.admit(database, batches)
         store_queued(database, manifest)
     with restating(database, manifest):
         ledger = Ledger(database, manifest.number)
@@ -74,9 +72,8 @@ def take_in(folder: Path, database: Database, manifest: Manifest) -> TakenIn:
             ledger.spread_to_arrivals()
         statements = ledger.enter(entries)
         ledger.save()
-    last_entry = entries[-1].id if entries else start.entry
     database.remove("taken_in")
-    database.append("taken_in", {"entry": [last_entry], "batch": [max([start.batch, *batches])]})
+    database.append("taken_in", {"entry": [end.entry], "batch": [end.batch]})
 
     absent = 0
     lapsed = 0

@@ -12,7 +12,7 @@ from cosimdb.records import AUDIT_COLUMNS, HISTORY_COLUMN, Document, batches, te
 from cosimdb.store.database import Database
 from cosimdb.store.hearing import Hearing
 from cosimdb.store.manifest import LAST_INPUT, Manifest
-from cosimdb.store.tables import list_column, text_column
+from cosimdb.store.tables import id_table, list_column, text_column
 from cosimdb.workers import Progress
 
 # Documents are staged in batches of up to this size. Larger ones need fewer statements, and more
@@ -92,7 +92,7 @@ class Edit:
         self.left_as_gold = 0  # the ordinary rows that have the ids of gold documents
         self.spared = 0  # the documents that a sync keeps only because their rows are bad
         self.has_news = False  # the history or a standing changes, even if no document does
-        self._deleted_ids = pa.table({"id": text_column([])})
+        self._deleted_ids = id_table([])
 
         # Set by `apply`.
         self.metadata_removed = False  # the database file may hold remains of it
@@ -138,7 +138,7 @@ class Edit:
         """
         database = self.database
         self.sync = sync
-        self._deleted_ids = pa.table({"id": text_column(deleted)})
+        self._deleted_ids = id_table(deleted)
         self._make_ids_unique()
         self.left_as_gold = database.run("ingest/find_left_as_gold", kind=self.kind)
         hearing = Hearing(database, self._manifest.number, self.kind, sync)
@@ -149,8 +149,7 @@ class Edit:
         self.has_news = hearing.has_news or new_suppliers > 0 or len(deleted) > 0
         self._find_changes()
         if sync and spared:
-            bad_rows = pa.table({"id": text_column(list(spared))})
-            self.spared = database.run("ingest/spare_bad_rows", bad_rows=bad_rows)
+            self.spared = database.run("ingest/spare_bad_rows", bad_rows=id_table(spared))
         return self._count_changes()
 
     def apply(self, changes: ChangeCounts) -> None:

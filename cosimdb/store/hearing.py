@@ -12,7 +12,8 @@ import orjson
 from cosimdb.store.database import Database
 from cosimdb.store.exported_history import ExportedHistory, parse_history
 from cosimdb.store.history import MACHINE, SOURCE, History, Statement
-from cosimdb.store.ledger import Ledger, in_pieces, wanted
+from cosimdb.store.ledger import Ledger, in_pieces
+from cosimdb.store.tables import id_table
 
 
 class _Row(NamedTuple):
@@ -65,7 +66,9 @@ class Hearing:
         for ids in in_pieces(contested):
             ledger = Ledger(database, self._run)
             ledger.load(ids)
-            for row in map(_Row._make, database.rows("ingest/read_contested", wanted=wanted(ids))):
+            for row in map(
+                _Row._make, database.rows("ingest/read_contested", wanted=id_table(ids))
+            ):
                 self._hear(row, ledger[row.id])
             self.has_news |= ledger.save()
 

@@ -61,6 +61,14 @@ class Position(NamedTuple):
         return cls(*database.rows("journal/read_taken_in")[0])
 
 
+class Backlog(NamedTuple):
+    """What the journal has after some position, in order."""
+
+    entries: list[Entry]
+    batches: list[bytes]
+    end: Position
+
+
 class Journal:
     """The open journal. With no `connection`, it is that of a store which has none yet."""
 
@@ -104,9 +112,14 @@ class Journal:
         rows = self._select("entry", "entries", "id > ? ORDER BY id", after)
         return [Entry(**orjson.loads(entry)) for (entry,) in rows]
 
-    def batches(self, after: int) -> dict[int, bytes]:
-        """Return the batches whose numbers are above `after`, in order, by their numbers."""
-        return dict(self._select("id, documents", "batches", "id > ? ORDER BY id", after))
+    def backlog(self, after: Position) -> Backlog:
+        """Return the entries and the batches that come after a position."""
+        # The entries are read first, so that none is about a batch that was not read.
+        entries = self.entries(after.entry)
+        batches = dict(self._select("id, documents", "batches", "id > ? ORDER BY id", after.batch))
+        last_entry = entries[-1].id if entries else after.entry
+        end = Position(last_entry, max(batches, default=after.batch))
+        return Backlog(entries, list(batches.values()), end)
 
     def documents_decided(self, up_to: int) -> set[str]:
         """Return the ids of the documents in the entries up to a number."""

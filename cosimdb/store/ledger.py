@@ -25,6 +25,7 @@ from cosimdb.store.history import (
     Statement,
 )
 from cosimdb.store.journal import Entry
+from cosimdb.store.tables import id_table
 
 MOST_IN_MEMORY = 50_000
 """More histories than this are changed in pieces. Larger pieces need fewer scans of the tables."""
@@ -110,7 +111,9 @@ class Ledger:
 
     def categories(self, ids: Iterable[str]) -> set[str]:
         """Return those of the ids that are categories."""
-        return {id for (id,) in self._database.rows("history/find_categories", wanted=wanted(ids))}
+        return {
+            id for (id,) in self._database.rows("history/find_categories", wanted=id_table(ids))
+        }
 
     def categories_among(self, statements: Iterable[Statement]) -> set[str]:
         """Return those of the ids in these statements that are categories."""
@@ -296,7 +299,7 @@ class Ledger:
             self.load(id for (id,) in self._database.rows("history/find_related", wanted=texts))
 
     def _read(self, ids: list[str]) -> None:
-        documents = wanted(ids)
+        documents = id_table(ids)
         histories = {id: History(id, []) for id in ids}
         for row in self._database.rows("history/read_statements", wanted=documents):
             statement = _read_statement(row)
@@ -322,11 +325,6 @@ def in_pieces(items: Sequence[Any]) -> Iterator[Sequence[Any]]:
     """Yield slices that are small enough for one ledger each."""
     for start in range(0, len(items), MOST_IN_MEMORY):
         yield items[start : start + MOST_IN_MEMORY]
-
-
-def wanted(ids: Iterable[str]) -> pa.Table:
-    """Return ids as the table that the statements in sql/history/ know as `wanted`."""
-    return pa.table({"id": pa.array(list(ids), pa.string())})
 
 
 def _order_of_replies(reply: Statement) -> tuple[int, bool, str]:

@@ -8,7 +8,8 @@ import orjson
 from cosimdb.store.editing import restating
 from cosimdb.store.editions import Editions
 from cosimdb.store.history import Labels, Standing
-from cosimdb.store.ledger import Ledger, in_pieces, wanted
+from cosimdb.store.ledger import Ledger, in_pieces
+from cosimdb.store.tables import id_table
 from cosimdb.store.transaction import Draft
 from cosimdb.taxonomy import Crosswalk
 
@@ -38,7 +39,7 @@ def refile(draft: Draft, crosswalk: Crosswalk) -> Refiled:
     editions = Editions(database)
     editions.add(draft.manifest.number, editions.present, crosswalk.moves, crosswalk.reversed())
     names = crosswalk.old_names()
-    ids = [id for (id,) in database.rows("history/find_revised", wanted=wanted(crosswalk.moves))]
+    ids = [id for (id,) in database.rows("history/find_revised", wanted=id_table(crosswalk.moves))]
     moved = 0
     unfiled = 0
     gold_lost = 0
@@ -117,8 +118,7 @@ def _new_losses(before: Standing, after: Standing) -> list[Loss]:
 
 def _move_guesses(draft: Draft, crosswalk: Crosswalk) -> None:
     """Put the model's verdicts and guesses into the new ids."""
-    guessed = [id for (id,) in draft.database.rows("ingest/guessed_categories")]
-    heirs = {id: crosswalk.sole_target(id) for id in guessed if id in crosswalk.moves}
+    heirs = {old: crosswalk.sole_target(old) for old in crosswalk.moves}
     moves = orjson.dumps(heirs).decode()
     draft.database.run("ingest/move_verdicts", moves=moves)
     draft.database.run("ingest/move_guesses", moves=moves)

@@ -87,6 +87,11 @@ def read_export_part(database: Database, part: str) -> Iterator[tuple[Document, 
         yield document, history
 
 
+def id_table(ids: Iterable[str]) -> pa.Table:
+    """Return ids as a table for a statement, with the one column `id`."""
+    return pa.table({"id": text_column(list(ids))})
+
+
 def text_column(values: Sequence[str | None]) -> pa.Array:
     return pa.array(values, pa.string())
 

@@ -16,15 +16,12 @@ class Waiting:
 
     def __init__(self, database: Database, journal: Journal) -> None:
         self._database = database
-        taken_in = Position.taken_in(database)
-        # The entries are read first, so that none is about a batch that was not read.
-        entries = journal.entries(after=taken_in.entry)
-        batches = journal.batches(after=taken_in.batch)
-        self.last_batch = max(batches, default=taken_in.batch)
-        self.last_entry = entries[-1].id if entries else taken_in.entry
+        entries, batches, end = journal.backlog(after=Position.taken_in(database))
+        self.last_batch = end.batch
+        self.last_entry = end.entry
         database.run("journal/open_standings")
         if batches:
-            queue.admit(database, batches.values())
+            queue.admit(database, batches)
             database.append("waiting_standings", database.table("journal/queued_standings"))
             database.run("journal/show_queued")
             database.run("journal/show_standings")

@@ -26,7 +26,7 @@ _ANSWER_COLUMNS = ("labels", "decision", "reason", "model")
 _CANDIDATE_COLUMNS = ("category", "category_name", "category_path", "probability")
 _TERMINAL_COLUMNS = ("document", "", "category", "path", "probability")
 _DEFAULT_INPUT_COLUMNS = ("id", "text")
-_CLASH_PREFIX = "predicted_"
+CLASH_PREFIX = "predicted_"
 """Goes before the name of an answer's column if the input has a column of that name."""
 _ARROW_BATCH_ROWS = 2048
 """The rows that are converted to Arrow at once. More take more memory, and fewer calls."""
@@ -35,7 +35,7 @@ _EVIDENCE_EXCERPT_LENGTH = 60
 
 _JSONL_KIND = OutputKind("jsonl", ("id", "labels", "candidates", "decision"), optional=None)
 _CSV_KIND = OutputKind(
-    "csv", ("labels", "decision", *_CANDIDATE_COLUMNS), optional=None, prefix=_CLASH_PREFIX
+    "csv", ("labels", "decision", *_CANDIDATE_COLUMNS), optional=None, prefix=CLASH_PREFIX
 )
 _PARQUET_KIND = _CSV_KIND._replace(format="parquet")
 
@@ -243,7 +243,7 @@ def _avoid_clashes(answer_names: Iterable[str], input_names: Iterable[Any]) -> l
     names = []
     for name in answer_names:
         while column_key(name) in taken:
-            name = _CLASH_PREFIX + name
+            name = CLASH_PREFIX + name
         names.append(name)
     return names
 

@@ -12,6 +12,15 @@ def labels(store, id):
     return store.review.look(id)["labels"]
 
 
+def correct_and_run_again(store, night):
+    """Run a night of two changes, correct its document, roll both back and run it again."""
+    night()
+    store.review.decide("new", ["piano"])
+    store.rollback()
+    store.rollback()
+    night()
+
+
 def test_a_decision_returns_with_a_split_into_categories_that_were_there(store):
     crosswalk = [("kayak", "canoe"), ("kayak", "yacht")]
     store.revise(crosswalk)
@@ -28,11 +37,7 @@ def test_a_correction_outlasts_the_same_night_with_a_revision_in_it(store, cross
         store.revise(crosswalk, force=True)
         store.ingest([shop.row("new", "old piano", "sea")])
 
-    night()
-    store.review.decide("new", ["piano"])
-    store.rollback()
-    store.rollback()
-    night()
+    correct_and_run_again(store, night)
     assert labels(store, "new") == ["piano"]
 
 
@@ -41,11 +46,7 @@ def test_a_correction_outlasts_the_same_night_with_two_labels_in_it(store):
         store.ingest([shop.row("new", "old piano", "kayak")])
         store.ingest([shop.row("new", "old piano", "canoe")])
 
-    night()
-    store.review.decide("new", ["piano"])
-    store.rollback()
-    store.rollback()
-    night()
+    correct_and_run_again(store, night)
     assert labels(store, "new") == ["piano"]
 
 
