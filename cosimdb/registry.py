@@ -7,7 +7,7 @@ from cosimdb.model.cosim import Cosim
 from cosimdb.model.method import Method
 from cosimdb.paper.method import Paper
 from cosimdb.records import Contents
-from cosimdb.settings import Settings
+from cosimdb.settings import CHISIM_START, VECTORS, Settings
 from cosimdb.signals.combined import Signals
 from cosimdb.signals.encoder.signal import EncoderSignal
 from cosimdb.signals.fields import FieldSignal
@@ -32,13 +32,13 @@ def signals_for(settings: Settings, contents: Contents) -> list[type[Signal]]:
 
 
 def check_left_out(settings: Settings, signals: Signals) -> None:
-    """Refuse a name in the setting `without` that is neither an optional signal nor a feature.
+    """Refuse a name in the setting `without` that is nothing which can be left out.
 
     Only a signal that the store has can list its features.
     """
     optional = [kind.name for kind in SIGNALS]
     absent = set(optional) - {signal.name for signal in signals}
-    allowed = [*optional, *signals.features]
+    allowed = [*optional, VECTORS, CHISIM_START, *signals.features]
     for name in settings.left_out:
         signal, _, feature = name.partition(".")
         if feature and signal in absent:

@@ -17,6 +17,13 @@ from cosimdb.errors import CosimError, InputError
 log = logging.getLogger("cosimdb")
 METHODS = ("cosim", "paper")
 
+# The setting `without` takes these, beside the names of signals and features.
+VECTORS = "vectors"
+CHISIM_START = "vectors.chisim"  # without it, the vectors start at random
+
+_SAVED_BY_EVERY_FORMAT_2_STORE = {"bridge_steps"}
+"""Removed settings that get no warning, since few users ever chose them."""
+
 
 def _setting(
     default: Any, allowed: tuple, about: str, *, method: str = "", fitted: bool = True
@@ -61,9 +68,6 @@ class Settings:
     cost: float = _setting(
         3.0, (0, 100), "C of the cluster weights; 0 leaves them out.", method="cosim"
     )
-    bridge_steps: int = _setting(
-        2, (0, 8), "Steps of χ-Sim; 0 leaves the bridges out.", method="cosim"
-    )
     encoder: str = _setting(
         "", (), "A sentence encoder's name or folder; empty for none.", method="cosim"
     )
@@ -80,7 +84,10 @@ class Settings:
         method="cosim",
     )
     without: str = _setting(
-        "", (), "Signals or features to leave out, with commas between.", method="cosim"
+        "",
+        (),
+        "Signals, features or vectors to leave out, with commas between.",
+        method="cosim",
     )
 
     routing_share: float = _setting(
@@ -113,7 +120,7 @@ class Settings:
         class lacks has been removed since, because a store of a later format is never opened.
         """
         known = {setting.name for setting in fields(cls)}
-        for name in saved.keys() - known:
+        for name in saved.keys() - known - _SAVED_BY_EVERY_FORMAT_2_STORE:
             _warn_of_removed(name)
         return cls().changed({name: value for name, value in saved.items() if name in known})
 

@@ -16,6 +16,7 @@ import numpy as np
 
 from cosimdb.errors import CosimError
 from cosimdb.kernels.chisim import similarity_step
+from cosimdb.kernels.dense import unit_rows
 from cosimdb.kernels.ragged import Csr
 
 ROUNDING = 1e-9
@@ -28,13 +29,7 @@ class Recurrence(NamedTuple):
     pseudo_norm: float = 0.8  # k
     pruning: float = 0.6  # p: the share of the lowest similarities that each step sets to 0
     iterations: int = 4  # t
-    neighbours: int = 0  # each step keeps so many similarities a row; 0 keeps all
     ceiling: float = np.inf  # after pruning, a similarity can pass 1
-
-    @classmethod
-    def nearest(cls, iterations: int, neighbours: int) -> "Recurrence":
-        """Return χ-Sim on plain cosines, pruned to each word's nearest neighbours."""
-        return cls(1.0, 0.0, iterations, neighbours, ceiling=1.0)
 
 
 def cosimilarity(
@@ -79,11 +74,32 @@ def column_similarities(matrix: Csr, width: int, recurrence: Recurrence) -> Csr:
     for remaining in reversed(range(recurrence.iterations)):
         items = sides[remaining % 2]
         features = sides[1 - remaining % 2]
-        neighbours = min(recurrence.neighbours or items.height, items.height)
-        similar = similarity_step(items, features, similar, neighbours + 1)
+        similar = similarity_step(items, features, similar)
         values = np.minimum(similar.values ** (1 / recurrence.pseudo_norm), recurrence.ceiling)
         similar = _prune(similar._replace(values=values), recurrence.pruning)
     return similar
+
+
+def factored_columns(
+    matrix: Csr, width: int, rank: int, iterations: int, random: np.random.Generator
+) -> np.ndarray:
+    """Return E, with `rank` numbers for each of the matrix's columns, such that SC ≈ E Eᵀ.
+
+    This is χ-Sim with k = 1, in which neither SC nor SR is ever formed. If SR = R Rᵀ, then
+    Mᵀ SR M = (Mᵀ R)(Mᵀ R)ᵀ, and scaling that to a diagonal of 1 is scaling each row of Mᵀ R to a
+    length of 1. Random rows are nearly orthogonal, so they stand for the identity. In place of
+    pruning, the mean row is taken off R, or else everything would soon be like everything.
+    """
+    rows = matrix.to_scipy(width)
+    row_factors = unit_rows(random.standard_normal((matrix.height, rank), np.float32))
+    if not iterations:
+        return unit_rows(random.standard_normal((width, rank), np.float32))
+    column_factors = unit_rows(rows.T @ row_factors)
+    for _ in range(iterations - 1):
+        row_factors = rows @ column_factors
+        row_factors = unit_rows(row_factors - row_factors.mean(axis=0))
+        column_factors = unit_rows(rows.T @ row_factors)
+    return column_factors
 
 
 def _prune(similar: Csr, share: float) -> Csr:

@@ -123,6 +123,24 @@ class WordScores:
         places, terms, scores = self.database.columns("scores/read_selected", owners=owners)
         return Csr(ragged.starts_of_rows(places, len(categories)), terms, scores)
 
+    def best_words(self) -> np.ndarray:
+        """Return the words that any category selects, falling by Σ documents × score over those."""
+        categories = np.flatnonzero(self.sizes).astype(np.int32)
+        owners = {
+            "number": categories,
+            "documents": self.sizes[categories],
+            "fewest": self._min_df(categories),
+        }
+        (terms,) = self.database.columns(
+            "scores/rank_words",
+            owners=owners,
+            adjustments=self._adjustments_table(),
+            kind=self.settings.word_score,
+            share=self.settings.word_share,
+            documents=self.documents,
+        )
+        return terms
+
     def within_clusters(self, clusters: Lists, limit: int) -> Csr:
         """Return the words that tell each cluster's categories apart (W_S), sorted by term."""
         if not len(clusters.items):
@@ -173,12 +191,15 @@ class WordScores:
             "cluster_documents": np.bincount(homes, sizes).astype(np.int32)[homes],
             "fewest": self._min_df(clusters.items),
         }
-        adjustments = {
+        adjustments = self._adjustments_table()
+        return {"members": members, "adjustments": adjustments, "kind": self.settings.word_score}
+
+    def _adjustments_table(self) -> dict[str, np.ndarray]:
+        return {
             "number": self.adjustments.entry_rows,
             "term": self.adjustments.columns,
             "documents": self.adjustments.values,
         }
-        return {"members": members, "adjustments": adjustments, "kind": self.settings.word_score}
 
     def _min_df(self, categories: np.ndarray) -> np.ndarray:
         """Return how many of each category's documents must have a word for it to be selected."""

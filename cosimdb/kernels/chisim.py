@@ -8,14 +8,13 @@ from cosimdb.kernels.sparse import add_row, append_largest, dot_row, multiply_ro
 
 
 @kernel
-def similarity_step(items: Csr, features: Csr, similar: Csr, limit: int) -> Csr:
+def similarity_step(items: Csr, features: Csr, similar: Csr) -> Csr:
     """Return the similarities between the items, given those between their features.
 
         P = items × similar × itemsᵀ
         result[i, j] = P[i, j] / √(P[i, i] × P[j, j])
 
-    `features` is itemsᵀ. Each row starts with its diagonal entry, which is always 1, and keeps its
-    largest others, up to `limit` entries in all.
+    `features` is itemsᵀ. Each row starts with its diagonal entry, which is always 1.
     """
     count = len(items.starts) - 1
     expanded = np.empty(len(features.starts) - 1)  # one row of items × similar
@@ -27,8 +26,8 @@ def similarity_step(items: Csr, features: Csr, similar: Csr, limit: int) -> Csr:
         scales[item] = 1 / np.sqrt(diagonal) if diagonal > 0 else 0
 
     starts = np.zeros(count + 1, np.int64)
-    columns = np.empty(count * limit, np.int32)
-    values = np.empty(count * limit)
+    columns = np.empty(count * count, np.int32)
+    values = np.empty(count * count)
     row = np.empty(count)
     size = 0
     for item in range(count):
@@ -43,6 +42,6 @@ def similarity_step(items: Csr, features: Csr, similar: Csr, limit: int) -> Csr:
         columns[size] = item
         values[size] = 1
         row[item] = 0
-        size = append_largest(row, limit - 1, columns, values, size + 1)
+        size = append_largest(row, count, columns, values, size + 1)
         starts[item + 1] = size
     return Csr(starts, columns[:size], values[:size])

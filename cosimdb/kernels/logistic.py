@@ -54,10 +54,8 @@ class Solver(NamedTuple):
 
 
 @kernel
-def fit_weights(
-    documents: Csr, examples: Examples, bridges: Csr, terms: int, solver: Solver
-) -> Csr:
-    """Return two sorted rows of bytes for each category, each of its weights plus its bridges.
+def fit_weights(documents: Csr, examples: Examples, terms: int, solver: Solver) -> Csr:
+    """Return two sorted rows of weights for each category, as bytes.
 
     The first is fitted without the held-out examples. One more sweep, over all, gives the second.
     """
@@ -76,12 +74,12 @@ def fit_weights(
         weights.fill(0)
         for sweep in range(solver.passes):
             _sweep(documents, examples, category, solver, sweep, duals, weights)
-        size = _append_row(weights, bridges, category, solver.smallest, columns, values, size)
+        size = _append_row(weights, solver.smallest, columns, values, size)
         starts[2 * category + 1] = size
 
         if solver.twice:
             _sweep(documents, examples, category, solver, solver.passes, duals, weights)
-            size = _append_row(weights, bridges, category, solver.smallest, columns, values, size)
+            size = _append_row(weights, solver.smallest, columns, values, size)
         starts[2 * category + 2] = size
     return Csr(starts, columns[:size], values[:size])
 
@@ -134,16 +132,9 @@ def _solve_dual(margin_from_others: float, cost: float) -> float:
 
 @inline
 def _append_row(
-    weights: np.ndarray,
-    bridges: Csr,
-    category: int,
-    smallest: float,
-    columns: np.ndarray,
-    values: np.ndarray,
-    size: int,
+    weights: np.ndarray, smallest: float, columns: np.ndarray, values: np.ndarray, size: int
 ) -> int:
-    """Write weights + bridges[category], as bytes, after `size` entries. Return the new size."""
-    add_row(bridges, category, np.float32(1), weights)
+    """Write the weights, as bytes, after `size` entries. Return the new size."""
     first = size
     threshold = np.float32(smallest)
     for term in range(len(weights)):
@@ -153,7 +144,6 @@ def _append_row(
     for entry in range(np.uint64(first), np.uint64(size)):
         steps = np.rint(weights[np.uint32(columns[entry])] * np.float32(PER_UNIT))
         values[entry] = min(max(steps, -_LARGEST_BYTE), _LARGEST_BYTE)
-    add_row(bridges, category, np.float32(-1), weights)
     return size
 
 

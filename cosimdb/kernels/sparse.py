@@ -149,10 +149,10 @@ def top_k(matrix: Csr, limit: int) -> Csr:
 
 
 @kernel
-def top_k_product(left: Csr, right: Csr, width: int, limit: int, without: Csr | None = None) -> Csr:
+def top_k_product(left: Csr, right: Csr, width: int, limit: int) -> Csr:
     """Return left × right, for positive matrices, with each row cut to its largest entries.
 
-    The result is 0 wherever `without` has an entry. `width` is that of `right`.
+    `width` is that of `right`.
     """
     height = len(left.starts) - 1
     starts = np.zeros(height + 1, np.int64)
@@ -162,9 +162,6 @@ def top_k_product(left: Csr, right: Csr, width: int, limit: int, without: Csr | 
     size = 0
     for row in range(height):
         multiply_row(left, row, right, product)
-        if without is not None:
-            for entry in entries(without.starts, row):
-                product[without.columns[entry]] = 0
         size = append_largest(product, limit, columns, values, size)
         starts[row + 1] = size
     return Csr(starts, columns[:size], values[:size])

@@ -1,8 +1,8 @@
 """Fit the clusters of the default method.
 
 Each category gets *weights* for its terms: a logistic regression on its examples, which corrects
-the ranker's log-odds. Its bridges are added to them. `fit_cluster` is a pure function from arrays
-to arrays, so it can run on another machine.
+the ranker's log-odds. `fit_cluster` is a pure function from arrays to arrays, so it can run on
+another machine.
 """
 
 from collections.abc import Iterator
@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cosimdb.cosim.bridges import fit_bridges
 from cosimdb.kernels.logistic import Examples, Solver, fit_weights
 from cosimdb.kernels.patched import Patched
 from cosimdb.kernels.ragged import Csr, Lists
@@ -24,8 +23,6 @@ PASSES = 2
 """Of coordinate descent. More come nearer the optimum, and take as much longer."""
 SMALLEST_WEIGHT = 0.25
 """A smaller one is dropped. Keeping more makes the model larger, and answers slower."""
-BRIDGE_WEIGHT = 3.0
-"""The length of a category's bridges, as a vector of weights."""
 
 # The weights must put each example on its right side by a margin, in log-odds, and so go on
 # learning where the ranker is only just right. It grows from 0 to its full value between these
@@ -38,7 +35,6 @@ FULL_MARGIN_SIZE = 90
 class ClusterData(NamedTuple):
     vectors: Csr  # of the documents that are examples
     examples: Examples  # for each of the cluster's categories, by row of `vectors`
-    words: np.ndarray  # the columns of the cluster's selected words, sorted
     with_held_out: bool  # fit a second time, with the held-out examples too
 
 
@@ -47,20 +43,18 @@ class ClusterModel(NamedTuple):
 
     validation_weights: Csr  # fitted without the held-out documents
     weights: Csr  # with them if that was asked for, and else the same
-    sc: Csr
 
 
 def fit_clusters(
     collection: Collection,
     members: Lists,
-    words: Lists,
     examples: Patched,
     with_held_out: bool,
     workers: Workers,
 ) -> Iterator[ClusterModel]:
     """Gather what each cluster needs, and fit them side by side.
 
-    `members` and `words` have a row for each cluster, and `examples` one for each document.
+    `members` has a row for each cluster, and `examples` one for each document.
     """
     by_category = _examples_by_category(examples, members.items, len(collection.categories))
     category_margins = _margins(collection)
@@ -76,11 +70,9 @@ def fit_clusters(
         offsets = own.values / np.float32(OFFSET_STEPS) + np.where(is_positive, -margins, margins)
         is_held_out = collection.documents.is_held_out[own.columns]
         vectors, _ = collection.signals.vectors(batch)
-        (terms,) = words.row(cluster)
         return ClusterData(
             vectors,
             Examples(own.starts, documents, offsets, is_positive, is_held_out),
-            collection.signals.term_columns(terms),
             with_held_out,
         )
 
@@ -91,25 +83,18 @@ def fit_clusters(
 
 
 def fit_cluster(settings: Settings, data: ClusterData) -> ClusterModel:
-    examples = data.examples
-    is_own = examples.positive & ~examples.held_out
-    own_documents = Lists(examples.starts, examples.documents).keep(is_own)
-    sc, bridges = fit_bridges(data.vectors, own_documents, data.words, settings.bridge_steps)
-
     # With the columns numbered from 0, the solver's dense vector of weights stays in the cache.
-    columns = np.concatenate([data.vectors.columns, data.words[bridges.columns]])
+    columns = data.vectors.columns.copy()
     true_columns = compact_columns(columns)
-    vector_columns, bridge_columns = np.split(columns, [len(data.vectors.columns)])
-    vectors = data.vectors._replace(columns=vector_columns)
-    bridges = Csr(bridges.starts, bridge_columns, BRIDGE_WEIGHT * bridges.values)
+    vectors = data.vectors._replace(columns=columns)
 
     solver = Solver(float(settings.cost), PASSES, SMALLEST_WEIGHT, data.with_held_out)
-    both = fit_weights(vectors, examples, bridges, len(true_columns), solver)
+    both = fit_weights(vectors, data.examples, len(true_columns), solver)
     both = both._replace(columns=true_columns[both.columns])
-    first_rows = 2 * np.arange(own_documents.height)
+    first_rows = 2 * np.arange(both.height // 2)
     validation_weights = both.take(first_rows)
     weights = both.take(first_rows + 1) if data.with_held_out else validation_weights
-    return ClusterModel(validation_weights, weights, sc)
+    return ClusterModel(validation_weights, weights)
 
 
 def _margins(collection: Collection) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cosimdb.categories import Categories
+from cosimdb.cosim.word_scores import WordScores
 from cosimdb.kernels.counts import Counts
 from cosimdb.kernels.ragged import Csr, Lists
 from cosimdb.model.documents import Documents
@@ -89,6 +90,22 @@ class Collection:
         if not len(rows):
             return self
         return replace(self, signals=self.signals.without(self.batch(rows)))
+
+    def word_scores_without(self, scores: WordScores, rows: np.ndarray) -> WordScores:
+        """Return scores that select as if some documents were not there, and each name were one."""
+        term_count = len(self.lexicon.idf)
+        members = self.documents.labels.take(rows).invert(len(self.categories))
+        is_member = members.ones(np.int32).to_scipy(len(rows))
+        in_document = self.lexicon.stored(rows).pattern.ones(np.int32).to_scipy(term_count)
+        in_name = self.name_vectors.pattern.ones(np.int32).to_scipy(term_count)
+        adjustments = Csr.from_scipy(in_name - is_member @ in_document)
+        name_count = np.count_nonzero(self.name_vectors.lengths)
+        return replace(
+            scores,
+            adjustments=adjustments.keep(self.lexicon.vocabulary.are_words(adjustments.columns)),
+            sizes=(self.term_counts.sizes - members.lengths).astype(np.int32),
+            documents=int(scores.documents + name_count - len(rows)),
+        )
 
 
 def cluster_totals(members: Lists, values: np.ndarray) -> np.ndarray:

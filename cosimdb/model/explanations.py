@@ -5,7 +5,6 @@ The effect of a word or a field is measured by taking it out, and classifying th
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -29,7 +28,6 @@ from cosimdb.records import (
 )
 from cosimdb.signals.counts import cells_of
 from cosimdb.signals.lexicon import Lexicon
-from cosimdb.signals.pseudo_labels import PseudoLabelSignal
 from cosimdb.store.database import Database
 from cosimdb.text.terms import PIECE, WORD, find_terms
 from cosimdb.text.words import split
@@ -48,12 +46,6 @@ MOST_CHARACTERS_TRIED = 10_000_000
 COMMON_SHARE = 0.02  # of the documents
 COMMON_CATEGORIES = 3  # as many documents as so many average categories have
 COMMON_DOCUMENTS = 20
-
-
-class _Link(NamedTuple):
-    term: int  # of the text
-    other: int
-    similarity: float
 
 
 def explain(
@@ -224,8 +216,8 @@ def _bridges(model: Model, category: int, terms: Mapping[str, int]) -> list[Brid
         term: word for word, term in terms.items() if term >= 0 and term not in own_weights
     }
     new_terms = np.array(list(new_words), np.int32)
-    links = [*_cluster_links(model, category, new_terms), *_unlabelled_links(collection, new_terms)]
-    if not links:
+    links = model.method.links(collection, category, new_terms)
+    if not len(links.terms):
         return []
 
     similarities = model.method.similarities
@@ -233,38 +225,15 @@ def _bridges(model: Model, category: int, terms: Mapping[str, int]) -> list[Brid
     for cluster in collection.clusters.of(category):
         cluster_terms = similarities[cluster].terms.tolist()
         spellings.update(zip(cluster_terms, similarities.words(cluster), strict=True))
-    links.sort(key=lambda link: -own_weights.get(link.other, 0) * link.similarity)
+    pairs = list(zip(*(field.tolist() for field in links), strict=True))
+    pairs.sort(key=lambda pair: -own_weights.get(pair[1], 0) * pair[2])
     bridges: dict[int, Bridge] = {}
-    for term, other, similarity in links:
-        if term not in bridges and own_weights.get(other) and other in spellings:
+    for term, other, similarity in pairs:
+        if term not in bridges and own_weights.get(other):
             bridges[term] = Bridge(
                 word=new_words[term], similar_to=spellings[other], similarity=round(similarity, 3)
             )
     return list(bridges.values())
-
-
-def _cluster_links(model: Model, category: int, terms: np.ndarray) -> Iterator[_Link]:
-    """Yield the links of the category's clusters, for those terms that the method really uses."""
-    used = model.method.bridged(model.collection, category, terms)
-    if not len(used):
-        return
-    for cluster in model.collection.clusters.of(category):
-        words, sc = model.method.similarities[cluster]
-        sc = sc.keep(np.isin(words[sc.columns], used))
-        yield from _links(words[sc.columns], words[sc.entry_rows], sc.values)
-
-
-def _unlabelled_links(collection: Collection, terms: np.ndarray) -> Iterator[_Link]:
-    signal = collection.signals.find(PseudoLabelSignal)
-    if signal:
-        words, sc = signal.similar
-        rows = np.flatnonzero(np.isin(words, terms))
-        sc = sc.take(rows)
-        yield from _links(words[rows[sc.entry_rows]], words[sc.columns], sc.values)
-
-
-def _links(terms: np.ndarray, others: np.ndarray, similarities: np.ndarray) -> Iterator[_Link]:
-    return map(_Link, terms.tolist(), others.tolist(), similarities.tolist())
 
 
 def _nearest_documents(

@@ -1,7 +1,7 @@
 """What a retrain and the classifier ask of a method. `cosim` and `paper` are the two methods."""
 
-from collections.abc import Iterable
-from typing import ClassVar, NamedTuple, Protocol, Self
+from collections.abc import Callable, Iterable, Iterator
+from typing import ClassVar, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from cosimdb.cosim.word_scores import WordScores
 from cosimdb.kernels.network import ABSENT
 from cosimdb.kernels.ragged import Lists
 from cosimdb.model.collection import Collection
+from cosimdb.model.documents import Role
 from cosimdb.signals.combined import Batch
 from cosimdb.signals.signal import ChangeSet
 from cosimdb.store.segments import Reader, Writer
@@ -19,6 +20,8 @@ BATCH_ROWS = 2000
 """The documents that one thread ranks at a time. More share more work, and need more memory."""
 SURELY_RECOGNISED = 0.5
 """From this closeness of its words, a text is spared the slower check of all the signals."""
+
+Result = TypeVar("Result")
 
 
 class Ranking(NamedTuple):
@@ -82,6 +85,14 @@ class Refit(NamedTuple):
     word_scores: WordScores
 
 
+class Links(NamedTuple):
+    """Pairs of similar words. Each field has an entry for every pair."""
+
+    terms: np.ndarray
+    others: np.ndarray
+    similarities: np.ndarray
+
+
 class Method(Protocol):
     """What is fitted to a collection. It ranks a document in two steps: `candidates`, `score`."""
 
@@ -105,13 +116,15 @@ class Method(Protocol):
     ) -> tuple[Self, Verdicts]:
         """Fit some clusters, and keep the `earlier` method's others. Also judge the arrivals."""
 
-    def without_held_out(self, collection: Collection, word_scores: WordScores) -> Self:
-        """Return the method as it would be without the held-out documents, to measure it."""
+    def validated(
+        self, splits: list[Collection], word_scores: WordScores, workers: Workers
+    ) -> tuple[Self, list[Ranking]]:
+        """Rank each split's held-out documents as if they had never been learnt.
 
-    def refit_for_fold(
-        self, collection: Collection, word_scores: WordScores, workers: Workers
-    ) -> Self:
-        """As `without_held_out`, but other documents are held out now, so all is fitted again."""
+        The first split is the collection that the method was fitted to. Each other holds out other
+        documents, so all is fitted again for it. The method may tune a few numbers of its own on
+        the results, so it is returned too.
+        """
 
     def candidates(self, collection: Collection, batch: Batch) -> np.ndarray:
         """Return what deserves a close look for each document, padded with -1."""
@@ -119,8 +132,11 @@ class Method(Protocol):
     def score(self, collection: Collection, batch: Batch, candidates: np.ndarray) -> Ranking:
         """Rank the categories that each document's candidates stand for."""
 
-    def bridged(self, collection: Collection, category: int, terms: np.ndarray) -> np.ndarray:
-        """Return those of the terms, all new to a category, that count for it by way of SC."""
+    def links(self, collection: Collection, category: int, terms: np.ndarray) -> Links:
+        """Return the words of a category's clusters that are like some terms which are new to it.
+
+        Only terms that count for the category by way of SC have any.
+        """
 
     @classmethod
     def load(cls, reader: Reader, similarities: Similarities) -> Self: ...
@@ -141,6 +157,16 @@ def rank_stored(
         return rank(method, collection, collection.batch(some))
 
     return Ranking.stack(workers.map(rank_rows, in_batches(rows)))
+
+
+def map_held_out(
+    function: Callable[[Collection, Batch], Result], collection: Collection, workers: Workers
+) -> Iterator[Result]:
+    """Apply a function to batches of the documents that measure, with all held-out ones out."""
+    documents = collection.documents
+    rest = collection.without(np.flatnonzero(documents.is_held_out))
+    batches = in_batches(documents.rows(Role.HELD_OUT))
+    return workers.map(lambda rows: function(rest, rest.batch(rows)), batches)
 
 
 def unrecognised_rows(collection: Collection, batch: Batch, ranking: Ranking) -> np.ndarray:

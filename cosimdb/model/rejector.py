@@ -57,8 +57,7 @@ class Rejector:
             positive=np.arange(count) < len(rejected),
             held_out=np.zeros(count, bool),
         )
-        no_bridges = Csr.empty(1)
-        fitted = fit_weights(vectors, examples, no_bridges, len(collection.lexicon.idf), SOLVER)
+        fitted = fit_weights(vectors, examples, len(collection.lexicon.idf), SOLVER)
         return cls(*fitted.row(0))
 
     @classmethod

@@ -1,6 +1,7 @@
 """Two decisions: route a document to clusters, and let their nearest documents vote."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from math import ceil
 from typing import ClassVar, Self
 
@@ -13,7 +14,16 @@ from cosimdb.kernels.ragged import Csr, Lists
 from cosimdb.kernels.voting import Nearest, fill_up, find_nearest, vote
 from cosimdb.model.calibration import Calibration, RankedSample
 from cosimdb.model.collection import Collection
-from cosimdb.model.method import Ranking, Refit, Verdicts, hits, rank_stored
+from cosimdb.model.method import (
+    Links,
+    Ranking,
+    Refit,
+    Verdicts,
+    hits,
+    map_held_out,
+    rank,
+    rank_stored,
+)
 from cosimdb.paper.router import Router, fit_router, load_router, route, save_router
 from cosimdb.paper.voters import Voters, fit_clusters, normalised_vectors
 from cosimdb.paper.words import WordCounts
@@ -75,25 +85,15 @@ class Paper:
         method = cls(router, voters, starts, similarities, weights)
         return method._judged(collection, refit.changes.labelled_rows, workers)
 
-    def without_held_out(self, collection: Collection, word_scores: WordScores) -> Self:
-        documents = collection.documents
-        held_out = np.flatnonzero(documents.is_held_out)
-        may_vote = np.isin(self.voters.keys, documents.keys[held_out], invert=True)
-        vectors = self.voters.vectors.keep(may_vote[self.voters.vectors.entry_rows])
-        return replace(
-            self,
-            router=_fit_router(collection, word_scores, without=held_out),
-            voters=self.voters._replace(vectors=vectors),
-            is_validating=True,
-        )
-
-    def refit_for_fold(
-        self, collection: Collection, word_scores: WordScores, workers: Workers
-    ) -> Self:
-        live = collection.clusters.live
-        voters, starts, similarities = _fit_voters(collection, live, None, word_scores, workers)
-        method = replace(self, voters=voters, starts=starts, similarities=similarities)
-        return method.without_held_out(collection, word_scores)
+    def validated(
+        self, splits: list[Collection], word_scores: WordScores, workers: Workers
+    ) -> tuple[Self, list[Ranking]]:
+        rankings = []
+        for split in splits:
+            method = self if split is splits[0] else self._refitted(split, word_scores, workers)
+            method = method._without_held_out(split, word_scores)
+            rankings.append(Ranking.stack(map_held_out(partial(rank, method), split, workers)))
+        return self, rankings
 
     def candidates(self, collection: Collection, batch: Batch) -> np.ndarray:
         """Return the clusters that each document is routed to."""
@@ -111,15 +111,17 @@ class Paper:
         closeness = np.minimum(nearest.similarities.max(axis=(1, 2), initial=0), 1)
         return Ranking(poll.categories, scores, closeness[:, None], poll.median_labels)
 
-    def bridged(self, collection: Collection, category: int, terms: np.ndarray) -> np.ndarray:
-        reached = [terms[:0]]
+    def links(self, collection: Collection, category: int, terms: np.ndarray) -> Links:
+        found = [Links(terms[:0], terms[:0], np.empty(0))]
         for cluster in collection.clusters.of(category):
             words, sc = self.similarities[cluster]
             voters = self.voters_of(cluster)
             own_voters = voters.labels.entry_rows[voters.labels.items == category]
             own_words = np.unique(voters.vectors.take(own_voters).columns)
-            reached.append(words[np.setdiff1d(sc.take(own_words).columns, own_words)])
-        return np.intersect1d(terms, np.concatenate(reached))
+            sc = sc.take(own_words)
+            sc = sc.keep(np.isin(words[sc.columns], terms))
+            found.append(Links(words[sc.columns], words[own_words[sc.entry_rows]], sc.values))
+        return Links(*map(np.concatenate, zip(*found, strict=True)))
 
     def voters_of(self, cluster: int) -> Voters:
         return self.voters.between(self.starts[cluster], self.starts[cluster + 1])
@@ -147,6 +149,23 @@ class Paper:
         writer.array("keys", self.voters.keys)
         writer.array("starts", self.starts)
         writer.array("judging", self.verdict_weights)
+
+    def _without_held_out(self, collection: Collection, word_scores: WordScores) -> Self:
+        documents = collection.documents
+        held_out = np.flatnonzero(documents.is_held_out)
+        may_vote = np.isin(self.voters.keys, documents.keys[held_out], invert=True)
+        vectors = self.voters.vectors.keep(may_vote[self.voters.vectors.entry_rows])
+        return replace(
+            self,
+            router=_fit_router(collection, word_scores, without=held_out),
+            voters=self.voters._replace(vectors=vectors),
+            is_validating=True,
+        )
+
+    def _refitted(self, collection: Collection, word_scores: WordScores, workers: Workers) -> Self:
+        live = collection.clusters.live
+        voters, starts, similarities = _fit_voters(collection, live, None, word_scores, workers)
+        return replace(self, voters=voters, starts=starts, similarities=similarities)
 
     def _judged(
         self, collection: Collection, rows: np.ndarray, workers: Workers

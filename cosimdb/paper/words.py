@@ -7,7 +7,6 @@ Both keep the best words, up to a share of the total score. A category's name co
 of its documents.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -33,15 +32,8 @@ class WordCounts(NamedTuple):
     @classmethod
     def of(cls, collection: Collection, scores: WordScores, without: np.ndarray) -> "WordCounts":
         """Return the stored counts, with the names and without the documents in some rows."""
-        counts = collection.without(without).term_counts
-        name_count = np.count_nonzero(collection.name_vectors.lengths)
-        adjusted = replace(
-            scores,
-            adjustments=_count_adjustments(collection, without),
-            sizes=counts.sizes.astype(np.int32),
-            documents=int(scores.documents + name_count - len(without)),
-        )
-        return cls(adjusted, counts.document_frequency)
+        frequency = collection.without(without).term_counts.document_frequency
+        return cls(collection.word_scores_without(scores, without), frequency)
 
     def between_clusters(self, clusters: Lists, share: float) -> Selection:
         """Return each cluster's W_C."""
@@ -53,18 +45,6 @@ class WordCounts(NamedTuple):
 
     def cluster_sizes(self, clusters: Lists) -> np.ndarray:
         return cluster_totals(clusters, self.scores.sizes)
-
-
-def _count_adjustments(collection: Collection, without: np.ndarray) -> Csr:
-    """Return categories × words: 1 for a word of the name, and -1 for each document left out."""
-    term_count = len(collection.lexicon.idf)
-    left_out = collection.batch(without)
-    members = left_out.labels.invert(len(collection.categories))
-    is_member = members.ones(np.int32).to_scipy(len(without))
-    in_document = left_out.terms.pattern.ones(np.int32).to_scipy(term_count)
-    in_name = collection.name_vectors.pattern.ones(np.int32).to_scipy(term_count)
-    adjustments = Csr.from_scipy(in_name - is_member @ in_document)
-    return adjustments.keep(collection.lexicon.vocabulary.are_words(adjustments.columns))
 
 
 def word_limit(collection: Collection) -> int:

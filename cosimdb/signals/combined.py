@@ -139,10 +139,6 @@ class Signals:
                 widest = max(widest, width)
         return ragged.side_by_side(parts), self._count * widest
 
-    def term_columns(self, terms: np.ndarray) -> np.ndarray:
-        """Return the column of each term in `vectors`."""
-        return terms * self._count
-
     @property
     def _count(self) -> int:
         return 1 + len(self.others)

@@ -1,8 +1,8 @@
-"""Evidence from unlabelled documents: co-similar words, and pseudo-labels.
+"""Evidence from unlabelled documents: pseudo-labels.
 
-A full build draws a sample of them, and χ-Sim finds co-similar words in it. With their help each
-document of the sample gets a best guess. A clear guess is its *pseudo-label*, and the document then
-counts a little for that category.
+A full build draws a sample of them, and each document of the sample gets a best guess. A clear
+guess is its *pseudo-label*, and the document then counts a little for that category. The
+co-similarity vectors learn from the same sample.
 """
 
 from collections.abc import Mapping
@@ -12,13 +12,12 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from cosimdb.cosim.chisim import Recurrence, column_similarities
 from cosimdb.kernels import ragged
 from cosimdb.kernels.counts import Counts
-from cosimdb.kernels.evidence import CLOSENESS, COSINE, KNOWN, PRECISION
+from cosimdb.kernels.evidence import CLOSENESS, COSINE, PRECISION
 from cosimdb.kernels.patched import Patched
 from cosimdb.kernels.ragged import Csr, Lists
-from cosimdb.kernels.sparse import top_k, top_k_product
+from cosimdb.kernels.sparse import top_k
 from cosimdb.records import Contents, Inputs
 from cosimdb.settings import Settings
 from cosimdb.signals import counts as counting
@@ -27,14 +26,11 @@ from cosimdb.signals.lexicon import Lexicon
 from cosimdb.signals.signal import ChangeSet, Signal
 from cosimdb.signals.words import WordSignal
 from cosimdb.store.segments import Reader, Writer
-from cosimdb.store.similarities import WordSimilarities
 from cosimdb.text.terms import Analyser
-from cosimdb.text.vocabulary import Vocabulary
 from cosimdb.workers import Workers
 
 PRIOR = {
     "closeness": 0.0,
-    "bridges": 3.0,  # the cosine of the text's paraphrase with the category's centroid
     "cosine": 12.0,  # what the pseudo-labels add to the words' feature of that name
     "precision": 8.0,
 }
@@ -56,17 +52,7 @@ CLEAR_MARGIN = 0.5
 wrong ones."""
 PSEUDO_LABEL_WEIGHT = 0.3
 """The share of a true label that one counts for. At 1, guesses would drown a few true labels."""
-BRIDGE_WEIGHT_IN_GUESS = 5.0
-"""The log-odds for each unit of the feature `bridges`, beside the words' prior weights."""
 
-# The size of χ-Sim's problem, whose time grows with each.
-SC_WORDS = 6000  # the commonest
-SC_MIN_DF = 2
-SC_WORDS_PER_TEXT = 30  # the heaviest
-SC_NEIGHBOURS = 30
-PARAPHRASE_WORDS = 40
-
-NO_SIMILARITIES = WordSimilarities(np.empty(0, np.int32), Csr.empty(0))
 _NO_WORDS = WordSignal(Lexicon(Analyser()), postings=0)
 
 
@@ -74,8 +60,6 @@ _NO_WORDS = WordSignal(Lexicon(Analyser()), postings=0)
 class PseudoLabelSignal(Signal):
     name: ClassVar[str] = "cosimilarity"  # as users know it, in the setting `without`
 
-    iterations: int  # of χ-Sim
-    similar: WordSimilarities = NO_SIMILARITIES
     counts: Counts = NO_COUNTS  # of labels and pseudo-labels together, over the words' base
     index: Lists = NO_INDEX.base  # of the pseudo-labels alone
     rows: np.ndarray | None = None  # the sample; None until a full build has drawn it
@@ -93,14 +77,12 @@ class PseudoLabelSignal(Signal):
 
     @classmethod
     def start(cls, settings: Settings, inputs: Inputs, earlier: Self | None) -> Self:
-        return cls(0 if settings.leaves_out(f"{cls.name}.bridges") else settings.bridge_steps)
+        return cls()
 
     @classmethod
     def load(cls, reader: Reader) -> Self:
         saved = counting.load_counts(reader)
         return cls(
-            reader.value("steps"),
-            WordSimilarities(reader.array("terms", np.int32), reader.table("sc", Csr.empty(0))),
             saved._replace(base=NO_CELLS, changes=saved.base),
             reader.table("index", NO_INDEX.base),
             reader.training.array("rows", np.int32),
@@ -109,9 +91,6 @@ class PseudoLabelSignal(Signal):
 
     def save(self, writer: Writer) -> None:
         assert self.rows is not None
-        writer.value("steps", self.iterations)
-        writer.array("terms", self.similar.terms)
-        writer.table("sc", self.similar.sc)
         # The words save the base. Only the changes are this signal's, and must stay apart from it.
         own = self.counts._replace(base=self.counts.changes, changes=NO_CELLS)
         counting.save_counts(own, writer)
@@ -123,7 +102,7 @@ class PseudoLabelSignal(Signal):
         return replace(self, words=words)
 
     def learn(self, changes: ChangeSet, workers: Workers) -> Self:
-        """A night keeps SC and the sample, but for the documents that depart from it."""
+        """A night keeps the sample, but for the documents that depart from it."""
         if self.rows is None:
             return self._built(changes.unlabelled_rows, workers)
         stays = np.isin(self.rows, changes.departed_rows, invert=True)
@@ -167,12 +146,7 @@ class PseudoLabelSignal(Signal):
     def evidence(self, documents: Csr, shortlist: np.ndarray) -> np.ndarray:
         plain = self.words.evidence(documents, shortlist)
         gains = self.augmented.evidence(documents, shortlist) - plain
-        features = [
-            plain[:, :, CLOSENESS],
-            self._bridges(documents, shortlist),
-            gains[:, :, COSINE],
-            gains[:, :, PRECISION],
-        ]
+        features = [plain[:, :, CLOSENESS], gains[:, :, COSINE], gains[:, :, PRECISION]]
         return np.stack(features, axis=2)
 
     @cached_property
@@ -187,9 +161,8 @@ class PseudoLabelSignal(Signal):
         rows = unlabelled[:SAMPLE_DOCUMENTS].astype(np.int32)
         words_before = ragged.starts_of(lexicon.word_counts(rows))[:-1]
         rows = rows[words_before < SAMPLE_WORDS]
-        similar = _similar_words(lexicon.stored(rows), lexicon.vocabulary, self.iterations)
         pseudo_labels = np.full(len(rows), -1, np.int32)
-        signal = replace(self, similar=similar, rows=rows, pseudo_labels=pseudo_labels)
+        signal = replace(self, rows=rows, pseudo_labels=pseudo_labels)
         return signal._counted(np.arange(len(rows)), workers)
 
     def _counted(self, to_guess: np.ndarray, workers: Workers) -> Self:
@@ -215,35 +188,13 @@ class PseudoLabelSignal(Signal):
         shortlist = self.words.propose(texts, Lists.empty(texts.height), GUESS_CANDIDATES)
         priors = np.array(list(self.words.features.values()), np.float32)
         scores = self.words.evidence(texts, shortlist) @ priors
-        scores += BRIDGE_WEIGHT_IN_GUESS * self._bridges(texts, shortlist)
         scores[shortlist < 0] = 0
         ascending = np.sort(scores, axis=1)
         margins = ascending[:, -1] - ascending[:, -2]
         best = shortlist[np.arange(texts.height), scores.argmax(axis=1)]
         return np.where(margins >= CLEAR_MARGIN, best, np.int32(-1))
 
-    def _bridges(self, documents: Csr, shortlist: np.ndarray) -> np.ndarray:
-        """Return √(the cosine of documents × SC with each candidate's centroid)."""
-        terms, sc = self.similar
-        product = top_k_product(documents.select_columns(terms), sc, len(terms), PARAPHRASE_WORDS)
-        paraphrases = product.normalised()._replace(columns=terms[product.columns])
-        features = self.words.evidence(paraphrases, shortlist)
-        # The feature is √(cosine / √known share). Here the unknown terms must count too.
-        return features[:, :, COSINE] * features[:, :, KNOWN] ** 0.25
-
 
 def _update(texts: Csr, pseudo_labels: np.ndarray, sign: int) -> Update:
     labels = Lists.singles(pseudo_labels).keep(pseudo_labels >= 0)
     return Update(texts._replace(values=PSEUDO_LABEL_WEIGHT * texts.values), labels, sign)
-
-
-def _similar_words(texts: Csr, vocabulary: Vocabulary, iterations: int) -> WordSimilarities:
-    """Return the SC of some texts, without its diagonal. No label enters it, so none can leak."""
-    frequency = np.bincount(texts.columns[vocabulary.are_words(texts.columns)])
-    terms = np.sort(np.argsort(-frequency, kind="stable")[:SC_WORDS]).astype(np.int32)
-    terms = terms[frequency[terms] >= SC_MIN_DF]
-    if not iterations or not len(terms):
-        return NO_SIMILARITIES
-    matrix = top_k(texts.select_columns(terms), SC_WORDS_PER_TEXT).normalised()
-    sc = column_similarities(matrix, len(terms), Recurrence.nearest(iterations, SC_NEIGHBOURS))
-    return WordSimilarities(terms, sc.astype(np.float32).without_diagonal())

@@ -87,8 +87,10 @@ def retrain(transaction: Transaction, settings: Settings, options: Options) -> R
         collection = collection.with_documents(judged)
         rejector = Rejector.fit(collection)
 
-        # 8. Validate: rank the held-out and gold documents, and calibrate on them.
-        validation, gold = validate(collection, method, rejector, split.folds, word_scores, workers)
+        # 8. Validate: rank the held-out and gold documents, fit the mix, and calibrate.
+        method, validation, gold = validate(
+            collection, method, rejector, split.folds, word_scores, workers
+        )
         model = Model(draft.manifest.number, collection, method, rejector, validation, plan.drift)
 
         # 9. The gate: refuse a model that is clearly worse than the old one.
@@ -131,5 +133,5 @@ def build_in_memory(
     refit = Refit(changes, split.representatives, list(reasons), word_scores)
     method, _ = METHODS[settings.method].fit(collection, refit, None, workers)
     rejector = Rejector.fit(collection)
-    validation, _ = validate(collection, method, rejector, [], word_scores, workers)
+    method, validation, _ = validate(collection, method, rejector, [], word_scores, workers)
     return Model(0, collection, method, rejector, validation, plan.drift)

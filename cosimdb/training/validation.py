@@ -23,7 +23,7 @@ from cosimdb.model.known_texts import (
     is_true,
     known_rows,
 )
-from cosimdb.model.method import Method, Ranking, in_batches, rank, rank_stored, unrecognised_rows
+from cosimdb.model.method import Method, Ranking, in_batches, rank, unrecognised_rows
 from cosimdb.model.model import Validation
 from cosimdb.model.rejector import Rejector
 from cosimdb.records import Inputs, parse_fields
@@ -61,16 +61,11 @@ def validate(
     extra_folds: list[Fold],
     word_scores: WordScores,
     workers: Workers,
-) -> tuple[Validation, RankedSample]:
-    """Return what was measured, and the ranking of the whole gold sample for the gate."""
-    samples = [
-        _rank_held_out(collection, method.without_held_out(collection, word_scores), workers)
-    ]
-    for fold in extra_folds:
-        other_split = with_held_out(collection, fold)
-        refitted = method.refit_for_fold(other_split, word_scores, workers)
-        samples.append(_rank_held_out(other_split, refitted, workers))
-    held_out = RankedSample.stack(samples)
+) -> tuple[Method, Validation, RankedSample]:
+    """Return the tuned method, what was measured, and the whole gold sample's ranking."""
+    splits = [collection, *(with_held_out(collection, fold) for fold in extra_folds)]
+    method, rankings = method.validated(splits, word_scores, workers)
+    held_out = RankedSample.stack(list(map(_held_out_sample, splits, rankings)))
     database = word_scores.database
     batch, gold = rank_gold(collection, method, read_gold(database), workers)
 
@@ -91,7 +86,7 @@ def validate(
     validation = Validation(
         held_out, new_gold, gold_documents, calibration, checks, trust, accuracy
     )
-    return validation, gold
+    return method, validation, gold
 
 
 def read_gold(database: Database) -> Gold:
@@ -118,13 +113,13 @@ def rank_gold(
     return batch._replace(labels=labels), sample
 
 
-def _rank_held_out(collection: Collection, method: Method, workers: Workers) -> RankedSample:
+def _held_out_sample(collection: Collection, ranking: Ranking) -> RankedSample:
     documents = collection.documents
     rows = documents.rows(Role.HELD_OUT)
-    rest = collection.without(np.flatnonzero(documents.is_held_out))
-    ranking = _shortened(rank_stored(method, rest, rows, workers))
     labels = documents.labels.take(rows)
-    return RankedSample(documents.keys[rows], documents.id_hashes[rows], labels, ranking)
+    return RankedSample(
+        documents.keys[rows], documents.id_hashes[rows], labels, _shortened(ranking)
+    )
 
 
 def _calibrate(

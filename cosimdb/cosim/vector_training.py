@@ -1,0 +1,101 @@
+"""Learn the co-similarity vectors: start them by χ-Sim, and refine them on the labels.
+
+These are pure functions of arrays. The members are learnt side by side, each on one thread, so the
+number of threads has no effect on the result.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from cosimdb.cosim.chisim import factored_columns
+from cosimdb.cosim.vectors import MEMBER_WIDTH, MEMBERS
+from cosimdb.kernels import ragged
+from cosimdb.kernels.dense import unit_rows
+from cosimdb.kernels.ragged import Csr
+from cosimdb.kernels.vectors import Lessons, Member, Schedule, refine
+from cosimdb.workers import Workers
+
+STEPS = 4
+"""Of χ-Sim. After fewer, a term's vector only repeats its counts, and the gain is a fifth lower."""
+CENTROID_LENGTH = 5
+"""Of a centroid as a row of χ-Sim's matrix, where an unlabelled text has 1. With more, sharing a
+category counts for more than sharing a text."""
+START_LENGTH = 0.42
+"""Of a term's first vector. A longer one is moved less by the labels."""
+
+TERM_RATE = 0.25
+TERM_RATE_WITH_UNLABELLED = 0.06
+"""At the full rate, a few labels would undo what the unlabelled texts taught."""
+CATEGORY_RATE = 0.3
+
+# The documents are visited about so many times in all, within these limits on the passes. A large
+# store gains under 0.1 points from more.
+VISITS = 120_000
+FEWEST_PASSES = 3
+MOST_PASSES = 8
+
+
+def train(
+    lessons: Lessons, unlabelled: Csr, term_count: int, steps: int, workers: Workers
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the vectors of the terms and of the categories. With 0 `steps` they start at random.
+
+    χ-Sim's matrix has a row for each category's centroid, and for each `unlabelled` text.
+    """
+    centroids = _centroids(lessons, term_count)
+    rows = Csr.from_scipy(centroids[lessons.pool]).normalised()
+    rows = rows._replace(values=CENTROID_LENGTH * rows.values)
+    matrix = ragged.stack([rows, unlabelled.normalised()])
+    term_rate = TERM_RATE_WITH_UNLABELLED if unlabelled.height else TERM_RATE
+
+    def train_member(number: int) -> Member:
+        random = np.random.default_rng(number)
+        terms = START_LENGTH * factored_columns(matrix, term_count, MEMBER_WIDTH, steps, random)
+        return _refined(terms, unit_rows(centroids @ terms), lessons, term_rate, random)
+
+    members = list(workers.map(train_member, range(MEMBERS), "Learning vectors"))
+    terms = np.hstack([member.terms for member in members])
+    return terms, np.hstack([member.categories for member in members])
+
+
+def train_categories(
+    lessons: Lessons, terms: np.ndarray, categories: np.ndarray, workers: Workers
+) -> np.ndarray:
+    """Return the categories' vectors, with those that the lessons mark as fitted learnt afresh."""
+    centroids = _centroids(lessons, len(terms))
+
+    def train_member(number: int) -> np.ndarray:
+        columns = slice(number * MEMBER_WIDTH, (number + 1) * MEMBER_WIDTH)
+        own_terms = np.ascontiguousarray(terms[:, columns])
+        start = np.where(lessons.is_fitted[:, None], centroids @ own_terms, categories[:, columns])
+        random = np.random.default_rng(number)
+        return _refined(own_terms, unit_rows(start), lessons, 0.0, random).categories
+
+    return np.hstack(list(workers.map(train_member, range(MEMBERS), "Learning vectors")))
+
+
+def _centroids(lessons: Lessons, term_count: int) -> Any:
+    """Return the sum of each category's documents, as a scipy matrix."""
+    members = lessons.labels.invert(len(lessons.is_fitted)).ones()
+    return members.to_scipy(lessons.labels.height) @ lessons.documents.to_scipy(term_count)
+
+
+def _refined(
+    terms: np.ndarray,
+    categories: np.ndarray,
+    lessons: Lessons,
+    term_rate: float,
+    random: np.random.Generator,
+) -> Member:
+    """Refine one member's vectors in place. The rates fall to 0 over the second half."""
+    squares = [np.zeros(len(vectors), np.float32) for vectors in (terms, categories)]
+    member = Member(terms, categories, *squares)
+    count = lessons.documents.height
+    passes = min(max(VISITS // max(count, 1), FEWEST_PASSES), MOST_PASSES)
+    remaining = np.linspace(1, 0, passes * count, endpoint=False, dtype=np.float32)
+    for factors in np.split(np.minimum(2 * remaining, 1), passes):
+        rows = random.permutation(count).astype(np.int32)
+        seed = int(random.integers(2**62))
+        refine(member, lessons, Schedule(rows, factors, term_rate, CATEGORY_RATE, seed))
+    return member

@@ -1,0 +1,149 @@
+"""The co-similarity vectors: SC for the whole store, in factored form.
+
+Each term that was chosen has a vector, which is its row of a matrix E, and SC = E Eᵀ. A document's
+vector is the sum of its terms', and each category has one of its own. `vector_training.py` learns
+them.
+
+A vector is made of MEMBERS parts of equal width, each learnt by itself from another random start.
+A document or a category has the same length in each, so its cosine is the mean of the members'.
+"""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from cosimdb.kernels import dense
+from cosimdb.kernels.dense import Vectors
+from cosimdb.kernels.ragged import Csr, Lists
+from cosimdb.kernels.vectors import embed
+from cosimdb.store.segments import Reader, Writer
+
+MEMBERS = 2
+MEMBER_WIDTH = 64
+"""Twice as many members, or twice the width, take twice the time and disk for 0.05 points."""
+WIDTH = MEMBERS * MEMBER_WIDTH
+
+NEIGHBOURS = 10
+WEAKEST_SIMILARITY = 0.3
+"""SC keeps so many similarities for each word, if they are this strong. Those of unrelated words
+scatter round 0 by about 0.1."""
+
+
+@dataclass(frozen=True, eq=False)
+class TermVectors:
+    """E, in one byte a number."""
+
+    places: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
+    """Each term's row, or -1. A term that came after the full build lies past the end."""
+    values: np.ndarray = field(default_factory=lambda: np.empty((0, WIDTH), np.int8))
+    steps: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
+    """What each row's values are multiplied by."""
+
+    @classmethod
+    def of(cls, places: np.ndarray, vectors: np.ndarray) -> Self:
+        values = dense.to_bytes(vectors)
+        steps = np.abs(vectors).max(axis=1) / np.maximum(np.abs(values).max(axis=1), 1)
+        return cls(places, values, steps)
+
+    @classmethod
+    def load(cls, reader: Reader) -> Self:
+        values = reader.array("values", np.int8).reshape(-1, WIDTH)
+        return cls(reader.array("places", np.int32), values, reader.array("steps", np.float32))
+
+    def save(self, writer: Writer) -> None:
+        writer.array("places", self.places)
+        writer.array("values", self.values.ravel())
+        writer.array("steps", self.steps)
+
+    @property
+    def terms(self) -> np.ndarray:
+        """The terms that have a vector, sorted."""
+        return np.flatnonzero(self.places >= 0).astype(np.int32)
+
+    def having(self, terms: np.ndarray) -> np.ndarray:
+        """Return those of the terms that have a vector."""
+        terms = terms[terms < len(self.places)]
+        return terms[self.places[terms] >= 0]
+
+    def without(self, terms: np.ndarray) -> Self:
+        """Return the vectors with no trace of those of some terms."""
+        terms = self.having(terms)
+        if not len(terms):
+            return self
+        places = self.places.copy()
+        values = self.values.copy()
+        steps = self.steps.copy()
+        values[places[terms]] = 0
+        steps[places[terms]] = 0
+        places[terms] = -1
+        return replace(self, places=places, values=values, steps=steps)
+
+    def of_documents(self, documents: Csr) -> Vectors:
+        """Return a vector for each tf-idf row. It is all 0 if none of its terms has one."""
+        return as_vectors(embed(documents, self.places, self.values, self.steps))
+
+    def of_terms(self, terms: np.ndarray) -> Vectors:
+        """Return the vector of each term, as if it were a document by itself."""
+        return self.of_documents(Lists.singles(terms).ones())
+
+    def similarities(self, terms: np.ndarray) -> Csr:
+        """Return SC between some terms that have vectors: each one with itself and its nearest."""
+        vectors = self.of_terms(terms)
+        nearest = dense.nearest(vectors, vectors, NEIGHBOURS + 1)
+        sc = nearest._replace(values=np.minimum(nearest.values, 1))
+        return sc.keep(sc.values >= WEAKEST_SIMILARITY)
+
+
+@dataclass(frozen=True, eq=False)
+class CosimVectors:
+    """The vectors of the terms and of the categories. By default there are none."""
+
+    terms: TermVectors = field(default_factory=TermVectors)
+    category_values: np.ndarray = field(default_factory=lambda: np.empty((0, WIDTH), np.int8))
+    """A row for each category, which is all 0 if it has no vector."""
+    proposable: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
+    """The categories that `propose` searches."""
+
+    @classmethod
+    def load(cls, reader: Reader) -> Self:
+        return cls(
+            TermVectors.load(reader.part("terms")),
+            reader.array("categories", np.int8).reshape(-1, WIDTH),
+            reader.array("proposable", np.int32),
+        )
+
+    def save(self, writer: Writer) -> None:
+        self.terms.save(writer.part("terms"))
+        writer.array("categories", self.category_values.ravel())
+        writer.array("proposable", self.proposable)
+
+    def __bool__(self) -> bool:
+        return bool(len(self.terms.values))
+
+    @cached_property
+    def categories(self) -> Vectors:
+        return dense.one_each(self.category_values)
+
+    def propose(self, documents: Csr, length: int) -> np.ndarray:
+        """Return each document's nearest categories, padded with -1."""
+        nearest = dense.nearest(self.terms.of_documents(documents), self._proposable, length)
+        proposals = np.full((documents.height, length), -1, np.int32)
+        is_filled = np.arange(length) < nearest.lengths[:, None]
+        proposals[is_filled] = self.proposable[nearest.columns]
+        return proposals
+
+    def cosines(self, documents: Csr, shortlist: np.ndarray) -> np.ndarray:
+        """Return each document's cosine with each candidate, or 0 if either has no vector."""
+        return dense.cosines(self.terms.of_documents(documents), self.categories, shortlist)
+
+    @cached_property
+    def _proposable(self) -> Vectors:
+        return self.categories.take(self.proposable)
+
+
+def as_vectors(sums: np.ndarray) -> Vectors:
+    """Return rows of WIDTH numbers in bytes, after giving all their members the same length."""
+    members = dense.unit_rows(sums.reshape(-1, MEMBER_WIDTH))
+    return dense.one_each(dense.to_bytes(members.reshape(-1, WIDTH)))

@@ -1,0 +1,115 @@
+"""The mix: how much the cluster weights and the vectors count, beside the ranker.
+
+    score = the ranker's log-odds + a × the weights' product + b × the vectors' cosine
+
+Both a and b are fitted on held-out documents, so a part that has nothing to add does no harm. The
+loss is −ln P(the first answer is a label), where P comes from a softmax of t × score over the
+shortlist. The temperature t is fitted too and then dropped, since calibration does its work.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from cosimdb.kernels.network import ABSENT, best_first
+from cosimdb.model.method import Ranking
+from cosimdb.signals.combined import Signals
+from cosimdb.signals.pseudo_labels import PseudoLabelSignal
+
+PLAIN_SUM = np.array([1, 1, 0], np.float32)
+"""The mix of a model that has no vectors."""
+PRIOR_VECTORS = 4.0
+PRIOR_VECTORS_WITH_UNLABELLED = 8.0
+"""b with nothing measured; a is then 1. Vectors that had only a few labelled texts know little."""
+PRIOR_TEMPERATURE = 0.6
+
+# The L2 penalties on t less its prior, and on t × (each weight less its prior). A higher one is
+# safer on a small sample, and slower to follow a large one. The cosine varies little, so b is
+# large and its penalty small.
+PENALTIES = np.array([10.0, 10.0, 0.15])
+MOST_STEPS = 30
+SMALLEST_GAIN = 0.01
+"""The fit ends when a step lowers the loss by less."""
+
+
+class ScoreParts(NamedTuple):
+    """The scores of some shortlists, before they are mixed."""
+
+    candidates: np.ndarray  # documents × candidates, padded with -1
+    parts: np.ndarray  # documents × candidates × 3: the ranker's, the weights' and the vectors'
+    closeness: np.ndarray  # as in a ranking
+
+    @classmethod
+    def stack(cls, batches: Iterable["ScoreParts"]) -> "ScoreParts":
+        return cls(*(np.concatenate(arrays) for arrays in zip(*batches, strict=True)))
+
+    def ranked(self, mix: np.ndarray) -> Ranking:
+        scores = (self.parts * mix).sum(axis=2)  # `@` would round by the size of the batch
+        categories, scores = best_first(self.candidates, scores)
+        return Ranking(categories, scores, self.closeness, np.zeros(len(scores), np.int32))
+
+
+def prior_mix(signals: Signals) -> np.ndarray:
+    """Return (1, a, b) for a store that has measured nothing.
+
+    The vectors come from the words, so they give way to a stronger signal as the words do.
+    """
+    weight = PRIOR_VECTORS_WITH_UNLABELLED if signals.find(PseudoLabelSignal) else PRIOR_VECTORS
+    words_share = signals.features["words.cosine"] / signals.words.features["cosine"]
+    return np.array([1, 1, words_share * weight], np.float32)
+
+
+def fit_mix(scored: ScoreParts, right: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """Return (1, a, b) for shortlists whose true labels are marked `right`. Neither is negative.
+
+    The unknowns are θ = t × (1, a, b), in which the scores are linear. Each Newton step uses the
+    covariance of the parts under the softmax as the Hessian, and is halved until it helps.
+    """
+    has_label = right.any(axis=1)
+    right = right[has_label]
+    is_candidate = scored.candidates[has_label] >= 0
+    parts = scored.parts[has_label].astype(float)
+    # deviations × θ = (t, t × (a − its prior), t × (b − its prior))
+    deviations = np.eye(3)
+    deviations[1:, 0] = -prior[1:]
+    penalty = deviations.T @ np.diag(PENALTIES) @ deviations
+    start = PRIOR_TEMPERATURE * prior.astype(float)
+
+    def loss(theta: np.ndarray) -> float:
+        scores = parts @ theta
+        log_chances = _log_sum_exp(scores, right) - _log_sum_exp(scores, is_candidate)
+        return (theta - start) @ penalty @ (theta - start) / 2 - log_chances.sum()
+
+    theta = start
+    lowest_loss = loss(theta)
+    for _ in range(MOST_STEPS):
+        scores = parts @ theta
+        shares = _softmax(scores, is_candidate)
+        means = np.einsum("dc,dcp->dp", shares, parts)
+        label_means = np.einsum("dc,dcp->dp", _softmax(scores, right), parts)
+        gradient = (means - label_means).sum(axis=0) + penalty @ (theta - start)
+        weighted = (shares[:, :, None] * parts).reshape(-1, 3)
+        hessian = weighted.T @ parts.reshape(-1, 3) - means.T @ means + penalty
+        step = np.linalg.solve(hessian, gradient)
+        while (new_loss := loss(theta - step)) > lowest_loss:
+            step /= 2
+        theta = theta - step
+        if lowest_loss - new_loss < SMALLEST_GAIN:
+            break
+        lowest_loss = new_loss
+    if theta[0] <= 0:  # the labels have nothing to do with the texts
+        return prior
+    return np.maximum(theta / theta[0], 0).astype(np.float32)
+
+
+def _log_sum_exp(scores: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    """Return ln Σ exp(score) for each row, over the places that the mask `counted` marks."""
+    scores = np.where(counted, scores, ABSENT)
+    best = scores.max(axis=1)
+    return best + np.log(np.exp(scores - best[:, None]).sum(axis=1))
+
+
+def _softmax(scores: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    scores = np.where(counted, scores, ABSENT)
+    return np.exp(scores - _log_sum_exp(scores, counted)[:, None])
