@@ -4,13 +4,13 @@ Each part of the model saves its own arrays. `store/segments.py` works out which
 """
 
 import os
-from pathlib import Path
 
 import numpy as np
 
 from cosimdb.categories import Categories
 from cosimdb.errors import CosimError
 from cosimdb.kernels.ragged import Lists
+from cosimdb.model import version_1
 from cosimdb.model.collection import Clusters, Collection
 from cosimdb.model.documents import Documents
 from cosimdb.model.model import Drift, Model, Validation
@@ -22,11 +22,12 @@ from cosimdb.signals.signal import Signal
 from cosimdb.signals.words import WordSignal
 from cosimdb.store import hdf5
 from cosimdb.store.generations import MODEL, Generation
-from cosimdb.store.manifest import DamagedError
+from cosimdb.store.manifest import DamagedError, Manifest
 from cosimdb.store.segments import Reader, Writer
 from cosimdb.store.similarities import Similarities, link_clusters
 
-VERSION = 1
+VERSION = 2
+"""Of the saved model. Version 1 is read too, by way of `model/version_1.py`."""
 
 # Segments are merged into a new base when there are so many, or when the later ones reach this
 # share of the base. Higher values make fewer nights write the whole model, and loading slower.
@@ -69,17 +70,21 @@ def save_model(model: Model, draft: Generation, since: Reader | None) -> None:
         base_size, *later_sizes = map(len, since.files)
         if len(since.files) >= MOST_SEGMENTS or sum(later_sizes) >= MOST_GROWTH * base_size:
             since = None
-    draft.manifest.model_files = _write(model, draft.path, since, for_training=True)
-    draft.manifest.model = {"version": VERSION}
+    _write(model, draft, since, for_training=True)
 
 
-def save_for_answers(generation: Generation, folder: Path) -> list[str]:
-    """Write a generation's model without what only training needs. Return the files' names."""
-    return _write(load_model(generation), folder, None, for_training=False)
+def save_for_answers(source: Generation, draft: Generation) -> None:
+    """Write a generation's model into a draft, without what only training needs."""
+    _write(load_model(source), draft, None, for_training=False)
+
+
+def is_older(manifest: Manifest) -> bool:
+    """Return whether the model is of an earlier version. It answers, but no night builds on it."""
+    return manifest.model.get("version") != VERSION
 
 
 def _open_segments(generation: Generation, for_training: bool) -> Reader:
-    if generation.manifest.model.get("version") != VERSION:
+    if generation.manifest.model.get("version") not in (1, VERSION):
         raise OutdatedError("the model was saved by another version. Run `cosimdb retrain --full`.")
     checked = [generation.file(name) for name in generation.manifest.model_files]
     return Reader([hdf5.ArrayFile(path) for path in checked if path.name != MODEL], for_training)
@@ -100,7 +105,8 @@ def _read(generation: Generation, reader: Reader) -> Model:
     validation = Validation.load(reader)
     rejector = Rejector.load(reader.part("rejector"))
     number = reader.value("number")
-    return Model(number, collection, method, rejector, validation, Drift.load(reader))
+    model = Model(number, collection, method, rejector, validation, Drift.load(reader))
+    return version_1.converted(model) if is_older(generation.manifest) else model
 
 
 def _read_signals(reader: Reader) -> Signals:
@@ -117,12 +123,12 @@ def _read_signals(reader: Reader) -> Signals:
     return Signals.of(words, others)
 
 
-def _write(model: Model, folder: Path, since: Reader | None, for_training: bool) -> list[str]:
-    """Write one segment and `clusters.h5`, and return the names of all the model's files."""
+def _write(model: Model, draft: Generation, since: Reader | None, for_training: bool) -> None:
+    """Write one segment and `clusters.h5`, and list all the model's files in the manifest."""
     collection = model.collection
     earlier = [file.name for file in since.files] if since else []
     segments = [*earlier, f"segment-{model.number}-{os.urandom(3).hex()}.h5"]
-    with hdf5.created(folder / segments[-1]) as root:
+    with hdf5.created(draft.path / segments[-1]) as root:
         writer = Writer(root, since, for_training)
         writer.value("number", model.number)
         model.drift.save(writer)
@@ -139,5 +145,6 @@ def _write(model: Model, folder: Path, since: Reader | None, for_training: bool)
         model.rejector.save(writer.part("rejector"))
         model.validation.save(writer)
         writer.finish()
-    link_clusters(folder / MODEL, homes)
-    return [*segments, MODEL]
+    link_clusters(draft.path / MODEL, homes)
+    draft.manifest.model_files = [*segments, MODEL]
+    draft.manifest.model = {"version": VERSION}

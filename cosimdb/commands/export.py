@@ -62,7 +62,7 @@ def _write_model(access: Access, source: Generation, target: Folder) -> None:
             raise CosimError(f"{target.path} is a store with documents. Give another folder.")
         draft = target.draft(Generation(source.path, _model_only_manifest(source.manifest)))
         draft.manifest.schema = schema.version()
-        draft.manifest.model_files = save_for_answers(source, draft.path)
+        save_for_answers(source, draft)
         with Database.open(draft.database, Limits(), writable=True, small=True) as database:
             database.take_tables(source.database, MODEL_ONLY_TABLES)
         target.complete(draft, None)

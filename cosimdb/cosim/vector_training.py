@@ -33,7 +33,7 @@ CATEGORY_RATE = 0.3
 # store gains under 0.1 points from more.
 VISITS = 120_000
 FEWEST_PASSES = 3
-MOST_PASSES = 8
+MOST_PASSES = 6
 
 
 def train(

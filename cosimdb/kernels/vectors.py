@@ -18,13 +18,13 @@ from cosimdb.kernels.jit import inline, kernel
 from cosimdb.kernels.ragged import Csr, Lists
 from cosimdb.kernels.sparse import entries, longest_row
 
-SHARPNESS = np.float32(16)
+SHARPNESS = np.float32(20)
 """A lower value goes on learning from documents that are already right, and gave 0.15 less."""
 DROPOUT = 0.3
 """The share of its terms that a document loses at each visit, so that it leans on none of them."""
 RANDOM_CATEGORIES = 24
 """For each visit. More keep unrelated categories further apart, and take as much longer."""
-UNDRAWN_POWER = 0.75
+UNDRAWN_POWER = 0.4
 """A random category's odds are multiplied by (the pool's size / RANDOM_CATEGORIES) to this power,
 because it stands for those that were not drawn. At 0 the vectors propose poor candidates."""
 SMALLEST_ERROR = np.float32(2e-3)

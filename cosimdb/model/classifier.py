@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cosimdb.model import reasons
-from cosimdb.model.known_texts import NO_CATEGORY, count_votes, known_rows
+from cosimdb.model.known_texts import NO_CATEGORY, Guesses, count_votes, known_rows
 from cosimdb.model.levels import Level, Levels
 from cosimdb.model.method import Ranking, unrecognised_rows
 from cosimdb.model.model import Model
@@ -74,7 +74,7 @@ class Classifier:
         if use_known:
             rows = known_rows(collection.documents, batch)
             if len(rows):
-                self._answer_known(answers, guesses, rows, batch.fingerprints, options)
+                self._answer_known(answers, guesses, rows, batch.fingerprints, ranking, options)
         return answers
 
     def decide(
@@ -245,12 +245,13 @@ class Classifier:
         guesses: list[Ranked],
         rows: np.ndarray,
         fingerprints: np.ndarray,
+        ranking: Ranking,
         options: ClassifyOptions,
     ) -> None:
         """Answer some rows again, with their stored labels first."""
         precision = options.precision or 0
         unsafe = {}  # the first label, by row
-        stored_labels = self._stored_labels(fingerprints[rows], self.levels[options.level])
+        stored_labels = self._stored_labels(rows, fingerprints, ranking, self.levels[options.level])
         for row, stored in zip(rows.tolist(), stored_labels, strict=True):
             ranked = _stored_before_guessed(
                 stored.ranked, guesses[row], options.candidates, precision
@@ -265,7 +266,9 @@ class Classifier:
         if not unsafe:
             return
         for level in self.levels.above(options.level):
-            stored_labels = self._stored_labels(fingerprints[list(unsafe)], level)
+            stored_labels = self._stored_labels(
+                np.array(list(unsafe)), fingerprints, ranking, level
+            )
             for row, (ranked, _) in zip(unsafe, stored_labels, strict=True):
                 ancestor = ranked.categories[0]
                 is_higher = ancestor not in (unsafe[row], NO_CATEGORY)
@@ -276,11 +279,17 @@ class Classifier:
                 ):
                     _back_off(answers[row], self._categories.ids[ancestor])
 
-    def _stored_labels(self, fingerprints: np.ndarray, level: Level) -> list[Stored]:
-        """Return each known text's labels at a level. Those of most of its copies are given."""
+    def _stored_labels(
+        self, rows: np.ndarray, fingerprints: np.ndarray, ranking: Ranking, level: Level
+    ) -> list[Stored]:
+        """Return some known rows' labels at a level. As many are given as most copies agree on."""
         documents = self.model.collection.documents
         validation = self.model.validation
-        text_rows, votes = count_votes(documents, validation.checks, fingerprints, level.ancestors)
+        lifted = level.lift(ranking.take(rows))
+        guesses = Guesses(lifted.categories, level.calibration.probabilities(lifted))
+        text_rows, votes = count_votes(
+            documents, validation.checks, fingerprints[rows], guesses, level.ancestors
+        )
         doubts = (1 - votes.model_probabilities) * level.errors_left
         votes = votes._replace(model_probabilities=1 - doubts)
         probabilities = _rounded(votes.probabilities(validation.trust))

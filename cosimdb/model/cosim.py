@@ -155,14 +155,13 @@ class Cosim:
             training.patched("trial_weights", _NO_ROWS.base),
             CosimVectors.load(training.part("trial_vectors")),
         )
-        mix = reader.array("mix", np.float32)
         return cls(
             reader.value("length"),
             load_ranker(reader.part("ranker")),
             tuple(reader.value("long_text")),
             fitted,
             for_validation,
-            mix if len(mix) else PLAIN_SUM,
+            reader.array("mix", np.float32),
             training.patched("examples", _NO_ROWS.base),
             similarities,
         )

@@ -1,7 +1,13 @@
 """Known texts: those that people have labelled, and how far those labels can be trusted.
 
-The stored copies of a text vote. The model's own opinion of a label, with the text left out, counts
-as `prior_copies` more of them:
+The stored copies of a text vote. Their labels are put in order by
+
+    votes + MODEL_VOTES × the probability that the model gives the label now
+
+so the model decides between labels that are level or nearly so, and never brings in one of its own.
+
+That model has learnt the text, so it says little about whether the label is true. For that, the
+model's opinion with the text left out counts as `prior_copies` more copies:
 
     support = (votes + prior_copies × the model's probability) / (copies + prior_copies)
 
@@ -25,6 +31,8 @@ from cosimdb.store.segments import Reader, Writer
 
 NO_CATEGORY = -1
 """What a document with no label votes for."""
+MODEL_VOTES = 2
+"""So the model can overturn a lead of one copy, and no more. More votes gained nothing."""
 MOST_PAIRS = 20_000
 """So many pairs of copies are plenty for fitting one number."""
 SUREST_OPINION = 0.995
@@ -76,8 +84,23 @@ class Checks(NamedTuple):
         return Checks(self.fingerprints[rows], self.labels.take(rows), self.id_hashes[rows])
 
 
+class Guesses(NamedTuple):
+    """What the model makes of some texts. Both fields are texts × candidates."""
+
+    categories: np.ndarray
+    probabilities: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Guesses":
+        return Guesses(self.categories[rows], self.probabilities[rows])
+
+    def of(self, rows: np.ndarray, categories: np.ndarray) -> np.ndarray:
+        """Return the probability of each category, for the text beside it. It may be 0."""
+        is_match = self.categories[rows] == categories[:, None]
+        return (self.probabilities[rows] * is_match).sum(axis=1)
+
+
 class Votes(NamedTuple):
-    """A row for each distinct known text, and an entry for each of its labels, commonest first."""
+    """A row for each distinct known text, and an entry for each of its labels, the best first."""
 
     starts: np.ndarray
     categories: np.ndarray  # or NO_CATEGORY
@@ -97,7 +120,7 @@ class Votes(NamedTuple):
         return (self.confirmations + prior) / (self.checks + trust.prior_checks)
 
     def winners(self, texts: np.ndarray) -> "Votes":
-        """Return a row for each of these texts, with only its commonest label."""
+        """Return a row for each of these texts, with only its best label."""
         firsts = self.starts[texts]
         return Votes(np.arange(len(texts) + 1), *(field[firsts] for field in self[1:]))
 
@@ -116,37 +139,43 @@ def count_votes(
     documents: Documents,
     checks: Checks,
     fingerprints: np.ndarray,
+    guesses: Guesses,
     ancestors: np.ndarray | None = None,
 ) -> tuple[np.ndarray, Votes]:
     """Return each known fingerprint's row in the votes, and the votes.
 
-    With `ancestors`, the copies vote for their labels' ancestors. NO_CATEGORY wins a tie.
+    `guesses` has a row for each fingerprint. With `ancestors`, the copies vote for their labels'
+    ancestors. NO_CATEGORY wins if no label has more copies, whatever the model says.
     """
-    texts, text_rows = np.unique(fingerprints, return_inverse=True)
+    texts, firsts, text_rows = np.unique(fingerprints, return_index=True, return_inverse=True)
     copies = _runs(documents.sorted_fingerprints, documents.voters, texts)
     ballots = _ballots(documents.labels.take(copies.items), ancestors)
 
     # A text's distinct ballots are its choices.
     choices, places = Lists(ballots.starts[copies.starts], ballots.items).distinct()
     votes = np.bincount(places)
-    opinions = documents.label_probabilities[copies.items[ballots.entry_rows]]
+    opinions = _opinions(documents, copies.items)[ballots.entry_rows]
     mean_opinions = np.bincount(places, opinions) / votes
     totals = copies.lengths[choices.entry_rows]
     categories = choices.items + NO_CATEGORY
     confirmations, check_counts = _count_checks(checks, texts, choices, ancestors)
-    order = np.lexsort((-mean_opinions, categories != NO_CATEGORY, -votes, choices.entry_rows))
+    standings = votes + MODEL_VOTES * guesses.of(firsts[choices.entry_rows], categories)
+    most_votes = np.maximum.reduceat(votes, choices.starts[:-1])[choices.entry_rows]
+    standings[(categories == NO_CATEGORY) & (votes == most_votes)] = np.inf
+    order = np.lexsort((-mean_opinions, -standings, choices.entry_rows))
     entries = (categories, votes / totals, totals, mean_opinions, confirmations, check_counts)
     return text_rows, Votes(choices.starts, *(field[order] for field in entries))
 
 
-def fit_trust(documents: Documents, checks: Checks) -> Trust:
+def fit_trust(documents: Documents, checks: Checks, guesses: Guesses) -> Trust:
     """Return the trust that makes the evidence likeliest, with a penalty, by coordinate ascent.
 
     The evidence is whether the checks have their text's stored label. With none, it is whether two
     stored copies of a text agree, which says nothing of real input, and fits `prior_copies` alone.
+    `guesses` has a row for each check.
     """
     if len(checks.fingerprints):
-        votes, right = _checks_in_turn(documents, checks)
+        votes, right = _checks_in_turn(documents, checks, guesses)
         names = list(reversed(TRIED)) * FITTING_ROUNDS
     else:
         votes, right = _pairs_of_copies(documents)
@@ -170,6 +199,15 @@ def is_true(categories: np.ndarray, labels: Lists) -> np.ndarray:
     """Return whether each document's one answer is a label of its, or rightly NO_CATEGORY."""
     ballots = _ballots(labels, None)
     return ballots.contains(np.arange(labels.height), categories - NO_CATEGORY)
+
+
+def _opinions(documents: Documents, rows: np.ndarray) -> np.ndarray:
+    """Return the probability of each row's likeliest label, as judged with the document left out.
+
+    What is stored is its chance in one draw, and a document has as many draws as labels.
+    """
+    draws = np.maximum(documents.labels.take(rows).lengths, 1)
+    return 1 - (1 - documents.label_probabilities[rows].astype(float)) ** draws
 
 
 def _ballots(labels: Lists, ancestors: np.ndarray | None) -> Lists:
@@ -205,14 +243,16 @@ def _count_checks(
     return np.bincount(by_choice.entry_rows, confirms, by_choice.height), by_choice.lengths
 
 
-def _checks_in_turn(documents: Documents, checks: Checks) -> tuple[Votes, np.ndarray]:
+def _checks_in_turn(
+    documents: Documents, checks: Checks, guesses: Guesses
+) -> tuple[Votes, np.ndarray]:
     """Return each check's winning vote, given only its text's earlier checks, and if it is true.
 
     The product of those probabilities is the beta-binomial likelihood. So many checks of one text
     say less about the other texts than as many checks of different ones.
     """
     no_checks = checks.take(np.arange(0))
-    text_rows, votes = count_votes(documents, no_checks, checks.fingerprints)
+    text_rows, votes = count_votes(documents, no_checks, checks.fingerprints, guesses)
     winners = votes.winners(text_rows)
     right = is_true(winners.categories, checks.labels)
     firsts = checks.fingerprints.searchsorted(checks.fingerprints)
@@ -232,7 +272,7 @@ def _pairs_of_copies(documents: Documents) -> tuple[Votes, np.ndarray]:
     places = np.flatnonzero(is_first_repeat)[:MOST_PAIRS]
     firsts = voters[places]
     categories = documents.first_labels(firsts)
-    opinions = documents.label_probabilities[firsts].astype(float)
+    opinions = _opinions(documents, firsts)
     ones = np.ones(len(places))
     none = np.zeros(len(places))
     votes = Votes(np.arange(len(places) + 1), categories, ones, ones, opinions, none, none)

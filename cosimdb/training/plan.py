@@ -5,6 +5,7 @@ from typing import NamedTuple
 from cosimdb.model.model import Drift, Model
 from cosimdb.records import Contents
 from cosimdb.registry import signals_for
+from cosimdb.saving import is_older
 from cosimdb.settings import Settings
 from cosimdb.store.database import Database
 from cosimdb.store.manifest import Manifest
@@ -44,7 +45,9 @@ def make_plan(
     (counts,) = database.rows("learn/count_contents", key=manifest.learnt_key)
     contents = Contents(*counts)
     why_full: str | None
-    if old:
+    if old and is_older(manifest):
+        why_full = "the last model is from an earlier release"
+    elif old:
         why_full = _reason_for_full_build(old, settings, contents, full)
     else:
         why_full = "the last model cannot be read" if manifest.retrains else "there is no model yet"

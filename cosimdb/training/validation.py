@@ -18,6 +18,7 @@ from cosimdb.model.folds import Fold
 from cosimdb.model.known_texts import (
     NO_CATEGORY,
     Checks,
+    Guesses,
     count_votes,
     fit_trust,
     is_true,
@@ -74,14 +75,16 @@ def validate(
     rejected, _ = rejector.rejects(batch.terms)
     new_gold = gold.take(np.delete(np.arange(gold.size), np.union1d(known, rejected)))
     calibration, new_gold = _calibrate(collection, held_out, new_gold)
-    checks = _checks(database, batch, gold.id_hashes, known)
-    trust = fit_trust(collection.documents, checks)
+    guesses = Guesses(gold.ranking.categories, calibration.probabilities(gold.ranking))
+    checked = _checked_rows(database, batch, gold.id_hashes, known)
+    checks = Checks(batch.fingerprints, batch.labels, gold.id_hashes).take(checked)
+    trust = fit_trust(collection.documents, checks, guesses.take(checked))
 
     gold_documents = 0
     accuracy = held_out.accuracy if held_out.size >= FEWEST_MEASURED else None
     if gold.size >= FEWEST_MEASURED:
         gold_documents = gold.size
-        right = _answers_right(collection, checks, batch, gold.ranking, known, rejected)
+        right = _answers_right(collection, checks, batch, gold.ranking, guesses, known, rejected)
         accuracy = round(float(right.mean()), 4)
     validation = Validation(
         held_out, new_gold, gold_documents, calibration, checks, trust, accuracy
@@ -149,13 +152,14 @@ def _calibrates_on_gold(gold: RankedSample, calibration: Calibration) -> bool:
     return bool(shortfall > 1 + STANDARD_ERRORS * standard_error)
 
 
-def _checks(database: Database, gold: Batch, id_hashes: np.ndarray, known: np.ndarray) -> Checks:
-    """Return the gold documents with known texts, less those from before a change of practice."""
+def _checked_rows(
+    database: Database, gold: Batch, id_hashes: np.ndarray, known: np.ndarray
+) -> np.ndarray:
+    """Return the `known` rows by fingerprint, less those from before a change of practice."""
     if len(known):
         (outdated,) = database.columns("learn/read_outdated_gold")
         known = known[np.isin(id_hashes[known], outdated, invert=True)]
-    rows = known[np.argsort(gold.fingerprints[known], kind="stable")]
-    return Checks(gold.fingerprints, gold.labels, id_hashes).take(rows)
+    return known[np.argsort(gold.fingerprints[known], kind="stable")]
 
 
 def _answers_right(
@@ -163,6 +167,7 @@ def _answers_right(
     checks: Checks,
     gold: Batch,
     ranking: Ranking,
+    guesses: Guesses,
     known: np.ndarray,
     rejected: np.ndarray,
 ) -> np.ndarray:
@@ -171,7 +176,9 @@ def _answers_right(
     unrecognised = unrecognised_rows(collection, gold, ranking)
     answers[unrecognised[gold.labels.lengths[unrecognised] == 0]] = NO_CATEGORY
     answers[rejected] = NO_CATEGORY
-    text_rows, votes = count_votes(collection.documents, checks, gold.fingerprints[known])
+    text_rows, votes = count_votes(
+        collection.documents, checks, gold.fingerprints[known], guesses.take(known)
+    )
     answers[known] = votes.winners(text_rows).categories
     return is_true(answers, gold.labels)
 
