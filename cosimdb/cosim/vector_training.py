@@ -13,21 +13,22 @@ from cosimdb.cosim.vectors import MEMBER_WIDTH, MEMBERS
 from cosimdb.kernels import ragged
 from cosimdb.kernels.dense import unit_rows
 from cosimdb.kernels.ragged import Csr
-from cosimdb.kernels.vectors import Lessons, Member, Schedule, refine
+from cosimdb.kernels.vectors import Lessons, Member, Rates, Schedule, refine
 from cosimdb.workers import Workers
 
 STEPS = 4
 """Of χ-Sim. After fewer, a term's vector only repeats its counts, and the gain is a fifth lower."""
-CENTROID_LENGTH = 5
+CENTROID_LENGTH = 2
 """Of a centroid as a row of χ-Sim's matrix, where an unlabelled text has 1. With more, sharing a
 category counts for more than sharing a text."""
 START_LENGTH = 0.42
 """Of a term's first vector. A longer one is moved less by the labels."""
 
 TERM_RATE = 0.25
-TERM_RATE_WITH_UNLABELLED = 0.06
-"""At the full rate, a few labels would undo what the unlabelled texts taught."""
 CATEGORY_RATE = 0.3
+"""Adagrad's rates. Half of either loses about 0.05 points."""
+RATE_SHARE_WITH_UNLABELLED = 0.25
+"""At the full rates, a few labels would undo what the unlabelled texts taught."""
 
 # The documents are visited about so many times in all, within these limits on the passes. A large
 # store gains under 0.1 points from more.
@@ -47,12 +48,12 @@ def train(
     rows = Csr.from_scipy(centroids[lessons.pool]).normalised()
     rows = rows._replace(values=CENTROID_LENGTH * rows.values)
     matrix = ragged.stack([rows, unlabelled.normalised()])
-    term_rate = TERM_RATE_WITH_UNLABELLED if unlabelled.height else TERM_RATE
+    rates = _rates(has_unlabelled=unlabelled.height > 0)
 
     def train_member(number: int) -> Member:
         random = np.random.default_rng(number)
         terms = START_LENGTH * factored_columns(matrix, term_count, MEMBER_WIDTH, steps, random)
-        return _refined(terms, unit_rows(centroids @ terms), lessons, term_rate, random)
+        return _refined(terms, unit_rows(centroids @ terms), lessons, rates, random)
 
     members = list(workers.map(train_member, range(MEMBERS), "Learning vectors"))
     terms = np.hstack([member.terms for member in members])
@@ -60,19 +61,29 @@ def train(
 
 
 def train_categories(
-    lessons: Lessons, terms: np.ndarray, categories: np.ndarray, workers: Workers
+    lessons: Lessons,
+    terms: np.ndarray,
+    categories: np.ndarray,
+    has_unlabelled: bool,
+    workers: Workers,
 ) -> np.ndarray:
     """Return the categories' vectors, with those that the lessons mark as fitted learnt afresh."""
     centroids = _centroids(lessons, len(terms))
+    rates = _rates(has_unlabelled)._replace(terms=0.0)
 
     def train_member(number: int) -> np.ndarray:
         columns = slice(number * MEMBER_WIDTH, (number + 1) * MEMBER_WIDTH)
         own_terms = np.ascontiguousarray(terms[:, columns])
         start = np.where(lessons.is_fitted[:, None], centroids @ own_terms, categories[:, columns])
         random = np.random.default_rng(number)
-        return _refined(own_terms, unit_rows(start), lessons, 0.0, random).categories
+        return _refined(own_terms, unit_rows(start), lessons, rates, random).categories
 
     return np.hstack(list(workers.map(train_member, range(MEMBERS), "Learning vectors")))
+
+
+def _rates(has_unlabelled: bool) -> Rates:
+    share = RATE_SHARE_WITH_UNLABELLED if has_unlabelled else 1
+    return Rates(share * TERM_RATE, share * CATEGORY_RATE)
 
 
 def _centroids(lessons: Lessons, term_count: int) -> Any:
@@ -85,7 +96,7 @@ def _refined(
     terms: np.ndarray,
     categories: np.ndarray,
     lessons: Lessons,
-    term_rate: float,
+    rates: Rates,
     random: np.random.Generator,
 ) -> Member:
     """Refine one member's vectors in place. The rates fall to 0 over the second half."""
@@ -97,5 +108,5 @@ def _refined(
     for factors in np.split(np.minimum(2 * remaining, 1), passes):
         rows = random.permutation(count).astype(np.int32)
         seed = int(random.integers(2**62))
-        refine(member, lessons, Schedule(rows, factors, term_rate, CATEGORY_RATE, seed))
+        refine(member, lessons, Schedule(rows, factors, rates, seed))
     return member

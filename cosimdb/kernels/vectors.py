@@ -57,11 +57,15 @@ class Member(NamedTuple):
     category_squares: np.ndarray
 
 
+class Rates(NamedTuple):
+    terms: float  # at 0 the terms' vectors stay as they are
+    categories: float
+
+
 class Schedule(NamedTuple):
     rows: np.ndarray  # int32: the document of each visit
     factors: np.ndarray  # float32: for each visit, what both rates are multiplied by
-    term_rate: float  # at 0 the terms' vectors stay as they are
-    category_rate: float
+    rates: Rates
     seed: int
 
 
@@ -116,10 +120,10 @@ def _refine(member: Member, lessons: Lessons, schedule: Schedule, visit: _Visit)
         _odds_to_errors(visit.errors[:count], labels)
 
         factor = schedule.factors[number]
-        category_rate = np.float32(factor * schedule.category_rate)
+        category_rate = np.float32(factor * schedule.rates.categories)
         _step_categories(member, lessons.is_fitted, visit, count, category_rate)
-        if schedule.term_rate > 0:
-            term_rate = np.float32(factor * schedule.term_rate)
+        if schedule.rates.terms > 0:
+            term_rate = np.float32(factor * schedule.rates.terms)
             _step_terms(member, lessons.documents, visit, kept, inverse_length, term_rate)
 
 

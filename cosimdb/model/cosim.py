@@ -143,7 +143,10 @@ class Cosim:
     def links(self, collection: Collection, category: int, terms: np.ndarray) -> Links:
         clusters = collection.clusters.of(category)  # one, or none for an inner category
         words = self.similarities[clusters[0]].terms if clusters else terms[:0]
-        return find_links(self.fitted.vectors, category, terms, words)
+        _, _, vector_weight = self.mix
+        return find_links(
+            self.fitted.vectors, category, terms if vector_weight else terms[:0], words
+        )
 
     @classmethod
     def load(cls, reader: Reader, similarities: Similarities) -> Self:

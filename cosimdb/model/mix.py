@@ -19,15 +19,15 @@ from cosimdb.signals.pseudo_labels import PseudoLabelSignal
 
 PLAIN_SUM = np.array([1, 1, 0], np.float32)
 """The mix of a model that has no vectors."""
-PRIOR_VECTORS = 4.0
-PRIOR_VECTORS_WITH_UNLABELLED = 8.0
+PRIOR_VECTORS = 2.0
+PRIOR_VECTORS_WITH_UNLABELLED = 12.0
 """b with nothing measured; a is then 1. Vectors that had only a few labelled texts know little."""
 PRIOR_TEMPERATURE = 0.6
 
 # The L2 penalties on t less its prior, and on t × (each weight less its prior). A higher one is
 # safer on a small sample, and slower to follow a large one. The cosine varies little, so b is
 # large and its penalty small.
-PENALTIES = np.array([10.0, 10.0, 0.15])
+PENALTIES = np.array([10.0, 30.0, 0.3])
 MOST_STEPS = 30
 SMALLEST_GAIN = 0.01
 """The fit ends when a step lowers the loss by less."""

@@ -93,7 +93,10 @@ def refit_categories(
         values[categories] = 0
         pool = np.union1d(lessons.pool, np.flatnonzero(values.any(axis=1))).astype(np.int32)
         floats = term_vectors.values * term_vectors.steps[:, None]
-        fitted = train_categories(lessons._replace(pool=pool), floats, values, workers)
+        has_unlabelled = len(_unlabelled_sample(collection)) > 0
+        fitted = train_categories(
+            lessons._replace(pool=pool), floats, values, has_unlabelled, workers
+        )
         values[categories] = as_vectors(fitted[categories]).values
     return _with_categories(replace(vectors, terms=term_vectors), collection, values, left_out)
 
