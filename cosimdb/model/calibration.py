@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from cosimdb.kernels import ragged
 from cosimdb.kernels.network import ABSENT, best_first
 from cosimdb.kernels.probabilities import (
     CALIBRATION_FEATURES,
@@ -53,6 +54,15 @@ class RankedSample(NamedTuple):
     id_hashes: np.ndarray
     labels: Lists
     ranking: Ranking
+
+    @classmethod
+    def stack(cls, parts: list["RankedSample"]) -> "RankedSample":
+        return cls(
+            np.concatenate([part.keys for part in parts]),
+            np.concatenate([part.id_hashes for part in parts]),
+            ragged.stack(part.labels for part in parts),
+            Ranking.stack(part.ranking for part in parts),
+        )
 
     @classmethod
     def load(cls, reader: Reader) -> "RankedSample":

@@ -21,7 +21,7 @@ from cosimdb.model.collection import Collection
 from cosimdb.model.cross_fitting import CrossFitter
 from cosimdb.model.documents import Role
 from cosimdb.model.method import Links, Ranking, Refit, Verdicts, hits, map_held_out
-from cosimdb.model.mix import PLAIN_SUM, ScoreParts, fit_mix, prior_mix, rank_out_of_fold
+from cosimdb.model.mix import PLAIN_SUM, ScoreParts, fit_mix, prior_mix
 from cosimdb.model.ranker import load_ranker, save_ranker
 from cosimdb.model.vector_fitting import fit_vectors, refit_categories
 from cosimdb.settings import VECTORS
@@ -114,7 +114,7 @@ class Cosim:
 
     def validated(
         self, splits: list[Collection], word_scores: WordScores, workers: Workers
-    ) -> tuple[Self, Ranking]:
+    ) -> tuple[Self, list[Ranking]]:
         """Also fit the mix. The ranker is kept, since it is too small to remember a document."""
         scored = []
         right = []
@@ -127,8 +127,8 @@ class Cosim:
             scored.append(ScoreParts.stack(parts))
             labels = split.documents.labels.take(split.documents.rows(Role.HELD_OUT))
             right.append(hits(scored[-1].candidates, labels))
-        sample = ScoreParts.stack(scored), np.vstack(right), prior_mix(splits[0].signals)
-        return replace(self, mix=fit_mix(*sample)), rank_out_of_fold(*sample)
+        mix = fit_mix(ScoreParts.stack(scored), np.vstack(right), prior_mix(splits[0].signals))
+        return replace(self, mix=mix), [parts.ranked(mix) for parts in scored]
 
     def candidates(self, collection: Collection, batch: Batch) -> np.ndarray:
         shortlist = collection.signals.propose(batch, self.shortlist_length)

@@ -118,8 +118,8 @@ class Method(Protocol):
 
     def validated(
         self, splits: list[Collection], word_scores: WordScores, workers: Workers
-    ) -> tuple[Self, Ranking]:
-        """Rank the held-out documents of one split after another, as if they had never been learnt.
+    ) -> tuple[Self, list[Ranking]]:
+        """Rank each split's held-out documents as if they had never been learnt.
 
         The first split is the collection that the method was fitted to. Each other holds out other
         documents, so all is fitted again for it. The method may tune a few numbers of its own on

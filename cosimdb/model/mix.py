@@ -28,8 +28,6 @@ PRIOR_TEMPERATURE = 0.6
 # safer on a small sample, and slower to follow a large one. The cosine varies little, so b is
 # large and its penalty small.
 PENALTIES = np.array([10.0, 30.0, 0.3])
-FOLDS = 3
-"""More measure a mix that is nearer the published one, and each is one more fit."""
 MOST_STEPS = 30
 SMALLEST_GAIN = 0.01
 """The fit ends when a step lowers the loss by less."""
@@ -46,13 +44,8 @@ class ScoreParts(NamedTuple):
     def stack(cls, batches: Iterable["ScoreParts"]) -> "ScoreParts":
         return cls(*(np.concatenate(arrays) for arrays in zip(*batches, strict=True)))
 
-    def take(self, rows: np.ndarray) -> "ScoreParts":
-        return ScoreParts(*(array[rows] for array in self))
-
     def ranked(self, mix: np.ndarray) -> Ranking:
-        """Return the ranking under one mix, or under a row of `mix` for each document."""
-        # A matrix product would round differently for batches of different sizes.
-        scores = (self.parts * mix.reshape(-1, 1, 3)).sum(axis=2)
+        scores = (self.parts * mix).sum(axis=2)  # `@` would round by the size of the batch
         categories, scores = best_first(self.candidates, scores)
         return Ranking(categories, scores, self.closeness, np.zeros(len(scores), np.int32))
 
@@ -65,18 +58,6 @@ def prior_mix(signals: Signals) -> np.ndarray:
     weight = PRIOR_VECTORS_WITH_UNLABELLED if signals.find(PseudoLabelSignal) else PRIOR_VECTORS
     words_share = signals.features["words.cosine"] / signals.words.features["cosine"]
     return np.array([1, 1, words_share * weight], np.float32)
-
-
-def rank_out_of_fold(scored: ScoreParts, right: np.ndarray, prior: np.ndarray) -> Ranking:
-    """Rank each document under a mix that was fitted to others.
-
-    Its own would flatter a store of a few hundred documents by half a point.
-    """
-    folds = np.arange(len(right)) % FOLDS
-    mixes = [
-        fit_mix(scored.take(folds != fold), right[folds != fold], prior) for fold in range(FOLDS)
-    ]
-    return scored.ranked(np.stack(mixes)[folds])
 
 
 def fit_mix(scored: ScoreParts, right: np.ndarray, prior: np.ndarray) -> np.ndarray:

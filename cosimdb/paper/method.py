@@ -87,13 +87,13 @@ class Paper:
 
     def validated(
         self, splits: list[Collection], word_scores: WordScores, workers: Workers
-    ) -> tuple[Self, Ranking]:
-        rankings: list[Ranking] = []
+    ) -> tuple[Self, list[Ranking]]:
+        rankings = []
         for split in splits:
             method = self if split is splits[0] else self._refitted(split, word_scores, workers)
             method = method._without_held_out(split, word_scores)
-            rankings += map_held_out(partial(rank, method), split, workers)
-        return self, Ranking.stack(rankings)
+            rankings.append(Ranking.stack(map_held_out(partial(rank, method), split, workers)))
+        return self, rankings
 
     def candidates(self, collection: Collection, batch: Batch) -> np.ndarray:
         """Return the clusters that each document is routed to."""

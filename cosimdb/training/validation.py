@@ -65,8 +65,8 @@ def validate(
 ) -> tuple[Method, Validation, RankedSample]:
     """Return the tuned method, what was measured, and the whole gold sample's ranking."""
     splits = [collection, *(with_held_out(collection, fold) for fold in extra_folds)]
-    method, ranking = method.validated(splits, word_scores, workers)
-    held_out = _held_out_sample(splits, ranking)
+    method, rankings = method.validated(splits, word_scores, workers)
+    held_out = RankedSample.stack(list(map(_held_out_sample, splits, rankings)))
     database = word_scores.database
     batch, gold = rank_gold(collection, method, read_gold(database), workers)
 
@@ -116,9 +116,9 @@ def rank_gold(
     return batch._replace(labels=labels), sample
 
 
-def _held_out_sample(splits: list[Collection], ranking: Ranking) -> RankedSample:
-    documents = splits[0].documents
-    rows = np.concatenate([split.documents.rows(Role.HELD_OUT) for split in splits])
+def _held_out_sample(collection: Collection, ranking: Ranking) -> RankedSample:
+    documents = collection.documents
+    rows = documents.rows(Role.HELD_OUT)
     labels = documents.labels.take(rows)
     return RankedSample(
         documents.keys[rows], documents.id_hashes[rows], labels, _shortened(ranking)
