@@ -127,7 +127,10 @@ class Cosim:
             scored.append(ScoreParts.stack(parts))
             labels = split.documents.labels.take(split.documents.rows(Role.HELD_OUT))
             right.append(hits(scored[-1].candidates, labels))
-        mix = fit_mix(ScoreParts.stack(scored), np.vstack(right), prior_mix(splits[0].signals))
+        # The examples were scored with the other splits' documents in the counts. So the weights
+        # have learnt to cancel those, and would look harmful on them.
+        evidence = [scored[0], *(parts.with_weights_fixed() for parts in scored[1:])]
+        mix = fit_mix(ScoreParts.stack(evidence), np.vstack(right), prior_mix(splits[0].signals))
         return replace(self, mix=mix), [parts.ranked(mix) for parts in scored]
 
     def candidates(self, collection: Collection, batch: Batch) -> np.ndarray:

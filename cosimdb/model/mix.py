@@ -44,6 +44,12 @@ class ScoreParts(NamedTuple):
     def stack(cls, batches: Iterable["ScoreParts"]) -> "ScoreParts":
         return cls(*(np.concatenate(arrays) for arrays in zip(*batches, strict=True)))
 
+    def with_weights_fixed(self) -> "ScoreParts":
+        """Return the scores with the weights' part added to the ranker's, to say nothing of a."""
+        ranker, products, cosines = np.moveaxis(self.parts, 2, 0)
+        parts = np.stack([ranker + products, np.zeros_like(products), cosines], axis=2)
+        return self._replace(parts=parts)
+
     def ranked(self, mix: np.ndarray) -> Ranking:
         scores = (self.parts * mix).sum(axis=2)  # `@` would round by the size of the batch
         categories, scores = best_first(self.candidates, scores)
