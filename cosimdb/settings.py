@@ -66,7 +66,7 @@ class Settings:
     )
     shortlist: int = _setting(20, (2, 100), "The candidates that get a close look.", method="cosim")
     cost: float = _setting(
-        3.0, (0, 100), "C of the cluster weights; 0 leaves them out.", method="cosim"
+        3.0, (0, 100), "The highest C of the cluster weights; 0 leaves them out.", method="cosim"
     )
     encoder: str = _setting(
         "", (), "A sentence encoder's name or folder; empty for none.", method="cosim"

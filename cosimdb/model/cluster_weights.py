@@ -16,7 +16,6 @@ from cosimdb.kernels.ragged import Csr, Lists
 from cosimdb.kernels.sparse import compact_columns
 from cosimdb.model.collection import Collection
 from cosimdb.model.cross_fitting import OFFSET_STEPS
-from cosimdb.settings import Settings
 from cosimdb.workers import Workers
 
 PASSES = 2
@@ -30,6 +29,12 @@ SMALLEST_WEIGHT = 0.25
 MARGIN = 2.0
 NO_MARGIN_SIZE = 15
 FULL_MARGIN_SIZE = 90
+
+# With many labels a document, many that would fit are missing, and the weights overfit to that. So
+# from this mean number of labels a full build also tries this share of the cost. That gained 0.7
+# points with 19 labels a document. With fewer than 3 it gained nothing, for one more fit.
+MANY_LABELS = 3
+LOWER_COST_SHARE = 1 / 6
 
 
 class ClusterData(NamedTuple):
@@ -45,10 +50,17 @@ class ClusterModel(NamedTuple):
     weights: Csr  # with them if that was asked for, and else the same
 
 
+def costs_to_try(collection: Collection) -> list[float]:
+    """Return the values of C that a full build chooses from. The setting `cost` is the highest."""
+    cost = float(collection.settings.cost)
+    return [cost, LOWER_COST_SHARE * cost] if _mean_labels(collection) >= MANY_LABELS else [cost]
+
+
 def fit_clusters(
     collection: Collection,
     members: Lists,
     examples: Patched,
+    cost: float,
     with_held_out: bool,
     workers: Workers,
 ) -> Iterator[ClusterModel]:
@@ -77,18 +89,16 @@ def fit_clusters(
         )
 
     clusters = range(members.height)
-    return workers.map_distributed(
-        fit_cluster, collection.settings, clusters, gather, "Fitting clusters"
-    )
+    return workers.map_distributed(fit_cluster, cost, clusters, gather, "Fitting clusters")
 
 
-def fit_cluster(settings: Settings, data: ClusterData) -> ClusterModel:
+def fit_cluster(cost: float, data: ClusterData) -> ClusterModel:
     # With the columns numbered from 0, the solver's dense vector of weights stays in the cache.
     columns = data.vectors.columns.copy()
     true_columns = compact_columns(columns)
     vectors = data.vectors._replace(columns=columns)
 
-    solver = Solver(float(settings.cost), PASSES, SMALLEST_WEIGHT, data.with_held_out)
+    solver = Solver(cost, PASSES, SMALLEST_WEIGHT, data.with_held_out)
     both = fit_weights(vectors, data.examples, len(true_columns), solver)
     both = both._replace(columns=true_columns[both.columns])
     first_rows = 2 * np.arange(both.height // 2)
@@ -104,9 +114,13 @@ def _margins(collection: Collection) -> np.ndarray:
     by the mean number of labels.
     """
     sizes = collection.categories.documents
-    margin = MARGIN * max(collection.documents.labelled, 1) / max(sizes.sum(), 1)
+    margin = MARGIN / _mean_labels(collection)
     log_limits = np.log([NO_MARGIN_SIZE, FULL_MARGIN_SIZE])
     return np.interp(np.log(sizes + 1), log_limits, [0, margin]).astype(np.float32)
+
+
+def _mean_labels(collection: Collection) -> float:
+    return max(collection.categories.documents.sum(), 1) / max(collection.documents.labelled, 1)
 
 
 def _examples_by_category(examples: Patched, categories: np.ndarray, count: int) -> Csr:

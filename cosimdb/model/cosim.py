@@ -16,10 +16,9 @@ from cosimdb.kernels.patched import Patched
 from cosimdb.kernels.ragged import Csr
 from cosimdb.kernels.shortlist import unite
 from cosimdb.model.cluster_similarities import find_links, refit_similarities
-from cosimdb.model.cluster_weights import fit_clusters
+from cosimdb.model.cluster_weights import costs_to_try, fit_clusters
 from cosimdb.model.collection import Collection
 from cosimdb.model.cross_fitting import CrossFitter
-from cosimdb.model.documents import Role
 from cosimdb.model.method import Links, Ranking, Refit, Verdicts, hits, map_held_out
 from cosimdb.model.mix import PLAIN_SUM, ScoreParts, fit_mix, prior_mix
 from cosimdb.model.ranker import load_ranker, save_ranker
@@ -53,8 +52,14 @@ class Fitted(NamedTuple):
     weights: Patched = _NO_ROWS  # categories × columns
     vectors: CosimVectors = CosimVectors()
 
+    @classmethod
+    def load(cls, reader: Reader, weights_name: str, vectors_name: str) -> Self:
+        weights = reader.patched(weights_name, _NO_ROWS.base)
+        return cls(weights, CosimVectors.load(reader.part(vectors_name)))
 
-_NOTHING = Fitted()
+    def save(self, writer: Writer, weights_name: str, vectors_name: str) -> None:
+        writer.patched(weights_name, self.weights)
+        self.vectors.save(writer.part(vectors_name))
 
 
 @dataclass(frozen=True)
@@ -68,8 +73,9 @@ class Cosim:
     shortlist_length: int  # of each signal
     ranker: Network
     long_text: tuple[float, float]  # the log lengths between which the prior takes over
-    fitted: Fitted = _NOTHING
-    for_validation: Fitted = _NOTHING  # without the held-out documents; empty if `fitted` is so
+    sets: tuple[Fitted, ...]
+    """The first set answers. The last has not seen the held-out documents. They may be one."""
+    cost: float = 0.0  # C of the weights
     mix: np.ndarray = field(default_factory=lambda: PLAIN_SUM)
     examples: Patched = _NO_ROWS  # documents × categories, kept for refitting clusters
     similarities: Similarities = field(default_factory=Similarities)
@@ -94,51 +100,50 @@ class Cosim:
             scored = cross_fitter.night(earlier.ranker, rows, refit.representatives)
         else:
             ranker, scored, features = cross_fitter.full_build(rows, refit.representatives)
-            method = cls(length, ranker, _long_text(features[:, 0, LENGTH]))
+            method = cls(length, ranker, _long_text(features[:, 0, LENGTH]), _no_sets(collection))
         examples = method.examples.clear(refit.changes.departed_rows)
         count = len(collection.documents)
         examples = examples.with_rows(scored.verdicts.rows, scored.examples, count)
         method = replace(method, examples=examples)
 
         if earlier:
-            has_two_sets = bool(earlier.for_validation.weights.height)
+            method = method._with_category_vectors(collection, refit.clusters, workers)
+            method = method._with_weights(collection, refit.clusters, workers)
         else:
-            held_out = np.count_nonzero(collection.documents.is_held_out)
-            has_two_sets = bool(held_out > LEAST_HELD_OUT_SHARE * collection.documents.labelled)
-        method = method._with_weights(collection, refit.clusters, has_two_sets, workers)
-        method = method._with_vectors(collection, refit, has_two_sets, bool(earlier), workers)
+            method = method._with_vectors(collection, refit.word_scores, workers)
+            method = method._with_weights_at_best_cost(collection, workers)
         similarities = refit_similarities(
-            method.similarities, method.fitted.vectors, collection, refit, workers
+            method.similarities, method.vectors, collection, refit, workers
         )
         return replace(method, similarities=similarities), scored.verdicts
+
+    @property
+    def vectors(self) -> CosimVectors:
+        return self.sets[0].vectors
 
     def validated(
         self, splits: list[Collection], word_scores: WordScores, workers: Workers
     ) -> tuple[Self, list[Ranking]]:
         """Also fit the mix. The ranker is kept, since it is too small to remember a document."""
-        scored = []
-        right = []
-        for split in splits:
-            if split is not splits[0]:
-                fitted = self._fitted_for_fold(split, word_scores, workers)
-            else:
-                fitted = self.for_validation if self.for_validation.weights.height else self.fitted
-            parts = map_held_out(replace(self, fitted=fitted)._shortlist_and_score, split, workers)
-            scored.append(ScoreParts.stack(parts))
-            labels = split.documents.labels.take(split.documents.rows(Role.HELD_OUT))
-            right.append(hits(scored[-1].candidates, labels))
+        collection, *other_splits = splits
+        own = self._score_held_out(collection, workers)
+        others = []
+        for split in other_splits:
+            method = replace(self, sets=(Fitted(),))._with_vectors(split, word_scores, workers)
+            method = method._with_weights(split, split.clusters.live, workers)
+            others.append(method._score_held_out(split, workers))
         # The examples were scored with the other splits' documents in the counts. So the weights
         # have learnt to cancel those, and would look harmful on them.
-        evidence = [scored[0], *(parts.with_weights_fixed() for parts in scored[1:])]
-        mix = fit_mix(ScoreParts.stack(evidence), np.vstack(right), prior_mix(splits[0].signals))
-        return replace(self, mix=mix), [parts.ranked(mix) for parts in scored]
+        sample = ScoreParts.stack([own, *(scored.with_weights_fixed() for scored in others)])
+        mix = fit_mix(sample, prior_mix(collection.signals)).mix
+        return replace(self, mix=mix), [scored.ranked(mix) for scored in (own, *others)]
 
     def candidates(self, collection: Collection, batch: Batch) -> np.ndarray:
         shortlist = collection.signals.propose(batch, self.shortlist_length)
         if collection.settings.leaves_out(VECTORS):
             return shortlist
         length = int(PROPOSED_SHARE * self.shortlist_length)
-        return unite(np.hstack([shortlist, self.fitted.vectors.propose(batch.terms, length)]))
+        return unite(np.hstack([shortlist, self.vectors.propose(batch.terms, length)]))
 
     def score(self, collection: Collection, batch: Batch, candidates: np.ndarray) -> Ranking:
         return self._score_parts(collection, batch, candidates).ranked(self.mix)
@@ -146,29 +151,23 @@ class Cosim:
     def links(self, collection: Collection, category: int, terms: np.ndarray) -> Links:
         clusters = collection.clusters.of(category)  # one, or none for an inner category
         words = self.similarities[clusters[0]].terms if clusters else terms[:0]
-        _, _, vector_weight = self.mix
-        return find_links(
-            self.fitted.vectors, category, terms if vector_weight else terms[:0], words
-        )
+        _, _, vectors_weight = self.mix
+        used = terms if vectors_weight else terms[:0]
+        return find_links(self.vectors, category, used, words)
 
     @classmethod
     def load(cls, reader: Reader, similarities: Similarities) -> Self:
-        training = reader.training
-        fitted = Fitted(
-            reader.patched("weights", _NO_ROWS.base), CosimVectors.load(reader.part("vectors"))
-        )
-        for_validation = Fitted(
-            training.patched("trial_weights", _NO_ROWS.base),
-            CosimVectors.load(training.part("trial_vectors")),
-        )
+        sets = (Fitted.load(reader, "weights", "vectors"),)
+        for_validation = Fitted.load(reader.training, "trial_weights", "trial_vectors")
+        cost = reader.array("cost", np.float64)
         return cls(
             reader.value("length"),
             load_ranker(reader.part("ranker")),
             tuple(reader.value("long_text")),
-            fitted,
-            for_validation,
+            (*sets, for_validation) if for_validation.weights.height else sets,
+            float(cost.sum()),  # which is empty in a model of version 1
             reader.array("mix", np.float32),
-            training.patched("examples", _NO_ROWS.base),
+            reader.training.patched("examples", _NO_ROWS.base),
             similarities,
         )
 
@@ -176,16 +175,12 @@ class Cosim:
         writer.value("length", self.shortlist_length)
         save_ranker(self.ranker, writer.part("ranker"))
         writer.value("long_text", self.long_text)
-        writer.patched("weights", self.fitted.weights)
-        self.fitted.vectors.save(writer.part("vectors"))
+        self.sets[0].save(writer, "weights", "vectors")
+        for_validation = self.sets[1] if len(self.sets) > 1 else Fitted()
+        for_validation.save(writer.training, "trial_weights", "trial_vectors")
+        writer.array("cost", np.array([self.cost]))
         writer.array("mix", self.mix)
-        training = writer.training
-        training.patched("trial_weights", self.for_validation.weights)
-        self.for_validation.vectors.save(training.part("trial_vectors"))
-        training.patched("examples", self.examples, narrow=True)
-
-    def _shortlist_and_score(self, collection: Collection, batch: Batch) -> ScoreParts:
-        return self._score_parts(collection, batch, self.candidates(collection, batch))
+        writer.training.patched("examples", self.examples, narrow=True)
 
     def _score_parts(
         self, collection: Collection, batch: Batch, candidates: np.ndarray
@@ -196,12 +191,12 @@ class Cosim:
         products = np.zeros(candidates.shape, np.float32)
         documents, width = signals.vectors(batch)
         pairs = pairs_by_category(candidates, len(collection.categories))
-        add_dot_products(documents, pairs, self.fitted.weights, width, 1 / PER_UNIT, products)
-        cosines = self.fitted.vectors.cosines(batch.terms, candidates)
+        add_dot_products(documents, pairs, self.sets[0].weights, width, 1 / PER_UNIT, products)
+        cosines = self.vectors.cosines(batch.terms, candidates)
         parts = np.stack([log_odds(self.ranker, evidence, candidates), products, cosines], axis=2)
         self._move_long_texts_to_prior(evidence, parts)
         closeness = evidence[:, 0].take(signals.closeness_features, axis=1)
-        return ScoreParts(candidates, parts, closeness)
+        return ScoreParts(candidates, parts, closeness, hits(candidates, batch.labels))
 
     def _move_long_texts_to_prior(self, evidence: np.ndarray, parts: np.ndarray) -> None:
         """Change the parts of the scores in place."""
@@ -213,62 +208,79 @@ class Cosim:
             parts[rows] *= 1 - share[:, :, None]
             parts[rows, :, 0] += share * (evidence[rows] * self.ranker.prior).sum(axis=2)
 
-    def _with_weights(
-        self, collection: Collection, clusters: list[int], has_two_sets: bool, workers: Workers
-    ) -> Self:
-        """Return the method with new weights for some clusters."""
-        members = collection.clusters.members.take(np.array(clusters, np.int64))
-        fits = list(fit_clusters(collection, members, self.examples, has_two_sets, workers))
+    def _score_held_out(self, collection: Collection, workers: Workers) -> ScoreParts:
+        """Score the documents that measure, with the set that has not seen them."""
+        method = replace(self, sets=self.sets[-1:])
 
-        def with_new_rows(fitted: Fitted, parts: list[Csr]) -> Fitted:
-            rows = ragged.stack([_NO_ROWS.base, *parts])
-            weights = fitted.weights.with_rows(members.items, rows, len(collection.categories))
-            return fitted._replace(weights=weights)
+        def score(rest: Collection, batch: Batch) -> ScoreParts:
+            return method._score_parts(rest, batch, method.candidates(rest, batch))
 
-        method = replace(self, fitted=with_new_rows(self.fitted, [fit.weights for fit in fits]))
-        if not has_two_sets:
-            return method
-        parts = [fit.validation_weights for fit in fits]
-        return replace(method, for_validation=with_new_rows(self.for_validation, parts))
+        return ScoreParts.stack(map_held_out(score, collection, workers))
 
     def _with_vectors(
-        self,
-        collection: Collection,
-        refit: Refit,
-        has_two_sets: bool,
-        is_night: bool,
-        workers: Workers,
+        self, collection: Collection, word_scores: WordScores, workers: Workers
     ) -> Self:
-        """Return the method with new vectors: all, or at night the fitted clusters' categories'."""
-        categories = collection.clusters.members.take(np.array(refit.clusters, np.int64)).items
+        """Return the method with new vectors for the terms and the categories."""
+        sets = []
+        for fitted, left_out in self._sets_and_left_out(collection):
+            vectors = fit_vectors(collection, self.examples, left_out, word_scores, workers)
+            sets.append(fitted._replace(vectors=vectors))
+        return replace(self, sets=tuple(sets))
+
+    def _with_category_vectors(
+        self, collection: Collection, clusters: list[int], workers: Workers
+    ) -> Self:
+        """Return the method with new vectors for the categories of some clusters."""
+        categories = collection.clusters.members.take(np.array(clusters, np.int64)).items
+        sets = []
+        for fitted, left_out in self._sets_and_left_out(collection):
+            vectors = refit_categories(
+                fitted.vectors, collection, self.examples, left_out, categories, workers
+            )
+            sets.append(fitted._replace(vectors=vectors))
+        return replace(self, sets=tuple(sets))
+
+    def _sets_and_left_out(self, collection: Collection) -> list[tuple[Fitted, np.ndarray]]:
+        """Return each set, with the rows that it must not see."""
+        *seeing_all, for_validation = self.sets
         held_out = np.flatnonzero(collection.documents.is_held_out)
+        return [*((fitted, held_out[:0]) for fitted in seeing_all), (for_validation, held_out)]
 
-        def renewed(fitted: Fitted, left_out: np.ndarray) -> Fitted:
-            if is_night:
-                vectors = refit_categories(
-                    fitted.vectors, collection, self.examples, left_out, categories, workers
-                )
-            else:
-                scores = refit.word_scores
-                vectors = fit_vectors(collection, self.examples, left_out, scores, workers)
-            return fitted._replace(vectors=vectors)
-
-        if not has_two_sets:
-            return replace(self, fitted=renewed(self.fitted, held_out))
-        return replace(
-            self,
-            fitted=renewed(self.fitted, held_out[:0]),
-            for_validation=renewed(self.for_validation, held_out),
+    def _with_weights(self, collection: Collection, clusters: list[int], workers: Workers) -> Self:
+        """Return the method with new weights for some clusters."""
+        members = collection.clusters.members.take(np.array(clusters, np.int64))
+        with_held_out = len(self.sets) > 1
+        fits = list(
+            fit_clusters(collection, members, self.examples, self.cost, with_held_out, workers)
         )
+        parts_by_set = [fit.weights for fit in fits], [fit.validation_weights for fit in fits]
+        sets = []
+        for fitted, parts in zip(self.sets, parts_by_set, strict=False):
+            rows = ragged.stack([_NO_ROWS.base, *parts])
+            weights = fitted.weights.with_rows(members.items, rows, len(collection.categories))
+            sets.append(fitted._replace(weights=weights))
+        return replace(self, sets=tuple(sets))
 
-    def _fitted_for_fold(
-        self, split: Collection, word_scores: WordScores, workers: Workers
-    ) -> Fitted:
-        """Return weights and vectors that are fitted afresh, without a split's held-out ones."""
-        method = self._with_weights(split, split.clusters.live, False, workers)
-        held_out = np.flatnonzero(split.documents.is_held_out)
-        vectors = fit_vectors(split, self.examples, held_out, word_scores, workers)
-        return Fitted(method.fitted.weights, vectors)
+    def _with_weights_at_best_cost(self, collection: Collection, workers: Workers) -> Self:
+        """Fit all the clusters at each cost, and keep what does best on the held-out documents."""
+        methods = [
+            replace(self, cost=cost)._with_weights(collection, collection.clusters.live, workers)
+            for cost in costs_to_try(collection)
+        ]
+
+        def loss(method: Self) -> float:
+            scored = method._score_held_out(collection, workers)
+            return fit_mix(scored, prior_mix(collection.signals)).loss
+
+        return min(methods, key=loss) if len(methods) > 1 else methods[0]
+
+
+def _no_sets(collection: Collection) -> tuple[Fitted, ...]:
+    """Return the empty sets that a full build starts from."""
+    held_out = np.count_nonzero(collection.documents.is_held_out)
+    if held_out > LEAST_HELD_OUT_SHARE * collection.documents.labelled:
+        return Fitted(), Fitted()
+    return (Fitted(),)
 
 
 def _shortlist_length(collection: Collection) -> int:

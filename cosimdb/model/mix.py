@@ -27,7 +27,7 @@ PRIOR_TEMPERATURE = 0.6
 # The L2 penalties on t less its prior, and on t × (each weight less its prior). A higher one is
 # safer on a small sample, and slower to follow a large one. The cosine varies little, so b is
 # large and its penalty small.
-PENALTIES = np.array([10.0, 30.0, 0.3])
+PENALTIES = np.array([3.0, 10.0, 0.3])
 MOST_STEPS = 30
 SMALLEST_GAIN = 0.01
 """The fit ends when a step lowers the loss by less."""
@@ -39,6 +39,7 @@ class ScoreParts(NamedTuple):
     candidates: np.ndarray  # documents × candidates, padded with -1
     parts: np.ndarray  # documents × candidates × 3: the ranker's, the weights' and the vectors'
     closeness: np.ndarray  # as in a ranking
+    right: np.ndarray  # documents × candidates: it is a label, as far as the batch had any
 
     @classmethod
     def stack(cls, batches: Iterable["ScoreParts"]) -> "ScoreParts":
@@ -56,6 +57,11 @@ class ScoreParts(NamedTuple):
         return Ranking(categories, scores, self.closeness, np.zeros(len(scores), np.int32))
 
 
+class FittedMix(NamedTuple):
+    mix: np.ndarray  # (1, a, b), none of them negative
+    loss: float  # without the penalties
+
+
 def prior_mix(signals: Signals) -> np.ndarray:
     """Return (1, a, b) for a store that has measured nothing.
 
@@ -66,14 +72,14 @@ def prior_mix(signals: Signals) -> np.ndarray:
     return np.array([1, 1, words_share * weight], np.float32)
 
 
-def fit_mix(scored: ScoreParts, right: np.ndarray, prior: np.ndarray) -> np.ndarray:
-    """Return (1, a, b) for shortlists whose true labels are marked `right`. Neither is negative.
+def fit_mix(scored: ScoreParts, prior: np.ndarray) -> FittedMix:
+    """Fit the mix to the shortlists of labelled documents.
 
     The unknowns are θ = t × (1, a, b), in which the scores are linear. Each Newton step uses the
     covariance of the parts under the softmax as the Hessian, and is halved until it helps.
     """
-    has_label = right.any(axis=1)
-    right = right[has_label]
+    has_label = scored.right.any(axis=1)
+    right = scored.right[has_label]
     is_candidate = scored.candidates[has_label] >= 0
     parts = scored.parts[has_label].astype(float)
     # deviations × θ = (t, t × (a − its prior), t × (b − its prior))
@@ -82,10 +88,12 @@ def fit_mix(scored: ScoreParts, right: np.ndarray, prior: np.ndarray) -> np.ndar
     penalty = deviations.T @ np.diag(PENALTIES) @ deviations
     start = PRIOR_TEMPERATURE * prior.astype(float)
 
-    def loss(theta: np.ndarray) -> float:
+    def data_loss(theta: np.ndarray) -> float:
         scores = parts @ theta
-        log_chances = _log_sum_exp(scores, right) - _log_sum_exp(scores, is_candidate)
-        return (theta - start) @ penalty @ (theta - start) / 2 - log_chances.sum()
+        return float((_log_sum_exp(scores, is_candidate) - _log_sum_exp(scores, right)).sum())
+
+    def loss(theta: np.ndarray) -> float:
+        return data_loss(theta) + (theta - start) @ penalty @ (theta - start) / 2
 
     theta = start
     lowest_loss = loss(theta)
@@ -104,9 +112,9 @@ def fit_mix(scored: ScoreParts, right: np.ndarray, prior: np.ndarray) -> np.ndar
         if lowest_loss - new_loss < SMALLEST_GAIN:
             break
         lowest_loss = new_loss
-    if theta[0] <= 0:  # the labels have nothing to do with the texts
-        return prior
-    return np.maximum(theta / theta[0], 0).astype(np.float32)
+    # The temperature is not positive if the labels have nothing to do with the texts.
+    mix = np.maximum(theta / theta[0], 0) if theta[0] > 0 else prior
+    return FittedMix(mix.astype(np.float32), data_loss(theta))
 
 
 def _log_sum_exp(scores: np.ndarray, counted: np.ndarray) -> np.ndarray:

@@ -29,8 +29,8 @@ SMALL_STORE_MIN_DF = 2
 """Under so many texts, too few terms would be left."""
 MOST_TERMS = 50_000
 """Twice as many gain nothing on the largest corpora, and take a fifth longer."""
-HEAVIEST_TERMS = 64
-"""A document teaches with so many of its terms. All of them gain nothing, and take longer."""
+HEAVIEST_TERMS = 128
+"""A document teaches with so many of its terms. Half as many are quicker, and lose 0.1 points."""
 MOST_PROPOSABLE = 4000
 """Each answer searches the vectors of so many of the largest categories. That bounds its time, and
 on a corpus with four times as many it lost nothing."""
