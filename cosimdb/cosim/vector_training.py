@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from cosimdb.cosim.chisim import factored_columns
-from cosimdb.cosim.vectors import MEMBER_WIDTH, MEMBERS
 from cosimdb.kernels import ragged
 from cosimdb.kernels.dense import unit_rows
 from cosimdb.kernels.ragged import Csr
-from cosimdb.kernels.vectors import Lessons, Member, Rates, Schedule, refine
+from cosimdb.kernels.refinement import Lessons, Member, Rates, Schedule, refine
+from cosimdb.kernels.vectors import MEMBER_WIDTH, MEMBERS
 from cosimdb.workers import Workers
 
 STEPS = 4

@@ -2,10 +2,7 @@
 
 Each term that was chosen has a vector, which is its row of a matrix E, and SC = E Eᵀ. A document's
 vector is the sum of its terms', and each category has one of its own. `vector_training.py` learns
-them.
-
-A vector is made of MEMBERS parts of equal width, each learnt by itself from another random start.
-A document or a category has the same length in each, so its cosine is the mean of the members'.
+them, and `kernels/vectors.py` describes their form.
 """
 
 from dataclasses import dataclass, field, replace
@@ -14,16 +11,11 @@ from typing import Self
 
 import numpy as np
 
-from cosimdb.kernels import dense
+from cosimdb.kernels import dense, ragged
 from cosimdb.kernels.dense import Vectors
 from cosimdb.kernels.ragged import Csr, Lists
-from cosimdb.kernels.vectors import embed
+from cosimdb.kernels.vectors import WIDTH, as_vectors, cosines, embed, nearest
 from cosimdb.store.segments import Reader, Writer
-
-MEMBERS = 2
-MEMBER_WIDTH = 64
-"""Twice as many members, or twice the width, take twice the time and disk for 0.05 points."""
-WIDTH = MEMBERS * MEMBER_WIDTH
 
 NEIGHBOURS = 10
 WEAKEST_SIMILARITY = 0.3
@@ -62,6 +54,10 @@ class TermVectors:
         """The terms that have a vector, sorted."""
         return np.flatnonzero(self.places >= 0).astype(np.int32)
 
+    @property
+    def floats(self) -> np.ndarray:
+        return self.values * self.steps[:, None]
+
     def having(self, terms: np.ndarray) -> np.ndarray:
         """Return those of the terms that have a vector."""
         terms = terms[terms < len(self.places)]
@@ -88,12 +84,12 @@ class TermVectors:
         """Return the vector of each term, as if it were a document by itself."""
         return self.of_documents(Lists.singles(terms).ones())
 
-    def similarities(self, terms: np.ndarray) -> Csr:
-        """Return SC between some terms that have vectors: each one with itself and its nearest."""
-        vectors = self.of_terms(terms)
-        nearest = dense.nearest(vectors, vectors, NEIGHBOURS + 1)
-        sc = nearest._replace(values=np.minimum(nearest.values, 1))
-        return sc.keep(sc.values >= WEAKEST_SIMILARITY)
+    def similarities(self, terms: np.ndarray, others: np.ndarray) -> Csr:
+        """Return SC between two lists of terms. Each row is cut to itself and its neighbours."""
+        places, found = nearest(self.of_terms(terms), self.of_terms(others), NEIGHBOURS + 1)
+        is_kept = found >= WEAKEST_SIMILARITY
+        starts = ragged.starts_of(is_kept.sum(axis=1))
+        return Csr(starts, places[is_kept], np.minimum(found[is_kept], 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,22 +124,18 @@ class CosimVectors:
 
     def propose(self, documents: Csr, length: int) -> np.ndarray:
         """Return each document's nearest categories, padded with -1."""
-        nearest = dense.nearest(self.terms.of_documents(documents), self._proposable, length)
-        proposals = np.full((documents.height, length), -1, np.int32)
-        is_filled = np.arange(length) < nearest.lengths[:, None]
-        proposals[is_filled] = self.proposable[nearest.columns]
-        return proposals
+        places, _ = nearest(self.terms.of_documents(documents), self._proposable, length)
+        return self._proposable_or_none[places]
 
     def cosines(self, documents: Csr, shortlist: np.ndarray) -> np.ndarray:
         """Return each document's cosine with each candidate, or 0 if either has no vector."""
-        return dense.cosines(self.terms.of_documents(documents), self.categories, shortlist)
+        return cosines(self.terms.of_documents(documents), self.categories, shortlist)
 
     @cached_property
     def _proposable(self) -> Vectors:
         return self.categories.take(self.proposable)
 
-
-def as_vectors(sums: np.ndarray) -> Vectors:
-    """Return rows of WIDTH numbers in bytes, after giving all their members the same length."""
-    members = dense.unit_rows(sums.reshape(-1, MEMBER_WIDTH))
-    return dense.one_each(dense.to_bytes(members.reshape(-1, WIDTH)))
+    @cached_property
+    def _proposable_or_none(self) -> np.ndarray:
+        """The last is for a place of -1."""
+        return np.append(self.proposable, np.int32(-1))

@@ -11,15 +11,14 @@ import numpy as np
 from cosimdb.kernels.jit import inline, kernel
 from cosimdb.kernels.lookup import pair_category, pair_place
 from cosimdb.kernels.patched import Patched, locate
-from cosimdb.kernels.ragged import Csr, Ragged
-from cosimdb.kernels.sparse import largest
+from cosimdb.kernels.ragged import Ragged
 
 SHARPNESS = 12.0
 """A vector's *pull* on a document is exp(SHARPNESS × cosine). Raising it lets the nearest few
 outweigh the rest, and makes use of fewer examples."""
 MOST_COSINES = 1 << 21
 """About so many are computed at once. More take more memory, in fewer matrix products."""
-_LARGEST_BYTE = 127
+LARGEST_BYTE = 127
 
 
 class _VectorsFields(NamedTuple):
@@ -42,15 +41,15 @@ class Vectors(_VectorsFields, Ragged):
 
 def unit_rows(vectors: np.ndarray) -> np.ndarray:
     """Return each row scaled to a length of 1. A row of zeros stays so."""
-    lengths = np.sqrt(np.square(vectors).sum(axis=1, keepdims=True))
-    return vectors / np.maximum(lengths, 1e-20)
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    return vectors / np.maximum(lengths, 1e-20)[:, None]
 
 
 def to_bytes(vectors: np.ndarray) -> np.ndarray:
     """Return each row scaled to fill the range of int8, and rounded. Only its direction is kept."""
     vectors = vectors.astype(np.float32, copy=False)
-    peaks = np.abs(vectors).max(axis=1, keepdims=True, initial=1e-20)
-    return np.rint(vectors * (_LARGEST_BYTE / peaks)).astype(np.int8)
+    largest = np.abs(vectors).max(axis=1, keepdims=True, initial=1e-20)
+    return np.rint(vectors * (LARGEST_BYTE / largest)).astype(np.int8)
 
 
 def one_each(values: np.ndarray, numbers: np.ndarray | int = -1) -> Vectors:
@@ -91,35 +90,6 @@ def closest(
 
 
 @kernel
-def nearest(documents: Vectors, targets: Vectors, most: int) -> Csr:
-    """Return documents × targets, with each document's highest positive cosines, falling."""
-    count = len(documents.values)
-    starts = np.zeros(count + 1, np.int64)
-    columns = np.empty(count * most, np.int32)
-    values = np.empty(count * most, np.float32)
-    row = np.empty(len(targets.values), np.float32)
-    size = 0
-    for document in range(count):
-        for target in range(len(row)):
-            row[target] = _cosine(documents, document, targets, target)
-        size += largest(row, columns[size : size + most], values[size : size + most])
-        starts[document + 1] = size
-    return Csr(starts, columns[:size], values[:size])
-
-
-@kernel
-def cosines(documents: Vectors, targets: Vectors, shortlist: np.ndarray) -> np.ndarray:
-    """Return each document's cosine with the targets on its shortlist, or 0 for one that is not."""
-    found = np.zeros(shortlist.shape, np.float32)
-    for document in range(len(shortlist)):
-        for rank in range(shortlist.shape[1]):
-            target = shortlist[document, rank]
-            if 0 <= target < len(targets.values):
-                found[document, rank] = _cosine(documents, document, targets, target)
-    return found
-
-
-@kernel
 def compare(
     documents: Vectors, pairs: np.ndarray, table: Patched, is_left_out: np.ndarray, length: int
 ) -> np.ndarray:
@@ -145,12 +115,14 @@ def _compare(
     for pair in pairs:
         document, rank = pair_place(pair, pulls.shape[1])
         rows, begin, end = locate(table, pair_category(pair))
+        vector = documents.values[document]
         best = np.float32(-1)
         pull = np.float32(0)
         for entry in range(begin, end):
             if len(is_left_out) > 0 and is_left_out[rows.numbers[entry]]:
                 continue
-            cosine = _cosine(documents, document, rows, entry)
+            dot = dot_bytes(vector, rows.values[entry], len(vector))
+            cosine = np.float32(dot) * (rows.scales[entry] * documents.scales[document])
             best = max(best, cosine)
             pull += np.exp(np.float32(SHARPNESS) * cosine)
         if pull > 0:
@@ -159,12 +131,10 @@ def _compare(
 
 
 @inline
-def _cosine(left: Vectors, left_entry: int, right: Vectors, right_entry: int) -> np.float32:
-    first = np.uint64(left_entry)
-    second = np.uint64(right_entry)
-    dot = np.int32(0)
-    for place in range(left.values.shape[1]):
-        product = np.int32(left.values[first, place]) * np.int32(right.values[second, place])
-        # Without the cast, numba would sum in 64 bits, and SIMD would do half as many.
-        dot = np.int32(dot + product)
-    return np.float32(dot) * (right.scales[second] * left.scales[first])
+def dot_bytes(left: np.ndarray, right: np.ndarray, width: int) -> np.int32:
+    """Return the dot product of two vectors of bytes. A constant `width` makes it faster."""
+    total = np.int32(0)
+    for place in range(width):
+        # Without the outer cast, numba would sum in 64 bits, and SIMD would do half as many.
+        total = np.int32(total + np.int32(left[place]) * np.int32(right[place]))
+    return total

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from cosimdb.cosim.vectors import NEIGHBOURS, WEAKEST_SIMILARITY, CosimVectors
-from cosimdb.kernels import dense
+from cosimdb.cosim.vectors import CosimVectors
 from cosimdb.kernels.ragged import Lists
 from cosimdb.model.collection import Collection
 from cosimdb.model.method import Links, Refit
@@ -49,7 +48,7 @@ def refit_similarities(
 
     def relate(terms: np.ndarray) -> WordSimilarities:
         terms = vectors.terms.having(terms)
-        return WordSimilarities(terms, vectors.terms.similarities(terms))
+        return WordSimilarities(terms, vectors.terms.similarities(terms, terms))
 
     fitted = dict(zip(words, workers.map(relate, words.values()), strict=True))
     return similarities.refitted(fitted, collection.clusters.live)
@@ -57,13 +56,10 @@ def refit_similarities(
 
 def find_links(vectors: CosimVectors, category: int, terms: np.ndarray, words: np.ndarray) -> Links:
     """Return the similarities to some `words`, of those terms that point towards the category."""
-    terms = vectors.terms.having(terms)
-    own = vectors.terms.of_terms(terms)
     shortlist = np.full((len(terms), 1), category, np.int32)
-    speaks_for = dense.cosines(own, vectors.categories, shortlist)[:, 0] > 0
-    links = dense.nearest(own, vectors.terms.of_terms(words), NEIGHBOURS + 1)
-    links = links.keep((links.values >= WEAKEST_SIMILARITY) & speaks_for[links.entry_rows])
-    return Links(terms[links.entry_rows], words[links.columns], np.minimum(links.values, 1))
+    terms = terms[vectors.cosines(Lists.singles(terms).ones(), shortlist)[:, 0] > 0]
+    sc = vectors.terms.similarities(terms, words)
+    return Links(terms[sc.entry_rows], words[sc.columns], sc.values)
 
 
 def _most_words(collection: Collection) -> int:

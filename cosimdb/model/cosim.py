@@ -220,31 +220,18 @@ class Cosim:
     def _with_vectors(
         self, collection: Collection, word_scores: WordScores, workers: Workers
     ) -> Self:
-        """Return the method with new vectors for the terms and the categories."""
-        sets = []
-        for fitted, left_out in self._sets_and_left_out(collection):
-            vectors = fit_vectors(collection, self.examples, left_out, word_scores, workers)
-            sets.append(fitted._replace(vectors=vectors))
-        return replace(self, sets=tuple(sets))
+        """Return the method with new vectors for the terms and the categories, and no weights."""
+        vectors = fit_vectors(collection, self.examples, len(self.sets), word_scores, workers)
+        return replace(self, sets=tuple(Fitted(vectors=own) for own in vectors))
 
     def _with_category_vectors(
         self, collection: Collection, clusters: list[int], workers: Workers
     ) -> Self:
         """Return the method with new vectors for the categories of some clusters."""
         categories = collection.clusters.members.take(np.array(clusters, np.int64)).items
-        sets = []
-        for fitted, left_out in self._sets_and_left_out(collection):
-            vectors = refit_categories(
-                fitted.vectors, collection, self.examples, left_out, categories, workers
-            )
-            sets.append(fitted._replace(vectors=vectors))
-        return replace(self, sets=tuple(sets))
-
-    def _sets_and_left_out(self, collection: Collection) -> list[tuple[Fitted, np.ndarray]]:
-        """Return each set, with the rows that it must not see."""
-        *seeing_all, for_validation = self.sets
-        held_out = np.flatnonzero(collection.documents.is_held_out)
-        return [*((fitted, held_out[:0]) for fitted in seeing_all), (for_validation, held_out)]
+        weights, vectors = zip(*self.sets, strict=True)
+        refitted = refit_categories(list(vectors), collection, self.examples, categories, workers)
+        return replace(self, sets=tuple(map(Fitted, weights, refitted)))
 
     def _with_weights(self, collection: Collection, clusters: list[int], workers: Workers) -> Self:
         """Return the method with new weights for some clusters."""

@@ -1,21 +1,23 @@
 """Fit the co-similarity vectors to a collection: choose the terms, and gather the lessons.
 
-The vectors remember the documents that they were fitted to, and cannot take one out again. So each
-function here is given the rows that are `left_out`, and nothing of those documents gets in.
+The vectors remember the documents that they were fitted to, and cannot take one out again. So a
+model may have two sets. Nothing of the held-out documents gets into the last, which is measured.
+The first, which answers, has the same terms, and learns from all the documents.
 """
 
-from dataclasses import replace
+from collections.abc import Iterator
 
 import numpy as np
 
 from cosimdb.cosim.vector_training import STEPS, train, train_categories
-from cosimdb.cosim.vectors import WIDTH, CosimVectors, TermVectors, as_vectors
+from cosimdb.cosim.vectors import CosimVectors, TermVectors
 from cosimdb.cosim.word_scores import WordScores
 from cosimdb.kernels import ragged
 from cosimdb.kernels.patched import Patched
 from cosimdb.kernels.ragged import Csr, Lists
+from cosimdb.kernels.refinement import Lessons
 from cosimdb.kernels.sparse import count_columns, top_k
-from cosimdb.kernels.vectors import Lessons
+from cosimdb.kernels.vectors import WIDTH, as_vectors
 from cosimdb.model.collection import Collection
 from cosimdb.model.method import in_batches
 from cosimdb.settings import CHISIM_START, VECTORS
@@ -38,67 +40,70 @@ BATCH_ROWS = 10_000
 
 
 def fit_vectors(
-    collection: Collection,
-    examples: Patched,
-    left_out: np.ndarray,
-    word_scores: WordScores,
-    workers: Workers,
-) -> CosimVectors:
-    """Return new vectors for the terms and for all the categories.
+    collection: Collection, examples: Patched, sets: int, word_scores: WordScores, workers: Workers
+) -> list[CosimVectors]:
+    """Return one or two sets of new vectors, for the terms and for all the categories.
 
     `examples` has a row for each document, with its rival categories.
     """
-    if collection.settings.leaves_out(VECTORS):
-        return CosimVectors()
-    terms = _choose_terms(collection, left_out, word_scores)
-    if not len(terms):
-        return CosimVectors()
+    is_wanted = not collection.settings.leaves_out(VECTORS)
+    if not is_wanted or not len(terms := _choose_terms(collection, word_scores)):
+        return [CosimVectors()] * sets
     places = np.full(terms[-1] + 1, -1, np.int32)
     places[terms] = np.arange(len(terms))
-
-    rows = np.setdiff1d(np.flatnonzero(collection.documents.is_labelled), left_out)
-    everything = np.arange(len(collection.categories))
-    lessons = _gather_lessons(collection, examples, rows, everything, places, workers)
+    rows = np.flatnonzero(collection.documents.is_labelled)
+    categories = np.arange(len(collection.categories))
     unlabelled = _stored_rows(collection, _unlabelled_sample(collection), places, workers)
     steps = 0 if collection.settings.leaves_out(CHISIM_START) else STEPS
-    term_vectors, categories = train(lessons, unlabelled, len(terms), steps, workers)
-    vectors = CosimVectors(TermVectors.of(places, term_vectors))
-    return _with_categories(vectors, collection, as_vectors(categories).values, left_out)
+
+    fitted = []
+    for lessons in _lessons_by_set(collection, examples, rows, categories, places, sets, workers):
+        term_floats, category_floats = train(lessons, unlabelled, len(terms), steps, workers)
+        values = as_vectors(category_floats).values
+        sizes = np.bincount(lessons.labels.items, minlength=len(values))
+        term_vectors = TermVectors.of(places, term_floats)
+        fitted.append(CosimVectors(term_vectors, values, _proposable(values, sizes)))
+    return fitted
 
 
 def refit_categories(
-    vectors: CosimVectors,
+    sets: list[CosimVectors],
     collection: Collection,
     examples: Patched,
-    left_out: np.ndarray,
     categories: np.ndarray,
     workers: Workers,
-) -> CosimVectors:
-    """Return the vectors after a night, in which those of some categories are learnt afresh.
+) -> list[CosimVectors]:
+    """Return the sets after a night, in which the vectors of some categories are learnt afresh.
 
     The terms keep their vectors, but for those that no text has any longer.
     """
-    if not vectors:
-        return vectors
-    terms = vectors.terms.terms
-    term_vectors = vectors.terms.without(terms[collection.lexicon.text_frequency[terms] == 0])
-    values = np.zeros((len(collection.categories), WIDTH), np.int8)
-    values[: len(vectors.category_values)] = vectors.category_values
-    values[~collection.categories.answerable] = 0
-    if len(categories):
-        rows = np.setdiff1d(_concerned_rows(collection, examples, categories), left_out)
-        lessons = _gather_lessons(
-            collection, examples, rows, categories, term_vectors.places, workers
-        )
+    if not sets[0]:
+        return sets
+    terms = sets[0].terms.terms
+    forgotten = terms[collection.lexicon.text_frequency[terms] == 0]
+    places = sets[0].terms.places
+    rows = _concerned_rows(collection, examples, categories)
+    all_lessons = _lessons_by_set(
+        collection, examples, rows, categories, places, len(sets), workers
+    )
+    has_unlabelled = len(_unlabelled_sample(collection)) > 0
+
+    fitted = []
+    for vectors, lessons in zip(sets, all_lessons, strict=True):
+        term_vectors = vectors.terms.without(forgotten)
+        values = np.zeros((len(collection.categories), WIDTH), np.int8)
+        values[: len(vectors.category_values)] = vectors.category_values
+        values[~collection.categories.answerable] = 0
         values[categories] = 0
-        pool = np.union1d(lessons.pool, np.flatnonzero(values.any(axis=1))).astype(np.int32)
-        floats = term_vectors.values * term_vectors.steps[:, None]
-        has_unlabelled = len(_unlabelled_sample(collection)) > 0
-        fitted = train_categories(
-            lessons._replace(pool=pool), floats, values, has_unlabelled, workers
-        )
-        values[categories] = as_vectors(fitted[categories]).values
-    return _with_categories(replace(vectors, terms=term_vectors), collection, values, left_out)
+        if lessons.is_fitted.any():
+            pool = np.flatnonzero(values.any(axis=1) | lessons.is_fitted).astype(np.int32)
+            floats = train_categories(
+                lessons._replace(pool=pool), term_vectors.floats, values, has_unlabelled, workers
+            )
+            values[categories] = as_vectors(floats[categories]).values
+        proposable = _proposable(values, collection.categories.documents)
+        fitted.append(CosimVectors(term_vectors, values, proposable))
+    return fitted
 
 
 def _unlabelled_sample(collection: Collection) -> np.ndarray:
@@ -107,24 +112,23 @@ def _unlabelled_sample(collection: Collection) -> np.ndarray:
     return np.empty(0, np.int32) if signal is None or signal.rows is None else signal.rows
 
 
-def _choose_terms(
-    collection: Collection, left_out: np.ndarray, word_scores: WordScores
-) -> np.ndarray:
-    """Return the terms that get a vector, sorted.
+def _choose_terms(collection: Collection, word_scores: WordScores) -> np.ndarray:
+    """Return the terms that get a vector, sorted. The held-out documents have no say.
 
     The words that SQL selects come first, by their score, and may take half of the places. Then
     come, by their number of texts, the terms that SQL has no score for: pairs, pieces, and the
     words of names and of unlabelled texts.
     """
     lexicon = collection.lexicon
+    held_out = np.flatnonzero(collection.documents.is_held_out)
     frequency = collection.term_counts.document_frequency.copy()
-    count_columns(lexicon.stored(left_out).columns, -1, frequency)
+    count_columns(lexicon.stored(held_out).columns, -1, frequency)
     unlabelled = lexicon.stored(_unlabelled_sample(collection))
     count_columns(unlabelled.columns, 1, frequency)
-    texts = collection.documents.labelled + unlabelled.height
+    texts = collection.documents.labelled - len(held_out) + unlabelled.height
     is_common = frequency >= (MIN_DF if texts >= SMALL_STORE_TEXTS else SMALL_STORE_MIN_DF)
 
-    words = collection.word_scores_without(word_scores, left_out).best_words()
+    words = collection.word_scores_without(word_scores, held_out).best_words()
     words = words[is_common[words]][: MOST_TERMS // 2]
     is_other = ~lexicon.vocabulary.are_words(slice(None))
     is_other[unlabelled.columns] = True
@@ -148,27 +152,30 @@ def _concerned_rows(
     return np.union1d(own_rows, rivals.entry_rows[is_wanted[rivals.items]])
 
 
-def _gather_lessons(
+def _lessons_by_set(
     collection: Collection,
     examples: Patched,
     rows: np.ndarray,
     categories: np.ndarray,
     places: np.ndarray,
+    sets: int,
     workers: Workers,
-) -> Lessons:
-    """Return the lessons of some labelled rows, and of the names of the categories to be fitted."""
+) -> Iterator[Lessons]:
+    """Yield each set's lessons: some labelled rows, and the names of the categories to fit."""
     names = _by_place(collection.name_vectors.take(categories), places)
     documents = ragged.stack([_stored_rows(collection, rows, places, workers), names])
     labels = ragged.stack([collection.documents.labels.take(rows), Lists.singles(categories)])
     rivals = examples.take(rows).pattern.pad(documents.height)
-    useful = np.flatnonzero(documents.lengths)
-    labels = labels.take(useful)
-    is_fitted = np.zeros(len(collection.categories), bool)
-    is_fitted[categories] = True
-    pool = np.flatnonzero(np.bincount(labels.items)).astype(np.int32)
-    # A category with no lesson of its own gets no vector, and must not get one by being a rival.
-    is_fitted[np.setdiff1d(categories, pool)] = False
-    return Lessons(documents.take(useful), labels, rivals.take(useful), pool, is_fitted)
+    is_held_out = ragged.widen(collection.documents.is_held_out[rows], documents.height)
+    for number in range(sets):
+        is_measured = number == sets - 1
+        used = np.flatnonzero((documents.lengths > 0) & ~(is_measured & is_held_out))
+        own_labels = labels.take(used)
+        # A category with no lesson of its own gets no vector, and must not get one as a rival.
+        pool = np.intersect1d(own_labels.items, categories).astype(np.int32)
+        is_fitted = np.zeros(len(collection.categories), bool)
+        is_fitted[pool] = True
+        yield Lessons(documents.take(used), own_labels, rivals.take(used), pool, is_fitted)
 
 
 def _stored_rows(
@@ -188,12 +195,8 @@ def _by_place(documents: Csr, places: np.ndarray) -> Csr:
     return top_k(documents._replace(columns=columns).keep(columns >= 0), HEAVIEST_TERMS)
 
 
-def _with_categories(
-    vectors: CosimVectors, collection: Collection, values: np.ndarray, left_out: np.ndarray
-) -> CosimVectors:
-    """Return the vectors with these for the categories, of which the largest can be proposed."""
-    lost = np.bincount(collection.documents.labels.take(left_out).items, minlength=len(values))
-    sizes = collection.categories.documents - lost
-    have_vectors = np.flatnonzero(values.any(axis=1))
-    largest = have_vectors[np.argsort(-sizes[have_vectors], kind="stable")[:MOST_PROPOSABLE]]
-    return replace(vectors, category_values=values, proposable=np.sort(largest).astype(np.int32))
+def _proposable(category_values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Return the largest of the categories that have a vector, sorted."""
+    categories = np.flatnonzero(category_values.any(axis=1))
+    largest = categories[np.argsort(-sizes[categories], kind="stable")[:MOST_PROPOSABLE]]
+    return np.sort(largest).astype(np.int32)
