@@ -17,7 +17,8 @@ def _hiding(*features: str) -> dict[str, str]:
 
 VARIANTS = {
     "cluster weights": {"cost": 0},
-    "χ-Sim bridges": {"bridge_steps": 0},
+    "the vectors": {"without": "vectors"},
+    "their χ-Sim start": {"without": "vectors.chisim"},
     "pieces and later pairs": {"terms": "words"},
     "term shares": _hiding("precision", "recall", "cp", "seen", "best_precision"),
     "name cosine": _hiding("name_cosine"),

@@ -60,7 +60,7 @@ def accuracies(corpus: Corpus, train: list[dict], test: list[dict], each: int) -
 
         alone = accuracy("")
         store.ingest(without_labels(rest[:MOST_UNLABELLED]), unlabelled=True)
-        return [alone, accuracy(""), accuracy("cosimilarity.bridges")]
+        return [alone, accuracy(""), accuracy("vectors.chisim")]
 
 
 def main() -> None:

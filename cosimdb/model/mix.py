@@ -24,6 +24,12 @@ PRIOR_VECTORS_WITH_UNLABELLED = 12.0
 """b with nothing measured; a is then 1. Vectors that had only a few labelled texts know little."""
 PRIOR_TEMPERATURE = 0.6
 
+LOWEST_TEMPERATURE = 0.3
+"""Where the vectors say nearly all, t falls to 0, and a and b would grow without end. So under this
+value the ranker's own weight falls below 1 instead."""
+LEAST_MIX = (0.1, 0, 0)
+"""The ranker keeps a say, since it alone knows the words and the categories of later nights."""
+
 # The L2 penalties on t less its prior, and on t × (each weight less its prior). A higher one is
 # safer on a small sample, and slower to follow a large one. The cosine varies little, so b is
 # large and its penalty small.
@@ -58,7 +64,7 @@ class ScoreParts(NamedTuple):
 
 
 class FittedMix(NamedTuple):
-    mix: np.ndarray  # (1, a, b), none of them negative
+    mix: np.ndarray  # the ranker's weight, which is usually 1, then a and b
     loss: float  # without the penalties
 
 
@@ -112,8 +118,7 @@ def fit_mix(scored: ScoreParts, prior: np.ndarray) -> FittedMix:
         if lowest_loss - new_loss < SMALLEST_GAIN:
             break
         lowest_loss = new_loss
-    # The temperature is not positive if the labels have nothing to do with the texts.
-    mix = np.maximum(theta / theta[0], 0) if theta[0] > 0 else prior
+    mix = np.maximum(theta / max(theta[0], LOWEST_TEMPERATURE), LEAST_MIX)
     return FittedMix(mix.astype(np.float32), data_loss(theta))
 
 

@@ -33,9 +33,9 @@ MOST_TERMS = 50_000
 """Twice as many gain nothing on the largest corpora, and take a fifth longer."""
 HEAVIEST_TERMS = 128
 """A document teaches with so many of its terms. Half as many are quicker, and lose 0.1 points."""
-MOST_PROPOSABLE = 4000
+MOST_PROPOSABLE = 2000
 """Each answer searches the vectors of so many of the largest categories. That bounds its time, and
-on a corpus with four times as many it lost nothing."""
+twice as many gained 0.03 points on corpora of up to 16,000 categories."""
 BATCH_ROWS = 10_000
 
 

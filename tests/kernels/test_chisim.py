@@ -72,17 +72,6 @@ def test_repeated_sparse_entries_add_up():
     np.testing.assert_allclose(cosimilarity(sparse)[1], cosimilarity([[3, 0], [1, 4]])[1])
 
 
-def test_a_cut_keeps_the_strongest_neighbours_of_each_word():
-    counts = np.random.default_rng(0).random((9, 6))
-    full = column_similarities(rows_of(counts), 6, Recurrence(1, 0, 1)).to_scipy(6).toarray()
-    cut = (
-        column_similarities(rows_of(counts), 6, Recurrence(1, 0, 1, neighbours=2))
-        .to_scipy(6)
-        .toarray()
-    )
-    np.testing.assert_allclose(cut, np.where(full >= np.sort(full)[:, -3, None], full, 0))
-
-
 @given(COUNTS)
 def test_the_ceiling_holds(counts):
     recurrence = Recurrence(0.3, 0.5, 6, ceiling=1)

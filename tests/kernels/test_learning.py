@@ -10,7 +10,7 @@ from scipy.special import expit, softmax
 from cosimdb.kernels import network, probabilities
 from cosimdb.kernels.logistic import PER_UNIT, Examples, Solver, fit_weights
 from cosimdb.model.ranker import train_ranker
-from tests.kernels.matrices import generators, random_matrix, to_dense, to_rows
+from tests.kernels.matrices import generators, to_dense, to_rows
 
 WIDTH = 4
 UNITS = 6
@@ -23,12 +23,11 @@ def test_weights_minimise_the_regularised_loss(random):
     offsets = random.normal(0, 3, 30).astype(np.float32)
     positive = random.random(30) < 0.3
     held_out = random.random(30) < random.choice([0, 0.2])
-    bridge = random_matrix(random, 1, 12)
     examples = Examples(
         np.array([0, 30]), np.arange(30, dtype=np.int32), offsets, positive, held_out
     )
-    found = fit_weights(to_rows(x), examples, to_rows(bridge), 12, Solver(3.0, 50, 0.0))
-    trial, final = to_dense(found, 12) / PER_UNIT - bridge
+    found = fit_weights(to_rows(x), examples, 12, Solver(3.0, 50, 0.0))
+    trial, final = to_dense(found, 12) / PER_UNIT
 
     def loss(w, counted):
         return w @ w / 2 + 3 * np.logaddexp(0, (1 - 2 * positive) * (offsets + x @ w)) @ counted

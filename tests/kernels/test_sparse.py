@@ -49,9 +49,8 @@ def test_top_k_keeps_the_earlier_of_equals(random, limit):
 def test_top_k_product(random, limit):
     left = random_matrix(random)
     right = random_matrix(random, left.shape[1], 30)
-    without = random_matrix(random, len(left), 30)
-    found = sparse.top_k_product(to_rows(left), to_rows(right), 30, limit, to_rows(without))
-    assert_allclose(to_dense(found, 30), keep_largest(left @ right * (without == 0), limit), 1e-4)
+    found = sparse.top_k_product(to_rows(left), to_rows(right), 30, limit)
+    assert_allclose(to_dense(found, 30), keep_largest(left @ right, limit), 1e-4)
 
 
 @given(nested, st.integers(0, 7), st.integers(0, 9))

@@ -28,7 +28,7 @@ def test_topics_are_learnt(tmp_path, method, documents, floor):
 
 def test_the_cluster_weights_learn_what_the_ranker_cannot(tmp_path):
     fresh = hardware.documents(2000, seed=1)
-    store = trained(tmp_path, hardware.documents(2000))
+    store = trained(tmp_path, hardware.documents(2000), without="vectors")
     with_weights = store.evaluate(fresh)["accuracy"]
     store.retrain(settings={"cost": 0})
     assert with_weights > 0.66

@@ -14,7 +14,7 @@ def test_a_batch_equals_one_at_a_time(vague):
 def test_held_out_documents_teach_the_weights_that_answer_but_not_those_that_are_measured(vague):
     model = shop.model_of(vague)
     assert 300 < model.collection.documents.is_held_out.sum() < 600
-    trial, final = model.method.validation_weights.merged(), model.method.weights.merged()
+    final, trial = (fitted.weights.merged() for fitted in model.method.sets)
     assert len(trial.values) and not np.array_equal(trial.values, final.values)
 
 

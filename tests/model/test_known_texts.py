@@ -1,5 +1,7 @@
 """A stored text gets its stored label, with a probability that is earned."""
 
+import pytest
+
 from tests import shop, topics
 from tests.shop import row
 
@@ -150,3 +152,22 @@ def test_gold_from_before_a_change_of_practice_does_not_hold_the_new_label_back(
     library.ingest(copies("gold", 10, "100"), gold=True)
     assert label_after(library, copies("new", 40, "101")) == "101"
     assert library.classify_text("sea boat", precision=0.9)["labels"] == ["101"]
+
+
+def test_the_model_decides_between_copies_that_are_nearly_level(library):
+    text = " ".join(topics.word("100", number, 0) for number in range(5))
+    library.ingest(copies("a", 3, "117", text) + copies("b", 2, "100", text))
+    library.retrain(force=True)
+    assert library.classify_text(text)["labels"] == ["100"]
+    library.ingest(copies("c", 1, "117", text))
+    library.retrain(force=True)
+    assert library.classify_text(text)["labels"] == ["117"]
+
+
+@pytest.mark.parametrize("likeliest", ["100", "120", "139"])
+def test_the_likeliest_of_a_texts_stored_labels_comes_first(library, likeliest):
+    text = " ".join(topics.word(likeliest, number, 0) for number in range(5))
+    library.ingest([row("tagged", text, "100", "120", "139")])
+    library.retrain()
+    labels = library.classify_text(text)["labels"]
+    assert (labels[0], sorted(labels)) == (likeliest, ["100", "120", "139"])

@@ -104,7 +104,7 @@ def test_a_word_that_a_category_never_had_is_bridged(tmp_path):
     assert [bridge["word"] for bridge in kayak["explanation"]["bridges"]] == ["ocean"]
     elsewhere = encoded(model, ["keys sea"]).terms.columns
     number = model.collection.categories.numbers["kayak"]
-    assert not len(model.method.bridged(model.collection, number, elsewhere))
+    assert not len(model.method.links(model.collection, number, elsewhere[:1]).terms)
 
 
 def test_the_audit_finds_a_wrong_label(tmp_path):

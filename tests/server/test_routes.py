@@ -49,5 +49,5 @@ def test_what_the_model_cannot_give_is_told_in_a_header(connect, tmp_path, caplo
     assert warnings({"text": "kayak"}) == ""
     assert client.post("/v1/projects/store/suggest", data={"text": "kayak"}).json()["results"]
     assert "--top" not in caplog.text
-    assert "at most 2 candidates" in warnings({"text": "kayak"}, top=5)
+    assert "at most 3 candidates" in warnings({"text": "kayak"}, top=5)
     assert r"no field '\u7ea2\n'" in warnings({"text": "kayak", "fields": {"红\n": 1}})

@@ -56,8 +56,8 @@ def test_the_clusters_show_what_they_taught(unlabelled):
     assert (bridge["word"], bridge["similar_to"]) == ("ocean", "sea")
 
 
-def test_without_its_bridges_no_co_similarity_is_found(tmp_path):
-    store = stocked(tmp_path, pile(), without="cosimilarity.bridges")
+def test_without_the_vectors_no_co_similarity_is_found(tmp_path):
+    store = stocked(tmp_path, pile(), without="vectors")
     assert store.similar("ocean") == []
     assert store.classify_text("ocean")["labels"] == ["sea"]
     store.retrain(settings={"without": "cosimilarity"})
@@ -84,7 +84,7 @@ def test_a_guess_does_not_flatter_the_document_that_led_to_it(tmp_path):
 def test_nights_keep_the_similarities_and_follow_labels_deletions_and_revisions(tmp_path):
     secrets = [{"id": f"secret{n}", "text": "sea zebraquux"} for n in range(2)]
     store = stocked(tmp_path, pile() + secrets)
-    before = signal_of(store)
+    before = store.similar("moss")
     assert "zebraquux" in [it["word"] for it in store.similar("sea")]
     store.ingest(pile(6, seed=1), unlabelled=True)
     store.delete("secret0", "secret1")
@@ -97,7 +97,7 @@ def test_nights_keep_the_similarities_and_follow_labels_deletions_and_revisions(
     store.ingest([pile()[0] | {"labels": ["sea"]}, row("new", "glacier", "forest")])
     store.revise([("desert", "forest")])
     assert not store.retrain()["full"]
-    assert np.array_equal(signal_of(store).similar.sc.values, before.similar.sc.values)
+    assert store.similar("moss")[0]["similarity"] == before[0]["similarity"]
     assert [shop.first(store, it) for it in ("ocean", "glacier")] == ["sea", "forest"]
     assert "desert" not in shop.candidates(store, "camel dunes")
 

@@ -47,6 +47,7 @@ def test_format_1(tmp_path, name, caplog):
     status = store.status()
     assert "Upgrading" in caplog.text
     assert (status["format"], users_rows(store)) == (FORMAT, rows)
+    del settings["bridge_steps"]
     assert settings.items() <= status["settings"].items()
     assert (status["documents"], status["categories"], status["method"]) == (51, 12, name)
     assert status["pending"]["to_learn"] == 3
@@ -115,11 +116,11 @@ def test_format_2_answers_as_its_release_did_and_is_not_touched(tmp_path, name):
 
 
 @pytest.mark.parametrize("name", ["cosim", "paper"])
-def test_format_2_goes_on_with_an_ordinary_night_and_can_be_rolled_back(tmp_path, name):
+def test_format_2_goes_on_with_a_full_build_and_can_be_rolled_back(tmp_path, name):
     store = unpacked(tmp_path, name, "format-2.tar.xz")
     report = store.retrain()
     status = store.status()
-    assert not report["full"]
+    assert report["full"] and "from an earlier release" in report["summary"]
     assert (status["format"], status["documents"], status["gold"]) == (FORMAT, 313, 40)
     assert status["settings"]["cluster_documents"] == 100
     assert store.sql("SELECT labels FROM documents WHERE id = '0-0'") == [{"labels": ["101"]}]
@@ -194,6 +195,31 @@ def with_settings(store, **settings):
     generation.manifest.settings |= settings
     generation.manifest.write(generation.path / "manifest.json")
     return cosimdb.open(store.path, threads=1)
+
+
+def test_a_store_that_remembers_the_settings_of_the_bridges_goes_on(store, caplog):
+    store = with_settings(store, bridge_steps=0, without="cosimilarity.bridges")
+    assert store.classify_text("kayak")["labels"] == ["kayak"]
+    assert store.retrain(full=True, settings={"without": "cosimilarity.bridges"})["full"]
+    assert "bridge" not in caplog.text
+
+
+@pytest.mark.parametrize("again", [False, True], ids=["as it is", "exported again"])
+def test_a_model_of_format_2_with_bridges_gives_nearly_its_answers(tmp_path, again):
+    store = unpacked(tmp_path, "model", "format-2-unlabelled.tar.xz")
+    if again:
+        store.export(tmp_path / "again", model_only=True)
+        store = cosimdb.open(tmp_path / "again")
+    released = json.loads((tmp_path / "answers.json").read_text())
+    answers = store.classify([answer["text"] for answer in released], top=1)
+    same = 0
+    gap = 0
+    for then, now in zip(released, answers, strict=True):
+        (first,) = now["candidates"]
+        same += first["category"] == then["category"]
+        gap += first["probability"] - then["probability"]
+    assert same > 0.85 * len(released)
+    assert abs(gap) < 0.03 * len(released)
 
 
 def test_a_setting_that_has_been_removed_is_named_and_dropped(store, caplog):

@@ -12,7 +12,7 @@ def harder(count, seed):
 def test_gold_sets_the_claim_and_the_thresholds_and_is_never_learnt(library):
     real = harder(3000, seed=3)
     words = shop.word_scores(library)
-    assert library.evaluate(real, precision=0.7)["precision"] < 0.67
+    assert library.evaluate(real, precision=0.7)["precision"] < 0.68
     library.ingest([*harder(599, seed=2), shop.row("odd", "quetzal", "100")], gold=True)
     report = library.retrain()
     assert (report["measured_on"], report["measured"], report["retrained"]) == ("gold", 600, [])

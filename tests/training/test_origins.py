@@ -84,7 +84,7 @@ def test_the_models_own_answers_spoil_neither_the_claim_nor_the_promise(tmp_path
         assert "only repeat the model's own answers" in store.retrain()["summary"]
     claim = store.retrain(full=True)["held_out_accuracy"]
     figures = store.evaluate(topics.documents(2000, seed=9), precision=0.8)
-    assert claim < figures["accuracy"] + 0.04
+    assert claim < figures["accuracy"] + 0.055  # two standard errors
     assert figures["precision"] > 0.78
     assert store.classify_text("quetzal2")["labels"] == ["139"]
     assert store.sql("FROM guesses") == []

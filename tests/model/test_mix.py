@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+from scipy.special import softmax
+
+from cosimdb.model.mix import ScoreParts, fit_mix
+
+PRIOR = np.float32([1, 1, 2])
+
+
+def sample(count, weights):
+    """Return shortlists whose labels are drawn from a softmax of the weighted parts."""
+    random = np.random.default_rng(0)
+    parts = random.normal(0, [2, 1, 0.2], (count, 8, 3)).astype(np.float32)
+    bounds = softmax(parts @ weights, axis=1).cumsum(axis=1)
+    labels = (bounds < random.random((count, 1))).sum(axis=1)
+    candidates = np.tile(np.arange(8, dtype=np.int32), (count, 1))
+    return ScoreParts(candidates, parts, np.zeros((count, 1)), candidates == labels[:, None])
+
+
+@pytest.mark.parametrize("mix", [(1, 0.5, 15), (1, 2, 0), (1, 0, 5)])
+def test_the_mix_behind_the_labels_is_found_whatever_the_temperature(mix):
+    found = fit_mix(sample(8000, 0.4 * np.array(mix)), PRIOR).mix
+    assert found == pytest.approx(mix, rel=0.1, abs=0.35)
+
+
+def test_a_part_that_misleads_counts_for_nothing():
+    assert fit_mix(sample(3000, [1, -1, -5]), PRIOR).mix.tolist() == [1, 0, 0]
+
+
+def test_the_prior_holds_with_no_sample():
+    assert fit_mix(sample(0, [1, 1, 1]), PRIOR).mix == pytest.approx(PRIOR)
+
+
+@pytest.mark.parametrize("ranker", [0, -0.2])
+def test_the_vectors_take_over_where_the_ranker_adds_nothing(ranker):
+    found = fit_mix(sample(3000, [ranker, 0, 6]), PRIOR).mix
+    assert found == pytest.approx([0.1, 0, 20], rel=0.1, abs=0.1)
+
+
+def test_shortlists_with_their_weights_fixed_say_nothing_of_those():
+    found = fit_mix(sample(3000, [1, 0, 8]).with_weights_fixed(), PRIOR).mix
+    assert found[1] == pytest.approx(1, abs=0.01)
+    assert found[2] > 6
