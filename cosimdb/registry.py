@@ -45,6 +45,5 @@ def check_left_out(settings: Settings, signals: Signals) -> None:
             log.warning(f"Leaving out {name} has no effect, because the model has no {signal}.")
         elif name not in allowed:
             raise CosimError(
-                f"{name!r} is no signal or feature that can be left out. "
-                f"Choose from: {', '.join(allowed)}."
+                f"{name!r} is nothing that can be left out. Choose from: {', '.join(allowed)}."
             )

@@ -64,7 +64,9 @@ class Settings:
         "Words; also pairs; also pieces.",
         method="cosim",
     )
-    shortlist: int = _setting(20, (2, 100), "The candidates that get a close look.", method="cosim")
+    shortlist: int = _setting(
+        20, (2, 100), "The candidates from the words. The vectors add half as many.", method="cosim"
+    )
     cost: float = _setting(
         3.0, (0, 100), "The highest C of the cluster weights; 0 leaves them out.", method="cosim"
     )

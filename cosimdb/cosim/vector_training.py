@@ -1,7 +1,7 @@
 """Learn the co-similarity vectors: start them by χ-Sim, and refine them on the labels.
 
-These are pure functions of arrays. The members are learnt side by side, each on one thread, so the
-number of threads has no effect on the result.
+These are pure functions of arrays. The *members*, which are the halves of each vector, are learnt
+side by side, each on one thread. So the number of threads has no effect on the result.
 """
 
 from typing import Any
@@ -16,11 +16,14 @@ from cosimdb.kernels.refinement import Lessons, Member, Rates, Schedule, refine
 from cosimdb.kernels.vectors import MEMBER_WIDTH, MEMBERS
 from cosimdb.workers import Workers
 
-STEPS = 4
+ITERATIONS = 4
 """Of χ-Sim. After fewer, a term's vector only repeats its counts, and the gain is a fifth lower."""
 CENTROID_LENGTH = 2
 """Of a centroid as a row of χ-Sim's matrix, where an unlabelled text has 1. With more, sharing a
 category counts for more than sharing a text."""
+FEWEST_ROWS = 5000
+"""Labelled documents fill the matrix up to so many rows. With a few centroids alone, all the words
+that lean to one category would have the same vector."""
 START_LENGTH = 0.42
 """Of a term's first vector. A longer one is moved less by the labels."""
 
@@ -38,21 +41,27 @@ MOST_PASSES = 6
 
 
 def train(
-    lessons: Lessons, unlabelled: Csr, term_count: int, steps: int, workers: Workers
+    lessons: Lessons, unlabelled: Csr, term_count: int, iterations: int, workers: Workers
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the vectors of the terms and of the categories. With 0 `steps` they start at random.
+    """Return the terms' and the categories' vectors. With no iteration they start at random.
 
-    χ-Sim's matrix has a row for each category's centroid, and for each `unlabelled` text.
+    χ-Sim's matrix has a row for each category's centroid, for each `unlabelled` text, and for some
+    of the labelled ones.
     """
     centroids = _centroids(lessons, term_count)
-    rows = Csr.from_scipy(centroids[lessons.pool]).normalised()
+    rows = Csr.from_scipy(centroids[np.flatnonzero(lessons.is_fitted)]).normalised()
     rows = rows._replace(values=CENTROID_LENGTH * rows.values)
-    matrix = ragged.stack([rows, unlabelled.normalised()])
+    count = lessons.documents.height
+    lacking = min(max(FEWEST_ROWS - rows.height - unlabelled.height, 0), count)
+    labelled = lessons.documents.take(np.linspace(0, count, lacking, endpoint=False).astype(int))
+    matrix = ragged.stack([rows, unlabelled.normalised(), labelled.normalised()])
     rates = _rates(has_unlabelled=unlabelled.height > 0)
 
     def train_member(number: int) -> Member:
         random = np.random.default_rng(number)
-        terms = START_LENGTH * factored_columns(matrix, term_count, MEMBER_WIDTH, steps, random)
+        terms = START_LENGTH * factored_columns(
+            matrix, term_count, MEMBER_WIDTH, iterations, random
+        )
         return _refined(terms, unit_rows(centroids @ terms), lessons, rates, random)
 
     members = list(workers.map(train_member, range(MEMBERS), "Learning vectors"))

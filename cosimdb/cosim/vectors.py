@@ -30,24 +30,24 @@ class TermVectors:
     places: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
     """Each term's row, or -1. A term that came after the full build lies past the end."""
     values: np.ndarray = field(default_factory=lambda: np.empty((0, WIDTH), np.int8))
-    steps: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
+    scales: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
     """What each row's values are multiplied by."""
 
     @classmethod
     def of(cls, places: np.ndarray, vectors: np.ndarray) -> Self:
         values = dense.to_bytes(vectors)
-        steps = np.abs(vectors).max(axis=1) / np.maximum(np.abs(values).max(axis=1), 1)
-        return cls(places, values, steps)
+        scales = np.abs(vectors).max(axis=1) / np.maximum(np.abs(values).max(axis=1), 1)
+        return cls(places, values, scales)
 
     @classmethod
     def load(cls, reader: Reader) -> Self:
         values = reader.array("values", np.int8).reshape(-1, WIDTH)
-        return cls(reader.array("places", np.int32), values, reader.array("steps", np.float32))
+        return cls(reader.array("places", np.int32), values, reader.array("scales", np.float32))
 
     def save(self, writer: Writer) -> None:
         writer.array("places", self.places)
         writer.array("values", self.values.ravel())
-        writer.array("steps", self.steps)
+        writer.array("scales", self.scales)
 
     @property
     def terms(self) -> np.ndarray:
@@ -56,7 +56,7 @@ class TermVectors:
 
     @property
     def floats(self) -> np.ndarray:
-        return self.values * self.steps[:, None]
+        return self.values * self.scales[:, None]
 
     def having(self, terms: np.ndarray) -> np.ndarray:
         """Return those of the terms that have a vector."""
@@ -70,15 +70,15 @@ class TermVectors:
             return self
         places = self.places.copy()
         values = self.values.copy()
-        steps = self.steps.copy()
+        scales = self.scales.copy()
         values[places[terms]] = 0
-        steps[places[terms]] = 0
+        scales[places[terms]] = 0
         places[terms] = -1
-        return replace(self, places=places, values=values, steps=steps)
+        return replace(self, places=places, values=values, scales=scales)
 
     def of_documents(self, documents: Csr) -> Vectors:
         """Return a vector for each tf-idf row. It is all 0 if none of its terms has one."""
-        return as_vectors(embed(documents, self.places, self.values, self.steps))
+        return as_vectors(embed(documents, self.places, self.values, self.scales))
 
     def of_terms(self, terms: np.ndarray) -> Vectors:
         """Return the vector of each term, as if it were a document by itself."""

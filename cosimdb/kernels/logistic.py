@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cosimdb.kernels.dense import LARGEST_BYTE
 from cosimdb.kernels.jit import inline, kernel
 from cosimdb.kernels.ragged import Csr
 from cosimdb.kernels.sparse import add_row, dot_row
@@ -23,7 +24,6 @@ from cosimdb.kernels.sparse import add_row, dot_row
 PER_UNIT = 12
 """A weight is kept in one byte, as a whole multiple of 1 / PER_UNIT. Raising it gives finer steps,
 and clips the weights sooner."""
-_LARGEST_BYTE = 127
 
 SMALLEST_UPDATE = 2e-3
 """A smaller change to a dual is skipped. Raising it saves updates, and leaves a rougher fit."""
@@ -143,7 +143,7 @@ def _append_row(
         size += abs(weights[term]) > threshold
     for entry in range(np.uint64(first), np.uint64(size)):
         steps = np.rint(weights[np.uint32(columns[entry])] * np.float32(PER_UNIT))
-        values[entry] = min(max(steps, -_LARGEST_BYTE), _LARGEST_BYTE)
+        values[entry] = min(max(steps, -LARGEST_BYTE), LARGEST_BYTE)
     return size
 
 

@@ -40,7 +40,7 @@ _ADAGRAD_EPSILON = np.float32(1e-2)
 
 
 class Lessons(NamedTuple):
-    """What the vectors learn from. The first three have a row for each document."""
+    """The training data of the vectors. The first three have a row for each document."""
 
     documents: Csr  # the columns are rows of `Member.terms`
     labels: Lists

@@ -22,10 +22,12 @@ _TINY = np.float32(1e-20)
 
 
 @kernel
-def embed(documents: Csr, places: np.ndarray, values: np.ndarray, steps: np.ndarray) -> np.ndarray:
+def embed(
+    documents: Csr, places: np.ndarray, values: np.ndarray, factors: np.ndarray
+) -> np.ndarray:
     """Return Σ x × the term's vector, for each document.
 
-    A term's vector is values[place] × steps[place]. One whose place is -1, or lacking, has none.
+    A term's vector is values[place] × factors[place]. One whose place is -1, or lacking, has none.
     """
     sums = np.zeros((len(documents.starts) - 1, WIDTH), np.float32)
     for row in range(len(sums)):
@@ -33,15 +35,18 @@ def embed(documents: Csr, places: np.ndarray, values: np.ndarray, steps: np.ndar
             term = documents.columns[entry]
             if term < len(places) and places[term] >= 0:
                 place = np.uint32(places[term])
-                factor = documents.values[entry] * steps[place]
+                weight = documents.values[entry] * factors[place]
                 for column in range(WIDTH):
-                    sums[row, column] += factor * np.float32(values[place, column])
+                    sums[row, column] += weight * np.float32(values[place, column])
     return sums
 
 
 @kernel
 def as_vectors(sums: np.ndarray) -> Vectors:
-    """Return rows of WIDTH numbers in bytes, after giving all their members the same length."""
+    """Return rows of WIDTH numbers in bytes, after giving all their members the same length.
+
+    numpy and `dense.to_bytes` would take a third of the time of answering one text.
+    """
     count = len(sums)
     values = np.empty((count, WIDTH), np.int8)
     scales = np.zeros(count, np.float32)

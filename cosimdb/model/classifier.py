@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cosimdb.model import reasons
-from cosimdb.model.known_texts import NO_CATEGORY, Guesses, count_votes, known_rows
+from cosimdb.model.known_texts import NO_CATEGORY, Predictions, count_votes, known_rows
 from cosimdb.model.levels import Level, Levels
 from cosimdb.model.method import Ranking, unrecognised_rows
 from cosimdb.model.model import Model
@@ -286,9 +286,9 @@ class Classifier:
         documents = self.model.collection.documents
         validation = self.model.validation
         lifted = level.lift(ranking.take(rows))
-        guesses = Guesses(lifted.categories, level.calibration.probabilities(lifted))
+        predictions = Predictions(lifted.categories, level.calibration.probabilities(lifted))
         text_rows, votes = count_votes(
-            documents, validation.checks, fingerprints[rows], guesses, level.ancestors
+            documents, validation.checks, fingerprints[rows], predictions, level.ancestors
         )
         doubts = (1 - votes.model_probabilities) * level.errors_left
         votes = votes._replace(model_probabilities=1 - doubts)

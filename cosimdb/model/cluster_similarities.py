@@ -6,7 +6,7 @@ from cosimdb.cosim.vectors import CosimVectors
 from cosimdb.kernels.ragged import Lists
 from cosimdb.model.collection import Collection
 from cosimdb.model.method import Links, Refit
-from cosimdb.signals.pseudo_labels import PseudoLabelSignal
+from cosimdb.signals.pseudo_labels import learns_from_unlabelled
 from cosimdb.store.similarities import Similarities, WordSimilarities
 from cosimdb.workers import Workers
 
@@ -30,18 +30,17 @@ def refit_similarities(
     it also has those that lie nearest to its categories. Their texts belong to no cluster, so a
     cluster that was not fitted is then checked for words whose texts were all deleted.
     """
-    members = collection.clusters.members.take(np.array(refit.clusters, np.int64))
+    members = collection.clusters.members_of(refit.clusters)
     limit = _most_words(collection)
     selected = refit.word_scores.within_clusters(members, limit).pattern
     words = {cluster: selected.row(row)[0] for row, cluster in enumerate(refit.clusters)}
-    has_unlabelled = collection.signals.find(PseudoLabelSignal) is not None
-    if has_unlabelled and vectors:
+    if vectors and learns_from_unlabelled(collection.signals):
         nearest = _nearest_words(vectors, collection, members)
         most = collection.settings.cluster_words or 2 * limit
         for row, cluster in enumerate(refit.clusters):
             more = np.setdiff1d(nearest.row(row)[0], words[cluster], assume_unique=True)
             words[cluster] = np.sort(np.append(words[cluster], more)[:most])
-        for cluster in similarities.stored.keys() - words.keys():
+        for cluster in sorted(set(collection.clusters.live) - words.keys()):
             terms = similarities[cluster].terms
             if len(vectors.terms.having(terms)) < len(terms):
                 words[cluster] = terms

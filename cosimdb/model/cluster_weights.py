@@ -53,7 +53,9 @@ class ClusterModel(NamedTuple):
 def costs_to_try(collection: Collection) -> list[float]:
     """Return the values of C that a full build chooses from. The setting `cost` is the highest."""
     cost = float(collection.settings.cost)
-    return [cost, LOWER_COST_SHARE * cost] if _mean_labels(collection) >= MANY_LABELS else [cost]
+    if _mean_labels(collection) >= MANY_LABELS and collection.documents.is_held_out.any():
+        return [cost, LOWER_COST_SHARE * cost]
+    return [cost]
 
 
 def fit_clusters(

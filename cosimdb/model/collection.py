@@ -30,6 +30,9 @@ class Clusters(NamedTuple):
         """Return the clusters that hold a category."""
         return self.members.entry_rows[self.members.items == category].tolist()
 
+    def members_of(self, clusters: list[int]) -> Lists:
+        return self.members.take(np.array(clusters, np.int64))
+
     def waiting_shares(self, category_sizes: np.ndarray) -> np.ndarray:
         """Return the share of each cluster's documents that have arrived since it was fitted."""
         return self.waiting / np.maximum(cluster_totals(self.members, category_sizes), 1)

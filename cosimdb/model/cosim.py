@@ -19,6 +19,7 @@ from cosimdb.model.cluster_similarities import find_links, refit_similarities
 from cosimdb.model.cluster_weights import costs_to_try, fit_clusters
 from cosimdb.model.collection import Collection
 from cosimdb.model.cross_fitting import CrossFitter
+from cosimdb.model.documents import Role
 from cosimdb.model.method import Links, Ranking, Refit, Verdicts, hits, map_held_out
 from cosimdb.model.mix import PLAIN_SUM, ScoreParts, fit_mix, prior_mix
 from cosimdb.model.ranker import load_ranker, save_ranker
@@ -40,7 +41,7 @@ have learnt those documents too. A smaller share is not worth a second set."""
 # deviations above the usual log length, a text's scores move by up to this share to the prior's.
 LONG_TEXT_FROM = 1.5
 LONG_TEXT_TO = 3.5
-LONG_TEXT_PRIOR_SHARE = 0.8
+LONG_TEXT_PRIOR_SHARE = 0.6
 SMALLEST_LENGTH_SPREAD = 0.3
 
 _NO_ROWS = Patched.of(Csr.empty(0, np.int8))
@@ -74,7 +75,9 @@ class Cosim:
     ranker: Network
     long_text: tuple[float, float]  # the log lengths between which the prior takes over
     sets: tuple[Fitted, ...]
-    """The first set answers. The last has not seen the held-out documents. They may be one."""
+    """The first set answers. The last is measured, and has not seen the held-out documents.
+    A large store has one set for both."""
+    full_build_rows: int  # later rows are documents that the terms' vectors have not learnt
     cost: float = 0.0  # C of the weights
     mix: np.ndarray = field(default_factory=lambda: PLAIN_SUM)
     examples: Patched = _NO_ROWS  # documents × categories, kept for refitting clusters
@@ -100,7 +103,8 @@ class Cosim:
             scored = cross_fitter.night(earlier.ranker, rows, refit.representatives)
         else:
             ranker, scored, features = cross_fitter.full_build(rows, refit.representatives)
-            method = cls(length, ranker, _long_text(features[:, 0, LENGTH]), _no_sets(collection))
+            long_text = _long_text(features[:, 0, LENGTH])
+            method = cls(length, ranker, long_text, _no_sets(collection), len(collection.documents))
         examples = method.examples.clear(refit.changes.departed_rows)
         count = len(collection.documents)
         examples = examples.with_rows(scored.verdicts.rows, scored.examples, count)
@@ -129,11 +133,11 @@ class Cosim:
         own = self._score_held_out(collection, workers)
         others = []
         for split in other_splits:
-            method = replace(self, sets=(Fitted(),))._with_vectors(split, word_scores, workers)
-            method = method._with_weights(split, split.clusters.live, workers)
+            method = self._fitted_again(split, word_scores, workers)
             others.append(method._score_held_out(split, workers))
         # The examples were scored with the other splits' documents in the counts. So the weights
-        # have learnt to cancel those, and would look harmful on them.
+        # have learnt to cancel those, and would look harmful on them. For the calibration that
+        # only errs on the modest side.
         sample = ScoreParts.stack([own, *(scored.with_weights_fixed() for scored in others)])
         mix = fit_mix(sample, prior_mix(collection.signals)).mix
         return replace(self, mix=mix), [scored.ranked(mix) for scored in (own, *others)]
@@ -149,7 +153,7 @@ class Cosim:
         return self._score_parts(collection, batch, candidates).ranked(self.mix)
 
     def links(self, collection: Collection, category: int, terms: np.ndarray) -> Links:
-        clusters = collection.clusters.of(category)  # one, or none for an inner category
+        clusters = collection.clusters.of(category)  # one, or none if it is no answer
         words = self.similarities[clusters[0]].terms if clusters else terms[:0]
         _, _, vectors_weight = self.mix
         used = terms if vectors_weight else terms[:0]
@@ -158,14 +162,14 @@ class Cosim:
     @classmethod
     def load(cls, reader: Reader, similarities: Similarities) -> Self:
         sets = (Fitted.load(reader, "weights", "vectors"),)
-        for_validation = Fitted.load(reader.training, "trial_weights", "trial_vectors")
-        cost = reader.array("cost", np.float64)
+        measured = Fitted.load(reader.training, "trial_weights", "trial_vectors")
         return cls(
             reader.value("length"),
             load_ranker(reader.part("ranker")),
             tuple(reader.value("long_text")),
-            (*sets, for_validation) if for_validation.weights.height else sets,
-            float(cost.sum()),  # which is empty in a model of version 1
+            (*sets, measured) if measured.weights.height else sets,
+            reader.value("full_build_rows", missing=0),
+            reader.value("cost", missing=0.0),
             reader.array("mix", np.float32),
             reader.training.patched("examples", _NO_ROWS.base),
             similarities,
@@ -176,9 +180,10 @@ class Cosim:
         save_ranker(self.ranker, writer.part("ranker"))
         writer.value("long_text", self.long_text)
         self.sets[0].save(writer, "weights", "vectors")
-        for_validation = self.sets[1] if len(self.sets) > 1 else Fitted()
-        for_validation.save(writer.training, "trial_weights", "trial_vectors")
-        writer.array("cost", np.array([self.cost]))
+        measured = self.sets[1] if len(self.sets) > 1 else Fitted()
+        measured.save(writer.training, "trial_weights", "trial_vectors")
+        writer.value("full_build_rows", self.full_build_rows)
+        writer.value("cost", self.cost)
         writer.array("mix", self.mix)
         writer.training.patched("examples", self.examples, narrow=True)
 
@@ -217,6 +222,19 @@ class Cosim:
 
         return ScoreParts.stack(map_held_out(score, collection, workers))
 
+    def _fitted_again(self, split: Collection, word_scores: WordScores, workers: Workers) -> Self:
+        """Return the method with one new set, which has not seen a split's held-out documents.
+
+        As in the set that answers, the terms' vectors have not seen those of later nights either.
+        """
+        documents = split.documents
+        later = self.full_build_rows + np.flatnonzero(documents.is_labelled[self.full_build_rows :])
+        at_full_build = split.with_documents(documents.with_role(later, Role.HELD_OUT_COPY))
+        method = replace(self, sets=(Fitted(),))._with_vectors(at_full_build, word_scores, workers)
+        if len(later):
+            method = method._with_category_vectors(split, split.clusters.live, workers)
+        return method._with_weights(split, split.clusters.live, workers)
+
     def _with_vectors(
         self, collection: Collection, word_scores: WordScores, workers: Workers
     ) -> Self:
@@ -228,14 +246,14 @@ class Cosim:
         self, collection: Collection, clusters: list[int], workers: Workers
     ) -> Self:
         """Return the method with new vectors for the categories of some clusters."""
-        categories = collection.clusters.members.take(np.array(clusters, np.int64)).items
+        categories = collection.clusters.members_of(clusters).items
         weights, vectors = zip(*self.sets, strict=True)
         refitted = refit_categories(list(vectors), collection, self.examples, categories, workers)
         return replace(self, sets=tuple(map(Fitted, weights, refitted)))
 
     def _with_weights(self, collection: Collection, clusters: list[int], workers: Workers) -> Self:
         """Return the method with new weights for some clusters."""
-        members = collection.clusters.members.take(np.array(clusters, np.int64))
+        members = collection.clusters.members_of(clusters)
         with_held_out = len(self.sets) > 1
         fits = list(
             fit_clusters(collection, members, self.examples, self.cost, with_held_out, workers)

@@ -160,7 +160,7 @@ def _batched(tasks: Iterable[_Task], most: int) -> Iterator[_Task]:
 def _score(ranker: Network, evidence: _Evidence) -> Scored:
     """Apply the ranker.
 
-    A label that the shortlist missed gives no example, since weights can only reorder a shortlist.
+    A label that the shortlist missed gives no example, since fitting those cost accuracy.
     """
     scores = log_odds(ranker, evidence.features, evidence.shortlist)
     is_example = evidence.right | (scores > RIVAL_LOG_ODDS)

@@ -84,14 +84,14 @@ class Checks(NamedTuple):
         return Checks(self.fingerprints[rows], self.labels.take(rows), self.id_hashes[rows])
 
 
-class Guesses(NamedTuple):
+class Predictions(NamedTuple):
     """What the model makes of some texts. Both fields are texts × candidates."""
 
     categories: np.ndarray
     probabilities: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "Guesses":
-        return Guesses(self.categories[rows], self.probabilities[rows])
+    def take(self, rows: np.ndarray) -> "Predictions":
+        return Predictions(self.categories[rows], self.probabilities[rows])
 
     def of(self, rows: np.ndarray, categories: np.ndarray) -> np.ndarray:
         """Return the probability of each category, for the text beside it. It may be 0."""
@@ -139,13 +139,13 @@ def count_votes(
     documents: Documents,
     checks: Checks,
     fingerprints: np.ndarray,
-    guesses: Guesses,
+    predictions: Predictions,
     ancestors: np.ndarray | None = None,
 ) -> tuple[np.ndarray, Votes]:
     """Return each known fingerprint's row in the votes, and the votes.
 
-    `guesses` has a row for each fingerprint. With `ancestors`, the copies vote for their labels'
-    ancestors. NO_CATEGORY wins if no label has more copies, whatever the model says.
+    `predictions` has a row for each fingerprint. With `ancestors`, the copies vote for their
+    labels' ancestors. NO_CATEGORY wins if no label has more copies, whatever the model says.
     """
     texts, firsts, text_rows = np.unique(fingerprints, return_index=True, return_inverse=True)
     copies = _runs(documents.sorted_fingerprints, documents.voters, texts)
@@ -159,7 +159,7 @@ def count_votes(
     totals = copies.lengths[choices.entry_rows]
     categories = choices.items + NO_CATEGORY
     confirmations, check_counts = _count_checks(checks, texts, choices, ancestors)
-    standings = votes + MODEL_VOTES * guesses.of(firsts[choices.entry_rows], categories)
+    standings = votes + MODEL_VOTES * predictions.of(firsts[choices.entry_rows], categories)
     most_votes = np.maximum.reduceat(votes, choices.starts[:-1])[choices.entry_rows]
     standings[(categories == NO_CATEGORY) & (votes == most_votes)] = np.inf
     order = np.lexsort((-mean_opinions, -standings, choices.entry_rows))
@@ -167,15 +167,15 @@ def count_votes(
     return text_rows, Votes(choices.starts, *(field[order] for field in entries))
 
 
-def fit_trust(documents: Documents, checks: Checks, guesses: Guesses) -> Trust:
+def fit_trust(documents: Documents, checks: Checks, predictions: Predictions) -> Trust:
     """Return the trust that makes the evidence likeliest, with a penalty, by coordinate ascent.
 
     The evidence is whether the checks have their text's stored label. With none, it is whether two
     stored copies of a text agree, which says nothing of real input, and fits `prior_copies` alone.
-    `guesses` has a row for each check.
+    `predictions` has a row for each check.
     """
     if len(checks.fingerprints):
-        votes, right = _checks_in_turn(documents, checks, guesses)
+        votes, right = _checks_in_turn(documents, checks, predictions)
         names = list(reversed(TRIED)) * FITTING_ROUNDS
     else:
         votes, right = _pairs_of_copies(documents)
@@ -244,7 +244,7 @@ def _count_checks(
 
 
 def _checks_in_turn(
-    documents: Documents, checks: Checks, guesses: Guesses
+    documents: Documents, checks: Checks, predictions: Predictions
 ) -> tuple[Votes, np.ndarray]:
     """Return each check's winning vote, given only its text's earlier checks, and if it is true.
 
@@ -252,7 +252,7 @@ def _checks_in_turn(
     say less about the other texts than as many checks of different ones.
     """
     no_checks = checks.take(np.arange(0))
-    text_rows, votes = count_votes(documents, no_checks, checks.fingerprints, guesses)
+    text_rows, votes = count_votes(documents, no_checks, checks.fingerprints, predictions)
     winners = votes.winners(text_rows)
     right = is_true(winners.categories, checks.labels)
     firsts = checks.fingerprints.searchsorted(checks.fingerprints)

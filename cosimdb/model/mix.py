@@ -5,6 +5,7 @@
 Both a and b are fitted on held-out documents, so a part that has nothing to add does no harm. The
 loss is −ln P(the first answer is a label), where P comes from a softmax of t × score over the
 shortlist. The temperature t is fitted too and then dropped, since calibration does its work.
+Only where the vectors say nearly all does the ranker's own weight fall below 1.
 """
 
 from collections.abc import Iterable
@@ -15,10 +16,10 @@ import numpy as np
 from cosimdb.kernels.network import ABSENT, best_first
 from cosimdb.model.method import Ranking
 from cosimdb.signals.combined import Signals
-from cosimdb.signals.pseudo_labels import PseudoLabelSignal
+from cosimdb.signals.pseudo_labels import learns_from_unlabelled
 
 PLAIN_SUM = np.array([1, 1, 0], np.float32)
-"""The mix of a model that has no vectors."""
+"""The mix until one is fitted."""
 PRIOR_VECTORS = 2.0
 PRIOR_VECTORS_WITH_UNLABELLED = 12.0
 """b with nothing measured; a is then 1. Vectors that had only a few labelled texts know little."""
@@ -52,7 +53,7 @@ class ScoreParts(NamedTuple):
         return cls(*(np.concatenate(arrays) for arrays in zip(*batches, strict=True)))
 
     def with_weights_fixed(self) -> "ScoreParts":
-        """Return the scores with the weights' part added to the ranker's, to say nothing of a."""
+        """Fix a at 1 for these documents, so that they inform only b."""
         ranker, products, cosines = np.moveaxis(self.parts, 2, 0)
         parts = np.stack([ranker + products, np.zeros_like(products), cosines], axis=2)
         return self._replace(parts=parts)
@@ -73,7 +74,7 @@ def prior_mix(signals: Signals) -> np.ndarray:
 
     The vectors come from the words, so they give way to a stronger signal as the words do.
     """
-    weight = PRIOR_VECTORS_WITH_UNLABELLED if signals.find(PseudoLabelSignal) else PRIOR_VECTORS
+    weight = PRIOR_VECTORS_WITH_UNLABELLED if learns_from_unlabelled(signals) else PRIOR_VECTORS
     words_share = signals.features["words.cosine"] / signals.words.features["cosine"]
     return np.array([1, 1, words_share * weight], np.float32)
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cosimdb.cosim.vector_training import STEPS, train, train_categories
+from cosimdb.cosim.vector_training import ITERATIONS, train, train_categories
 from cosimdb.cosim.vectors import CosimVectors, TermVectors
 from cosimdb.cosim.word_scores import WordScores
 from cosimdb.kernels import ragged
@@ -21,7 +21,7 @@ from cosimdb.kernels.vectors import WIDTH, as_vectors
 from cosimdb.model.collection import Collection
 from cosimdb.model.method import in_batches
 from cosimdb.settings import CHISIM_START, VECTORS
-from cosimdb.signals.pseudo_labels import PseudoLabelSignal
+from cosimdb.signals.pseudo_labels import PseudoLabelSignal, learns_from_unlabelled
 from cosimdb.workers import Workers
 
 MIN_DF = 4
@@ -40,7 +40,11 @@ BATCH_ROWS = 10_000
 
 
 def fit_vectors(
-    collection: Collection, examples: Patched, sets: int, word_scores: WordScores, workers: Workers
+    collection: Collection,
+    examples: Patched,
+    set_count: int,
+    word_scores: WordScores,
+    workers: Workers,
 ) -> list[CosimVectors]:
     """Return one or two sets of new vectors, for the terms and for all the categories.
 
@@ -48,21 +52,22 @@ def fit_vectors(
     """
     is_wanted = not collection.settings.leaves_out(VECTORS)
     if not is_wanted or not len(terms := _choose_terms(collection, word_scores)):
-        return [CosimVectors()] * sets
+        return [CosimVectors()] * set_count
     places = np.full(terms[-1] + 1, -1, np.int32)
     places[terms] = np.arange(len(terms))
     rows = np.flatnonzero(collection.documents.is_labelled)
     categories = np.arange(len(collection.categories))
     unlabelled = _stored_rows(collection, _unlabelled_sample(collection), places, workers)
-    steps = 0 if collection.settings.leaves_out(CHISIM_START) else STEPS
+    iterations = 0 if collection.settings.leaves_out(CHISIM_START) else ITERATIONS
 
     fitted = []
-    for lessons in _lessons_by_set(collection, examples, rows, categories, places, sets, workers):
-        term_floats, category_floats = train(lessons, unlabelled, len(terms), steps, workers)
+    for lessons in _lessons_by_set(
+        collection, examples, rows, categories, places, set_count, workers
+    ):
+        term_floats, category_floats = train(lessons, unlabelled, len(terms), iterations, workers)
         values = as_vectors(category_floats).values
-        sizes = np.bincount(lessons.labels.items, minlength=len(values))
         term_vectors = TermVectors.of(places, term_floats)
-        fitted.append(CosimVectors(term_vectors, values, _proposable(values, sizes)))
+        fitted.append(CosimVectors(term_vectors, values, _proposable(collection, values)))
     return fitted
 
 
@@ -86,7 +91,7 @@ def refit_categories(
     all_lessons = _lessons_by_set(
         collection, examples, rows, categories, places, len(sets), workers
     )
-    has_unlabelled = len(_unlabelled_sample(collection)) > 0
+    has_unlabelled = learns_from_unlabelled(collection.signals)
 
     fitted = []
     for vectors, lessons in zip(sets, all_lessons, strict=True):
@@ -101,7 +106,7 @@ def refit_categories(
                 lessons._replace(pool=pool), term_vectors.floats, values, has_unlabelled, workers
             )
             values[categories] = as_vectors(floats[categories]).values
-        proposable = _proposable(values, collection.categories.documents)
+        proposable = _proposable(collection, values)
         fitted.append(CosimVectors(term_vectors, values, proposable))
     return fitted
 
@@ -158,20 +163,23 @@ def _lessons_by_set(
     rows: np.ndarray,
     categories: np.ndarray,
     places: np.ndarray,
-    sets: int,
+    set_count: int,
     workers: Workers,
 ) -> Iterator[Lessons]:
-    """Yield each set's lessons: some labelled rows, and the names of the categories to fit."""
+    """Yield each set's lessons: some labelled rows, and the names of the categories to fit.
+
+    Their pool has only those categories, to which a night must add the others.
+    """
     names = _by_place(collection.name_vectors.take(categories), places)
     documents = ragged.stack([_stored_rows(collection, rows, places, workers), names])
     labels = ragged.stack([collection.documents.labels.take(rows), Lists.singles(categories)])
     rivals = examples.take(rows).pattern.pad(documents.height)
     is_held_out = ragged.widen(collection.documents.is_held_out[rows], documents.height)
-    for number in range(sets):
-        is_measured = number == sets - 1
+    for number in range(set_count):
+        is_measured = number == set_count - 1
         used = np.flatnonzero((documents.lengths > 0) & ~(is_measured & is_held_out))
         own_labels = labels.take(used)
-        # A category with no lesson of its own gets no vector, and must not get one as a rival.
+        # A category with no document gets no vector. Were it fitted, it would get one as a rival.
         pool = np.intersect1d(own_labels.items, categories).astype(np.int32)
         is_fitted = np.zeros(len(collection.categories), bool)
         is_fitted[pool] = True
@@ -195,8 +203,11 @@ def _by_place(documents: Csr, places: np.ndarray) -> Csr:
     return top_k(documents._replace(columns=columns).keep(columns >= 0), HEAVIEST_TERMS)
 
 
-def _proposable(category_values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Return the largest of the categories that have a vector, sorted."""
+def _proposable(collection: Collection, category_values: np.ndarray) -> np.ndarray:
+    """Return the largest categories that have a vector. Held-out documents do not count."""
+    documents = collection.documents
+    held_out = documents.labels.take(np.flatnonzero(documents.is_held_out)).items
+    sizes = collection.categories.documents - np.bincount(held_out, minlength=len(category_values))
     categories = np.flatnonzero(category_values.any(axis=1))
     largest = categories[np.argsort(-sizes[categories], kind="stable")[:MOST_PROPOSABLE]]
     return np.sort(largest).astype(np.int32)

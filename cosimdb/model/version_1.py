@@ -1,4 +1,4 @@
-"""Convert a model that store format 2 saved, as it loads, so that it goes on answering.
+"""Convert a model of version 1, which is what store format 2 holds, so that it goes on answering.
 
 It has no co-similarity vectors, and its cluster weights include what its *bridges* added, so its
 scores are the plain sum of the ranker and the weights. If it learnt from unlabelled texts, its

@@ -5,7 +5,7 @@ guess is its *pseudo-label*, and the document then counts a little for that cate
 co-similarity vectors learn from the same sample.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, Self
@@ -193,6 +193,10 @@ class PseudoLabelSignal(Signal):
         margins = ascending[:, -1] - ascending[:, -2]
         best = shortlist[np.arange(texts.height), scores.argmax(axis=1)]
         return np.where(margins >= CLEAR_MARGIN, best, np.int32(-1))
+
+
+def learns_from_unlabelled(signals: Iterable[Signal]) -> bool:
+    return any(isinstance(signal, PseudoLabelSignal) for signal in signals)
 
 
 def _update(texts: Csr, pseudo_labels: np.ndarray, sign: int) -> Update:

@@ -110,8 +110,11 @@ class Reader(_Namespace):
         self._segments = [_Segment.of(file) for file in files]
         self.loaded: dict[str, Any] = {}  # by full name, for the next writer to compare with
 
-    def value(self, name: str) -> Any:
-        return self._segments[-1].contents["values"][self._prefix + name]
+    def value(self, name: str, missing: Any = None) -> Any:
+        """Return a small value. Give `missing` for one that older models did not save."""
+        values = self._segments[-1].contents["values"]
+        name = self._prefix + name
+        return values[name] if missing is None else values.get(name, missing)
 
     def strings(self, name: str) -> list[str]:
         return orjson.loads(self.array(name, np.uint8).data)

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from cosimdb.model.model import Drift, Model
 from cosimdb.records import Contents
 from cosimdb.registry import signals_for
@@ -47,6 +49,8 @@ def make_plan(
     why_full: str | None
     if old and is_older(manifest):
         why_full = "the last model is from an earlier release"
+    elif old and _has_learnt_gold(database, old):
+        why_full = "documents that the model has learnt are now gold"
     elif old:
         why_full = _reason_for_full_build(old, settings, contents, full)
     else:
@@ -75,6 +79,16 @@ def make_plan(
         refresh=refresh,
         drift=drift._replace(changes_since_refresh=0) if refresh else drift,
     )
+
+
+def _has_learnt_gold(database: Database, old: Model) -> bool:
+    """Return whether a gold document was learnt with a label, also if it has departed since.
+
+    A night cannot take it out of the terms' vectors, so it would flatter the model.
+    """
+    documents = old.collection.documents
+    (gold,) = database.columns("learn/read_gold_draws")
+    return bool(np.isin(gold, documents.id_hashes[documents.labels.lengths > 0]).any())
 
 
 def _reason_for_full_build(

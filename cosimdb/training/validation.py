@@ -18,7 +18,7 @@ from cosimdb.model.folds import Fold
 from cosimdb.model.known_texts import (
     NO_CATEGORY,
     Checks,
-    Guesses,
+    Predictions,
     count_votes,
     fit_trust,
     is_true,
@@ -75,16 +75,18 @@ def validate(
     rejected, _ = rejector.rejects(batch.terms)
     new_gold = gold.take(np.delete(np.arange(gold.size), np.union1d(known, rejected)))
     calibration, new_gold = _calibrate(collection, held_out, new_gold)
-    guesses = Guesses(gold.ranking.categories, calibration.probabilities(gold.ranking))
+    predictions = Predictions(gold.ranking.categories, calibration.probabilities(gold.ranking))
     checked = _checked_rows(database, batch, gold.id_hashes, known)
     checks = Checks(batch.fingerprints, batch.labels, gold.id_hashes).take(checked)
-    trust = fit_trust(collection.documents, checks, guesses.take(checked))
+    trust = fit_trust(collection.documents, checks, predictions.take(checked))
 
     gold_documents = 0
     accuracy = held_out.accuracy if held_out.size >= FEWEST_MEASURED else None
     if gold.size >= FEWEST_MEASURED:
         gold_documents = gold.size
-        right = _answers_right(collection, checks, batch, gold.ranking, guesses, known, rejected)
+        right = _answers_right(
+            collection, checks, batch, gold.ranking, predictions, known, rejected
+        )
         accuracy = round(float(right.mean()), 4)
     validation = Validation(
         held_out, new_gold, gold_documents, calibration, checks, trust, accuracy
@@ -167,7 +169,7 @@ def _answers_right(
     checks: Checks,
     gold: Batch,
     ranking: Ranking,
-    guesses: Guesses,
+    predictions: Predictions,
     known: np.ndarray,
     rejected: np.ndarray,
 ) -> np.ndarray:
@@ -177,7 +179,7 @@ def _answers_right(
     answers[unrecognised[gold.labels.lengths[unrecognised] == 0]] = NO_CATEGORY
     answers[rejected] = NO_CATEGORY
     text_rows, votes = count_votes(
-        collection.documents, checks, gold.fingerprints[known], guesses.take(known)
+        collection.documents, checks, gold.fingerprints[known], predictions.take(known)
     )
     answers[known] = votes.winners(text_rows).categories
     return is_true(answers, gold.labels)

@@ -240,3 +240,27 @@ def test_a_store_with_many_labels_chooses_a_lower_cost_and_keeps_it_at_night(tmp
     store.ingest(rows[1200:])
     assert not store.retrain()["full"]
     assert shop.model_of(store).method.cost == pytest.approx(5)
+
+
+def test_with_two_categories_the_words_are_not_all_alike(tmp_path):
+    store = trained(tmp_path, topics.documents(300, ids=["100", "101"]), word_share=1)
+    similarities = shop.column(store, "SELECT similarity FROM similar_words")
+    assert np.median(similarities) < 0.9
+
+
+def test_learnt_documents_that_become_gold_are_forgotten_by_a_full_build(tmp_path):
+    rows = trades(600)
+    store = trained(tmp_path, rows)
+    store.ingest(trades(50, seed=1), gold=True)
+    assert not store.retrain()["full"]
+    store.ingest(rows[:50], gold=True, force=True)
+    assert "has learnt are now gold" in store.retrain(force=True)["summary"]
+    store.ingest(trades(5, seed=2))
+    assert not store.retrain()["full"]
+
+
+def test_a_store_that_outgrows_its_vectors_claims_no_more_than_they_give(tmp_path):
+    store = trained(tmp_path, trades(110))
+    store.ingest(trades(1400, seed=2))
+    claim = store.retrain(force=True)["held_out_accuracy"]
+    assert claim < store.evaluate(trades(2000, seed=1))["accuracy"] + 0.04
