@@ -31,7 +31,8 @@ TERM_RATE = 0.25
 CATEGORY_RATE = 0.3
 """Adagrad's rates. Half of either loses about 0.05 points."""
 RATE_SHARE_WITH_UNLABELLED = 0.25
-"""At the full rates, a few labels would undo what the unlabelled texts taught."""
+"""At the full rates, a few labels would undo what the unlabelled texts taught. A night keeps the
+terms' vectors, and so takes the full rate, which lets corrections count."""
 
 # The documents are visited about so many times in all, within these limits on the passes. A large
 # store gains under 0.1 points from more.
@@ -55,7 +56,8 @@ def train(
     lacking = min(max(FEWEST_ROWS - rows.height - unlabelled.height, 0), count)
     labelled = lessons.documents.take(np.linspace(0, count, lacking, endpoint=False).astype(int))
     matrix = ragged.stack([rows, unlabelled.normalised(), labelled.normalised()])
-    rates = _rates(has_unlabelled=unlabelled.height > 0)
+    share = RATE_SHARE_WITH_UNLABELLED if unlabelled.height else 1
+    rates = Rates(share * TERM_RATE, share * CATEGORY_RATE)
 
     def train_member(number: int) -> Member:
         random = np.random.default_rng(number)
@@ -73,12 +75,11 @@ def train_categories(
     lessons: Lessons,
     terms: np.ndarray,
     categories: np.ndarray,
-    has_unlabelled: bool,
     workers: Workers,
 ) -> np.ndarray:
     """Return the categories' vectors, with those that the lessons mark as fitted learnt afresh."""
     centroids = _centroids(lessons, len(terms))
-    rates = _rates(has_unlabelled)._replace(terms=0.0)
+    rates = Rates(0.0, CATEGORY_RATE)
 
     def train_member(number: int) -> np.ndarray:
         columns = slice(number * MEMBER_WIDTH, (number + 1) * MEMBER_WIDTH)
@@ -88,11 +89,6 @@ def train_categories(
         return _refined(own_terms, unit_rows(start), lessons, rates, random).categories
 
     return np.hstack(list(workers.map(train_member, range(MEMBERS), "Learning vectors")))
-
-
-def _rates(has_unlabelled: bool) -> Rates:
-    share = RATE_SHARE_WITH_UNLABELLED if has_unlabelled else 1
-    return Rates(share * TERM_RATE, share * CATEGORY_RATE)
 
 
 def _centroids(lessons: Lessons, term_count: int) -> Any:

@@ -23,7 +23,7 @@ from cosimdb.model.documents import Role
 from cosimdb.model.method import Links, Ranking, Refit, Verdicts, hits, map_held_out
 from cosimdb.model.mix import PLAIN_SUM, ScoreParts, fit_mix, prior_mix
 from cosimdb.model.ranker import load_ranker, save_ranker
-from cosimdb.model.vector_fitting import fit_vectors, refit_categories
+from cosimdb.model.vector_fitting import fit_vectors, refit_categories, trust_in_vectors
 from cosimdb.settings import VECTORS
 from cosimdb.signals.combined import Batch
 from cosimdb.store.segments import Reader, Writer
@@ -198,6 +198,7 @@ class Cosim:
         pairs = pairs_by_category(candidates, len(collection.categories))
         add_dot_products(documents, pairs, self.sets[0].weights, width, 1 / PER_UNIT, products)
         cosines = self.vectors.cosines(batch.terms, candidates)
+        cosines *= trust_in_vectors(self.vectors, collection, batch.terms)[:, None]
         parts = np.stack([log_odds(self.ranker, evidence, candidates), products, cosines], axis=2)
         self._move_long_texts_to_prior(evidence, parts)
         closeness = evidence[:, 0].take(signals.closeness_features, axis=1)

@@ -21,7 +21,7 @@ from cosimdb.kernels.vectors import WIDTH, as_vectors
 from cosimdb.model.collection import Collection
 from cosimdb.model.method import in_batches
 from cosimdb.settings import CHISIM_START, VECTORS
-from cosimdb.signals.pseudo_labels import PseudoLabelSignal, learns_from_unlabelled
+from cosimdb.signals.pseudo_labels import PseudoLabelSignal
 from cosimdb.workers import Workers
 
 MIN_DF = 4
@@ -36,6 +36,8 @@ HEAVIEST_TERMS = 128
 MOST_PROPOSABLE = 2000
 """Each answer searches the vectors of so many of the largest categories. That bounds its time, and
 twice as many gained 0.03 points on corpora of up to 16,000 categories."""
+LATE_TERM_POWER = 8
+"""At 0, a new word that a night has taught is heeded under a quarter as often."""
 BATCH_ROWS = 10_000
 
 
@@ -53,7 +55,7 @@ def fit_vectors(
     is_wanted = not collection.settings.leaves_out(VECTORS)
     if not is_wanted or not len(terms := _choose_terms(collection, word_scores)):
         return [CosimVectors()] * set_count
-    places = np.full(terms[-1] + 1, -1, np.int32)
+    places = np.full(len(collection.lexicon.idf), -1, np.int32)
     places[terms] = np.arange(len(terms))
     rows = np.flatnonzero(collection.documents.is_labelled)
     categories = np.arange(len(collection.categories))
@@ -91,7 +93,6 @@ def refit_categories(
     all_lessons = _lessons_by_set(
         collection, examples, rows, categories, places, len(sets), workers
     )
-    has_unlabelled = learns_from_unlabelled(collection.signals)
 
     fitted = []
     for vectors, lessons in zip(sets, all_lessons, strict=True):
@@ -103,12 +104,27 @@ def refit_categories(
         if lessons.is_fitted.any():
             pool = np.flatnonzero(values.any(axis=1) | lessons.is_fitted).astype(np.int32)
             floats = train_categories(
-                lessons._replace(pool=pool), term_vectors.floats, values, has_unlabelled, workers
+                lessons._replace(pool=pool), term_vectors.floats, values, workers
             )
             values[categories] = as_vectors(floats[categories]).values
         proposable = _proposable(collection, values)
         fitted.append(CosimVectors(term_vectors, values, proposable))
     return fitted
+
+
+def trust_in_vectors(vectors: CosimVectors, collection: Collection, documents: Csr) -> np.ndarray:
+    """Return what each document's cosines are multiplied by: (1 − late share) ^ LATE_TERM_POWER.
+
+    The *late share* is that of its squared weight in terms which came after the full build, and
+    are in several documents. They have no vectors, so the cosine speaks only for the rest of the
+    text, and would outvote them.
+    """
+    is_late = documents.columns >= len(vectors.terms.places)
+    if not is_late.any():
+        return np.ones(documents.height, np.float32)
+    is_late &= collection.term_counts.document_frequency[documents.columns] >= SMALL_STORE_MIN_DF
+    shares = np.bincount(documents.entry_rows, is_late * documents.values**2, documents.height)
+    return (np.maximum(1 - shares, 0) ** LATE_TERM_POWER).astype(np.float32)
 
 
 def _unlabelled_sample(collection: Collection) -> np.ndarray:

@@ -264,3 +264,13 @@ def test_a_store_that_outgrows_its_vectors_claims_no_more_than_they_give(tmp_pat
     store.ingest(trades(1400, seed=2))
     claim = store.retrain(force=True)["held_out_accuracy"]
     assert claim < store.evaluate(trades(2000, seed=1))["accuracy"] + 0.04
+
+
+def test_a_word_that_a_night_teaches_is_not_outvoted_by_the_vectors(tmp_path):
+    def with_new_word(rows):
+        return [row(old["id"], f"{old['text'].split()[0]} quetzal", "0 0") for old in rows]
+
+    store = trained(tmp_path, trades(1500))
+    store.ingest(with_new_word(trades(8, seed=2)))
+    assert not store.retrain(force=True)["full"]
+    assert store.evaluate(with_new_word(trades(200, seed=1)))["accuracy"] > 0.8
