@@ -1,11 +1,13 @@
 """The mix: how much the cluster weights and the vectors count, beside the ranker.
 
-    score = the ranker's log-odds + a × the weights' product + b × the vectors' cosine
+    score = t × (the ranker's log-odds + a × the weights' product + b × the vectors' cosine)
 
-Both a and b are fitted on held-out documents, so a part that has nothing to add does no harm. The
-loss is −ln P(the first answer is a label), where P comes from a softmax of t × score over the
-shortlist. The temperature t is fitted too and then dropped, since calibration does its work.
-Only where the vectors say nearly all does the ranker's own weight fall below 1.
+The three numbers are fitted on held-out documents, so vectors that have nothing to add do no harm.
+The loss is −ln P(the first answer is a label), where P is a softmax of the shortlist's scores.
+
+The temperature t changes no order. But without it the softmax would be near 1 for most answers,
+and calibration could not tell the surest from the rest: at a precision of 0.95 that halved the
+coverage.
 """
 
 from collections.abc import Iterable
@@ -25,11 +27,13 @@ PRIOR_VECTORS_WITH_UNLABELLED = 12.0
 """b with nothing measured; a is then 1. Vectors that had only a few labelled texts know little."""
 PRIOR_TEMPERATURE = 0.6
 
-LOWEST_TEMPERATURE = 0.3
-"""Where the vectors say nearly all, t falls to 0, and a and b would grow without end. So under this
-value the ranker's own weight falls below 1 instead."""
-LEAST_MIX = (0.1, 0, 0)
-"""The ranker keeps a say, since it alone knows the words and the categories of later nights."""
+LOWEST_TEMPERATURE = 0.03
+"""The ranker keeps a say, since it alone knows the words of later nights."""
+HIGHEST_TEMPERATURE = 1.0
+"""Where documents have many labels, a higher t would leave the later ones no share."""
+LOWEST_WEIGHTS = 0.5
+"""The least a. Held-out documents have no near copy in the store, and so understate what the weights
+do for real input."""
 
 # The L2 penalties on t less its prior, and on t × (each weight less its prior). A higher one is
 # safer on a small sample, and slower to follow a large one. The cosine varies little, so b is
@@ -65,7 +69,7 @@ class ScoreParts(NamedTuple):
 
 
 class FittedMix(NamedTuple):
-    mix: np.ndarray  # the ranker's weight, which is usually 1, then a and b
+    mix: np.ndarray  # t × (1, a, b)
     loss: float  # without the penalties
 
 
@@ -86,6 +90,8 @@ def fit_mix(scored: ScoreParts, prior: np.ndarray) -> FittedMix:
     covariance of the parts under the softmax as the Hessian, and is halved until it helps.
     """
     has_label = scored.right.any(axis=1)
+    if not has_label.any():  # the calibration's own prior then allows for the temperature
+        return FittedMix(prior, 0)
     right = scored.right[has_label]
     is_candidate = scored.candidates[has_label] >= 0
     parts = scored.parts[has_label].astype(float)
@@ -119,7 +125,9 @@ def fit_mix(scored: ScoreParts, prior: np.ndarray) -> FittedMix:
         if lowest_loss - new_loss < SMALLEST_GAIN:
             break
         lowest_loss = new_loss
-    mix = np.maximum(theta / max(theta[0], LOWEST_TEMPERATURE), LEAST_MIX)
+    ranker, weights, vectors = theta / max(theta[0] / HIGHEST_TEMPERATURE, 1)
+    ranker = max(ranker, LOWEST_TEMPERATURE)
+    mix = np.array([ranker, max(weights, LOWEST_WEIGHTS * ranker), max(vectors, 0)])
     return FittedMix(mix.astype(np.float32), data_loss(theta))
 
 

@@ -17,14 +17,20 @@ def sample(count, weights):
     return ScoreParts(candidates, parts, np.zeros((count, 1)), candidates == labels[:, None])
 
 
-@pytest.mark.parametrize("mix", [(1, 0.5, 15), (1, 2, 0), (1, 0, 5)])
-def test_the_mix_behind_the_labels_is_found_whatever_the_temperature(mix):
-    found = fit_mix(sample(8000, 0.4 * np.array(mix)), PRIOR).mix
-    assert found == pytest.approx(mix, rel=0.1, abs=0.35)
+@pytest.mark.parametrize("mix", [(0.4, 0.3, 6), (0.5, 1, 0), (0.9, 0.6, 2)])
+def test_the_mix_behind_the_labels_is_found(mix):
+    found = fit_mix(sample(8000, mix), PRIOR).mix
+    assert found == pytest.approx(mix, rel=0.1, abs=0.15)
 
 
-def test_a_part_that_misleads_counts_for_nothing():
-    assert fit_mix(sample(3000, [1, -1, -5]), PRIOR).mix.tolist() == [1, 0, 0]
+def test_misleading_vectors_count_for_nothing_and_weights_for_half():
+    found = fit_mix(sample(3000, [0.8, -1, -5]), PRIOR).mix
+    assert found == pytest.approx([0.8, 0.4, 0], abs=0.05)
+
+
+def test_a_high_temperature_is_cut_to_one():
+    found = fit_mix(sample(8000, [2, 2, 8]), PRIOR).mix
+    assert found == pytest.approx([1, 1, 4], rel=0.1)
 
 
 def test_the_prior_holds_with_no_sample():
@@ -34,10 +40,10 @@ def test_the_prior_holds_with_no_sample():
 @pytest.mark.parametrize("ranker", [0, -0.2])
 def test_the_vectors_take_over_where_the_ranker_adds_nothing(ranker):
     found = fit_mix(sample(3000, [ranker, 0, 6]), PRIOR).mix
-    assert found == pytest.approx([0.1, 0, 20], rel=0.1, abs=0.1)
+    assert found == pytest.approx([0.03, 0.02, 6], rel=0.1, abs=0.04)
 
 
 def test_shortlists_with_their_weights_fixed_say_nothing_of_those():
     found = fit_mix(sample(3000, [1, 0, 8]).with_weights_fixed(), PRIOR).mix
-    assert found[1] == pytest.approx(1, abs=0.01)
+    assert found[1] == pytest.approx(found[0], abs=0.01)
     assert found[2] > 6

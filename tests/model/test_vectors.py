@@ -95,7 +95,7 @@ def test_the_vectors_get_no_say_where_they_have_nothing_to_add(tmp_path):
         rows.append(row(str(number), " ".join([name, *noise]), str(number % 600)))
     useless = shop.model_of(trained(tmp_path / "noise", rows)).method.mix[2]
     useful = shop.model_of(trained(tmp_path / "trades", trades(1500))).method.mix[2]
-    assert useless < 3 < 10 < useful
+    assert useless < 2 < 10 < useful
 
 
 def test_random_labels_are_not_claimed_to_be_learnt(tmp_path):
@@ -270,7 +270,7 @@ def test_a_word_that_a_night_teaches_is_not_outvoted_by_the_vectors(tmp_path):
     def with_new_word(rows):
         return [row(old["id"], f"{old['text'].split()[0]} quetzal", "0 0") for old in rows]
 
-    store = trained(tmp_path, trades(1500))
+    store = trained(tmp_path, trades(3000))
     store.ingest(with_new_word(trades(8, seed=2)))
     assert not store.retrain(force=True)["full"]
     assert store.evaluate(with_new_word(trades(200, seed=1)))["accuracy"] > 0.8
