@@ -29,7 +29,7 @@ UNDRAWN_POWER = 0.4
 """A random category's odds are multiplied by (the pool's size / RANDOM_CATEGORIES) to this power,
 because it stands for those that were not drawn. At 0 the vectors propose poor candidates."""
 SMALLEST_ERROR = np.float32(2e-3)
-"""A category whose error is smaller takes no step. Most do not, which halves the time."""
+"""A category whose error is smaller takes no step, which saves time."""
 
 # A plain number would turn float32 arithmetic into float64.
 _ZERO = np.float32(0)

@@ -32,8 +32,8 @@ LOWEST_TEMPERATURE = 0.03
 HIGHEST_TEMPERATURE = 1.0
 """Where documents have many labels, a higher t would leave the later ones no share."""
 LOWEST_WEIGHTS = 0.5
-"""The least a. Held-out documents have no near copy in the store, and so understate what the weights
-do for real input."""
+"""The least a. Held-out documents have no near copy in the store, and so understate what the
+weights do for real input."""
 
 # The L2 penalties on t less its prior, and on t × (each weight less its prior). A higher one is
 # safer on a small sample, and slower to follow a large one. The cosine varies little, so b is
