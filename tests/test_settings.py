@@ -38,7 +38,7 @@ def test_sizes_are_decimal_or_binary():
 @pytest.mark.parametrize("name", ["feilds", "words", "words.sibling", "siblings", "feilds.values"])
 def test_a_name_that_cannot_be_left_out_is_refused(store, name):
     before = store.status()["generation"]
-    with pytest.raises(CosimError, match=rf"'{name}' is no signal.*fields.*words\.siblings"):
+    with pytest.raises(CosimError, match=rf"'{name}' is nothing.*fields.*words\.siblings"):
         store.retrain(settings={"without": f"words.size,{name}"})
     assert store.status()["generation"] == before
 

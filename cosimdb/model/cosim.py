@@ -47,6 +47,14 @@ SMALLEST_LENGTH_SPREAD = 0.3
 _NO_ROWS = Patched.of(Csr.empty(0, np.int8))
 
 
+class LongText(NamedTuple):
+    """The log lengths between which a text's scores move to the prior's, and how far at most."""
+
+    low: float
+    high: float
+    prior_share: float = LONG_TEXT_PRIOR_SHARE
+
+
 class Fitted(NamedTuple):
     """The parts of the method that remember the documents which they were fitted to."""
 
@@ -73,7 +81,7 @@ class Cosim:
 
     shortlist_length: int  # of each signal
     ranker: Network
-    long_text: tuple[float, float]  # the log lengths between which the prior takes over
+    long_text: LongText
     sets: tuple[Fitted, ...]
     """The first set answers. The last is measured, and has not seen the held-out documents.
     A large store has one set for both."""
@@ -166,7 +174,7 @@ class Cosim:
         return cls(
             reader.value("length"),
             load_ranker(reader.part("ranker")),
-            tuple(reader.value("long_text")),
+            LongText(*reader.value("long_text")),
             (*sets, measured) if measured.weights.height else sets,
             reader.value("full_build_rows", missing=0),
             reader.value("cost", missing=0.0),
@@ -178,7 +186,7 @@ class Cosim:
     def save(self, writer: Writer) -> None:
         writer.value("length", self.shortlist_length)
         save_ranker(self.ranker, writer.part("ranker"))
-        writer.value("long_text", self.long_text)
+        writer.value("long_text", list(self.long_text))
         self.sets[0].save(writer, "weights", "vectors")
         measured = self.sets[1] if len(self.sets) > 1 else Fitted()
         measured.save(writer.training, "trial_weights", "trial_vectors")
@@ -206,11 +214,11 @@ class Cosim:
 
     def _move_long_texts_to_prior(self, evidence: np.ndarray, parts: np.ndarray) -> None:
         """Change the parts of the scores in place."""
-        low, high = self.long_text
+        low, high, prior_share = self.long_text
         (rows,) = (evidence[:, 0, LENGTH] > low).nonzero()
         if len(rows):
             excess = np.minimum((evidence[rows, :1, LENGTH] - low) / (high - low), 1)
-            share = LONG_TEXT_PRIOR_SHARE * excess
+            share = prior_share * excess
             parts[rows] *= 1 - share[:, :, None]
             parts[rows, :, 0] += share * (evidence[rows] * self.ranker.prior).sum(axis=2)
 
@@ -296,10 +304,10 @@ def _shortlist_length(collection: Collection) -> int:
     return max(collection.settings.shortlist, labels + labels // 2)
 
 
-def _long_text(log_lengths: np.ndarray) -> tuple[float, float]:
+def _long_text(log_lengths: np.ndarray) -> LongText:
     mean = 0.0
     spread = SMALLEST_LENGTH_SPREAD
     if len(log_lengths):
         mean = log_lengths.mean()
         spread = max(log_lengths.std(), spread)
-    return float(mean + LONG_TEXT_FROM * spread), float(mean + LONG_TEXT_TO * spread)
+    return LongText(float(mean + LONG_TEXT_FROM * spread), float(mean + LONG_TEXT_TO * spread))

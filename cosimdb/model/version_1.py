@@ -17,6 +17,8 @@ from cosimdb.model.model import Model
 
 BRIDGES_PER_COSINE = 0.6
 """The slope of the lost feature on `words.cosine`, among one document's candidates."""
+LONG_TEXT_PRIOR_SHARE = 0.8
+"""Version 1 did not save this number."""
 
 
 def converted(model: Model) -> Model:
@@ -28,7 +30,9 @@ def converted(model: Model) -> Model:
     if len(ranker.prior) > len(features):
         bridges = features.index("cosimilarity.cosine")  # it stood just before this one
         ranker = _with_stand_in(ranker, bridges, features.index("words.cosine"))
-    return replace(model, method=replace(method, ranker=ranker, mix=PLAIN_SUM))
+    long_text = method.long_text._replace(prior_share=LONG_TEXT_PRIOR_SHARE)
+    method = replace(method, ranker=ranker, long_text=long_text, mix=PLAIN_SUM)
+    return replace(model, method=method)
 
 
 def _with_stand_in(ranker: Network, lost: int, stand_in: int) -> Network:

@@ -65,5 +65,5 @@ def test_only_a_without_that_is_given_is_checked(store, monkeypatch):
         store.retrain(settings={"without": "feilds"})
     (row,) = store.compare(TEST, methods=["cosim"])
     assert row["accuracy"] > 0.8
-    with pytest.raises(CosimError, match="'feilds' is no signal"):
+    with pytest.raises(CosimError, match="'feilds' is nothing that can be left out"):
         store.compare(TEST, methods=["cosim:without=feilds"])
