@@ -4,7 +4,8 @@ These are pure functions of arrays. The *members*, which are the halves of each 
 side by side, each on one thread. So the number of threads has no effect on the result.
 """
 
-from typing import Any
+from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -40,6 +41,9 @@ VISITS = 120_000
 FEWEST_PASSES = 3
 MOST_PASSES = 6
 
+BATCH_DOCUMENTS = 20_000
+"""The centroids are nearly as large as the documents, so they are made from so many at a time."""
+
 
 def train(
     lessons: Lessons, unlabelled: Csr, term_count: int, iterations: int, workers: Workers
@@ -49,13 +53,12 @@ def train(
     χ-Sim's matrix has a row for each category's centroid, for each `unlabelled` text, and for some
     of the labelled ones.
     """
-    centroids = _centroids(lessons, term_count)
-    rows = Csr.from_scipy(centroids[np.flatnonzero(lessons.is_fitted)]).normalised()
-    rows = rows._replace(values=CENTROID_LENGTH * rows.values)
-    count = lessons.documents.height
-    lacking = min(max(FEWEST_ROWS - rows.height - unlabelled.height, 0), count)
-    labelled = lessons.documents.take(np.linspace(0, count, lacking, endpoint=False).astype(int))
-    matrix = ragged.stack([rows, unlabelled.normalised(), labelled.normalised()])
+    fitted = np.flatnonzero(lessons.is_fitted)
+    rows = _visited_rows(lessons)
+    lacking = min(max(FEWEST_ROWS - len(fitted) - unlabelled.height, 0), len(rows))
+    evenly = np.linspace(0, len(rows), lacking, endpoint=False).astype(int)
+    texts = [unlabelled.normalised(), lessons.documents.take(rows[evenly]).normalised()]
+    matrix = ragged.stack(chain(_centroids(lessons, term_count, workers), texts))
     share = RATE_SHARE_WITH_UNLABELLED if unlabelled.height else 1
     rates = Rates(share * TERM_RATE, share * CATEGORY_RATE)
 
@@ -64,7 +67,9 @@ def train(
         terms = START_LENGTH * factored_columns(
             matrix, term_count, MEMBER_WIDTH, iterations, random
         )
-        return _refined(terms, unit_rows(centroids @ terms), lessons, rates, random)
+        start = np.zeros((len(lessons.is_fitted), MEMBER_WIDTH), np.float32)
+        start[fitted] = (matrix.to_scipy(term_count) @ terms)[: len(fitted)]
+        return _refined(terms, unit_rows(start), lessons, rates, random)
 
     members = list(workers.map(train_member, range(MEMBERS), "Learning vectors"))
     terms = np.hstack([member.terms for member in members])
@@ -78,23 +83,35 @@ def train_categories(
     workers: Workers,
 ) -> np.ndarray:
     """Return the categories' vectors, with those that the lessons mark as fitted learnt afresh."""
-    centroids = _centroids(lessons, len(terms))
+    centroids = ragged.stack(_centroids(lessons, len(terms), workers)).to_scipy(len(terms))
     rates = Rates(0.0, CATEGORY_RATE)
 
     def train_member(number: int) -> np.ndarray:
         columns = slice(number * MEMBER_WIDTH, (number + 1) * MEMBER_WIDTH)
         own_terms = np.ascontiguousarray(terms[:, columns])
-        start = np.where(lessons.is_fitted[:, None], centroids @ own_terms, categories[:, columns])
+        start = categories[:, columns].astype(np.float32)
+        start[lessons.is_fitted] = centroids @ own_terms
         random = np.random.default_rng(number)
         return _refined(own_terms, unit_rows(start), lessons, rates, random).categories
 
     return np.hstack(list(workers.map(train_member, range(MEMBERS), "Learning vectors")))
 
 
-def _centroids(lessons: Lessons, term_count: int) -> Any:
-    """Return the sum of each category's documents, as a scipy matrix."""
-    members = lessons.labels.invert(len(lessons.is_fitted)).ones()
-    return members.to_scipy(lessons.labels.height) @ lessons.documents.to_scipy(term_count)
+def _centroids(lessons: Lessons, term_count: int, workers: Workers) -> Iterator[Csr]:
+    """Yield the centroids of the categories that are fitted, in batches."""
+    documents = lessons.documents.to_scipy(term_count)
+    members = lessons.labels.invert(len(lessons.is_fitted)).take(np.flatnonzero(lessons.is_fitted))
+
+    def add_up(span: tuple[int, int]) -> Csr:
+        is_member = members.take(np.arange(*span)).ones().to_scipy(lessons.documents.height)
+        centroids = Csr.from_scipy(is_member @ documents).normalised()
+        return centroids._replace(values=CENTROID_LENGTH * centroids.values)
+
+    return workers.map(add_up, members.spans(BATCH_DOCUMENTS))
+
+
+def _visited_rows(lessons: Lessons) -> np.ndarray:
+    return np.flatnonzero(lessons.labels.lengths).astype(np.int32)
 
 
 def _refined(
@@ -107,11 +124,12 @@ def _refined(
     """Refine one member's vectors in place. The rates fall to 0 over the second half."""
     squares = [np.zeros(len(vectors), np.float32) for vectors in (terms, categories)]
     member = Member(terms, categories, *squares)
-    count = lessons.documents.height
+    rows = _visited_rows(lessons)
+    count = len(rows)
     passes = min(max(VISITS // max(count, 1), FEWEST_PASSES), MOST_PASSES)
     remaining = np.linspace(1, 0, passes * count, endpoint=False, dtype=np.float32)
     for factors in np.split(np.minimum(2 * remaining, 1), passes):
-        rows = random.permutation(count).astype(np.int32)
+        order = random.permutation(rows)
         seed = int(random.integers(2**62))
-        refine(member, lessons, Schedule(rows, factors, rates, seed))
+        refine(member, lessons, Schedule(order, factors, rates, seed))
     return member

@@ -43,7 +43,7 @@ class Lessons(NamedTuple):
     """The training data of the vectors. The first three have a row for each document."""
 
     documents: Csr  # the columns are rows of `Member.terms`
-    labels: Lists
+    labels: Lists  # a document with none teaches nothing
     rivals: Lists
     pool: np.ndarray  # int32: the categories that have a vector, and may be drawn at random
     is_fitted: np.ndarray  # for each category: its vector may change

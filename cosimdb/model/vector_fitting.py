@@ -6,6 +6,7 @@ The first, which answers, has the same terms, and learns from all the documents.
 """
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -59,7 +60,7 @@ def fit_vectors(
     places[terms] = np.arange(len(terms))
     rows = np.flatnonzero(collection.documents.is_labelled)
     categories = np.arange(len(collection.categories))
-    unlabelled = _stored_rows(collection, _unlabelled_sample(collection), places, workers)
+    unlabelled = _by_place(collection.lexicon.stored(_unlabelled_sample(collection)), places)
     iterations = 0 if collection.settings.leaves_out(CHISIM_START) else ITERATIONS
 
     fitted = []
@@ -184,33 +185,27 @@ def _lessons_by_set(
 ) -> Iterator[Lessons]:
     """Yield each set's lessons: some labelled rows, and the names of the categories to fit.
 
-    Their pool has only those categories, to which a night must add the others.
+    Their pool has only those categories, to which a night must add the others. The sets share the
+    documents, which are large, and differ in which of them keep their labels.
     """
+
+    def gather(some: np.ndarray) -> Csr:
+        return _by_place(collection.lexicon.stored(some), places)
+
     names = _by_place(collection.name_vectors.take(categories), places)
-    documents = ragged.stack([_stored_rows(collection, rows, places, workers), names])
+    documents = ragged.stack(chain(workers.map(gather, in_batches(rows, BATCH_ROWS)), [names]))
     labels = ragged.stack([collection.documents.labels.take(rows), Lists.singles(categories)])
     rivals = examples.take(rows).pattern.pad(documents.height)
     is_held_out = ragged.widen(collection.documents.is_held_out[rows], documents.height)
     for number in range(set_count):
         is_measured = number == set_count - 1
-        used = np.flatnonzero((documents.lengths > 0) & ~(is_measured & is_held_out))
-        own_labels = labels.take(used)
+        is_used = (documents.lengths > 0) & ~(is_measured & is_held_out)
+        own_labels = labels.keep(is_used[labels.entry_rows])
         # A category with no document gets no vector. Were it fitted, it would get one as a rival.
         pool = np.intersect1d(own_labels.items, categories).astype(np.int32)
         is_fitted = np.zeros(len(collection.categories), bool)
         is_fitted[pool] = True
-        yield Lessons(documents.take(used), own_labels, rivals.take(used), pool, is_fitted)
-
-
-def _stored_rows(
-    collection: Collection, rows: np.ndarray, places: np.ndarray, workers: Workers
-) -> Csr:
-    """Return some stored documents, as `_by_place` does."""
-
-    def gather(some: np.ndarray) -> Csr:
-        return _by_place(collection.lexicon.stored(some), places)
-
-    return ragged.stack(workers.map(gather, in_batches(rows, BATCH_ROWS)))
+        yield Lessons(documents, own_labels, rivals, pool, is_fitted)
 
 
 def _by_place(documents: Csr, places: np.ndarray) -> Csr:
