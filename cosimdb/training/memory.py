@@ -15,7 +15,7 @@ BYTES_PER_LEARNT_DOCUMENT = 500
 BYTES_PER_ARRIVAL = 1000
 BYTES_PER_CHARACTER = 4
 BYTES_PER_TERM = 18
-WORKING_BYTES_PER_TERM = 40  # for the batches that are under way
+WORKING_BYTES_PER_TERM = 64  # for the batches that are under way
 MOST_WORKING_BYTES = 900e6
 
 
