@@ -1,5 +1,6 @@
 """What a reviewer does on the page, and what the store then holds."""
 
+import time
 from itertools import permutations
 
 from playwright.sync_api import expect
@@ -41,7 +42,9 @@ class HeldRequest:
         page.route(f"**/review/{route}*", lambda request: self._held.append(request), times=1)
 
     def wait(self):
+        deadline = time.monotonic() + 30
         while not self._held:
+            assert time.monotonic() < deadline, "the page did not make the request"
             self._page.evaluate("0")  # Playwright runs handlers only during one of its calls
 
     def release(self):

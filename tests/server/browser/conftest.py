@@ -62,6 +62,8 @@ def visit(browser, host):
                 faults.append(request.url)
 
         context = browser.new_context(base_url=address, viewport={"width": width, "height": 720})
+        # Any route turns interception on. Turned on later, it now and then misses the next request.
+        context.route("**/never-requested", lambda route: route.abort())
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", check_message)
