@@ -18,7 +18,8 @@ from cosimdb.kernels.vectors import MEMBER_WIDTH, MEMBERS
 from cosimdb.workers import Workers
 
 ITERATIONS = 4
-"""Of χ-Sim. After fewer, a term's vector only repeats its counts, and the gain is a fifth lower."""
+"""How often χ-Sim updates the terms. The rows are updated in between, so the paper's t is 7. After
+fewer, a term's vector only repeats its counts, and the gain is a fifth lower."""
 CENTROID_LENGTH = 2
 """Of a centroid as a row of χ-Sim's matrix, where an unlabelled text has 1. With more, sharing a
 category counts for more than sharing a text."""
@@ -100,14 +101,14 @@ def train_categories(
 def _centroids(lessons: Lessons, term_count: int, workers: Workers) -> Iterator[Csr]:
     """Yield the centroids of the categories that are fitted, in batches."""
     documents = lessons.documents.to_scipy(term_count)
-    members = lessons.labels.invert(len(lessons.is_fitted)).take(np.flatnonzero(lessons.is_fitted))
+    own_rows = lessons.labels.invert(len(lessons.is_fitted)).take(np.flatnonzero(lessons.is_fitted))
 
     def add_up(span: tuple[int, int]) -> Csr:
-        is_member = members.take(np.arange(*span)).ones().to_scipy(lessons.documents.height)
-        centroids = Csr.from_scipy(is_member @ documents).normalised()
+        is_own = own_rows.take(np.arange(*span)).ones().to_scipy(lessons.documents.height)
+        centroids = Csr.from_scipy(is_own @ documents).normalised()
         return centroids._replace(values=CENTROID_LENGTH * centroids.values)
 
-    return workers.map(add_up, members.spans(BATCH_DOCUMENTS))
+    return workers.map(add_up, own_rows.spans(BATCH_DOCUMENTS))
 
 
 def _visited_rows(lessons: Lessons) -> np.ndarray:

@@ -21,6 +21,9 @@ NEIGHBOURS = 10
 WEAKEST_SIMILARITY = 0.3
 """SC keeps so many similarities for each word, if they are this strong. Those of unrelated words
 scatter round 0 by about 0.1."""
+LATE_TERM_POWER = 8
+"""How steeply late terms lower a cosine. Were it not lowered, a word that a night has taught would
+decide the answer under a quarter as often."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,6 +104,10 @@ class CosimVectors:
     """A row for each category, which is all 0 if it has no vector."""
     proposable: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
     """The categories that `propose` searches."""
+    first_frequency: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint8))
+    """How many training documents had each term at the full build, up to 255. Training only."""
+    late_terms: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
+    """The terms that were too rare for a vector at the full build, and that nights have taught."""
 
     @classmethod
     def load(cls, reader: Reader) -> Self:
@@ -108,12 +115,16 @@ class CosimVectors:
             TermVectors.load(reader.part("terms")),
             reader.array("categories", np.int8).reshape(-1, WIDTH),
             reader.array("proposable", np.int32),
+            reader.training.array("first_frequency", np.uint8),
+            reader.array("late_terms", np.int32),
         )
 
     def save(self, writer: Writer) -> None:
         self.terms.save(writer.part("terms"))
         writer.array("categories", self.category_values.ravel())
         writer.array("proposable", self.proposable)
+        writer.training.array("first_frequency", self.first_frequency)
+        writer.array("late_terms", self.late_terms)
 
     def __bool__(self) -> bool:
         return bool(len(self.terms.values))
@@ -128,8 +139,24 @@ class CosimVectors:
         return self._proposable_or_none[places]
 
     def cosines(self, documents: Csr, shortlist: np.ndarray) -> np.ndarray:
-        """Return each document's cosine with each candidate, or 0 if either has no vector."""
-        return cosines(self.terms.of_documents(documents), self.categories, shortlist)
+        """Return each document's cosine with each candidate, or 0 if either has no vector.
+
+        A cosine knows nothing of the late terms, and would outvote them. So it is multiplied by
+        (1 − their share of the document's squared weight) ^ LATE_TERM_POWER.
+        """
+        found = cosines(self.terms.of_documents(documents), self.categories, shortlist)
+        if len(self.late_terms):
+            squares = self._is_late.take(documents.columns, mode="clip") * documents.values**2
+            shares = np.bincount(documents.entry_rows, squares, documents.height)
+            found *= np.maximum(1 - shares[:, None], 0) ** LATE_TERM_POWER
+        return found
+
+    @cached_property
+    def _is_late(self) -> np.ndarray:
+        """Whether each term is late. The last entry stands for all higher numbers."""
+        is_late = np.zeros(self.late_terms.max() + 2, bool)
+        is_late[self.late_terms] = True
+        return is_late
 
     @cached_property
     def _proposable(self) -> Vectors:

@@ -124,7 +124,10 @@ class WordScores:
         return Csr(ragged.starts_of_rows(places, len(categories)), terms, scores)
 
     def best_words(self) -> np.ndarray:
-        """Return the words that any category selects, falling by Σ documents × score over those."""
+        """Return the words that any category selects, falling by Σ documents × score over those.
+
+        As within a cluster, a document counts once for each of its labels.
+        """
         categories = np.flatnonzero(self.sizes).astype(np.int32)
         owners = {
             "number": categories,
@@ -137,7 +140,7 @@ class WordScores:
             adjustments=self._adjustments_table(),
             kind=self.settings.word_score,
             share=self.settings.word_share,
-            documents=self.documents,
+            documents=int(self.sizes.sum()),
         )
         return terms
 

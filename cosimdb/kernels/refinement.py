@@ -20,7 +20,7 @@ from cosimdb.kernels.sparse import entries, longest_row
 from cosimdb.kernels.vectors import MEMBER_WIDTH
 
 SHARPNESS = np.float32(20)
-"""A lower value goes on learning from documents that are already right, and gave 0.15 less."""
+"""A lower value goes on learning from documents that are already right, and lost 0.15 points."""
 DROPOUT = 0.3
 """The share of its terms that a document loses at each visit, so that it leans on none of them."""
 RANDOM_CATEGORIES = 24
@@ -50,7 +50,7 @@ class Lessons(NamedTuple):
 
 
 class Member(NamedTuple):
-    """One independent set of vectors in float32, with Adagrad's sum for each. They are changed."""
+    """One half of every vector, in float32, with Adagrad's sum for each. They are changed."""
 
     terms: np.ndarray
     categories: np.ndarray
@@ -205,7 +205,7 @@ def _compare(categories: np.ndarray, visit: _Visit, count: int) -> None:
 def _odds_to_errors(odds: np.ndarray, labels: int) -> None:
     """Replace each candidate's odds by ∂loss / ∂ln(odds). So many of the first are labels.
 
-    With W as the sum of the wrong candidates' odds, and before the division by their number:
+    With W as the sum of the wrong candidates' odds, and before dividing by the number of labels:
 
         a label's error = −W / (its odds + W)
         another's error = its odds × Σ 1 / (a label's odds + W)

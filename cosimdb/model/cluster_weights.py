@@ -43,13 +43,6 @@ class ClusterData(NamedTuple):
     with_held_out: bool  # fit a second time, with the held-out examples too
 
 
-class ClusterModel(NamedTuple):
-    """The weights have a row for each of the cluster's categories."""
-
-    validation_weights: Csr  # fitted without the held-out documents
-    weights: Csr  # with them if that was asked for, and else the same
-
-
 def costs_to_try(collection: Collection) -> list[float]:
     """Return the values of C that a full build chooses from. The setting `cost` is the highest."""
     cost = float(collection.settings.cost)
@@ -65,7 +58,7 @@ def fit_clusters(
     cost: float,
     with_held_out: bool,
     workers: Workers,
-) -> Iterator[ClusterModel]:
+) -> Iterator[list[Csr]]:
     """Gather what each cluster needs, and fit them side by side.
 
     `members` has a row for each cluster, and `examples` one for each document.
@@ -94,7 +87,11 @@ def fit_clusters(
     return workers.map_distributed(fit_cluster, cost, clusters, gather, "Fitting clusters")
 
 
-def fit_cluster(cost: float, data: ClusterData) -> ClusterModel:
+def fit_cluster(cost: float, data: ClusterData) -> list[Csr]:
+    """Return the cluster's weights, with a row for each category, for each of the model's sets.
+
+    The last set has not seen the held-out documents. One that has comes first, if it is asked for.
+    """
     # With the columns numbered from 0, the solver's dense vector of weights stays in the cache.
     columns = data.vectors.columns.copy()
     true_columns = compact_columns(columns)
@@ -104,9 +101,8 @@ def fit_cluster(cost: float, data: ClusterData) -> ClusterModel:
     both = fit_weights(vectors, data.examples, len(true_columns), solver)
     both = both._replace(columns=true_columns[both.columns])
     first_rows = 2 * np.arange(both.height // 2)
-    validation_weights = both.take(first_rows)
-    weights = both.take(first_rows + 1) if data.with_held_out else validation_weights
-    return ClusterModel(validation_weights, weights)
+    measured = both.take(first_rows)
+    return [both.take(first_rows + 1), measured] if data.with_held_out else [measured]
 
 
 def _margins(collection: Collection) -> np.ndarray:

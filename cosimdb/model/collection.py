@@ -95,7 +95,7 @@ class Collection:
         return replace(self, signals=self.signals.without(self.batch(rows)))
 
     def word_scores_without(self, scores: WordScores, rows: np.ndarray) -> WordScores:
-        """Return scores that select as if some documents were not there, and each name were one."""
+        """Return scores that leave some documents out, and count each name as a document."""
         term_count = len(self.lexicon.idf)
         members = self.documents.labels.take(rows).invert(len(self.categories))
         is_member = members.ones(np.int32).to_scipy(len(rows))

@@ -23,7 +23,7 @@ from cosimdb.model.documents import Role
 from cosimdb.model.method import Links, Ranking, Refit, Verdicts, hits, map_held_out
 from cosimdb.model.mix import PLAIN_SUM, ScoreParts, fit_mix, prior_mix
 from cosimdb.model.ranker import load_ranker, save_ranker
-from cosimdb.model.vector_fitting import fit_vectors, refit_categories, trust_in_vectors
+from cosimdb.model.vector_fitting import fit_vectors, refit_categories
 from cosimdb.settings import VECTORS
 from cosimdb.signals.combined import Batch
 from cosimdb.store.segments import Reader, Writer
@@ -87,7 +87,7 @@ class Cosim:
     A large store has one set for both."""
     full_build_rows: int  # later rows are documents that the terms' vectors have not learnt
     cost: float = 0.0  # C of the weights
-    mix: np.ndarray = field(default_factory=lambda: PLAIN_SUM)
+    mix: np.ndarray = field(default_factory=lambda: PLAIN_SUM)  # t × (1, a, b), as in mix.py
     examples: Patched = _NO_ROWS  # documents × categories, kept for refitting clusters
     similarities: Similarities = field(default_factory=Similarities)
 
@@ -144,10 +144,10 @@ class Cosim:
             method = self._fitted_again(split, word_scores, workers)
             others.append(method._score_held_out(split, workers))
         # The examples were scored with the other splits' documents in the counts. So the weights
-        # have learnt to cancel those, and would look harmful on them. For the calibration that
-        # only errs on the modest side.
+        # have learnt to cancel those, and would look harmful on them. Those documents still serve
+        # the calibration, where this can only make the model seem a little worse than it is.
         sample = ScoreParts.stack([own, *(scored.with_weights_fixed() for scored in others)])
-        mix = fit_mix(sample, prior_mix(collection.signals)).mix
+        mix = fit_mix(sample, prior_mix(collection)).mix
         return replace(self, mix=mix), [scored.ranked(mix) for scored in (own, *others)]
 
     def candidates(self, collection: Collection, batch: Batch) -> np.ndarray:
@@ -202,11 +202,10 @@ class Cosim:
         signals = collection.signals
         evidence = signals.evidence(batch, candidates)
         products = np.zeros(candidates.shape, np.float32)
-        documents, width = signals.vectors(batch)
+        documents, width = signals.vectors(batch)  # sparse rows, and not co-similarity vectors
         pairs = pairs_by_category(candidates, len(collection.categories))
         add_dot_products(documents, pairs, self.sets[0].weights, width, 1 / PER_UNIT, products)
         cosines = self.vectors.cosines(batch.terms, candidates)
-        cosines *= trust_in_vectors(self.vectors, collection, batch.terms)[:, None]
         parts = np.stack([log_odds(self.ranker, evidence, candidates), products, cosines], axis=2)
         self._move_long_texts_to_prior(evidence, parts)
         closeness = evidence[:, 0].take(signals.closeness_features, axis=1)
@@ -238,6 +237,7 @@ class Cosim:
         """
         documents = split.documents
         later = self.full_build_rows + np.flatnonzero(documents.is_labelled[self.full_build_rows :])
+        # The role keeps them out of the vectors, and unlike HELD_OUT does not make them measure.
         at_full_build = split.with_documents(documents.with_role(later, Role.HELD_OUT_COPY))
         method = replace(self, sets=(Fitted(),))._with_vectors(at_full_build, word_scores, workers)
         if len(later):
@@ -267,10 +267,9 @@ class Cosim:
         fits = list(
             fit_clusters(collection, members, self.examples, self.cost, with_held_out, workers)
         )
-        parts_by_set = [fit.weights for fit in fits], [fit.validation_weights for fit in fits]
         sets = []
-        for fitted, parts in zip(self.sets, parts_by_set, strict=False):
-            rows = ragged.stack([_NO_ROWS.base, *parts])
+        for number, fitted in enumerate(self.sets):
+            rows = ragged.stack([_NO_ROWS.base, *(weights[number] for weights in fits)])
             weights = fitted.weights.with_rows(members.items, rows, len(collection.categories))
             sets.append(fitted._replace(weights=weights))
         return replace(self, sets=tuple(sets))
@@ -284,7 +283,7 @@ class Cosim:
 
         def loss(method: Self) -> float:
             scored = method._score_held_out(collection, workers)
-            return fit_mix(scored, prior_mix(collection.signals)).loss
+            return fit_mix(scored, prior_mix(collection)).loss
 
         return min(methods, key=loss) if len(methods) > 1 else methods[0]
 

@@ -5,7 +5,7 @@
 The three numbers are fitted on held-out documents, so vectors that have nothing to add do no harm.
 The loss is −ln P(the first answer is a label), where P is a softmax of the shortlist's scores.
 
-The temperature t changes no order. But without it the softmax would be near 1 for most answers,
+The scale t changes no order. But without it the softmax would be near 1 for most answers,
 and calibration could not tell the surest from the rest: at a precision of 0.95 that halved the
 coverage.
 """
@@ -16,24 +16,25 @@ from typing import NamedTuple
 import numpy as np
 
 from cosimdb.kernels.network import ABSENT, best_first
+from cosimdb.model.collection import Collection
 from cosimdb.model.method import Ranking
-from cosimdb.signals.combined import Signals
-from cosimdb.signals.pseudo_labels import learns_from_unlabelled
+from cosimdb.settings import CHISIM_START
+from cosimdb.signals.pseudo_labels import PseudoLabelSignal
 
 PLAIN_SUM = np.array([1, 1, 0], np.float32)
 """The mix until one is fitted."""
-PRIOR_VECTORS = 2.0
-PRIOR_VECTORS_WITH_UNLABELLED = 12.0
+PRIOR_B = 2.0
+PRIOR_B_WITH_UNLABELLED = 12.0
 """b with nothing measured; a is then 1. Vectors that had only a few labelled texts know little."""
-PRIOR_TEMPERATURE = 0.6
+PRIOR_SCALE = 0.6
 
-LOWEST_TEMPERATURE = 0.03
+LOWEST_SCALE = 0.03
 """The ranker keeps a say, since it alone knows the words of later nights."""
-HIGHEST_TEMPERATURE = 1.0
+HIGHEST_SCALE = 1.0
 """Where documents have many labels, a higher t would leave the later ones no share."""
-LOWEST_WEIGHTS = 0.5
-"""The least a. Held-out documents have no near copy in the store, and so understate what the
-weights do for real input."""
+LOWEST_A = 0.5
+"""Held-out documents have no near copy in the store, and so understate what the weights do for
+real input."""
 
 # The L2 penalties on t less its prior, and on t × (each weight less its prior). A higher one is
 # safer on a small sample, and slower to follow a large one. The cosine varies little, so b is
@@ -57,7 +58,7 @@ class ScoreParts(NamedTuple):
         return cls(*(np.concatenate(arrays) for arrays in zip(*batches, strict=True)))
 
     def with_weights_fixed(self) -> "ScoreParts":
-        """Fix a at 1 for these documents, so that they inform only b."""
+        """Fix a at 1 for these documents, so that they inform only t and b."""
         ranker, products, cosines = np.moveaxis(self.parts, 2, 0)
         parts = np.stack([ranker + products, np.zeros_like(products), cosines], axis=2)
         return self._replace(parts=parts)
@@ -73,12 +74,16 @@ class FittedMix(NamedTuple):
     loss: float  # without the penalties
 
 
-def prior_mix(signals: Signals) -> np.ndarray:
+def prior_mix(collection: Collection) -> np.ndarray:
     """Return (1, a, b) for a store that has measured nothing.
 
     The vectors come from the words, so they give way to a stronger signal as the words do.
     """
-    weight = PRIOR_VECTORS_WITH_UNLABELLED if learns_from_unlabelled(signals) else PRIOR_VECTORS
+    signals = collection.signals
+    weight = PRIOR_B
+    unlabelled = signals.find(PseudoLabelSignal)
+    if unlabelled is not None and not collection.settings.leaves_out(CHISIM_START):
+        weight = unlabelled.trust * PRIOR_B_WITH_UNLABELLED
     words_share = signals.features["words.cosine"] / signals.words.features["cosine"]
     return np.array([1, 1, words_share * weight], np.float32)
 
@@ -90,7 +95,7 @@ def fit_mix(scored: ScoreParts, prior: np.ndarray) -> FittedMix:
     covariance of the parts under the softmax as the Hessian, and is halved until it helps.
     """
     has_label = scored.right.any(axis=1)
-    if not has_label.any():  # the calibration's own prior then allows for the temperature
+    if not has_label.any():  # the calibration's own prior then allows for the scale
         return FittedMix(prior, 0)
     right = scored.right[has_label]
     is_candidate = scored.candidates[has_label] >= 0
@@ -99,7 +104,7 @@ def fit_mix(scored: ScoreParts, prior: np.ndarray) -> FittedMix:
     deviations = np.eye(3)
     deviations[1:, 0] = -prior[1:]
     penalty = deviations.T @ np.diag(PENALTIES) @ deviations
-    start = PRIOR_TEMPERATURE * prior.astype(float)
+    start = PRIOR_SCALE * prior.astype(float)
 
     def data_loss(theta: np.ndarray) -> float:
         scores = parts @ theta
@@ -125,10 +130,10 @@ def fit_mix(scored: ScoreParts, prior: np.ndarray) -> FittedMix:
         if lowest_loss - new_loss < SMALLEST_GAIN:
             break
         lowest_loss = new_loss
-    ranker, weights, vectors = theta / max(theta[0] / HIGHEST_TEMPERATURE, 1)
-    ranker = max(ranker, LOWEST_TEMPERATURE)
-    mix = np.array([ranker, max(weights, LOWEST_WEIGHTS * ranker), max(vectors, 0)])
-    return FittedMix(mix.astype(np.float32), data_loss(theta))
+    ranker, weights, vectors = theta / max(theta[0] / HIGHEST_SCALE, 1)
+    ranker = max(ranker, LOWEST_SCALE)
+    mix = np.array([ranker, max(weights, LOWEST_A * ranker), max(vectors, 0)])
+    return FittedMix(mix.astype(np.float32), data_loss(mix))
 
 
 def _log_sum_exp(scores: np.ndarray, counted: np.ndarray) -> np.ndarray:

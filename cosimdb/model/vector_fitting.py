@@ -1,4 +1,5 @@
-"""Fit the co-similarity vectors to a collection: choose the terms, and gather the lessons.
+"""Fit the co-similarity vectors to a collection: choose the terms, and gather the *lessons*, which
+are the documents to learn from, with their labels and rivals.
 
 The vectors remember the documents that they were fitted to, and cannot take one out again. So a
 model may have two sets. Nothing of the held-out documents gets into the last, which is measured.
@@ -6,6 +7,7 @@ The first, which answers, has the same terms, and learns from all the documents.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -37,8 +39,8 @@ HEAVIEST_TERMS = 128
 MOST_PROPOSABLE = 2000
 """Each answer searches the vectors of so many of the largest categories. That bounds its time, and
 twice as many gained 0.03 points on corpora of up to 16,000 categories."""
-LATE_TERM_POWER = 8
-"""At 0, a new word that a night has taught is heeded under a quarter as often."""
+LATE_LEAD = 2
+"""A rare term is late once nights have added so many more documents with it than it had before."""
 BATCH_ROWS = 10_000
 
 
@@ -51,11 +53,15 @@ def fit_vectors(
 ) -> list[CosimVectors]:
     """Return one or two sets of new vectors, for the terms and for all the categories.
 
-    `examples` has a row for each document, with its rival categories.
+    `examples` has a row for each document, with the labels and rivals on its shortlist.
     """
-    is_wanted = not collection.settings.leaves_out(VECTORS)
-    if not is_wanted or not len(terms := _choose_terms(collection, word_scores)):
+    if collection.settings.leaves_out(VECTORS):
         return [CosimVectors()] * set_count
+    frequency = _training_frequency(collection)
+    terms = _choose_terms(collection, frequency, word_scores)
+    if not len(terms):
+        return [CosimVectors()] * set_count
+    first_frequency = np.minimum(frequency, 255).astype(np.uint8)
     places = np.full(len(collection.lexicon.idf), -1, np.int32)
     places[terms] = np.arange(len(terms))
     rows = np.flatnonzero(collection.documents.is_labelled)
@@ -70,7 +76,8 @@ def fit_vectors(
         term_floats, category_floats = train(lessons, unlabelled, len(terms), iterations, workers)
         values = as_vectors(category_floats).values
         term_vectors = TermVectors.of(places, term_floats)
-        fitted.append(CosimVectors(term_vectors, values, _proposable(collection, values)))
+        proposable = _proposable(collection, values)
+        fitted.append(CosimVectors(term_vectors, values, proposable, first_frequency))
     return fitted
 
 
@@ -90,6 +97,7 @@ def refit_categories(
     terms = sets[0].terms.terms
     forgotten = terms[collection.lexicon.text_frequency[terms] == 0]
     places = sets[0].terms.places
+    late_terms = _late_terms(sets[0], collection)
     rows = _concerned_rows(collection, examples, categories)
     all_lessons = _lessons_by_set(
         collection, examples, rows, categories, places, len(sets), workers
@@ -108,33 +116,47 @@ def refit_categories(
                 lessons._replace(pool=pool), term_vectors.floats, values, workers
             )
             values[categories] = as_vectors(floats[categories]).values
-        proposable = _proposable(collection, values)
-        fitted.append(CosimVectors(term_vectors, values, proposable))
+        fitted.append(
+            replace(
+                vectors,
+                terms=term_vectors,
+                category_values=values,
+                proposable=_proposable(collection, values),
+                late_terms=late_terms,
+            )
+        )
     return fitted
 
 
-def trust_in_vectors(vectors: CosimVectors, collection: Collection, documents: Csr) -> np.ndarray:
-    """Return what each document's cosines are multiplied by: (1 − late share) ^ LATE_TERM_POWER.
-
-    The *late share* is that of its squared weight in terms which came after the full build, and
-    are in several documents. They have no vectors, so the cosine speaks only for the rest of the
-    text, and would outvote them.
-    """
-    is_late = documents.columns >= len(vectors.terms.places)
-    if not is_late.any():
-        return np.ones(documents.height, np.float32)
-    is_late &= collection.term_counts.document_frequency[documents.columns] >= SMALL_STORE_MIN_DF
-    shares = np.bincount(documents.entry_rows, is_late * documents.values**2, documents.height)
-    return (np.maximum(1 - shares, 0) ** LATE_TERM_POWER).astype(np.float32)
-
-
 def _unlabelled_sample(collection: Collection) -> np.ndarray:
-    """Return the rows of the unlabelled documents that the model learns from."""
+    """Return the rows of the unlabelled documents that the vectors learn from, by χ-Sim."""
     signal = collection.signals.find(PseudoLabelSignal)
-    return np.empty(0, np.int32) if signal is None or signal.rows is None else signal.rows
+    if signal is None or signal.rows is None or collection.settings.leaves_out(CHISIM_START):
+        return np.empty(0, np.int32)
+    return signal.rows
 
 
-def _choose_terms(collection: Collection, word_scores: WordScores) -> np.ndarray:
+def _training_frequency(collection: Collection) -> np.ndarray:
+    """Return how many labelled documents have each term, without those that are held out."""
+    held_out = np.flatnonzero(collection.documents.is_held_out)
+    frequency = collection.term_counts.document_frequency.copy()
+    count_columns(collection.lexicon.stored(held_out).columns, -1, frequency)
+    return frequency
+
+
+def _late_terms(vectors: CosimVectors, collection: Collection) -> np.ndarray:
+    """Return the terms that were too rare for a vector, and that nights have taught since."""
+    frequency = _training_frequency(collection)
+    before = ragged.widen(vectors.first_frequency, len(frequency)).astype(np.int32)
+    added = frequency - before
+    is_late = (before < MIN_DF) & (added >= before + LATE_LEAD)
+    is_late[vectors.terms.terms] = False
+    return np.flatnonzero(is_late).astype(np.int32)
+
+
+def _choose_terms(
+    collection: Collection, training_frequency: np.ndarray, word_scores: WordScores
+) -> np.ndarray:
     """Return the terms that get a vector, sorted. The held-out documents have no say.
 
     The words that SQL selects come first, by their score, and may take half of the places. Then
@@ -143,8 +165,7 @@ def _choose_terms(collection: Collection, word_scores: WordScores) -> np.ndarray
     """
     lexicon = collection.lexicon
     held_out = np.flatnonzero(collection.documents.is_held_out)
-    frequency = collection.term_counts.document_frequency.copy()
-    count_columns(lexicon.stored(held_out).columns, -1, frequency)
+    frequency = training_frequency.copy()
     unlabelled = lexicon.stored(_unlabelled_sample(collection))
     count_columns(unlabelled.columns, 1, frequency)
     texts = collection.documents.labelled - len(held_out) + unlabelled.height
@@ -201,7 +222,8 @@ def _lessons_by_set(
         is_measured = number == set_count - 1
         is_used = (documents.lengths > 0) & ~(is_measured & is_held_out)
         own_labels = labels.keep(is_used[labels.entry_rows])
-        # A category with no document gets no vector. Were it fitted, it would get one as a rival.
+        # A category with neither a document nor a name stays out, or it would get a vector by
+        # being a rival.
         pool = np.intersect1d(own_labels.items, categories).astype(np.int32)
         is_fitted = np.zeros(len(collection.categories), bool)
         is_fitted[pool] = True

@@ -18,7 +18,7 @@ from cosimdb.model.model import Model
 BRIDGES_PER_COSINE = 0.6
 """The slope of the lost feature on `words.cosine`, among one document's candidates."""
 LONG_TEXT_PRIOR_SHARE = 0.8
-"""Version 1 did not save this number."""
+"""Version 1 did not save this number, and had a higher one than new models get."""
 
 
 def converted(model: Model) -> Model:

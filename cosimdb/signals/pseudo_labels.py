@@ -40,6 +40,10 @@ PRIOR = {
 FEWEST_UNLABELLED = 100
 LEAST_UNLABELLED_SHARE = 0.25
 
+TRUSTED_TEXTS = 10
+"""A sample with fewer texts for each category is trusted less, in proportion. The few categories
+that it reaches would take the texts of all the others."""
+
 # More of each of these teaches more, and is paid for again in every fold.
 SAMPLE_DOCUMENTS = 10_000
 SAMPLE_WORDS = 1_000_000
@@ -68,7 +72,14 @@ class PseudoLabelSignal(Signal):
 
     @property
     def features(self) -> Mapping[str, float]:
-        return PRIOR
+        return {name: self.trust * prior for name, prior in PRIOR.items()}
+
+    @property
+    def trust(self) -> float:
+        """How far a model relies on the sample until labels show what it is worth, from 0 to 1."""
+        texts = 0 if self.rows is None else len(self.rows)
+        categories = max(int(np.count_nonzero(self.words.counts.sizes)), 1)
+        return min(texts / (TRUSTED_TEXTS * categories), 1)
 
     @classmethod
     def applies(cls, settings: Settings, contents: Contents) -> bool:

@@ -1,4 +1,5 @@
--- The words that get a co-similarity vector: those that any category selects, the best first.
+-- The words that may get a co-similarity vector: those that any category selects, the best first.
+-- A document counts once for each of its labels, in the totals and in $documents alike.
 WITH counts AS (
     SELECT number, term, sum(documents)::INTEGER AS documents
     FROM (

@@ -28,7 +28,14 @@ def test_misleading_vectors_count_for_nothing_and_weights_for_half():
     assert found == pytest.approx([0.8, 0.4, 0], abs=0.05)
 
 
-def test_a_high_temperature_is_cut_to_one():
+def test_the_loss_is_that_of_the_mix_within_its_limits():
+    scored = sample(3000, [0.8, -1, -5])
+    fitted = fit_mix(scored, PRIOR)
+    shares = softmax(scored.parts @ fitted.mix, axis=1)
+    assert fitted.loss == pytest.approx(-np.log(shares[scored.right]).sum(), rel=1e-4)
+
+
+def test_a_high_scale_is_cut_to_one():
     found = fit_mix(sample(8000, [2, 2, 8]), PRIOR).mix
     assert found == pytest.approx([1, 1, 4], rel=0.1)
 

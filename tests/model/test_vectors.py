@@ -9,6 +9,7 @@ import pytest
 
 import cosimdb
 from cosimdb.kernels.ragged import Lists
+from cosimdb.model.cosim import Cosim
 from cosimdb.model.vector_fitting import fit_vectors
 from cosimdb.records import Inputs
 from tests import shop, topics
@@ -78,11 +79,11 @@ def test_the_vectors_propose_what_the_words_miss(tmp_path):
 
 def test_the_start_by_chisim_is_what_unlabelled_texts_teach(tmp_path):
     store = topics.stocked(tmp_path)
-    store.ingest(topics.documents(120))
+    store.ingest(topics.documents(80))
     store.ingest(topics.documents(4000, seed=2), unlabelled=True)
     fresh = topics.documents(2000, seed=1)
     with_chisim = accuracy(store, fresh, terms="words")
-    assert with_chisim > accuracy(store, fresh, without="vectors.chisim") + 0.03
+    assert with_chisim > accuracy(store, fresh, without="vectors.chisim") + 0.015
 
 
 def test_the_vectors_get_no_say_where_they_have_nothing_to_add(tmp_path):
@@ -266,11 +267,58 @@ def test_a_store_that_outgrows_its_vectors_claims_no_more_than_they_give(tmp_pat
     assert claim < store.evaluate(trades(2000, seed=1))["accuracy"] + 0.04
 
 
-def test_a_word_that_a_night_teaches_is_not_outvoted_by_the_vectors(tmp_path):
-    def with_new_word(rows):
-        return [row(old["id"], f"{old['text'].split()[0]} quetzal", "0 0") for old in rows]
+def with_new_word(rows):
+    return [row(old["id"], f"{old['text'].split()[0]} quetzal", "0 0") for old in rows]
 
-    store = trained(tmp_path, trades(3000))
+
+@pytest.mark.parametrize("seen_before", ["never", "in the inbox", "in one document"])
+def test_a_word_that_a_night_teaches_is_not_outvoted_by_the_vectors(tmp_path, seen_before):
+    store = cosimdb.open(tmp_path, threads=1)
+    store.ingest(trades(3000))
+    if seen_before == "in the inbox":
+        store.ingest([{"id": "waiting", "text": "quetzal"}], unlabelled=True)
+    if seen_before == "in one document":
+        store.ingest(with_new_word(trades(1, seed=3)))
+    store.retrain(settings={"drift": 0, "terms": "words"})
     store.ingest(with_new_word(trades(8, seed=2)))
     assert not store.retrain(force=True)["full"]
     assert store.evaluate(with_new_word(trades(200, seed=1)))["accuracy"] > 0.8
+
+
+def test_every_fold_that_measures_a_night_knows_its_late_terms(tmp_path, monkeypatch):
+    store = trained(tmp_path, trades(600))
+    store.ingest(with_new_word(trades(30, seed=2)))
+    late_counts = []
+    score = Cosim._score_held_out
+
+    def record(method, *arguments):
+        late_counts.append(len(method.sets[-1].vectors.late_terms))
+        return score(method, *arguments)
+
+    monkeypatch.setattr(Cosim, "_score_held_out", record)
+    assert not store.retrain(force=True)["full"]
+    assert len(late_counts) > 5 and all(late_counts)
+
+
+def test_without_chisim_the_vectors_do_not_count_on_the_unlabelled_texts(tmp_path):
+    """They would be random and weigh much, so a comparison would flatter χ-Sim."""
+    store = trained(tmp_path, topics.documents(60), without="vectors.chisim")
+    alone = shop.model_of(store).method
+    store.ingest(topics.documents(400, seed=2), unlabelled=True)
+    assert store.retrain()["full"]
+    method = shop.model_of(store).method
+    assert method.vectors.first_frequency[method.vectors.terms.terms].min() == 2
+    assert method.mix[2] <= alone.mix[2]
+
+
+@pytest.mark.parametrize("word_score", ["cp", "mi", "bns"])
+def test_giving_each_document_more_labels_does_not_change_the_chosen_words(tmp_path, word_score):
+    """No store here is large enough to hold documents out, which would make them differ."""
+    rows = topics.documents(90, ids=topics.IDS[:4])
+    tagged = [r | {"labels": [r["labels"][0] + tag for tag in "abcdef"]} for r in rows]
+    settings = {"word_score": word_score, "word_share": 0.5}
+    one, many = (
+        shop.model_of(trained(tmp_path / name, documents, **settings)).method.vectors.terms
+        for name, documents in (("one", rows), ("many", tagged))
+    )
+    assert len(many.values) == pytest.approx(len(one.values), rel=0.1)

@@ -8,6 +8,7 @@ import cosimdb
 from cosimdb.signals.pseudo_labels import PseudoLabelSignal
 from tests import shop
 from tests.shop import row
+from tests.topics import word
 
 TOPICS = {
     "sea": ["ocean", "waves", "harbour", "tide"],
@@ -42,7 +43,7 @@ def signal_of(store):
 
 def test_words_that_only_unlabelled_texts_have_find_their_category(unlabelled):
     for name, words in TOPICS.items():
-        assert [unlabelled.classify_text(word)["labels"] for word in words] == [[name]] * 4
+        assert [unlabelled.classify_text(text)["labels"] for text in words] == [[name]] * 4
     assert unlabelled.classify_text("qqq")["decision"] == "abstained"
 
 
@@ -120,3 +121,20 @@ def test_pseudo_labels_follow_a_category_that_is_renamed(tmp_path, change):
         store.revise([("sea", "forest"), ("forest", "sea")])
     assert not store.retrain()["full"]
     assert store.classify_text("ocean")["labels"] == [expected]
+
+
+def test_a_pile_that_reaches_few_categories_does_not_give_them_the_others_texts(tmp_path):
+    """Each text has its category's name, and common words, some of which are names too."""
+    draw = random.Random(0)
+
+    def texts(count):
+        for number in range(count):
+            category = draw.randrange(20, 2000)
+            common = [word(draw.randrange(-40, 20)) for _ in range(6)]
+            yield row(f"{count}-{number}", " ".join([word(category), *common]), str(category))
+
+    store = cosimdb.open(tmp_path, threads=1)
+    store.ingest(names=[{"id": str(number), "name": word(number)} for number in range(2000)])
+    store.ingest(texts(400), unlabelled=True)
+    store.retrain(settings={"terms": "words"})
+    assert store.evaluate(texts(500))["accuracy"] > 0.8  # fully trusted, the pile gives a third
