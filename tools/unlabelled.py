@@ -71,7 +71,9 @@ def main() -> None:
     found = {}
     for corpus in named_corpora(options.corpora):
         train, test = shuffled(*corpus.train), shuffled(corpus.test)[:MOST_TESTED]
-        found[corpus.name] = np.array([accuracies(corpus, train, test, each) for each in LABELS])
+        if train:
+            results = [accuracies(corpus, train, test, each) for each in LABELS]
+            found[corpus.name] = np.array(results)
     found["mean"] = np.mean(list(found.values()), axis=0)
     rows = [
         [
