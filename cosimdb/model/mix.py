@@ -71,7 +71,7 @@ class ScoreParts(NamedTuple):
 
 class FittedMix(NamedTuple):
     mix: np.ndarray  # t × (1, a, b)
-    loss: float  # without the penalties
+    loss: float  # without the penalties, and before t is cut, which changes no order
 
 
 def prior_mix(collection: Collection) -> np.ndarray:
@@ -130,10 +130,11 @@ def fit_mix(scored: ScoreParts, prior: np.ndarray) -> FittedMix:
         if lowest_loss - new_loss < SMALLEST_GAIN:
             break
         lowest_loss = new_loss
-    ranker, weights, vectors = theta / max(theta[0] / HIGHEST_SCALE, 1)
+    ranker, weights, vectors = theta
     ranker = max(ranker, LOWEST_SCALE)
-    mix = np.array([ranker, max(weights, LOWEST_A * ranker), max(vectors, 0)])
-    return FittedMix(mix.astype(np.float32), data_loss(mix))
+    theta = np.array([ranker, max(weights, LOWEST_A * ranker), max(vectors, 0)])
+    mix = theta / max(ranker / HIGHEST_SCALE, 1)
+    return FittedMix(mix.astype(np.float32), data_loss(theta))
 
 
 def _log_sum_exp(scores: np.ndarray, counted: np.ndarray) -> np.ndarray:

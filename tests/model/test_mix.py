@@ -35,6 +35,12 @@ def test_the_loss_is_that_of_the_mix_within_its_limits():
     assert fitted.loss == pytest.approx(-np.log(shares[scored.right]).sum(), rel=1e-4)
 
 
+def test_cutting_the_scale_does_not_count_in_the_loss():
+    scored = sample(3000, [3, 3, 6])
+    tripled = scored._replace(parts=3 * scored.parts)
+    assert fit_mix(scored, PRIOR).loss == pytest.approx(fit_mix(tripled, PRIOR).loss, rel=0.01)
+
+
 def test_a_high_scale_is_cut_to_one():
     found = fit_mix(sample(8000, [2, 2, 8]), PRIOR).mix
     assert found == pytest.approx([1, 1, 4], rel=0.1)
