@@ -6,7 +6,7 @@ from cosimdb.cosim.vectors import CosimVectors
 from cosimdb.kernels.ragged import Lists
 from cosimdb.model.collection import Collection
 from cosimdb.model.method import Links, Refit
-from cosimdb.signals.pseudo_labels import learns_from_unlabelled
+from cosimdb.signals.pseudo_labels import PseudoLabelSignal
 from cosimdb.store.similarities import Similarities, WordSimilarities
 from cosimdb.workers import Workers
 
@@ -34,7 +34,7 @@ def refit_similarities(
     limit = _most_words(collection)
     selected = refit.word_scores.within_clusters(members, limit).pattern
     words = {cluster: selected.row(row)[0] for row, cluster in enumerate(refit.clusters)}
-    if vectors and learns_from_unlabelled(collection.signals):
+    if vectors and collection.signals.find(PseudoLabelSignal) is not None:
         nearest = _nearest_words(vectors, collection, members)
         most = collection.settings.cluster_words or 2 * limit
         for row, cluster in enumerate(refit.clusters):

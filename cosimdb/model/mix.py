@@ -18,8 +18,7 @@ import numpy as np
 from cosimdb.kernels.network import ABSENT, best_first
 from cosimdb.model.collection import Collection
 from cosimdb.model.method import Ranking
-from cosimdb.settings import CHISIM_START
-from cosimdb.signals.pseudo_labels import PseudoLabelSignal
+from cosimdb.model.vector_fitting import unlabelled_signal
 
 PLAIN_SUM = np.array([1, 1, 0], np.float32)
 """The mix until one is fitted."""
@@ -80,10 +79,8 @@ def prior_mix(collection: Collection) -> np.ndarray:
     The vectors come from the words, so they give way to a stronger signal as the words do.
     """
     signals = collection.signals
-    weight = PRIOR_B
-    unlabelled = signals.find(PseudoLabelSignal)
-    if unlabelled is not None and not collection.settings.leaves_out(CHISIM_START):
-        weight = unlabelled.trust * PRIOR_B_WITH_UNLABELLED
+    unlabelled = unlabelled_signal(collection)
+    weight = PRIOR_B if unlabelled is None else unlabelled.trust * PRIOR_B_WITH_UNLABELLED
     words_share = signals.features["words.cosine"] / signals.words.features["cosine"]
     return np.array([1, 1, words_share * weight], np.float32)
 

@@ -128,12 +128,17 @@ def refit_categories(
     return fitted
 
 
+def unlabelled_signal(collection: Collection) -> PseudoLabelSignal | None:
+    """Return the signal whose sample the vectors learn from, if any. Only χ-Sim can use it."""
+    if collection.settings.leaves_out(CHISIM_START):
+        return None
+    return collection.signals.find(PseudoLabelSignal)
+
+
 def _unlabelled_sample(collection: Collection) -> np.ndarray:
-    """Return the rows of the unlabelled documents that the vectors learn from, by χ-Sim."""
-    signal = collection.signals.find(PseudoLabelSignal)
-    if signal is None or signal.rows is None or collection.settings.leaves_out(CHISIM_START):
-        return np.empty(0, np.int32)
-    return signal.rows
+    """Return the rows of the unlabelled documents that the vectors learn from."""
+    signal = unlabelled_signal(collection)
+    return np.empty(0, np.int32) if signal is None or signal.rows is None else signal.rows
 
 
 def _training_frequency(collection: Collection) -> np.ndarray:

@@ -5,7 +5,7 @@ guess is its *pseudo-label*, and the document then counts a little for that cate
 co-similarity vectors learn from the same sample.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, Self
@@ -74,7 +74,7 @@ class PseudoLabelSignal(Signal):
     def features(self) -> Mapping[str, float]:
         return {name: self.trust * prior for name, prior in PRIOR.items()}
 
-    @property
+    @cached_property
     def trust(self) -> float:
         """How far a model relies on the sample until labels show what it is worth, from 0 to 1."""
         texts = 0 if self.rows is None else len(self.rows)
@@ -204,10 +204,6 @@ class PseudoLabelSignal(Signal):
         margins = ascending[:, -1] - ascending[:, -2]
         best = shortlist[np.arange(texts.height), scores.argmax(axis=1)]
         return np.where(margins >= CLEAR_MARGIN, best, np.int32(-1))
-
-
-def learns_from_unlabelled(signals: Iterable[Signal]) -> bool:
-    return any(isinstance(signal, PseudoLabelSignal) for signal in signals)
 
 
 def _update(texts: Csr, pseudo_labels: np.ndarray, sign: int) -> Update:
