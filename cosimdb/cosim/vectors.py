@@ -12,6 +12,7 @@ from typing import Self
 import numpy as np
 
 from cosimdb.kernels import dense, ragged
+from cosimdb.kernels.allowed import ANYTHING, Allowed
 from cosimdb.kernels.dense import Vectors
 from cosimdb.kernels.ragged import Csr, Lists
 from cosimdb.kernels.vectors import WIDTH, as_vectors, cosines, embed, nearest
@@ -89,7 +90,9 @@ class TermVectors:
 
     def similarities(self, terms: np.ndarray, others: np.ndarray) -> Csr:
         """Return SC between two lists of terms. Each row is cut to itself and its neighbours."""
-        places, found = nearest(self.of_terms(terms), self.of_terms(others), NEIGHBOURS + 1)
+        places, found = nearest(
+            self.of_terms(terms), self.of_terms(others), NEIGHBOURS + 1, ANYTHING
+        )
         is_kept = found >= WEAKEST_SIMILARITY
         starts = ragged.starts_of(is_kept.sum(axis=1))
         return Csr(starts, places[is_kept], np.minimum(found[is_kept], 1))
@@ -133,9 +136,9 @@ class CosimVectors:
     def categories(self) -> Vectors:
         return dense.one_each(self.category_values)
 
-    def propose(self, documents: Csr, length: int) -> np.ndarray:
-        """Return each document's nearest categories, padded with -1."""
-        places, _ = nearest(self.terms.of_documents(documents), self._proposable, length)
+    def propose(self, documents: Csr, length: int, allowed: Allowed = ANYTHING) -> np.ndarray:
+        """Return each document's nearest allowed categories, padded with -1."""
+        places, _ = nearest(self.terms.of_documents(documents), self._proposable, length, allowed)
         return self._proposable_or_none[places]
 
     def cosines(self, documents: Csr, shortlist: np.ndarray) -> np.ndarray:
@@ -160,7 +163,7 @@ class CosimVectors:
 
     @cached_property
     def _proposable(self) -> Vectors:
-        return self.categories.take(self.proposable)
+        return self.categories.take(self.proposable)._replace(numbers=self.proposable.copy())
 
     @cached_property
     def _proposable_or_none(self) -> np.ndarray:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cosimdb.kernels.allowed import ANYTHING, Allowed
 from cosimdb.kernels.jit import inline, kernel
 from cosimdb.kernels.lookup import pair_category, pair_place
 from cosimdb.kernels.patched import Patched, locate
@@ -65,11 +66,16 @@ def one_each(values: np.ndarray, numbers: np.ndarray | int = -1) -> Vectors:
 
 
 def closest(
-    documents: Vectors, targets: Vectors, columns: np.ndarray, most: int
+    documents: Vectors,
+    targets: Vectors,
+    columns: np.ndarray,
+    most: int,
+    allowed: Allowed = ANYTHING,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the numbers and the cosines of each document's nearest targets, in no order.
 
     `columns` are the targets' values in float32, transposed. A document of zeros gets only -1.
+    Where a document is restricted, the targets' numbers are their categories.
     """
     count = len(documents.values)
     most = min(most, len(targets.values))
@@ -82,10 +88,14 @@ def closest(
         block = slice(first, first + block_size)
         scores = documents.values[block].astype(np.float32) @ columns
         scores *= targets.scales
+        if len(allowed.sets):
+            own = allowed.take(np.arange(count)[block])
+            scores[~own.marks(targets.numbers[None])] = -np.inf
         places = np.argpartition(scores, -most, axis=1)[:, -most:]
         numbers[block] = targets.numbers[places]
         cosines[block] = np.take_along_axis(scores, places, 1) * documents.scales[block, None]
     numbers[documents.scales == 0] = -1
+    numbers[~allowed.marks(numbers)] = -1
     return numbers, cosines
 
 

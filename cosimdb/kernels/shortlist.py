@@ -15,6 +15,7 @@ The index keeps each term's strongest categories. A *posting* is one int32 for o
 
 import numpy as np
 
+from cosimdb.kernels.allowed import Allowed, clear_forbidden, is_restricted
 from cosimdb.kernels.counts import Counts, cell_weight
 from cosimdb.kernels.jit import inline, kernel
 from cosimdb.kernels.lookup import search
@@ -145,9 +146,9 @@ def merge_postings(old: Lists, new: Csr, categories: int, limit: int) -> Lists:
 
 @kernel
 def shortlist(
-    documents: Csr, own: Lists, index: Patched, counts: Counts, length: int
+    documents: Csr, own: Lists, index: Patched, counts: Counts, length: int, allowed: Allowed
 ) -> np.ndarray:
-    """Return the categories with the best scores for each document, padded with -1.
+    """Return the allowed categories with the best scores for each document, padded with -1.
 
     A stored document that was taken out of the counts is still in the index. It comes with its
     `own` categories, whose strengths are then taken from the counts.
@@ -170,11 +171,12 @@ def shortlist(
                 scores[category] = _score_from_counts(
                     documents, document, category, index, counts, cursors, cells
                 )
-        if categories < POSTING_COST * visited:
+        if categories < POSTING_COST * visited and not is_restricted(allowed, document):
             largest(scores, found[document], best)
             scores.fill(0)
         else:
             size = _collect_scores(documents, document, index, scores, touched, touched_scores)
+            clear_forbidden(allowed, document, touched[:size], touched_scores)
             count = largest(touched_scores[:size], found[document], best)
             for rank in range(count):
                 found[document, rank] = touched[found[document, rank]]

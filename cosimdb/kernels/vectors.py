@@ -9,6 +9,7 @@ The widths are constants, so that the compiler unrolls the loops over them.
 
 import numpy as np
 
+from cosimdb.kernels.allowed import Allowed, clear_forbidden
 from cosimdb.kernels.dense import LARGEST_BYTE, Vectors, dot_bytes
 from cosimdb.kernels.jit import inline, kernel
 from cosimdb.kernels.ragged import Csr
@@ -76,10 +77,13 @@ def _scale_to_unit(member: np.ndarray, out: np.ndarray) -> None:
 
 
 @kernel
-def nearest(documents: Vectors, targets: Vectors, most: int) -> tuple[np.ndarray, np.ndarray]:
+def nearest(
+    documents: Vectors, targets: Vectors, most: int, allowed: Allowed
+) -> tuple[np.ndarray, np.ndarray]:
     """Return the targets that have each document's highest positive cosines, and those cosines.
 
-    Both are documents × `most`, and falling. The targets are padded with -1.
+    Both are documents × `most`, and falling. The targets are padded with -1. Where a document is
+    restricted, the targets' `numbers` are their categories.
     """
     count = len(documents.values)
     places = np.full((count, most), -1, np.int32)
@@ -87,6 +91,7 @@ def nearest(documents: Vectors, targets: Vectors, most: int) -> tuple[np.ndarray
     row = np.empty(len(targets.values), np.float32)
     for document in range(count):
         _fill_cosines(documents, document, targets, row)
+        clear_forbidden(allowed, document, targets.numbers, row)
         largest(row, places[document], found[document])
     return places, found
 

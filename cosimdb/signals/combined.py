@@ -10,6 +10,7 @@ import numpy as np
 import orjson
 
 from cosimdb.kernels import ragged
+from cosimdb.kernels.allowed import ANYTHING, Allowed
 from cosimdb.kernels.ragged import Csr, Lists
 from cosimdb.kernels.shortlist import unite
 from cosimdb.records import Fields, Inputs
@@ -111,10 +112,10 @@ class Signals:
         verdicts = [signal.recognises(encoding) for signal, encoding in self._paired(batch)]
         return np.any(verdicts, axis=0)
 
-    def propose(self, batch: Batch, length: int) -> np.ndarray:
+    def propose(self, batch: Batch, length: int, allowed: Allowed = ANYTHING) -> np.ndarray:
         """Return each document's shortlist: the candidates of every signal, without repeats."""
         proposals = [
-            signal.propose(encoding, batch.labels, length)
+            signal.propose(encoding, batch.labels, length, allowed)
             for signal, encoding in self._paired(batch)
         ]
         return unite(np.hstack(proposals)) if self.others else proposals[0]

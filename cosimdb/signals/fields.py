@@ -15,6 +15,7 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from cosimdb.kernels import ragged
+from cosimdb.kernels.allowed import Allowed
 from cosimdb.kernels.counts import DOCUMENTS_SHIFT, Counts
 from cosimdb.kernels.fields import FEATURES, RANGE, WHOLE, WORD, Readings, field_evidence
 from cosimdb.kernels.patched import Patched
@@ -182,9 +183,9 @@ class FieldSignal(Signal):
     def recognises(self, documents: Csr) -> np.ndarray:
         return self._associated(documents, ASSOCIATION_TO_ANSWER).lengths > 0
 
-    def propose(self, documents: Csr, labels: Lists, length: int) -> np.ndarray:
+    def propose(self, documents: Csr, labels: Lists, length: int, allowed: Allowed) -> np.ndarray:
         associated = self._associated(documents, ASSOCIATION_TO_PROPOSE)
-        return shortlist(associated, labels, self.index, self.counts, length // 2)
+        return shortlist(associated, labels, self.index, self.counts, length // 2, allowed)
 
     def evidence(self, documents: Csr, shortlist: np.ndarray) -> np.ndarray:
         numbers = self.term_readings[documents.columns]

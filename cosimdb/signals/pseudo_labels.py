@@ -13,6 +13,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from cosimdb.kernels import ragged
+from cosimdb.kernels.allowed import ANYTHING, Allowed
 from cosimdb.kernels.counts import Counts
 from cosimdb.kernels.evidence import CLOSENESS, COSINE, PRECISION
 from cosimdb.kernels.patched import Patched
@@ -149,8 +150,8 @@ class PseudoLabelSignal(Signal):
     def recognises(self, documents: Csr) -> np.ndarray:
         return self.augmented.recognises(documents)
 
-    def propose(self, documents: Csr, labels: Lists, length: int) -> np.ndarray:
-        candidates = self.augmented.propose(documents, labels, length // 2)
+    def propose(self, documents: Csr, labels: Lists, length: int, allowed: Allowed) -> np.ndarray:
+        candidates = self.augmented.propose(documents, labels, length // 2, allowed)
         # The index is as old as the last guesses, and may list a category that has left.
         return np.where(self.counts.sizes[candidates] > 0, candidates, np.int32(-1))
 
@@ -196,7 +197,7 @@ class PseudoLabelSignal(Signal):
 
         It goes by the prior weights. A fitted ranker would remember documents that are left out.
         """
-        shortlist = self.words.propose(texts, Lists.empty(texts.height), GUESS_CANDIDATES)
+        shortlist = self.words.propose(texts, Lists.empty(texts.height), GUESS_CANDIDATES, ANYTHING)
         priors = np.array(list(self.words.features.values()), np.float32)
         scores = self.words.evidence(texts, shortlist) @ priors
         scores[shortlist < 0] = 0

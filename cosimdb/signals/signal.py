@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from cosimdb.categories import Categories
+from cosimdb.kernels.allowed import Allowed
 from cosimdb.kernels.ragged import Csr, Lists
 from cosimdb.records import Contents, Inputs
 from cosimdb.settings import Settings
@@ -134,8 +135,10 @@ class Signal(ABC):
     def evidence(self, documents: Encoding, shortlist: np.ndarray) -> np.ndarray:
         """Return documents × candidates × features, in float32."""
 
-    def propose(self, documents: Encoding, labels: Lists, length: int) -> np.ndarray:
-        """Return at most so many candidates for each document, in int32, padded with -1.
+    def propose(
+        self, documents: Encoding, labels: Lists, length: int, allowed: Allowed
+    ) -> np.ndarray:
+        """Return at most so many allowed candidates for each document, in int32, padded with -1.
 
         Documents that were left out come with their labels, in case an index still has them.
         """

@@ -7,6 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from cosimdb.kernels import evidence
+from cosimdb.kernels.allowed import Allowed
 from cosimdb.kernels.counts import Counts
 from cosimdb.kernels.lookup import pairs_by_category
 from cosimdb.kernels.patched import Patched
@@ -135,8 +136,8 @@ class WordSignal(Signal):
         known_share = np.bincount(rows, is_known * documents.values**2, documents.height)
         return (known_words > 0) | (known_share >= FAMILIAR_SHARE)
 
-    def propose(self, documents: Csr, labels: Lists, length: int) -> np.ndarray:
-        return shortlist(documents, labels, self.index, self.counts, length)
+    def propose(self, documents: Csr, labels: Lists, length: int, allowed: Allowed) -> np.ndarray:
+        return shortlist(documents, labels, self.index, self.counts, length, allowed)
 
     def evidence(self, documents: Csr, shortlist: np.ndarray) -> np.ndarray:
         features = np.zeros((*shortlist.shape, evidence.WIDTH), np.float32)

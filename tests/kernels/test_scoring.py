@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from cosimdb.kernels import evidence, lookup
+from cosimdb.kernels.allowed import ANYTHING
 from cosimdb.kernels.counts import DOCUMENTS_SHIFT, NAMED, WEIGHT_STEPS
 from cosimdb.kernels.patched import Patched
 from cosimdb.kernels.ragged import Csr, Lists
@@ -133,7 +134,7 @@ def test_shortlist(random, categories, terms, left_out):
     index = world.index(64)
     count = 5 if left_out else 0
     own = world.labels.between(0, count).pad(5)
-    found = shortlist(to_rows(world.x[:5]), own, index, world.counts(count), 4)
+    found = shortlist(to_rows(world.x[:5]), own, index, world.counts(count), 4, ANYTHING)
     for x, y, best in zip(world.x, world.y, found, strict=False):
         scores = strengths(index, categories) @ x
         if left_out:

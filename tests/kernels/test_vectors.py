@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from cosimdb.cosim.chisim import factored_columns
 from cosimdb.cosim.vectors import TermVectors
 from cosimdb.kernels import refinement
+from cosimdb.kernels.allowed import ANYTHING
 from cosimdb.kernels.dense import unit_rows
 from cosimdb.kernels.ragged import Lists
 from cosimdb.kernels.refinement import Lessons, Member, Rates, Schedule, refine
@@ -45,7 +46,7 @@ def test_the_nearest_are_those_with_the_highest_positive_cosines(random, most):
     every = cosines(documents, targets, np.tile(np.arange(15, dtype=np.int32), (3, 1)))
     order = np.argsort(-every, axis=1, kind="stable")[:, :most]
     best = np.take_along_axis(every, order, axis=1)
-    places, found = nearest(documents, targets, most)
+    places, found = nearest(documents, targets, most, ANYTHING)
     assert_array_equal(places, np.where(best > 0, order, -1))
     assert_allclose(found, best.clip(0), atol=1e-6)
 

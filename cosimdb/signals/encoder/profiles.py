@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cosimdb.kernels import dense, ragged
+from cosimdb.kernels.allowed import ANYTHING, Allowed
 from cosimdb.kernels.dense import SHARPNESS, Vectors
 from cosimdb.kernels.lookup import pairs_by_category
 from cosimdb.kernels.patched import Patched
@@ -99,9 +100,11 @@ class Profiles:
         is_left_out[documents.numbers] = True
         return replace(self, sums=sums, is_left_out=is_left_out)
 
-    def closest(self, documents: Vectors, most: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return the categories with the nearest centroids, and their cosines, in no order."""
-        return dense.closest(documents, self._centroids.base, self._centroid_columns, most)
+    def closest(
+        self, documents: Vectors, most: int, allowed: Allowed = ANYTHING
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the nearest allowed centroids' categories, and their cosines, in no order."""
+        return dense.closest(documents, self._centroids.base, self._centroid_columns, most, allowed)
 
     def cosines(self, documents: Vectors, shortlist: np.ndarray) -> Cosines:
         """Compare each document with its candidates.

@@ -14,6 +14,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from cosimdb.kernels import dense
+from cosimdb.kernels.allowed import Allowed
 from cosimdb.kernels.dense import Vectors
 from cosimdb.kernels.patched import Patched
 from cosimdb.kernels.ragged import Csr, Lists
@@ -184,10 +185,12 @@ class EncoderSignal(Signal):
         _, centroid_cosines = self.profiles.closest(documents, most=1)
         return centroid_cosines.max(axis=1, initial=0) > noise_cosines.max(axis=1, initial=0)
 
-    def propose(self, documents: Vectors, labels: Lists, length: int) -> np.ndarray:
+    def propose(
+        self, documents: Vectors, labels: Lists, length: int, allowed: Allowed
+    ) -> np.ndarray:
         """Return the categories with the nearest centroids."""
         most = max(int(SHORTLIST_SHARE * length), 1)
-        categories, _ = self.profiles.closest(documents, most)
+        categories, _ = self.profiles.closest(documents, most, allowed)
         padding = most - categories.shape[1]
         return np.pad(np.sort(categories, axis=1), ((0, 0), (0, padding)), constant_values=-1)
 
