@@ -152,7 +152,7 @@ def category_text(category: Category) -> str:
     name = category.name
     if not name and any(map(str.isalpha, category.id)):
         name = category.id
-    return "\n".join(filter(None, (name, *(category.synonyms or ()), category.description)))
+    return "\n".join(filter(None, (name, *category.other_names, category.description)))
 
 
 def _digest(category: Category, is_answerable: bool) -> int:

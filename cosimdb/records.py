@@ -94,6 +94,11 @@ class Category(NamedTuple):
     description: str | None = None
     retired: bool | None = None  # its publisher has withdrawn it
 
+    @property
+    def other_names(self) -> tuple[str, ...]:
+        """All that it is called, besides its `name`."""
+        return self.synonyms or ()
+
 
 class Retired(NamedTuple):
     """A category that has left the taxonomy."""
@@ -106,6 +111,35 @@ class Retired(NamedTuple):
 
     def category(self) -> Category:
         return Category(self.id, self.name, self.parents)
+
+
+RuleKind = Literal["always", "never", "only"]
+
+
+class Rule(NamedTuple):
+    """What the user lays down for the documents that meet all of some conditions.
+
+    A condition that is None is not asked. `field` and `value` are one condition together.
+
+    >>> print(Rule("never", "5120", contains="ship's cook", field="sector", value="army"))
+    never 5120 if the text contains "ship's cook" and sector is "army"
+    """
+
+    kind: RuleKind
+    category: str  # its id
+    text: str | None = None  # the whole text
+    contains: str | None = None  # a word or a phrase in the text
+    field: str | None = None  # the name of a column
+    value: str | None = None  # of that column
+
+    def __str__(self) -> str:
+        """Return the name by which answers, reports and messages know the rule."""
+        subjects = ("the text is", "the text contains", f"{self.field} is")
+        values = (self.text, self.contains, self.value)
+        conditions = [
+            f'{subject} "{value}"' for subject, value in zip(subjects, values, strict=True) if value
+        ]
+        return f"{self.kind} {self.category} if {' and '.join(conditions)}"
 
 
 class WordEffect(TypedDict):
@@ -148,6 +182,7 @@ class Explanation(TypedDict):
     name_matches: list[str]
     neighbours: list[Neighbour]
     fields: NotRequired[list[FieldEffect]]  # if the document has any; the strongest first
+    rule: NotRequired[str]  # as in the answer
 
 
 class Candidate(TypedDict):
@@ -175,6 +210,7 @@ class Answer(TypedDict):
     known: NotRequired[bool]  # the text is stored with these labels
     unfamiliar: NotRequired[bool]  # with a precision: unlike the documents that were measured
     reason: NotRequired[str]  # why there is no label
+    rule: NotRequired[str]  # the rules that decided or restricted it, with "; " between
 
 
 class Inputs(NamedTuple):

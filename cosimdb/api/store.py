@@ -100,6 +100,7 @@ class Store:
         *sources: Any,
         hierarchy: Any = None,
         names: Any = None,
+        rules: Any = None,
         unlabelled: bool = False,
         gold: bool = False,
         machine: bool = False,
@@ -111,11 +112,15 @@ class Store:
         dry_run: bool = False,
         **layout: Any,
     ) -> IngestReport:
-        """Add or replace documents by id, and update the taxonomy. All or nothing is stored."""
+        """Add or replace documents by id, and update the taxonomy. All or nothing is stored.
+
+        `rules` is a table that replaces the store's rules, as docs/rules.md describes.
+        """
         from cosimdb.commands import ingest
         from cosimdb.readers.taxonomies.reader import TaxonomySources
 
         options = ingest.Options(
+            rules=rules,
             unlabelled=unlabelled,
             gold=gold,
             machine=machine,

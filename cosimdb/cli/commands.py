@@ -254,6 +254,9 @@ def ingest(
     files: Files = None,
     hierarchy: Hierarchy = None,
     names: Names = None,
+    rules: Annotated[
+        Path | None, Option(help="A table of rules, which replaces the store's own.")
+    ] = None,
     unlabelled: Annotated[
         bool, Option("--unlabelled", help="The rows have no labels yet.")
     ] = False,
@@ -288,6 +291,7 @@ def ingest(
         *sources,
         hierarchy=hierarchy,
         names=names,
+        rules=rules,
         unlabelled=unlabelled,
         gold=gold,
         machine=machine,

@@ -47,6 +47,7 @@ _SUBJECTS = {
 
 
 class Options(NamedTuple):
+    rules: Any = None  # a source of the rules that replace the store's own
     unlabelled: bool = False
     gold: bool = False
     machine: bool = False
