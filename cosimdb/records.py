@@ -114,6 +114,8 @@ class Retired(NamedTuple):
 
 
 RuleKind = Literal["always", "never", "only"]
+RULE_COLUMNS = ("rule", "category", "text", "contains", "field", "value")
+"""What files and the database call the fields of a `Rule`."""
 
 
 class Rule(NamedTuple):

@@ -10,6 +10,14 @@ class DeleteReport(TypedDict):
     summary: str
 
 
+class RevisedRules(TypedDict):
+    """The rules that a change to the taxonomy could not take along as they were, by name."""
+
+    removed: list[str]  # their category is split or retired
+    widened: list[str]  # they now cover a category that they did not
+    narrowed: list[str]  # a category that they covered has moved out from under them
+
+
 class IngestReport(DeleteReport):
     rows: int  # the good rows that were read
     added: int
@@ -27,6 +35,9 @@ class IngestReport(DeleteReport):
     rejected: int
     rejects: str | None  # the file that holds the rejected rows
     categories: int  # new, changed or retired
+    rules_added: int
+    rules_removed: int  # the file of rules lacks them
+    revised_rules: RevisedRules  # by the taxonomy's deprecations
     understood: list[str]  # how the files were read, and hints about their columns
 
 
@@ -37,6 +48,7 @@ class ReviseReport(TypedDict):
     retired: int
     moved: int  # documents; the four above count categories
     unfiled: list[Row]
+    revised_rules: RevisedRules
     already_applied: bool
     summary: str
 
@@ -69,6 +81,7 @@ class Pending(TypedDict):
     waiting_clusters: int
     decisions: int
     taxonomy: bool
+    rules: bool
 
 
 class Status(TypedDict):
@@ -79,6 +92,7 @@ class Status(TypedDict):
     categories: int
     empty_categories: int
     retired_categories: int
+    rules: int
     clusters: int
     method: str | None
     behind: bool

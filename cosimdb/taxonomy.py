@@ -44,6 +44,17 @@ class Hierarchy(Generic[Node]):
             self._lineages[category] = frozenset({category}).union(*above)
         return self._lineages[category]
 
+    def subtree(self, categories: Iterable[Node]) -> set[Node]:
+        """Return the categories and all their descendants."""
+        found: set[Node] = set()
+        waiting = list(categories)
+        while waiting:
+            category = waiting.pop()
+            if category not in found:
+                found.add(category)
+                waiting += self.children(category)
+        return found
+
     def path(self, category: Node) -> list[Node]:
         """Return the steps from the top level down to the category, by way of first parents."""
         path = [category]
@@ -165,7 +176,7 @@ class Crosswalk:
     """
 
     def __init__(self, before: Taxonomy, rows: Moves) -> None:
-        self._before = before
+        self.before = before
         self.moves = {old: new for old, new in rows.items() if old in before and new != (old,)}
 
     def targets(self, old: str) -> tuple[str, ...]:
@@ -174,6 +185,12 @@ class Crosswalk:
 
     def all_targets(self, old_ids: Iterable[str]) -> tuple[str, ...]:
         return tuple(sorted({new for old in old_ids for new in self.targets(old)}))
+
+    def sources(self, new: str) -> tuple[str, ...]:
+        """Return the old ids that lead to a new one. A category that is wholly new has none."""
+        stays = new in self.before and new not in self.moves
+        moved_here = self._moved_into.get(new, [])
+        return tuple(sorted([new, *moved_here] if stays else moved_here))
 
     def sole_target(self, old: str) -> str | None:
         """Return the category that takes an old one's documents, unless it is split or retired."""
@@ -192,31 +209,24 @@ class Crosswalk:
 
         An id that the revision gave up leads nowhere, since it may be used again for another thing.
         """
-        sources: dict[str, list[str]] = {old: [] for old in self.moves}
-        for new in self.all_targets(self.moves):
-            stays = new in self._before and new not in self.moves
-            sources[new] = [new] if stays else []
-        for old, targets in self.moves.items():
-            for new in targets:
-                sources[new].append(old)
-        return {new: tuple(sorted(old_ids)) for new, old_ids in sources.items()}
+        return {id: self.sources(id) for id in (*self.moves, *self.all_targets(self.moves))}
 
     def old_names(self) -> dict[str, str]:
         """Return the name of each category that the crosswalk changes."""
-        return {old: self._before.name(old) for old in self.moves}
+        return {old: self.before.name(old) for old in self.moves}
 
     def categories(self) -> list[Category]:
         """Return the new edition. A part of a split gets the old parents, but not the old name."""
         revised = []
         for new, old in self._origins().items():
-            category = self._before[old] if self.replacement(old) == new else Category(new)
+            category = self.before[old] if self.replacement(old) == new else Category(new)
             parents = tuple(self._new_parents(old, new))
             revised.append(category._replace(id=new, parents=parents))
         return revised
 
     def counts(self) -> dict[str, int]:
         """Return how many old categories are renamed, merged, split and retired."""
-        old_ids_by_target = Counter(self.sole_target(category.id) for category in self._before)
+        old_ids_by_target = Counter(self.sole_target(category.id) for category in self.before)
         counts = {"renamed": 0, "merged": 0, "split": 0, "retired": 0}
         for targets in self.moves.values():
             if not targets:
@@ -229,9 +239,17 @@ class Crosswalk:
                 counts["renamed"] += 1
         return counts
 
+    @cached_property
+    def _moved_into(self) -> dict[str, list[str]]:
+        old_ids = defaultdict(list)
+        for old, targets in self.moves.items():
+            for new in targets:
+                old_ids[new].append(old)
+        return old_ids
+
     def _origins(self) -> dict[str, str]:
         """Return the old id that each new one is modelled on: itself, or its first source."""
-        old_ids = [category.id for category in self._before]
+        old_ids = [category.id for category in self.before]
         origins = {id: id for id in old_ids if id in self.targets(id)}
         for old in sorted(self.moves):
             for new in self.moves[old]:
@@ -245,7 +263,7 @@ class Crosswalk:
         """
         found = set()
         skipped = set()
-        waiting = list(self._before.parents(old))
+        waiting = list(self.before.parents(old))
         while waiting:
             parent = waiting.pop()
             replacement = self.replacement(parent)
@@ -253,5 +271,5 @@ class Crosswalk:
                 found.add(replacement)
             elif parent not in skipped:  # a DAG reaches one ancestor by very many paths
                 skipped.add(parent)
-                waiting += self._before.parents(parent)
+                waiting += self.before.parents(parent)
         return found

@@ -12,19 +12,19 @@ from cosimdb.store import schema
 from cosimdb.store.database import Database, Limits
 from cosimdb.store.generations import Folder, Generation
 from cosimdb.store.manifest import Manifest
-from cosimdb.store.tables import read_export_part, read_retired, read_taxonomy
+from cosimdb.store.tables import read_export_part, read_retired, read_rules, read_taxonomy
 from cosimdb.writers.export import write_export
 from cosimdb.writers.outputs import check_outside_store
 
 MODEL_ONLY_TABLES = {
-    *("categories", "edges", "retired", "runs"),
+    *("categories", "edges", "retired", "rules", "runs"),
     *("settings", "lineage", "learnt_categories", "clusters", "cluster_categories"),
 }
 """The tables that a model-only store gets. Any other stays empty, so a new one cannot leak."""
 
 
 def export_documents(access: Access, folder: Path) -> ExportReport:
-    """Write the taxonomy, and a file for each kind of document, as `ingest` takes them."""
+    """Write the taxonomy, the rules and each kind of document, as `ingest` takes them."""
     access.require_documents()
     check_outside_store(folder, access.folder.path)
     with access.reading() as (generation, database):
@@ -37,8 +37,9 @@ def export_documents(access: Access, folder: Path) -> ExportReport:
         options = dict(remembered.get(OPTIONS, {}))
         if "max_change" in remembered:
             options["max_change"] = remembered["max_change"]
-        files = write_export(parts, [*read_taxonomy(database), *retired], options, folder)
-    sources = [str(file) for file in files if file.stem != "options"]
+        categories = [*read_taxonomy(database), *retired]
+        files = write_export(parts, categories, read_rules(database), options, folder)
+    sources = [str(file) for file in files if file.stem not in ("rules", "options")]
     return {"files": sources, "summary": f"Wrote {', '.join(map(str, files))}."}
 
 

@@ -1,10 +1,10 @@
-"""Add, change and delete documents and categories. docs/updates.md gives the rules."""
+"""Add, change and delete documents, categories and rules. docs/updates.md gives the rules."""
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, cast
@@ -16,19 +16,22 @@ from cosimdb.errors import CosimError
 from cosimdb.readers.bad_rows import BadRows, RowError
 from cosimdb.readers.cells import checked_text, listed
 from cosimdb.readers.documents.reader import read_documents
-from cosimdb.readers.exports import export_parts, exported_options
-from cosimdb.readers.layout import DOCUMENTS, TAXONOMY, Layout, warn_unused
+from cosimdb.readers.exports import export_parts, exported_options, exported_rules
+from cosimdb.readers.layout import DOCUMENTS, RULES, TAXONOMY, Layout, warn_unused
 from cosimdb.readers.reading import Reading
 from cosimdb.readers.remembered import given_layout, recall, recall_for_taxonomy, remember
 from cosimdb.readers.resolver import Resolver
+from cosimdb.readers.rules import read_rule_rows
 from cosimdb.readers.taxonomies.reader import TaxonomySources
 from cosimdb.records import Category, Document
 from cosimdb.reports import DeleteReport, IngestReport
 from cosimdb.store import decisions, mass_changes
+from cosimdb.store.database import Database
 from cosimdb.store.editing import ChangeCounts, Edit, Kind
 from cosimdb.store.last_input import InputFiles
 from cosimdb.store.refiling import refile, settle
-from cosimdb.store.tables import read_ids
+from cosimdb.store.rules import Replacement, Revision, replace_rules, revise_rules
+from cosimdb.store.tables import read_ids, read_rules
 from cosimdb.store.taxonomy_edit import TaxonomyEdit
 from cosimdb.store.transaction import Draft
 from cosimdb.taxonomy import Crosswalk
@@ -75,7 +78,7 @@ def ingest(
     layout_options: Mapping[str, Any],
     options: Options,
 ) -> IngestReport:
-    """Store the sources' documents and categories as the store's next generation.
+    """Store the sources' documents, the categories and the rules as the store's next generation.
 
     All that is written goes to a draft, so an error before the last step changes nothing.
     """
@@ -119,7 +122,14 @@ def ingest(
             if categories:
                 manifest.declared = True
 
-            # 5. Read the documents into temporary tables, with their labels as category ids.
+            # 5. Read the rules. Their categories may come with the documents, and are found later.
+            rules_source = _rules_source(sources, options, database, is_first)
+            rule_rows = None
+            if rules_source is not None:
+                rules_layout = _rules_layout(layout, has_documents=bool(sources))
+                rule_rows = read_rule_rows(rules_source, rules_layout, readings.rules)
+
+            # 6. Read the documents into temporary tables, with their labels as category ids.
             bad_rows = BadRows(keep=options.rejects is not None)
             labels = None
             if sources and not options.unlabelled:
@@ -141,7 +151,7 @@ def ingest(
                 _adopt_options(exported_options(sources[0]), manifest.remembered)
             rejects_file = _set_aside(bad_rows, options)
 
-            # 6. Compare them with the stored ones, and refuse what looks like a mistake.
+            # 7. Compare them with the stored ones, and refuse what looks like a mistake.
             changes = edit.compare(sync=options.sync, spared=bad_rows.ids)
             max_change = manifest.remembered.get("max_change", mass_changes.MAX_CHANGE)
             if not options.force:
@@ -152,7 +162,7 @@ def ingest(
             own_answers = 0 if options.machine else database.run("ingest/count_machine_rows")
             hints = column_hints(database) if readings.in_full or layout.field_columns else []
 
-            # 7. Write the documents, and then the taxonomy, which depends on the labels in use.
+            # 8. Write the documents, and then the taxonomy, which depends on the labels in use.
             edit.apply(changes)
             # Only the database holds metadata. After a removed text, a retrain rewrites it anyway.
             draft.compact = edit.metadata_removed and not manifest.text_removed
@@ -162,7 +172,17 @@ def ingest(
             if has_changes or edit.has_news:
                 settle(draft)
 
-            # 8. Report, and publish the draft if anything has changed.
+            # 9. Write the rules, which depend on the taxonomy.
+            new_rules = None
+            revised_rules = Revision()
+            if rule_rows is not None:
+                separator = document_layout.path_separator
+                new_rules = replace_rules(draft, rule_rows, readings.rules.file, separator)
+                has_changes |= new_rules.changed
+            elif deprecations:
+                revised_rules = revise_rules(draft, deprecations)
+
+            # 10. Report, and publish the draft if anything has changed.
             counts = {
                 "rows": edit.rows,
                 **changes._asdict(),
@@ -176,7 +196,7 @@ def ingest(
                 "rejects": str(rejects_file) if rejects_file else None,
                 "understood": readings.lines() + hints,
             }
-            report = _with_summary(counts, changes, options.kind)
+            report = _report(counts, changes, options.kind, new_rules, revised_rules)
             if not options.quiet:
                 log_lines(report["understood"])
             if options.dry_run:
@@ -234,8 +254,10 @@ def _check_arguments(
     inputs = [DOCUMENTS] if sources else []
     if taxonomy_sources.given:
         inputs.append(TAXONOMY)
+    if options.rules is not None:
+        inputs.append(RULES)
     layout = given_layout(layout_options, inputs, remembered=True)
-    if taxonomy_sources.given and not sources:
+    if inputs and not sources:
         flags = {
             "--unlabelled": options.unlabelled,
             "--gold": options.gold,
@@ -248,7 +270,7 @@ def _check_arguments(
 
     if options.rejects is not None:
         check_output(options.rejects, access.folder.path)
-    has_other_work = bool(taxonomy_sources.given) or max_change is not None
+    has_other_work = bool(inputs) or max_change is not None
     if not sources and (options.sync or not has_other_work):
         raise CosimError("there is nothing to ingest. Give a file of documents.")
     return layout
@@ -259,7 +281,8 @@ def _input_files(
 ) -> InputFiles:
     # A names file overrides a hierarchy's names, so the two are only recognised together.
     role = "names" if taxonomy_sources.hierarchy is None else "hierarchy"
-    sources_by_role = {"documents": sources, role: taxonomy_sources.given}
+    rules = [] if options.rules is None else [options.rules]
+    sources_by_role = {"documents": sources, role: taxonomy_sources.given, "rules": rules}
     return InputFiles(sources_by_role, options=(layout, options.kind, options.max_change))
 
 
@@ -271,6 +294,7 @@ class _Readings:
     in_full: bool = False  # describe the document files too, and not just what was unusual in them
     taxonomies: list[Reading] = field(default_factory=list)
     documents: list[Reading] = field(default_factory=list)
+    rules: Reading = field(default_factory=Reading)
 
     @property
     def text_columns(self) -> tuple[str, ...]:
@@ -280,7 +304,7 @@ class _Readings:
     def lines(self) -> list[str]:
         described = self.taxonomies + self.documents if self.in_full else self.taxonomies
         lines = []
-        for reading in described:
+        for reading in [*described, self.rules]:
             if reading.file:
                 lines += reading.lines(more=self.dry_run)
         if not self.in_full:
@@ -370,6 +394,29 @@ class _Stager:
                 yield document
 
 
+def _rules_source(
+    sources: Sequence[Any], options: Options, database: Database, is_first: bool
+) -> Any:
+    """Return the source of the new rules, if any: the given one, or that of a restored export."""
+    if options.rules is not None or not sources or options.kind != "labelled":
+        return options.rules
+    exported = exported_rules(sources[0])
+    if exported and (not is_first or read_rules(database)):
+        log.warning(
+            "%s is not read, since this store has documents or rules of its own. To replace its "
+            "rules by those, give --rules %s.",
+            exported,
+            exported.parent,
+        )
+        return None
+    return exported
+
+
+def _rules_layout(layout: Layout, has_documents: bool) -> Layout:
+    """Return the options for reading rules. A format or a sheet is the documents', if any come."""
+    return replace(layout, input_format=None, sheet=None) if has_documents else layout
+
+
 def _adopt_options(exported: dict[str, Any], remembered: dict[str, Any]) -> None:
     """Have a store that is being restored remember the options that its original did."""
     if (max_change := exported.pop("max_change", None)) is not None:
@@ -411,7 +458,13 @@ def _unfile(draft: Draft, deprecations: Crosswalk, max_change: float, force: boo
     return refiled.unfiled
 
 
-def _with_summary(counts: dict[str, Any], changes: ChangeCounts, kind: Kind) -> IngestReport:
+def _report(
+    counts: dict[str, Any],
+    changes: ChangeCounts,
+    kind: Kind,
+    new_rules: Replacement | None,
+    revised_rules: Revision,
+) -> IngestReport:
     """Return the whole report: the counts, and a summary of those that are not 0."""
     sentences = [f"{_SUBJECTS[kind]}: {changes}."]
     upheld_for = "a person's" if kind == "machine" else "a reviewer's"
@@ -425,7 +478,17 @@ def _with_summary(counts: dict[str, Any], changes: ChangeCounts, kind: Kind) -> 
     for name, template in templates.items():
         if counts[name]:
             sentences.append(template.format(counts[name]))
-    return cast(IngestReport, counts | {"summary": " ".join(sentences)})
+    if new_rules:
+        sentences.append(new_rules.summary())
+    sentences += revised_rules.sentences()
+    report = {
+        **counts,
+        "rules_added": new_rules.added if new_rules else 0,
+        "rules_removed": new_rules.removed if new_rules else 0,
+        "revised_rules": revised_rules.report(),
+        "summary": " ".join(sentences),
+    }
+    return cast(IngestReport, report)
 
 
 def _report_no_change(earlier_report: dict[str, Any], options: Options) -> IngestReport:
@@ -434,4 +497,5 @@ def _report_no_change(earlier_report: dict[str, Any], options: Options) -> Inges
         write_rejects(BadRows(), Path(options.rejects))
     no_changes = ChangeCounts()
     counts = earlier_report | no_changes._asdict() | {"categories": 0, "unfiled": 0}
-    return _with_summary(counts, no_changes, options.kind)
+    same_rules = None if options.rules is None else Replacement()
+    return _report(counts, no_changes, options.kind, same_rules, Revision())

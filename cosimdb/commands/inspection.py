@@ -22,11 +22,14 @@ def status(access: Access) -> Status:
         runs = database.records("inspect/latest_runs", runs=RUNS_SHOWN)
         decisions = database.run("journal/count_waiting")
     pending = {name: counts.pop(name) for name in ("to_learn", "to_forget", "waiting_clusters")}
+    pending["decisions"] = decisions
+    pending["taxonomy"] = manifest.taxonomy_changed
+    pending["rules"] = manifest.rules_changed
     report = {
         **counts,
         "method": manifest.settings.get("method"),
         "behind": manifest.behind,
-        "pending": pending | {"decisions": decisions, "taxonomy": manifest.taxonomy_changed},
+        "pending": pending,
         "generation": manifest.number,
         "format": manifest.format,
         "model_only": manifest.model_only,

@@ -20,6 +20,7 @@ from cosimdb.store import decisions
 from cosimdb.store.editions import APPLIED_MOVES
 from cosimdb.store.generations import Generation
 from cosimdb.store.refiling import Loss, Refiled, add_suggestions, refile, settle
+from cosimdb.store.rules import Revision, revise_rules
 from cosimdb.store.tables import id_table
 from cosimdb.store.taxonomy_edit import TaxonomyEdit
 from cosimdb.store.transaction import Draft
@@ -78,12 +79,13 @@ def revise(
         taxonomy_edit.revise(crosswalk)
         _take_new_edition(taxonomy_edit, edition)
 
-        # 4. Move the documents, and save the taxonomy.
+        # 4. Move the documents, save the taxonomy, and move the rules.
         refiled = refile(draft, crosswalk)
         if taxonomy_edit.headings.issuperset(taxonomy_edit.ids()):
             raise CosimError("the crosswalk retires every category. Check its column of new ids.")
         changed_categories = taxonomy_edit.save()
         settle(draft)
+        revised_rules = revise_rules(draft, crosswalk)
         manifest.remembered[APPLIED_MOVES] = _applied_after(applied, crosswalk, taxonomy_edit)
 
         # 5. List the documents that are left unfiled, with suggestions.
@@ -93,7 +95,7 @@ def revise(
         _write_output(unfiled, staged_path, options)
 
         # 6. Report, and publish the draft if anything has changed.
-        report = _report(crosswalk, refiled, unfiled, already_applied)
+        report = _report(crosswalk, refiled, unfiled, revised_rules, already_applied)
         if not options.dry_run and (crosswalk.moves or changed_categories):
             draft.finish("revise", report["summary"], refiled.moved + refiled.unfiled)
     return report
@@ -197,7 +199,7 @@ def _write_output(unfiled: Records, staged_path: Path | None, options: Options) 
 
 
 def _report(
-    crosswalk: Crosswalk, refiled: Refiled, unfiled: Records, already_applied: bool
+    crosswalk: Crosswalk, refiled: Refiled, unfiled: Records, rules: Revision, already_applied: bool
 ) -> ReviseReport:
     counts = crosswalk.counts()
     if already_applied:
@@ -217,6 +219,7 @@ def _report(
         retired=counts["retired"],
         moved=refiled.moved,
         unfiled=unfiled,
+        revised_rules=rules.report(),
         already_applied=already_applied,
-        summary=summary,
+        summary=" ".join([summary, *rules.sentences()]),
     )

@@ -152,13 +152,14 @@ def as_field(value: Any) -> str | float | None:
         items = filter(None, map(as_code, value))
         return LIST_SEPARATOR.join(items) or None
     text = str(value).lower() if isinstance(value, bool) else as_code(value)
-    number = _parse_number(text)
+    number = parse_number(text)
     if number is not None:
         return number
     return None if _MISSING_VALUE.fullmatch(text) else text
 
 
-def _parse_number(text: str) -> float | None:
+def parse_number(text: str) -> float | None:
+    """Return the number or the price that a text is written as, or None if it is neither."""
     text = " ".join(text.split())
     for form in _NUMBER_FORMS:
         if match := form.fullmatch(text):

@@ -18,7 +18,7 @@ def export_parts(source: Any) -> list[Any]:
 
     An export of format 2 has no histories to say what those are, so they are left out.
     """
-    if not _is_export(source):
+    if not is_export(source):
         return [source]
     parts = [source]
     for name in EXPORT_PARTS[1:]:
@@ -33,7 +33,7 @@ def export_parts(source: Any) -> list[Any]:
 
 def exported_options(source: Any) -> dict[str, Any]:
     """Return the options of `ingest` that an export's store remembered, if the source is one."""
-    if not _is_export(source):
+    if not is_export(source):
         return {}
     path = Path(source, "options.jsonl")
     try:
@@ -42,7 +42,15 @@ def exported_options(source: Any) -> dict[str, Any]:
         raise InputError("it is not as `export` wrote it. Delete it.", str(path)) from None
 
 
-def _is_export(source: Any) -> bool:
+def exported_rules(source: Any) -> Path | None:
+    """Return the file of an export's rules, if the source is an export that has any."""
+    if not is_export(source):
+        return None
+    path = Path(source, "rules.jsonl")
+    return path if _first_line(path) else None
+
+
+def is_export(source: Any) -> bool:
     if not isinstance(source, str | os.PathLike):
         return False
     return os.path.isfile(Path(source, "documents.jsonl"))  # noqa: PTH113 - it never raises

@@ -13,6 +13,7 @@ log = logging.getLogger("cosimdb")
 DOCUMENTS = "documents"
 TAXONOMY = "taxonomy"
 CROSSWALK = "crosswalk"
+RULES = "rules"
 
 DOCUMENT_FORMATS = (
     "csv",
@@ -63,7 +64,7 @@ class Layout:
     """
 
     input_format: str | None = _option(
-        f"The documents' format: {', '.join(DOCUMENT_FORMATS)}.", DOCUMENTS
+        f"The documents' format: {', '.join(DOCUMENT_FORMATS)}.", DOCUMENTS, RULES
     )
     id_column: str | None = _option("The column of document ids, or 'none'.", DOCUMENTS)
     text_columns: tuple[str, ...] = _option(
@@ -91,16 +92,20 @@ class Layout:
         "What stands between a text and the labels at its end.", DOCUMENTS
     )
     path_separator: str | None = _option(
-        "What parts the steps of a path, if not ' > '.", DOCUMENTS, TAXONOMY
+        "What parts the steps of a path, if not ' > '.", DOCUMENTS, TAXONOMY, RULES
     )
     column_names: str | None = _option(
         "Names for documents with no header, such as 'label,text'.", DOCUMENTS
     )
     encoding: str | None = _option(
-        "The text encoding, if not UTF-8, UTF-16 or Windows-1252.", DOCUMENTS, TAXONOMY, CROSSWALK
+        "The text encoding, if not UTF-8, UTF-16 or Windows-1252.",
+        DOCUMENTS,
+        TAXONOMY,
+        CROSSWALK,
+        RULES,
     )
     sheet: str | None = _option(
-        "The workbook's sheet that holds the documents.", DOCUMENTS, CROSSWALK
+        "The workbook's sheet that holds the documents.", DOCUMENTS, CROSSWALK, RULES
     )
     language: str | None = _option("The language of category names, such as 'en'.", TAXONOMY)
     taxonomy_format: str | None = _option(

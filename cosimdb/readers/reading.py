@@ -6,7 +6,7 @@ from math import ceil
 
 from cosimdb.readers.cells import PATH_SEPARATOR, join_path, listed, shown
 from cosimdb.readers.columns import OriginalColumns
-from cosimdb.records import Category, Document
+from cosimdb.records import Category, Document, Rule
 from cosimdb.taxonomy import Taxonomy
 
 MOST_EXAMPLES = 10
@@ -26,6 +26,7 @@ class Reading:
     notes: list[str] = field(default_factory=list)
     documents: list[Document] = field(default_factory=list)  # the first few
     categories: list[Category] = field(default_factory=list)
+    rules: list[Rule] = field(default_factory=list)  # the first few
     parents: str = ""  # where the categories' parents came from, or why there are none
     original: OriginalColumns | None = None  # give one to have it filled in
 
@@ -57,6 +58,7 @@ class Reading:
         if self.absent_fields:
             lines.append(f"No row has a value for the field {listed(self.absent_fields)}.")
         lines += map(_describe_document, self.documents[:examples])
+        lines += [f"Rule: {shown(str(rule), 200)}" for rule in self.rules[:examples]]
         if self.categories:
             lines += self._describe_taxonomy(examples + 1)
         lines += self.notes

@@ -51,6 +51,24 @@ class Resolver:
             self._resolve_new_labels(document)
             return self.resolve(document)
 
+    def category_id(self, label: str, path_separator: str | None = None) -> str:
+        """Return the id of the category in use that an id, a unique name or a path stands for.
+
+        Raise a RowError if there is no such category, or several. None is ever added.
+        """
+        if label in self._taxonomy:
+            return label
+        steps = split_path(label, path_separator)
+        if found := self._ids_by_name.get(_normalise(label)) or self._follow_path(steps):
+            return self._only_category(found, label).id
+        if cause := self._retirement(label, steps):
+            raise RowError(f"{cause} Give a category that is in use.")
+        hint = self._lookalike_hint(label)
+        raise RowError(
+            f"the category {shown(label)} is not in the taxonomy.{hint} "
+            "Correct it, or add it with --hierarchy."
+        )
+
     def _resolve_new_labels(self, document: Document) -> None:
         new = [label for label in document.labels if label not in self._resolved]
         try:
@@ -82,26 +100,27 @@ class Resolver:
             return [self._only_category(found, label)]
         if len(steps) > MAX_DEPTH:
             raise RowError(f"the path {shown(label)} is over {MAX_DEPTH} levels deep.")
-        self._check_not_retired(label, steps)
+        if cause := self._retirement(label, steps):
+            raise UnknownLabelError(
+                f"{cause} Give the row a label that is in use, and correct its source too."
+            )
         if not self._may_add:
             raise self._unknown_label_error(label)
         if isinstance(label, str) and len(steps) < 2:
             return [Category(label)]
         return self._extend_path(steps)
 
-    def _check_not_retired(self, label: Label, steps: tuple[str, ...]) -> None:
-        """Raise if the label would bring a retired category back, by its id, name or path."""
+    def _retirement(self, label: Label, steps: tuple[str, ...]) -> str | None:
+        """Return a sentence that says so if the label is a retired category's id, name or path."""
         if not self._retired:
-            return
+            return None
         retired = self._retired.get(join_path(label)) or self._retired_on_path(steps)
         if retired is None:
-            return
+            return None
         cause = f"the category {shown(retired.id)} is retired."
         if retired.successors:
             cause += f" Its place was taken by {listed(retired.successors)}."
-        raise UnknownLabelError(
-            f"{cause} Give the row a label that is in use, and correct its source too."
-        )
+        return cause
 
     def _retired_on_path(self, steps: tuple[str, ...]) -> Retired | None:
         """Return the retired category, if any, at the first step that the taxonomy lacks."""
@@ -173,9 +192,7 @@ class Resolver:
 
     def _unknown_label_error(self, label: Label) -> UnknownLabelError:
         text = join_path(label)
-        hint = ""
-        if lookalike := self._lookalikes.get(_loose_spelling(text)):
-            hint = f" Is it {lookalike!r}?"
+        hint = self._lookalike_hint(text)
         for separator in ";,| ":
             if all(self._matching_ids(part.strip()) for part in text.split(separator)):
                 hint = f" If it is several labels, give --label-separator {separator!r}."
@@ -183,6 +200,10 @@ class Resolver:
             f"the label {shown(text)} is not in the taxonomy.{hint} "
             "Correct it, or give --add-categories to add unknown labels."
         )
+
+    def _lookalike_hint(self, text: str) -> str:
+        lookalike = self._lookalikes.get(_loose_spelling(text))
+        return f" Is it {lookalike!r}?" if lookalike else ""
 
     @cached_property
     def _ids_by_name(self) -> dict[str, list[str]]:

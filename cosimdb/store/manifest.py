@@ -43,6 +43,7 @@ class Manifest:
     declared: bool = False  # the taxonomy came from a file of its own, not from labels
     documents_changed: bool = False  # since the last retrain
     taxonomy_changed: bool = False  # since the last retrain
+    rules_changed: bool = False  # since the last retrain
     text_removed: bool = False  # since the last retrain; the database may hold remains of it
     clusters: int = 0  # how many the model has
     longest_wait: float = 0  # the largest share of a cluster that it has yet to be fitted to
@@ -57,7 +58,7 @@ class Manifest:
     @property
     def behind(self) -> bool:
         """Whether there are changes that the model has not learnt."""
-        return self.documents_changed or self.taxonomy_changed
+        return self.documents_changed or self.taxonomy_changed or self.rules_changed
 
     @property
     def needs_upgrade(self) -> bool:
@@ -68,6 +69,7 @@ class Manifest:
         """Note that the model has taken in every change."""
         self.documents_changed = False
         self.taxonomy_changed = False
+        self.rules_changed = False
         self.text_removed = False
 
     def write(self, path: Path) -> None:
@@ -119,6 +121,7 @@ def _to_json(manifest: Manifest) -> dict[str, Any]:
         "declared": manifest.declared,
         "documents_changed": manifest.documents_changed,
         "taxonomy_changed": manifest.taxonomy_changed,
+        "rules_changed": manifest.rules_changed,
         "text_removed": manifest.text_removed,
         "clusters": manifest.clusters,
         "longest_wait": manifest.longest_wait,
@@ -165,6 +168,8 @@ def _from_json(saved: dict[str, Any]) -> Manifest:
         schema=saved.get("schema", ""),
         checksums=saved.get("checksums", {}),
         undo=steps,
+        # Format 2 lacks this too.
+        rules_changed=saved.get("rules_changed", False),
     )
 
 

@@ -6,9 +6,11 @@ from typing import Any
 import pyarrow as pa
 
 from cosimdb.records import (
+    RULE_COLUMNS,
     Category,
     Document,
     Retired,
+    Rule,
     parse_fields,
 )
 from cosimdb.store.database import Database
@@ -70,6 +72,23 @@ def write_retired(database: Database, retired: Iterable[Retired]) -> None:
         "emptied": pa.array([category.emptied for category in categories], pa.bool_()),
     }
     database.append("retired", columns)
+
+
+def read_rules(database: Database) -> list[Rule]:
+    """Return the rules, in the order of the file that they came from."""
+    return [Rule(*row) for row in database.rows("ingest/read_rules")]
+
+
+def write_rules(database: Database, manifest: Manifest, rules: Sequence[Rule]) -> None:
+    """Replace the rules, and note that the model is behind them."""
+    columns = {
+        name: text_column([rule[position] for rule in rules])
+        for position, name in enumerate(RULE_COLUMNS)
+    }
+    database.remove("rules")
+    database.append("rules", columns)
+    manifest.remembered.pop(LAST_INPUT, None)
+    manifest.rules_changed = True
 
 
 def read_ids(database: Database) -> set[str]:

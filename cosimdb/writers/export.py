@@ -10,7 +10,7 @@ import orjson
 
 from cosimdb.errors import CosimError
 from cosimdb.readers.columns import as_record
-from cosimdb.records import HISTORY_COLUMN, Category, Document
+from cosimdb.records import HISTORY_COLUMN, RULE_COLUMNS, Category, Document, Rule
 from cosimdb.writers.kinds import OutputKind
 from cosimdb.writers.outputs import open_output
 from cosimdb.writers.rows import write_json_lines
@@ -21,16 +21,21 @@ _DOCUMENTS_KIND = OutputKind(
 _TAXONOMY_KIND = OutputKind(
     "jsonl", ("id", "name", "parents", "synonyms", "description"), optional=("retired",)
 )
-_OTHER_KINDS = {"taxonomy": _TAXONOMY_KIND, "options": OutputKind("jsonl", (), optional=None)}
+_OTHER_KINDS = {
+    "taxonomy": _TAXONOMY_KIND,
+    "rules": OutputKind("jsonl", RULE_COLUMNS),
+    "options": OutputKind("jsonl", (), optional=None),
+}
 
 
 def write_export(
     parts: Mapping[str, Iterable[tuple[Document, str]]],
     categories: Iterable[Category],
+    rules: Iterable[Rule],
     options: dict[str, Any],
     folder: str | Path,
 ) -> list[Path]:
-    """Write documents.jsonl, taxonomy.jsonl, and the other parts and `options` unless empty.
+    """Write documents.jsonl, taxonomy.jsonl, and each of the other files unless it is empty.
 
     Each document comes with its history, as JSON. Return the files' paths. If one file fails, none
     is replaced.
@@ -47,6 +52,7 @@ def write_export(
     always_written = set(contents)
     for name, documents in parts.items():
         contents[name] = starmap(_document_record, documents)
+    contents["rules"] = (dict(zip(RULE_COLUMNS, rule, strict=True)) for rule in rules)
     contents["options"] = iter([options] if options else [])
     _check_folder(folder, contents)
     written = []

@@ -15,6 +15,7 @@ SELECT
         )
     ) AS empty_categories,
     (SELECT count(*) FROM retired) AS retired_categories,
+    (SELECT count(*) FROM rules) AS rules,
     (SELECT count(DISTINCT document) FROM unfiled) AS unfiled,
     (SELECT count(*) FROM documents WHERE key > $learnt_key AND len(labels) > 0) AS to_learn,
     (SELECT count(*) FROM superseded WHERE len(labels) > 0) AS to_forget,
