@@ -291,6 +291,29 @@ class Store:
             figures = evaluate.evaluate(self._access, sources, file_layout, options, page)
         return cast(Evaluation, figures)
 
+    def totals(
+        self,
+        *sources: Any,
+        level: int | None = None,
+        weight_column: str | None = None,
+        output: Place | None = None,
+        format: str | None = None,
+        **layout: Any,
+    ) -> list[Row]:
+        """Return each category's count of documents, with an estimate of its true total.
+
+        The gold sample gives the `estimate`, and its 95% interval from `low` to `high`. Without
+        one they are None, and a warning says why. `weight_column` holds survey weights.
+        """
+        from cosimdb.commands import totals
+
+        options = ClassifyOptions(top=1, level=level)
+        self._check_output(output, format, sources)
+        self._check_columns(output, format, totals.COLUMNS)
+        file_layout = self._layout(layout, sources)
+        rows = totals.totals(self._access, sources, file_layout, options, weight_column)
+        return _written(rows, output, format)
+
     def compare(
         self,
         *sources: Any,
@@ -456,6 +479,16 @@ class Store:
             check_output(output, self.path, inputs)
         elif format is not None:
             warn_unused(["format"], 'without an output. Give output="-" for stdout')
+
+    def _check_columns(
+        self, output: Place | None, format: str | None, columns: Iterable[str]
+    ) -> None:
+        """Raise before any work if the output would replace a file that has other columns."""
+        if output is not None:
+            from cosimdb.writers.outputs import check_kind, choose_format
+            from cosimdb.writers.rows import rows_kind
+
+            check_kind(output, rows_kind(list(columns), choose_format(format, output)))
 
 
 def _written(rows: Records, output: Place | None, format: str | None) -> list[Row]:

@@ -203,6 +203,28 @@ def evaluate(
         print_figures(for_people(measures))
 
 
+@store_command("threads", "scheduler", reads=[DOCUMENTS])
+def totals(
+    store: "Store",
+    files: Files = None,
+    level: Annotated[
+        int | None, Option(help="Total at this depth of the hierarchy. The top is 1.")
+    ] = None,
+    weight_column: Annotated[
+        str | None, Option(help="The column of survey weights, here and in the gold sample.")
+    ] = None,
+    format: Format = None,
+    output: Output = None,
+    **layout: Any,
+) -> None:
+    """Count each category's documents, and correct the counts by the gold sample."""
+    sources = files or ([] if sys.stdin.isatty() else ["-"])
+    destination = _output_keywords(output, format)
+    rows = store.totals(*sources, level=level, weight_column=weight_column, **destination, **layout)
+    if output is None:
+        print_rows(rows, format)
+
+
 @store_command("threads", "memory", reads=[DOCUMENTS])
 def compare(
     store: "Store",

@@ -7,21 +7,21 @@ from typing import IO, Any
 
 from cosimdb.commands.access import Access
 from cosimdb.commands.classify import Answerer, read_all
+from cosimdb.commands.gold import answer_gold, read_gold
 from cosimdb.errors import CosimError
 from cosimdb.evaluate import Outcome, summarise
+from cosimdb.evaluate.measures import at_level
 from cosimdb.model.classifier import Classifier
 from cosimdb.options import ClassifyOptions
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.resolver import Resolver
-from cosimdb.records import Answer, Document, parse_fields
+from cosimdb.records import Answer, Document
 from cosimdb.taxonomy import Taxonomy
 
 EVERY_CANDIDATE = 1000  # more than any method ranks, to tell whether it considered a true label
 # An outcome keeps only what the measures and the report need, so that large files fit in memory.
 KEPT_CANDIDATES = 10
 KEPT_CHARACTERS = 400
-GOLD_FOLDS = 10
-"""With fewer, each fold is answered with fewer checks than real input is."""
 
 
 def evaluate(
@@ -50,7 +50,9 @@ def evaluate(
         if sources:
             pairs = Answerer(access, classifier, options).answer_stream(documents)
         elif classifier.model.validation.gold_documents:
-            pairs = _answer_gold(access, classifier, options)
+            with access.reading(journal=False) as (_, database):
+                gold = read_gold(database)
+            pairs = answer_gold(access, classifier, options, gold)
         else:
             pairs = _answer_held_out(access, classifier, options)
         return to_outcomes(pairs, taxonomy, options.level)
@@ -79,9 +81,7 @@ def to_outcomes(
     resolver = Resolver(taxonomy, add_categories=True)
     outcomes = []
     for document, answer in pairs:
-        truth = resolver.resolve(document)
-        if level:
-            truth = tuple(dict.fromkeys(_ancestor(label, taxonomy, level) for label in truth))
+        truth = at_level(resolver.resolve(document), taxonomy, level)
         candidates = answer["candidates"]
         reached = any(candidate["category"] in truth for candidate in candidates)
         del candidates[KEPT_CANDIDATES:]
@@ -90,31 +90,8 @@ def to_outcomes(
     return outcomes
 
 
-def _ancestor(label: str, taxonomy: Taxonomy, level: int) -> str:
-    return taxonomy.path(label)[:level][-1] if label in taxonomy else label
-
-
 def _name(source: Any) -> str:
     return Path(source).name if isinstance(source, str | Path) else "the given rows"
-
-
-def _answer_gold(
-    access: Access, classifier: Classifier, options: ClassifyOptions
-) -> Iterator[tuple[Document, Answer]]:
-    """Answer the gold sample in folds, so that no document is a check on its own text."""
-    with access.reading(journal=False) as (_, database):
-        rows = database.records("learn/read_gold", most=None)
-    checks = classifier.model.validation.checks
-    fold_count = GOLD_FOLDS if len(checks.id_hashes) else 1
-    folds: list[list[Document]] = [[] for _ in range(fold_count)]
-    for row in rows:
-        fields = parse_fields(row["fields"])
-        document = Document(row["id"], row["text"], tuple(row["labels"]), fields=fields)
-        folds[int(row["draw"] * fold_count)].append(document)
-    check_folds = (checks.id_hashes * fold_count).astype(int)
-    for fold, documents in enumerate(folds):
-        others = classifier.with_checks(check_folds != fold)
-        yield from Answerer(access, others, options, warn=fold == 0).answer_stream(documents)
 
 
 def _answer_held_out(

@@ -78,6 +78,17 @@ class Outcome(NamedTuple):
         return [candidate["category"] for candidate in self.answer["candidates"][:k]]
 
 
+def at_level(labels: Sequence[str], taxonomy: Taxonomy, level: int | None) -> tuple[str, ...]:
+    """Return the labels' ancestors at a level, each once, by way of first parents.
+
+    A label that is above the level, or that the taxonomy lacks, stands for itself.
+    """
+    if level is None:
+        return tuple(labels)
+    paths = (taxonomy.path(label) if label in taxonomy else [label] for label in labels)
+    return tuple(dict.fromkeys(path[:level][-1] for path in paths))
+
+
 def share(part: float, whole: float) -> float:
     """Return part / whole, or 0 if the whole is 0."""
     return part / whole if whole else 0.0
