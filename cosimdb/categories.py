@@ -116,6 +116,10 @@ class Categories:
         return self.parents.firsts
 
     @cached_property
+    def children(self) -> Lists:
+        return self.parents.invert(len(self))
+
+    @cached_property
     def hierarchy(self) -> Hierarchy[int]:
         return Hierarchy(dict(enumerate(self.parents.tolist())))
 

@@ -8,6 +8,10 @@ class CosimError(Exception):
     """The request cannot be carried out, and the store is unchanged."""
 
 
+class OptionError(CosimError):
+    """An option that does not fit this store's model, though the store itself is sound."""
+
+
 class InputError(CosimError):
     """A file, or one row of it, cannot be used. An empty `file` or a `line` of 0 is left out."""
 

@@ -4,12 +4,15 @@ A field that is added to `ClassifyOptions` becomes an option of `cosimdb classif
 the store's `classify` methods and a key of the HTTP requests. `model/classifier.py` acts on it.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 from cosimdb.errors import CosimError
 
 DEFAULT_TOP = 5
+EVERY_CANDIDATE = 1000
+"""As `top`, it is more than any method ranks."""
 
 
 def _option(default: Any, help: str) -> Any:
@@ -23,9 +26,15 @@ class ClassifyOptions:
         None, "Answer only where this share will be right, such as 0.95."
     )
     level: int | None = _option(None, "Answer at this depth of the hierarchy. The top is 1.")
+    only: tuple[str, ...] = _option((), "Answer only in or below this category. May be repeated.")
     explain: bool = _option(False, "Give each candidate's reasons.")
 
     def __post_init__(self) -> None:
+        if self.only != ():  # which may be given as one id, as any list, or as None
+            given: Any = self.only
+            several = isinstance(given, Iterable) and not isinstance(given, str)
+            only = given if several else [given] * (given is not None)
+            object.__setattr__(self, "only", tuple(map(str, only)))
         if self.top is not None and self.top < 1:
             raise CosimError(f"--top must be at least 1, not {self.top}.")
         if self.precision is not None and not 0 < self.precision < 1:

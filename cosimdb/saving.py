@@ -15,6 +15,7 @@ from cosimdb.model.collection import Clusters, Collection
 from cosimdb.model.documents import Documents
 from cosimdb.model.model import Drift, Model, Validation
 from cosimdb.model.rejector import Rejector
+from cosimdb.model.rules import Rules
 from cosimdb.registry import METHODS, SIGNALS
 from cosimdb.settings import Settings
 from cosimdb.signals.combined import Signals
@@ -105,7 +106,8 @@ def _read(generation: Generation, reader: Reader) -> Model:
     validation = Validation.load(reader)
     rejector = Rejector.load(reader.part("rejector"))
     number = reader.value("number")
-    model = Model(number, collection, method, rejector, validation, Drift.load(reader))
+    rules = Rules.load(reader.part("rules"))
+    model = Model(number, collection, method, rejector, validation, Drift.load(reader), rules)
     return version_1.converted(model) if is_older(generation.manifest) else model
 
 
@@ -143,6 +145,7 @@ def _write(model: Model, draft: Generation, since: Reader | None, for_training: 
         homes = model.method.similarities.save(clusters, root, segments, collection.lexicon.spell)
         model.method.save(writer.part(model.method.name))
         model.rejector.save(writer.part("rejector"))
+        model.rules.save(writer.part("rules"))
         model.validation.save(writer)
         writer.finish()
     link_clusters(draft.path / MODEL, homes)

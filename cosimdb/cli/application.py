@@ -103,10 +103,13 @@ def _own_parameters(function: Callable) -> list[inspect.Parameter]:
 
 
 def _classify_parameters() -> list[inspect.Parameter]:
-    return [
-        _option(name, field.type, field.metadata["help"], field.default)
-        for name, field in CLASSIFY_OPTIONS.items()
-    ]
+    parameters = []
+    for name, field in CLASSIFY_OPTIONS.items():
+        is_repeatable = field.default == ()
+        value_type = list[str] | None if is_repeatable else field.type
+        default = None if is_repeatable else field.default
+        parameters.append(_option(name, value_type, field.metadata["help"], default))
+    return parameters
 
 
 def _reading_parameters(inputs: Sequence[str]) -> list[inspect.Parameter]:

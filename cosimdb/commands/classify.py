@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 
 from cosimdb.commands.access import Access
 from cosimdb.model.classifier import Classifier
+from cosimdb.model.conditions import Cells
 from cosimdb.options import DEFAULT_TOP, ClassifyOptions
+from cosimdb.readers.cells import listed
 from cosimdb.readers.columns import OriginalColumns
 from cosimdb.readers.documents.reader import read_documents
 from cosimdb.readers.layout import Layout
@@ -39,6 +41,7 @@ class _Job(NamedTuple):
     ids: list[str]
     inputs: Inputs
     options: ClassifyOptions
+    cells: Cells
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ class Answerer:
     access: Access
     classifier: Classifier
     options: ClassifyOptions
-    warn: bool = True  # log each field that the model has not learnt
+    warn: bool = True  # log each field that the model has not learnt, and each that rules miss
     queue: bool = False  # put rows up for review
 
     @classmethod
@@ -59,6 +62,10 @@ class Answerer:
         if queue:
             access.require_writable("queued documents")
         classifier = access.classifier()
+        if options.only:
+            classifier.branches(
+                options
+            )  # raises before any work, and is found once for all workers
         if warn:
             _warn(classifier.option_caveats(options))
         return cls(access, classifier, options, warn, queue)
@@ -73,16 +80,16 @@ class Answerer:
 
     def _answers(self, documents: Iterable[Document]) -> Iterator[tuple[Document, Answer]]:
         workers = self.access.workers
-        under_way: deque[list[Document]] = deque()
+        under_way: deque[tuple[list[Document], _Job]] = deque()
         if self.options.precision:
             self.classifier.policy(self.options)  # found once here, and not on every worker
         done = 0
         unfamiliar = 0
         jobs = self._jobs(documents, under_way)
         for answers in workers.map_distributed(_answer_job, self.classifier, jobs, lambda job: job):
-            batch = under_way.popleft()
+            batch, job = under_way.popleft()
             if self.options.explain:
-                _explain(self.access, self.classifier, Inputs.of(batch), answers, self.options)
+                _explain(self.access, self.classifier, job, answers)
             if self.options.precision:
                 unfamiliar += sum("unfamiliar" in answer for answer in answers)
             done += len(batch)
@@ -118,22 +125,31 @@ class Answerer:
         return with_answers(frame, classify, self._columns(), with_ids=self.queue)
 
     def _jobs(
-        self, documents: Iterable[Document], under_way: deque[list[Document]]
+        self, documents: Iterable[Document], under_way: deque[tuple[list[Document], _Job]]
     ) -> Iterator[_Job]:
-        """Yield a job for each batch of the documents, and add the batch to `under_way`."""
+        """Yield a job for each batch of the documents, and add both to `under_way`."""
         first = FIRST_BATCH
         largest = EXPLAINED_BATCH if self.options.explain else LARGEST_BATCH
         if self.classifier.model.collection.settings.encoder:
             first = largest = ENCODED_BATCH
         seen_fields: set[str] = set()
+        absent_columns = None  # that rules read, and that no row has had so far
         for batch in batches(documents, first, largest, BATCH_CHARACTERS):
-            job = _job(batch, self.options)
+            job = _job(self.classifier, batch, self.options)
+            if absent_columns is None:
+                absent_columns = set(self.classifier.model.rules.conditions.columns)
+            absent_columns -= job.cells.columns
             if self.warn and job.inputs.fields:
                 new_fields = set().union(*job.inputs.fields) - seen_fields
                 seen_fields |= new_fields
                 _warn(self.classifier.field_caveats(new_fields))
-            under_way.append(batch)
+            under_way.append((batch, job))
             yield job
+        if self.warn and absent_columns:
+            shown = listed(sorted(absent_columns), 5)
+            log.warning(
+                "The input has no column %s, so the rules that read it did not apply.", shown
+            )
 
     def _columns(self) -> AnswerColumns:
         """Return the columns for `top` candidates, less those of a large `top` that stay empty."""
@@ -141,7 +157,7 @@ class Answerer:
         if candidates > DEFAULT_TOP:
             most = self.classifier.most_candidates(self.options.level)
             candidates = min(candidates, max(most, DEFAULT_TOP))
-        return AnswerColumns(candidates, self.options.explain)
+        return AnswerColumns(candidates, self.options.explain, len(self.classifier.model.rules) > 0)
 
 
 def answer_one(access: Access, document: Document, options: ClassifyOptions, warn: bool) -> Answer:
@@ -149,10 +165,10 @@ def answer_one(access: Access, document: Document, options: ClassifyOptions, war
     classifier = access.classifier()
     if warn:
         classifier.warn_once(classifier.caveats(options, document.fields))
-    job = _job([document], options)
+    job = _job(classifier, [document], options)
     answers = classifier.answer(*job)
     if options.explain:
-        _explain(access, classifier, job.inputs, answers, options)
+        _explain(access, classifier, job, answers)
     return answers[0]
 
 
@@ -164,9 +180,10 @@ def read_all(
         yield from read_documents(source, layout, labelled=labelled, **options)
 
 
-def _job(documents: list[Document], options: ClassifyOptions) -> _Job:
+def _job(classifier: Classifier, documents: list[Document], options: ClassifyOptions) -> _Job:
     ids = [document.id or text_id(document.text, document.fields) for document in documents]
-    return _Job(ids, Inputs.of(documents), options)
+    inputs, cells = classifier.read(documents)
+    return _Job(ids, inputs, options, cells)
 
 
 def _answer_job(classifier: Classifier, job: _Job) -> list[Answer]:
@@ -174,17 +191,13 @@ def _answer_job(classifier: Classifier, job: _Job) -> list[Answer]:
         return classifier.answer(*job)
 
 
-def _explain(
-    access: Access,
-    classifier: Classifier,
-    inputs: Inputs,
-    answers: list[Answer],
-    options: ClassifyOptions,
-) -> None:
+def _explain(access: Access, classifier: Classifier, job: _Job, answers: list[Answer]) -> None:
     from cosimdb.model.explanations import explain  # plain answers do not wait for DuckDB
 
+    allowed = classifier.rulings(job.inputs, job.cells).allowed
+    level = classifier.levels[job.options.level]
     with access.reading(journal=False) as (_, database):
-        explain(classifier.model, database, inputs, answers, classifier.levels[options.level])
+        explain(classifier.model, database, job.inputs, allowed, answers, level)
 
 
 def _warn(messages: Iterable[str]) -> None:

@@ -15,7 +15,8 @@ import orjson
 
 from cosimdb.commands.access import Access
 from cosimdb.errors import CosimError
-from cosimdb.records import parse_fields
+from cosimdb.options import ClassifyOptions
+from cosimdb.records import Answer, Document, parse_fields
 from cosimdb.store.database import Database
 from cosimdb.store.history import History, Standing, Statement
 from cosimdb.store.journal import Entry, Journal
@@ -74,6 +75,7 @@ class _Case(NamedTuple):
 
     text: str
     fields: str | None  # JSON
+    metadata: str | None  # JSON
     history: History
 
     @property
@@ -154,6 +156,17 @@ class ReviewService:
             "decision": _report(holding) if holding and holding.decision else None,
             "version": str(version),
         }
+
+    def advise(self, id: str, offered: Iterable[str] = ()) -> tuple[Answer, list[str]]:
+        """Return the answer for a stored document, and those offered ids that its rules allow."""
+        from cosimdb.commands.classify import answer_one  # a decision does not wait for numba
+
+        with self._turn(writes=False) as (current, _):
+            case = _read_case(current, id)
+        metadata = parse_fields(case.metadata)
+        document = Document(id, case.text, metadata=metadata, fields=parse_fields(case.fields))
+        answer = answer_one(self._access, document, ClassifyOptions(), warn=False)
+        return answer, self._access.classifier().allowed_among(document, offered)
 
     def decide(
         self,
@@ -245,8 +258,8 @@ def _read_case(current: _OpenGeneration, id: str) -> _Case:
     found = current.database.rows("history/read_text", id=id)
     if not found:
         raise RefusedError(f"no document has the id {id!r}. It may have been deleted.")
-    ((text, fields),) = found
-    return _Case(text, fields, current.ledger[id])
+    ((text, fields, metadata),) = found
+    return _Case(text, fields, metadata, current.ledger[id])
 
 
 def _require_unchanged(current: _OpenGeneration, case: _Case, seen: _Version) -> None:

@@ -4,35 +4,42 @@ import logging
 from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import NamedTuple
 
 import numpy as np
 
+from cosimdb.kernels.allowed import ANYTHING, Allowed
 from cosimdb.model import reasons
+from cosimdb.model.answers import (
+    Ranked,
+    abstain,
+    as_ranked,
+    back_off_to,
+    discount,
+    given_before_guessed,
+    rounded,
+)
+from cosimdb.model.branches import Branches, keep_within
+from cosimdb.model.calibration import ancestor_labels
+from cosimdb.model.conditions import NO_CELLS, Cells
 from cosimdb.model.known_texts import NO_CATEGORY, Predictions, count_votes, known_rows
 from cosimdb.model.levels import Level, Levels
 from cosimdb.model.method import Ranking, unrecognised_rows
 from cosimdb.model.model import Model
 from cosimdb.model.precision import Policy, back_off, choose_policy
-from cosimdb.options import ClassifyOptions
+from cosimdb.model.rules import Rulings
+from cosimdb.options import EVERY_CANDIDATE, ClassifyOptions
 from cosimdb.readers.cells import listed
-from cosimdb.records import Answer, Candidate, Inputs
+from cosimdb.readers.columns import column_key
+from cosimdb.records import Answer, Candidate, Document, Inputs
 from cosimdb.signals.combined import Batch
 from cosimdb.signals.fields import FieldSignal
 
 log = logging.getLogger("cosimdb")
 
 MOST_REMEMBERED = 100
-"""The policies and the warnings that are kept, since a server's requests can vary without end."""
-
-
-class Ranked(NamedTuple):
-    """One document's candidates, best first, by category number."""
-
-    categories: list[int]
-    probabilities: list[float]
-    label_count: int  # so many of the first are its labels
+"""The policies, branches and warnings that are kept, since requests can vary without end."""
 
 
 class Stored(NamedTuple):
@@ -50,35 +57,107 @@ class Classifier:
         self._categories = model.collection.categories
         self.levels = Levels(self._categories, model.validation.calibration)
         self._policies: dict[tuple[float, int | None], Policy] = {}
+        self._branches: dict[tuple[str, ...], Branches] = {}
         self._paths: dict[int, list[str]] = {}
         self._widths: dict[int | None, int] = {}  # of a ranking, by level
         self._learnt_fields: set[str] = set()  # among those that have been asked about
         self._warned: set[str] = set()
+
+    def read(self, documents: Sequence[Document]) -> tuple[Inputs, Cells]:
+        """Return what the model reads of some documents, and what the rules read besides.
+
+        A field that is given only for the rules' sake is no evidence, and makes no other text.
+        """
+        inputs = Inputs.of(documents)
+        conditions = self.model.rules.conditions
+        if inputs.fields and conditions.columns:
+            unread = {name for name in set().union(*inputs.fields) if self._is_only_for_rules(name)}
+            if unread:
+                fields = [
+                    {name: row[name] for name in row.keys() - unread} for row in inputs.fields
+                ]
+                inputs = Inputs(inputs.texts, fields if any(fields) else None)
+        return inputs, conditions.cells(documents)
 
     def answer(
         self,
         ids: Sequence[str],
         inputs: Inputs,
         options: ClassifyOptions,
+        cells: Cells = NO_CELLS,
         use_known: bool = True,
     ) -> list[Answer]:
         """Return an answer for each document. With `use_known`, a stored text gets its labels."""
-        collection = self.model.collection
-        batch = collection.signals.encode(inputs)
-        ranking = self.model.rank(batch)
-        answers, guesses = self.decide(ids, ranking, options)
-        self._abstain_on_unrecognised(answers, inputs, batch, ranking)
-        for row, probability in zip(*self.model.rejector.rejects(batch.terms), strict=True):
-            _abstain(answers[row], reasons.LIKE_REJECTED_TEXTS)
-            _discount(answers[row], 1 - float(probability))
-        if use_known:
-            rows = known_rows(collection.documents, batch)
-            if len(rows):
-                self._answer_known(answers, guesses, rows, batch.fingerprints, ranking, options)
+        batch = self.model.collection.signals.encode(inputs)
+        rulings = self.rulings(inputs, cells)
+        if not options.only:
+            return self._answer_batch(ids, inputs, batch, rulings, options, use_known)
+
+        # The probabilities are those of the same request without `only`, so none of them rises.
+        unlimited = replace(options, top=EVERY_CANDIDATE)
+        answers = self._answer_batch(ids, inputs, batch, rulings, unlimited, use_known)
+        branches = self.branches(options)
+        allowed = rulings.allowed.within(branches.mask, len(ids))
+        level = self.levels[options.level]
+        within = level.lift(self.model.rank(batch, allowed)).categories[:, : options.candidates]
+        members = branches.ids_at(options.level)
+        for answer, categories in zip(answers, within.tolist(), strict=True):
+            ranked = Ranked([number for number in categories if number >= 0], [], 0)
+            keep_within(answer, members, self._candidates(ranked, options.candidates), options)
+        for row in allowed.rows_without_any(self._categories.answerable).tolist():
+            if not answers[row]["labels"]:
+                abstain(answers[row], reasons.NO_CATEGORY_LEFT)
         return answers
 
-    def decide(
-        self, ids: Sequence[str], ranking: Ranking, options: ClassifyOptions
+    def rulings(self, inputs: Inputs, cells: Cells) -> Rulings:
+        return self.model.rules.apply(inputs.texts, cells, self._categories)
+
+    def allowed_among(self, document: Document, ids: Iterable[str]) -> list[str]:
+        """Return those of the categories that a document's rules allow, or the model lacks."""
+        allowed = self.model.rules.apply_to([document], self._categories).allowed
+        numbers = self._categories.numbers
+        return [
+            id for id in ids if id not in numbers or allowed.marks(np.array([[numbers[id]]])).all()
+        ]
+
+    def _answer_batch(
+        self,
+        ids: Sequence[str],
+        inputs: Inputs,
+        batch: Batch,
+        rulings: Rulings,
+        options: ClassifyOptions,
+        use_known: bool,
+    ) -> list[Answer]:
+        """Answer by the model, and then again where a known text or a rule outranks it."""
+        allowed = rulings.allowed
+        ranking = self.model.rank(batch, allowed)
+        answers, guesses = self._decide(ids, ranking, allowed, options)
+        self._abstain_on_unrecognised(answers, inputs, batch, ranking)
+        for row, probability in zip(*self.model.rejector.rejects(batch.terms), strict=True):
+            abstain(answers[row], reasons.LIKE_REJECTED_TEXTS)
+            discount(answers[row], 1 - float(probability))
+        for row in allowed.rows_without_any(self._categories.answerable).tolist():
+            abstain(answers[row], reasons.NO_CATEGORY_LEFT)
+        if use_known:
+            rows = known_rows(self.model.collection.documents, batch, allowed)
+            if len(rows):
+                self._answer_known(answers, guesses, rows, batch, ranking, allowed, options)
+        if len(rulings.deciding.items):
+            self._answer_by_rules(answers, guesses, rulings, options)
+        self._name_rules(answers, rulings)
+        return answers
+
+    def answer_ranked(
+        self, ids: Sequence[str], ranking: Ranking, rulings: Rulings, options: ClassifyOptions
+    ) -> list[Answer]:
+        """Return the answers that a ranking gives by itself. It was made under the rulings."""
+        answers, _ = self._decide(ids, ranking, rulings.allowed, options)
+        self._name_rules(answers, rulings)
+        return answers
+
+    def _decide(
+        self, ids: Sequence[str], ranking: Ranking, allowed: Allowed, options: ClassifyOptions
     ) -> tuple[list[Answer], list[Ranked]]:
         """Return the answers that a ranking gives by itself, and each one's candidates."""
         level = self.levels[options.level]
@@ -89,20 +168,43 @@ class Classifier:
         label_counts = np.where(lifted.label_counts, lifted.label_counts, likely)
         top = options.candidates
         width = max(top, label_counts.max(initial=1))
-        guesses = _as_ranked(lifted.categories[:, :width], probabilities[:, :width], label_counts)
+        guesses = as_ranked(lifted.categories[:, :width], probabilities[:, :width], label_counts)
         answers = [self._answer(id, guess, top) for id, guess in zip(ids, guesses, strict=True)]
         if options.precision:
             firsts = lifted.categories[:, 0]
-            self._keep_precision(answers, ranking, firsts, probabilities[:, 0], options)
+            self._keep_precision(answers, ranking, allowed, firsts, probabilities[:, 0], options)
         return answers, guesses
 
     def with_checks(self, is_kept: np.ndarray) -> "Classifier":
-        """Return a classifier that knows only some of the checks, to be tested on the others."""
+        return self.without_checks(self.model.validation.checks.id_hashes[~is_kept].tolist())
+
+    def decide(self, ids, ranking, options):  # type: ignore
+        return self._decide(ids, ranking, ANYTHING, options)
+
+    def without_checks(self, id_hashes: Sequence[float]) -> "Classifier":
+        """Return a classifier that has not seen some gold documents, to be tested on them."""
         validation = self.model.validation
-        checks = validation.checks.take(np.flatnonzero(is_kept))
+        checks = validation.checks
+        rule_checks = validation.rule_checks
+        validation = validation._replace(
+            checks=checks.take(np.flatnonzero(~np.isin(checks.id_hashes, id_hashes))),
+            rule_checks=rule_checks.take(
+                np.flatnonzero(~np.isin(rule_checks.id_hashes, id_hashes))
+            ),
+        )
         other = copy(self)
-        other.model = replace(self.model, validation=validation._replace(checks=checks))
+        other.model = replace(self.model, validation=validation)
         return other
+
+    def branches(self, options: ClassifyOptions) -> Branches:
+        """Return the categories in or below those of `only`. Raise if one of them is unknown."""
+        branches = self._branches.get(options.only)
+        if branches is None:
+            branches = Branches.of(options.only, self._categories)
+            if len(self._branches) >= MOST_REMEMBERED:
+                self._branches.clear()
+            self._branches[options.only] = branches
+        return branches
 
     def policy(self, options: ClassifyOptions) -> Policy:
         """Return the policy for the options' precision, and warn once if it can promise nothing."""
@@ -149,8 +251,10 @@ class Classifier:
         return [message]
 
     def field_caveats(self, names: Iterable[str]) -> list[str]:
-        """Return a message if the model has learnt no field of one of these names."""
-        unknown = sorted(name for name in names if not self._has_learnt(name))
+        """Return a message if the model has learnt no field of one of these names, nor a rule."""
+        unknown = sorted(
+            name for name in names if not (self._has_learnt(name) or self._is_read_by_rules(name))
+        )
         if not unknown or self.model.collection.settings.leaves_out(FieldSignal.name):
             return []
         shown = listed(unknown, 5)
@@ -170,12 +274,18 @@ class Classifier:
                 self._learnt_fields.add(field_name)
         return field_name in self._learnt_fields
 
-    def _answer(self, id: str, ranked: Ranked, top: int) -> Answer:
+    def _is_read_by_rules(self, field_name: str) -> bool:
+        return column_key(field_name) in map(column_key, self.model.rules.conditions.columns)
+
+    def _is_only_for_rules(self, field_name: str) -> bool:
+        return self._is_read_by_rules(field_name) and not self._has_learnt(field_name)
+
+    def _candidates(self, ranked: Ranked, top: int) -> list[Candidate]:
+        """Return the first candidates. One with no probability gets 0."""
         category_ids = self._categories.ids
         candidates: list[Candidate] = []
-        for category, probability in zip(
-            ranked.categories[:top], ranked.probabilities, strict=False
-        ):
+        probabilities = ranked.probabilities or repeat(0.0)
+        for category, probability in zip(ranked.categories[:top], probabilities, strict=False):
             path = self._paths.get(category) or self._path(category)
             candidates.append(
                 {
@@ -185,17 +295,21 @@ class Classifier:
                     "probability": probability,
                 }
             )
+        return candidates
+
+    def _answer(self, id: str, ranked: Ranked, top: int) -> Answer:
+        category_ids = self._categories.ids
         answer: Answer = {
             "id": id,
             "labels": [category_ids[label] for label in ranked.categories[: ranked.label_count]],
-            "candidates": candidates,
+            "candidates": self._candidates(ranked, top),
             "decision": "answered",
             "model": self.model.number,
         }
         if not self.model.validation.calibration.measured:
             answer["calibrated"] = False
         if not ranked.categories:
-            _abstain(answer, reasons.NO_KNOWN_WORDS)
+            abstain(answer, reasons.NO_KNOWN_WORDS)
         return answer
 
     def _path(self, category: int) -> list[str]:
@@ -211,6 +325,7 @@ class Classifier:
         self,
         answers: list[Answer],
         ranking: Ranking,
+        allowed: Allowed,
         firsts: np.ndarray,
         probabilities: np.ndarray,
         options: ClassifyOptions,
@@ -223,11 +338,12 @@ class Classifier:
         rows = np.flatnonzero((probabilities < answer_from) & (firsts >= 0))
         above = self.levels.above(options.level) if len(rows) and policy.backs_off else ()
         ancestors = back_off(above, ranking.take(rows), firsts[rows], back_off_from[rows])
+        ancestors[~allowed.holds(rows, ancestors)] = -1
         for row, ancestor in zip(rows.tolist(), ancestors.tolist(), strict=True):
             if ancestor < 0:
-                _abstain(answers[row], policy.reason)
+                abstain(answers[row], policy.reason)
             else:
-                _back_off(answers[row], self._categories.ids[ancestor])
+                back_off_to(answers[row], self._categories.ids[ancestor])
 
     def _abstain_on_unrecognised(
         self, answers: list[Answer], inputs: Inputs, batch: Batch, ranking: Ranking
@@ -235,52 +351,55 @@ class Classifier:
         """Abstain where no signal has anything to go on."""
         for row in unrecognised_rows(self.model.collection, batch, ranking).tolist():
             has_text = inputs.texts[row].strip()
-            _abstain(answers[row], reasons.NO_KNOWN_WORDS if has_text else reasons.EMPTY_TEXT)
+            abstain(answers[row], reasons.NO_KNOWN_WORDS if has_text else reasons.EMPTY_TEXT)
             # Nothing like it was measured.
-            _discount(answers[row], float(ranking.closeness[row, 0]) ** 2)
+            discount(answers[row], float(ranking.closeness[row, 0]) ** 2)
 
     def _answer_known(
         self,
         answers: list[Answer],
         guesses: list[Ranked],
         rows: np.ndarray,
-        fingerprints: np.ndarray,
+        batch: Batch,
         ranking: Ranking,
+        allowed: Allowed,
         options: ClassifyOptions,
     ) -> None:
         """Answer some rows again, with their stored labels first."""
         precision = options.precision or 0
         unsafe = {}  # the first label, by row
-        stored_labels = self._stored_labels(rows, fingerprints, ranking, self.levels[options.level])
+        stored_labels = self._stored_labels(
+            rows, batch, ranking, allowed, self.levels[options.level]
+        )
         for row, stored in zip(rows.tolist(), stored_labels, strict=True):
-            ranked = _stored_before_guessed(
+            ranked = given_before_guessed(
                 stored.ranked, guesses[row], options.candidates, precision
             )
             answers[row] = self._answer(answers[row]["id"], ranked, options.candidates)
             answers[row]["known"] = True
             if stored.ranked.categories[0] == NO_CATEGORY:
-                _abstain(answers[row], reasons.REJECTED_TEXT)
+                abstain(answers[row], reasons.REJECTED_TEXT)
             elif ranked.probabilities[0] < precision:
-                _abstain(answers[row], _why_unsafe(stored, precision))
+                abstain(answers[row], _why_unsafe(stored, precision))
                 unsafe[row] = ranked.categories[0]
         if not unsafe:
             return
+        rows = np.array(list(unsafe))
+        firsts = np.array(list(unsafe.values()))
         for level in self.levels.above(options.level):
-            stored_labels = self._stored_labels(
-                np.array(list(unsafe)), fingerprints, ranking, level
-            )
-            for row, (ranked, _) in zip(unsafe, stored_labels, strict=True):
-                ancestor = ranked.categories[0]
-                is_higher = ancestor not in (unsafe[row], NO_CATEGORY)
-                if (
-                    is_higher
-                    and ranked.probabilities[0] >= precision
-                    and not answers[row]["labels"]
-                ):
-                    _back_off(answers[row], self._categories.ids[ancestor])
+            stored_labels = self._stored_labels(rows, batch, ranking, allowed, level)
+            ancestors = np.array([stored.ranked.categories[0] for stored in stored_labels])
+            probabilities = np.array([stored.ranked.probabilities[0] for stored in stored_labels])
+            is_higher = (ancestors != firsts) & allowed.holds(rows, ancestors)
+            is_safe = is_higher & (probabilities >= precision)
+            for row, ancestor in zip(
+                rows[is_safe].tolist(), ancestors[is_safe].tolist(), strict=True
+            ):
+                if not answers[row]["labels"]:
+                    back_off_to(answers[row], self._categories.ids[ancestor])
 
     def _stored_labels(
-        self, rows: np.ndarray, fingerprints: np.ndarray, ranking: Ranking, level: Level
+        self, rows: np.ndarray, batch: Batch, ranking: Ranking, allowed: Allowed, level: Level
     ) -> list[Stored]:
         """Return some known rows' labels at a level. As many are given as most copies agree on."""
         documents = self.model.collection.documents
@@ -288,12 +407,17 @@ class Classifier:
         lifted = level.lift(ranking.take(rows))
         predictions = Predictions(lifted.categories, level.calibration.probabilities(lifted))
         text_rows, votes = count_votes(
-            documents, validation.checks, fingerprints[rows], predictions, level.ancestors
+            documents,
+            validation.checks,
+            batch.fingerprints[rows],
+            predictions,
+            level.ancestors,
+            allowed.take(rows),
         )
         doubts = (1 - votes.model_probabilities) * level.errors_left
         votes = votes._replace(model_probabilities=1 - doubts)
-        probabilities = _rounded(votes.probabilities(validation.trust))
-        support = _rounded(votes.support(validation.trust.prior_copies)).tolist()
+        probabilities = rounded(votes.probabilities(validation.trust))
+        support = rounded(votes.support(validation.trust.prior_copies)).tolist()
         categories = votes.categories.tolist()
         has_majority = (votes.shares > 0.5).tolist()
         texts = []
@@ -304,6 +428,44 @@ class Classifier:
             texts.append(Stored(ranked, support[first]))
         return [texts[row] for row in text_rows.tolist()]
 
+    def _answer_by_rules(
+        self,
+        answers: list[Answer],
+        guesses: list[Ranked],
+        rulings: Rulings,
+        options: ClassifyOptions,
+    ) -> None:
+        """Answer the rows that `always` rules decide again, with those rules' categories first."""
+        rows = np.flatnonzero(rulings.is_decided)
+        categories = rulings.answers.take(rows)
+        clashes = categories.lengths > 1
+        ancestors = self.levels[options.level].ancestors
+        if ancestors is not None:
+            categories = ancestor_labels(categories, ancestors)
+        chances = self.model.validation.rule_checks.probabilities(rulings.deciding.firsts[rows])
+        chances = rounded(chances / categories.lengths)
+        for row, own, chance, clash in zip(
+            rows.tolist(), categories.tolist(), chances.tolist(), clashes.tolist(), strict=True
+        ):
+            ruled = Ranked(own, [chance] * len(own), 1)
+            ranked = given_before_guessed(ruled, guesses[row], options.candidates, 0)
+            answers[row] = self._answer(answers[row]["id"], ranked, options.candidates)
+            answers[row].pop("calibrated", None)  # which speaks of the model's probabilities
+            if clash:
+                abstain(answers[row], reasons.CLASHING_RULES)
+            elif chance < (options.precision or 0):
+                abstain(answers[row], reasons.RULE_NOT_CONFIRMED)
+
+    def _name_rules(self, answers: list[Answer], rulings: Rulings) -> None:
+        if not len(rulings.deciding.items) and not len(rulings.restricting.items):
+            return
+        names: dict[tuple[int, ...], str] = {}
+        for answer, numbers in zip(answers, map(tuple, rulings.applied.tolist()), strict=True):
+            if numbers:
+                if numbers not in names:
+                    names[numbers] = self.model.rules.name(numbers)
+                answer["rule"] = names[numbers]
+
 
 def _why_unsafe(stored: Stored, precision: float) -> str:
     """Return the reason why a known text's first label does not reach the precision."""
@@ -312,58 +474,3 @@ def _why_unsafe(stored: Stored, precision: float) -> str:
     if len(stored.ranked.categories) > stored.ranked.label_count:
         return reasons.CONFLICTING_LABELS
     return reasons.STORED_TOO_SELDOM
-
-
-def _as_ranked(
-    categories: np.ndarray, probabilities: np.ndarray, label_counts: np.ndarray
-) -> list[Ranked]:
-    """Return each document's row as plain lists, without its padding."""
-    rounded = _rounded(probabilities).tolist()
-    rows = list(map(Ranked, categories.tolist(), rounded, label_counts.tolist()))
-    (padded,) = (categories[:, -1] < 0).nonzero()
-    for row in padded.tolist():
-        count = rows[row].categories.index(-1)
-        del rows[row].categories[count:]
-        del rows[row].probabilities[count:]
-    return rows
-
-
-def _stored_before_guessed(stored: Ranked, guessed: Ranked, top: int, precision: float) -> Ranked:
-    """Return the stored labels, and then the model's candidates, which share what those leave."""
-    shown = max(top + (NO_CATEGORY in stored.categories), stored.label_count)
-    categories = stored.categories[:shown]
-    probabilities = stored.probabilities[:shown]
-    others = {
-        category: probability
-        for category, probability in zip(guessed.categories, guessed.probabilities, strict=True)
-        if category not in categories
-    }
-    left_over = max(1 - sum(probabilities[stored.label_count - 1 :]), 0)
-    scale = min(left_over / (sum(others.values()) + 1e-9), 1)
-    later = [round(min(scale * other, probabilities[-1]), 4) for other in others.values()]
-    safe = sum(probability >= precision for probability in probabilities[: stored.label_count])
-    if NO_CATEGORY in categories:  # it keeps its share, but is no candidate
-        del probabilities[categories.index(NO_CATEGORY)]
-        categories.remove(NO_CATEGORY)
-    return Ranked([*categories, *others], probabilities + later, max(safe, 1))
-
-
-def _rounded(probabilities: np.ndarray) -> np.ndarray:
-    return np.rint(probabilities.astype(np.float64) * 1e4) / 1e4
-
-
-def _abstain(answer: Answer, reason: str) -> None:
-    answer["labels"] = []
-    answer["decision"] = "abstained"
-    answer["reason"] = reason
-
-
-def _discount(answer: Answer, factor: float) -> None:
-    for candidate in answer["candidates"]:
-        candidate["probability"] = round(candidate["probability"] * factor, 4)
-
-
-def _back_off(answer: Answer, ancestor: str) -> None:
-    answer["labels"] = [ancestor]
-    answer["decision"] = "backed_off"
-    answer.pop("reason", None)

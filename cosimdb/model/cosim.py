@@ -8,6 +8,7 @@ import numpy as np
 from cosimdb.cosim.vectors import CosimVectors
 from cosimdb.cosim.word_scores import WordScores
 from cosimdb.kernels import ragged
+from cosimdb.kernels.allowed import ANYTHING, Allowed, heaviest
 from cosimdb.kernels.evidence import LENGTH
 from cosimdb.kernels.logistic import PER_UNIT
 from cosimdb.kernels.lookup import add_dot_products, pairs_by_category
@@ -20,7 +21,7 @@ from cosimdb.model.cluster_weights import costs_to_try, fit_clusters
 from cosimdb.model.collection import Collection
 from cosimdb.model.cross_fitting import CrossFitter
 from cosimdb.model.documents import Role
-from cosimdb.model.method import Links, Ranking, Refit, Verdicts, hits, map_held_out
+from cosimdb.model.method import Links, Measured, Ranking, Refit, Verdicts, hits, map_held_out
 from cosimdb.model.mix import PLAIN_SUM, ScoreParts, fit_mix, prior_mix
 from cosimdb.model.ranker import load_ranker, save_ranker
 from cosimdb.model.vector_fitting import fit_vectors, refit_categories
@@ -32,6 +33,7 @@ from cosimdb.workers import Workers
 
 PROPOSED_SHARE = 0.5
 """The vectors propose this share of a shortlist's length. Twice as many gain 0.1 points."""
+FEWEST_RESTRICTED_CANDIDATES = 5
 
 LEAST_HELD_OUT_SHARE = 0.04
 """If a larger share is held out, the model that answers has weights and vectors of its own, which
@@ -135,27 +137,34 @@ class Cosim:
 
     def validated(
         self, splits: list[Collection], word_scores: WordScores, workers: Workers
-    ) -> tuple[Self, list[Ranking]]:
+    ) -> tuple[Self, list[Measured]]:
         """Also fit the mix. The ranker is kept, since it is too small to remember a document."""
         collection, *other_splits = splits
         own = self._score_held_out(collection, workers)
+        methods = [replace(self, sets=self.sets[-1:])]
         others = []
         for split in other_splits:
             method = self._fitted_again(split, word_scores, workers)
+            methods.append(method)
             others.append(method._score_held_out(split, workers))
         # The examples were scored with the other splits' documents in the counts. So the weights
         # have learnt to cancel those, and would look harmful on them. Those documents still serve
         # the calibration, where this can only make the model seem a little worse than it is.
         sample = ScoreParts.stack([own, *(scored.with_weights_fixed() for scored in others)])
         mix = fit_mix(sample, prior_mix(collection)).mix
-        return replace(self, mix=mix), [scored.ranked(mix) for scored in (own, *others)]
+        measured = [
+            Measured(replace(method, mix=mix), scored.ranked(mix))
+            for method, scored in zip(methods, (own, *others), strict=True)
+        ]
+        return replace(self, mix=mix), measured
 
-    def candidates(self, collection: Collection, batch: Batch) -> np.ndarray:
-        shortlist = collection.signals.propose(batch, self.shortlist_length)
-        if collection.settings.leaves_out(VECTORS):
-            return shortlist
-        length = int(PROPOSED_SHARE * self.shortlist_length)
-        return unite(np.hstack([shortlist, self.vectors.propose(batch.terms, length)]))
+    def candidates(self, collection: Collection, batch: Batch, allowed: Allowed) -> np.ndarray:
+        shortlist = collection.signals.propose(batch, self.shortlist_length, allowed)
+        if not collection.settings.leaves_out(VECTORS):
+            length = int(PROPOSED_SHARE * self.shortlist_length)
+            nearest = self.vectors.propose(batch.terms, length, allowed)
+            shortlist = unite(np.hstack([shortlist, nearest]))
+        return _filled_up(shortlist, collection, allowed) if len(allowed.sets) else shortlist
 
     def score(self, collection: Collection, batch: Batch, candidates: np.ndarray) -> Ranking:
         return self._score_parts(collection, batch, candidates).ranked(self.mix)
@@ -226,7 +235,7 @@ class Cosim:
         method = replace(self, sets=self.sets[-1:])
 
         def score(rest: Collection, batch: Batch) -> ScoreParts:
-            return method._score_parts(rest, batch, method.candidates(rest, batch))
+            return method._score_parts(rest, batch, method.candidates(rest, batch, ANYTHING))
 
         return ScoreParts.stack(map_held_out(score, collection, workers))
 
@@ -286,6 +295,22 @@ class Cosim:
             return fit_mix(scored, prior_mix(collection)).loss
 
         return min(methods, key=loss) if len(methods) > 1 else methods[0]
+
+
+def _filled_up(shortlist: np.ndarray, collection: Collection, allowed: Allowed) -> np.ndarray:
+    """Give the restricted documents that have few candidates their largest allowed categories.
+
+    A restriction is evidence too, so its categories are worth a look even if no word leads there.
+    """
+    width = shortlist.shape[1]
+    fewest = min(FEWEST_RESTRICTED_CANDIDATES, width)
+    (rows,) = (shortlist[:, fewest - 1] < 0).nonzero()
+    if len(rows):
+        categories = collection.categories
+        sizes = (categories.answerable * (1 + categories.documents)).astype(np.float32)
+        largest = heaviest(allowed.take(rows), sizes, fewest)
+        shortlist[rows] = unite(np.hstack([shortlist[rows], largest]))[:, :width]
+    return shortlist
 
 
 def _no_sets(collection: Collection) -> tuple[Fitted, ...]:

@@ -1,6 +1,7 @@
 """Why a candidate was given: the effects of words and fields, bridges, and the nearest documents.
 
 The effect of a word or a field is measured by taking it out, and classifying the document again.
+That is the model's opinion: the rules that held for the whole document stay as they were.
 """
 
 from collections import defaultdict
@@ -9,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from cosimdb.kernels import ragged
+from cosimdb.kernels.allowed import Allowed
 from cosimdb.kernels.counts import DOCUMENTS_SHIFT, WEIGHT_STEPS
 from cosimdb.kernels.sparse import compact_columns, top_k_product
 from cosimdb.model.collection import Collection
@@ -49,7 +51,12 @@ COMMON_DOCUMENTS = 20
 
 
 def explain(
-    model: Model, database: Database, inputs: Inputs, answers: list[Answer], level: Level
+    model: Model,
+    database: Database,
+    inputs: Inputs,
+    allowed: Allowed,
+    answers: list[Answer],
+    level: Level,
 ) -> None:
     """Add an explanation to every candidate of the answers."""
     numbers = model.collection.categories.numbers
@@ -65,19 +72,27 @@ def explain(
         if categories:
             fields = inputs.fields[row] if inputs.fields else {}
             nearest = {category: neighbours[category, row] for category in categories}
-            explanations = _explanations(model, inputs.texts[row], fields, nearest, level)
+            own = allowed.take(np.array([row]))
+            explanations = _explanations(model, inputs.texts[row], fields, own, nearest, level)
             for candidate, explanation in zip(answer["candidates"], explanations, strict=True):
+                if "rule" in answer:
+                    explanation["rule"] = answer["rule"]
                 candidate["explanation"] = explanation
 
 
 def _explanations(
-    model: Model, text: str, fields: Fields, neighbours: Mapping[int, list[Neighbour]], level: Level
+    model: Model,
+    text: str,
+    fields: Fields,
+    allowed: Allowed,
+    neighbours: Mapping[int, list[Neighbour]],
+    level: Level,
 ) -> Iterator[Explanation]:
     """Yield one document's explanation for each category that has an entry in `neighbours`."""
     collection = model.collection
     terms = _whole_words(collection.lexicon, text)
     tried = list(terms)[: min(MOST_WORDS_TRIED, MOST_CHARACTERS_TRIED // (len(text) + 1) + 1)]
-    effects = _effects(model, text, fields, tried, list(neighbours), level).tolist()
+    effects = _effects(model, text, fields, allowed, tried, list(neighbours), level).tolist()
     uncommon = _uncommon_words(collection, terms)
     pieces = _pieces(collection.lexicon, list(uncommon))
     for category, own_effects in zip(neighbours, effects, strict=True):
@@ -146,13 +161,20 @@ def _pieces(lexicon: Lexicon, words: list[str]) -> dict[str, set[int]]:
 
 
 def _effects(
-    model: Model, text: str, fields: Fields, words: list[str], categories: list[int], level: Level
+    model: Model,
+    text: str,
+    fields: Fields,
+    allowed: Allowed,
+    words: list[str],
+    categories: list[int],
+    level: Level,
 ) -> np.ndarray:
     """Return the log-odds that each category loses without each word, and then each field."""
     texts = [text, *_without_each(text, words), *[text] * len(fields)]
     fewer_fields = [{name: fields[name] for name in fields if name != gone} for gone in fields]
     all_fields = [fields] * (1 + len(words)) + [*fewer_fields]
-    ranking = level.lift(_rank_variants(model, Inputs(texts, all_fields if fields else None)))
+    variants = Inputs(texts, all_fields if fields else None)
+    ranking = level.lift(_rank_variants(model, variants, allowed))
     calibration = level.calibration
     by_rank = calibration.probabilities(ranking).astype(np.float64) / calibration.ceiling
     by_category = [(by_rank * (ranking.categories == number)).sum(axis=1) for number in categories]
@@ -161,7 +183,7 @@ def _effects(
     return (log_odds[:, :1] - log_odds[:, 1:]).round(2) + 0.0  # which turns -0.0 into 0.0
 
 
-def _rank_variants(model: Model, variants: Inputs) -> Ranking:
+def _rank_variants(model: Model, variants: Inputs, allowed: Allowed) -> Ranking:
     """Rank variants of a document on the shortlist of the first, which is the document itself.
 
     A candidate that fell off the shortlist would have no odds to compare. A method that routes to
@@ -170,8 +192,8 @@ def _rank_variants(model: Model, variants: Inputs) -> Ranking:
     collection = model.collection
     batch = collection.signals.encode(variants)
     if model.method.routes_to_clusters:
-        return model.rank(batch)
-    shortlist = model.method.candidates(collection, batch.take(np.arange(1)))
+        return model.rank(batch, allowed.take(np.zeros(batch.size, np.int64)))
+    shortlist = model.method.candidates(collection, batch.take(np.arange(1)), allowed)
     return model.method.score(collection, batch, shortlist.repeat(batch.size, axis=0))
 
 

@@ -22,6 +22,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from cosimdb.kernels.allowed import ANYTHING, Allowed
 from cosimdb.kernels.network import SHORTLIST_RECALL
 from cosimdb.kernels.ragged import Lists
 from cosimdb.model.calibration import ancestor_labels
@@ -44,6 +45,13 @@ class Trust(NamedTuple):
     prior_copies: float = 1.0
     agreement: float = 1.0
     prior_checks: float = 10.0
+
+    def checked(
+        self, support: np.ndarray | float, confirmations: np.ndarray, checks: np.ndarray
+    ) -> np.ndarray:
+        """Return the probability of a label with this support, after its checks."""
+        prior = self.prior_checks * self.agreement * support
+        return (confirmations + prior) / (checks + self.prior_checks)
 
 
 # The values that are tried for each, and the penalty on its squared log ratio to the default. With
@@ -116,23 +124,47 @@ class Votes(NamedTuple):
         return (self.shares * self.copies + prior_copies * opinion) / (self.copies + prior_copies)
 
     def probabilities(self, trust: Trust) -> np.ndarray:
-        prior = trust.prior_checks * trust.agreement * self.support(trust.prior_copies)
-        return (self.confirmations + prior) / (self.checks + trust.prior_checks)
+        return trust.checked(self.support(trust.prior_copies), self.confirmations, self.checks)
 
     def winners(self, texts: np.ndarray) -> "Votes":
         """Return a row for each of these texts, with only its best label."""
         firsts = self.starts[texts]
         return Votes(np.arange(len(texts) + 1), *(field[firsts] for field in self[1:]))
 
+    def with_earlier_checks(self, texts: np.ndarray, right: np.ndarray) -> "Votes":
+        """Give the one vote of each check only the checks of its text that come before it.
 
-def known_rows(documents: Documents, batch: Batch) -> np.ndarray:
+        `texts` are sorted. The product of the probabilities is then the beta-binomial likelihood.
+        So many checks of one text say less about the other texts than as many of different ones.
+        """
+        firsts = texts.searchsorted(texts)
+        right_before = np.cumsum(right) - right
+        confirmations = right_before - right_before[firsts]
+        return self._replace(confirmations=confirmations, checks=np.arange(len(right)) - firsts)
+
+
+class _Copies(NamedTuple):
+    """The stored copies that vote on some known texts. A label that is not allowed has no vote."""
+
+    text_rows: np.ndarray  # for each document: its text's row
+    firsts: np.ndarray  # for each text: its first document
+    rows: Lists  # for each text: the stored rows that vote
+    labels: Lists  # for each of those rows
+
+
+def known_rows(documents: Documents, batch: Batch, allowed: Allowed = ANYTHING) -> np.ndarray:
     """Return the rows of a batch that have a stored copy with a vote. A text needs a word."""
     stored = documents.sorted_fingerprints
     if not len(stored):
         return np.empty(0, np.int64)
     places = np.minimum(stored.searchsorted(batch.fingerprints), len(stored) - 1)
     (rows,) = (stored[places] == batch.fingerprints).nonzero()
-    return rows[batch.terms.lengths[rows] > 0] if len(rows) else rows
+    if not len(rows):
+        return rows
+    if len(allowed.sets):
+        copies = _voting_copies(documents, batch.fingerprints[rows], allowed.take(rows))
+        rows = rows[copies.rows.lengths[copies.text_rows] > 0]
+    return rows[batch.terms.lengths[rows] > 0]
 
 
 def count_votes(
@@ -141,15 +173,17 @@ def count_votes(
     fingerprints: np.ndarray,
     predictions: Predictions,
     ancestors: np.ndarray | None = None,
+    allowed: Allowed = ANYTHING,
 ) -> tuple[np.ndarray, Votes]:
     """Return each known fingerprint's row in the votes, and the votes.
 
-    `predictions` has a row for each fingerprint. With `ancestors`, the copies vote for their
-    labels' ancestors. NO_CATEGORY wins if no label has more copies, whatever the model says.
+    `predictions` and `allowed` have a row for each fingerprint. With `ancestors`, the copies vote
+    for their labels' ancestors. NO_CATEGORY wins if no label has more copies, whatever the model
+    says.
     """
-    texts, firsts, text_rows = np.unique(fingerprints, return_index=True, return_inverse=True)
-    copies = _runs(documents.sorted_fingerprints, documents.voters, texts)
-    ballots = _ballots(documents.labels.take(copies.items), ancestors)
+    text_rows, firsts, copies, labels = _voting_copies(documents, fingerprints, allowed)
+    texts = fingerprints[firsts]
+    ballots = _ballots(labels, ancestors)
 
     # A text's distinct ballots are its choices.
     choices, places = Lists(ballots.starts[copies.starts], ballots.items).distinct()
@@ -168,7 +202,7 @@ def count_votes(
 
 
 def fit_trust(documents: Documents, checks: Checks, predictions: Predictions) -> Trust:
-    """Return the trust that makes the evidence likeliest, with a penalty, by coordinate ascent.
+    """Return the trust that makes the evidence likeliest.
 
     The evidence is whether the checks have their text's stored label. With none, it is whether two
     stored copies of a text agree, which says nothing of real input, and fits `prior_copies` alone.
@@ -176,10 +210,13 @@ def fit_trust(documents: Documents, checks: Checks, predictions: Predictions) ->
     """
     if len(checks.fingerprints):
         votes, right = _checks_in_turn(documents, checks, predictions)
-        names = list(reversed(TRIED)) * FITTING_ROUNDS
-    else:
-        votes, right = _pairs_of_copies(documents)
-        names = ["prior_copies"]
+        return likeliest_trust(votes, right, list(reversed(TRIED)) * FITTING_ROUNDS)
+    votes, right = _pairs_of_copies(documents)
+    return likeliest_trust(votes, right, ["prior_copies"])
+
+
+def likeliest_trust(votes: Votes, right: np.ndarray, names: list[str]) -> Trust:
+    """Fit the named numbers in turn to whether each vote was right, with a penalty."""
 
     def penalised_likelihood(trust: Trust) -> float:
         probabilities = votes.probabilities(trust)
@@ -199,6 +236,23 @@ def is_true(categories: np.ndarray, labels: Lists) -> np.ndarray:
     """Return whether each document's one answer is a label of its, or rightly NO_CATEGORY."""
     ballots = _ballots(labels, None)
     return ballots.contains(np.arange(labels.height), categories - NO_CATEGORY)
+
+
+def _voting_copies(documents: Documents, fingerprints: np.ndarray, allowed: Allowed) -> _Copies:
+    """Return the copies of each distinct text. Under other restrictions it counts as another."""
+    _, firsts, text_rows = np.unique(fingerprints, return_index=True, return_inverse=True)
+    if len(allowed.sets):
+        pairs = text_rows * (len(allowed.bits) + 1) + allowed.sets
+        _, firsts, text_rows = np.unique(pairs, return_index=True, return_inverse=True)
+    copies = _runs(documents.sorted_fingerprints, documents.voters, fingerprints[firsts])
+    labels = documents.labels.take(copies.items)
+    if not len(allowed.sets):
+        return _Copies(text_rows, firsts, copies, labels)
+    askers = firsts[copies.entry_rows[labels.entry_rows]]
+    allowed_labels = labels.keep(allowed.holds(askers, labels.items))
+    has_vote = (allowed_labels.lengths > 0) | (labels.lengths == 0)
+    voters_labels = allowed_labels.take(np.flatnonzero(has_vote))
+    return _Copies(text_rows, firsts, copies.keep(has_vote), voters_labels)
 
 
 def _opinions(documents: Documents, rows: np.ndarray) -> np.ndarray:
@@ -246,21 +300,12 @@ def _count_checks(
 def _checks_in_turn(
     documents: Documents, checks: Checks, predictions: Predictions
 ) -> tuple[Votes, np.ndarray]:
-    """Return each check's winning vote, given only its text's earlier checks, and if it is true.
-
-    The product of those probabilities is the beta-binomial likelihood. So many checks of one text
-    say less about the other texts than as many checks of different ones.
-    """
+    """Return each check's winning vote, given only its text's earlier checks, and if it is true."""
     no_checks = checks.take(np.arange(0))
     text_rows, votes = count_votes(documents, no_checks, checks.fingerprints, predictions)
     winners = votes.winners(text_rows)
     right = is_true(winners.categories, checks.labels)
-    firsts = checks.fingerprints.searchsorted(checks.fingerprints)
-    right_before = np.cumsum(right) - right
-    winners = winners._replace(
-        confirmations=right_before - right_before[firsts], checks=np.arange(len(right)) - firsts
-    )
-    return winners, right
+    return winners.with_earlier_checks(checks.fingerprints, right), right
 
 
 def _pairs_of_copies(documents: Documents) -> tuple[Votes, np.ndarray]:

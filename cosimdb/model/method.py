@@ -6,7 +6,8 @@ from typing import ClassVar, NamedTuple, Protocol, Self, TypeVar
 import numpy as np
 
 from cosimdb.cosim.word_scores import WordScores
-from cosimdb.kernels.network import ABSENT
+from cosimdb.kernels.allowed import ANYTHING, Allowed
+from cosimdb.kernels.network import ABSENT, best_first
 from cosimdb.kernels.ragged import Lists
 from cosimdb.model.collection import Collection
 from cosimdb.model.documents import Role
@@ -55,6 +56,22 @@ class Ranking(NamedTuple):
         scores = np.pad(self.scores[:, :width], padding, constant_values=ABSENT)
         return self._replace(categories=categories, scores=scores)
 
+    def with_rows(self, rows: np.ndarray, new: "Ranking") -> "Ranking":
+        """Return the ranking with the given rows replaced by those of `new`."""
+        places = np.arange(len(self.categories))
+        places[rows] = len(places) + np.arange(len(rows))
+        return Ranking.stack([self, new]).take(places)
+
+    def within(self, allowed: Allowed) -> "Ranking":
+        """Return the ranking without the candidates that are not allowed."""
+        if not len(allowed.sets):
+            return self
+        is_allowed = allowed.marks(self.categories)
+        categories = np.where(is_allowed, self.categories, np.int32(-1))
+        scores = np.where(is_allowed, self.scores, np.float32(ABSENT))
+        categories, scores = best_first(categories, scores)
+        return self._replace(categories=categories, scores=scores)
+
 
 class Verdicts(NamedTuple):
     """What a method answers for stored documents when they are left out. `audit` shows these."""
@@ -93,6 +110,13 @@ class Links(NamedTuple):
     similarities: np.ndarray
 
 
+class Measured(NamedTuple):
+    """A method that has not seen a split's held-out documents, and its ranking of them."""
+
+    method: "Method"
+    ranking: Ranking
+
+
 class Method(Protocol):
     """What is fitted to a collection. It ranks a document in two steps: `candidates`, `score`."""
 
@@ -118,7 +142,7 @@ class Method(Protocol):
 
     def validated(
         self, splits: list[Collection], word_scores: WordScores, workers: Workers
-    ) -> tuple[Self, list[Ranking]]:
+    ) -> tuple[Self, list[Measured]]:
         """Rank each split's held-out documents as if they had never been learnt.
 
         The first split is the collection that the method was fitted to. Each other holds out other
@@ -126,8 +150,11 @@ class Method(Protocol):
         the results, so it is returned too.
         """
 
-    def candidates(self, collection: Collection, batch: Batch) -> np.ndarray:
-        """Return what deserves a close look for each document, padded with -1."""
+    def candidates(self, collection: Collection, batch: Batch, allowed: Allowed) -> np.ndarray:
+        """Return what deserves a close look for each document, padded with -1.
+
+        Each candidate is an allowed category, or holds one.
+        """
 
     def score(self, collection: Collection, batch: Batch, candidates: np.ndarray) -> Ranking:
         """Rank the categories that each document's candidates stand for."""
@@ -144,8 +171,12 @@ class Method(Protocol):
     def save(self, writer: Writer) -> None: ...
 
 
-def rank(method: Method, collection: Collection, batch: Batch) -> Ranking:
-    return method.score(collection, batch, method.candidates(collection, batch))
+def rank(
+    method: Method, collection: Collection, batch: Batch, allowed: Allowed = ANYTHING
+) -> Ranking:
+    """Rank each document's allowed categories."""
+    candidates = method.candidates(collection, batch, allowed)
+    return method.score(collection, batch, candidates).within(allowed)
 
 
 def rank_stored(

@@ -5,11 +5,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from cosimdb.kernels.allowed import ANYTHING, Allowed
 from cosimdb.model.calibration import Calibration, RankedSample
 from cosimdb.model.collection import Collection
 from cosimdb.model.known_texts import Checks, Trust
 from cosimdb.model.method import Method, Ranking, rank
 from cosimdb.model.rejector import Rejector
+from cosimdb.model.rule_trust import RuleChecks
+from cosimdb.model.rules import Rules
 from cosimdb.records import Contents
 from cosimdb.signals.combined import Batch
 from cosimdb.store.segments import Reader, Writer
@@ -64,13 +67,22 @@ class Drift(NamedTuple):
 class Validation(NamedTuple):
     """What a retrain measured. Every ranking here is its own model's, and none an earlier one's."""
 
-    held_out: RankedSample
+    held_out: RankedSample  # under the rules, and without the documents that those decide
     gold: RankedSample  # the gold documents that the calibration comes from, if it does
     gold_documents: int  # all of them, if the accuracy comes from them
     calibration: Calibration
     checks: Checks
     trust: Trust  # in the labels of known texts
     accuracy: float | None  # on the gold sample if there is one, and else on the held-out documents
+    rule_checks: RuleChecks
+    unruled: (
+        RankedSample | None
+    )  # the held-out documents' first answers without rules, if any apply
+
+    @property
+    def model_alone(self) -> RankedSample:
+        """All the held-out documents, as they are ranked without the rules."""
+        return self.unruled or self.held_out
 
     @classmethod
     def load(cls, reader: Reader) -> Self:
@@ -79,6 +91,7 @@ class Validation(NamedTuple):
         calibration = Calibration.load(reader.part("calibration"), gold if gold.size else held_out)
         # Format 2 has only the first of the trust's numbers, under a name of its own.
         trust = reader.array("trust", np.float64).tolist() or [reader.value("doubt")]
+        unruled = RankedSample.load(reader.training.part("unruled"))
         return cls(
             held_out,
             gold,
@@ -87,6 +100,8 @@ class Validation(NamedTuple):
             Checks.load(reader.part("checks")),
             Trust(*trust),
             reader.value("accuracy"),
+            RuleChecks.load(reader.part("rule_checks")),
+            unruled if unruled.size else None,
         )
 
     def save(self, writer: Writer) -> None:
@@ -97,6 +112,9 @@ class Validation(NamedTuple):
         self.checks.save(writer.part("checks"))
         writer.array("trust", np.array(self.trust))
         writer.value("accuracy", self.accuracy)
+        self.rule_checks.save(writer.part("rule_checks"))
+        unruled = self.unruled or self.held_out.take(np.arange(0))
+        unruled.save(writer.training.part("unruled"))
 
 
 @dataclass(frozen=True)
@@ -107,6 +125,7 @@ class Model:
     rejector: Rejector
     validation: Validation
     drift: Drift
+    rules: Rules
 
-    def rank(self, batch: Batch) -> Ranking:
-        return rank(self.method, self.collection, batch)
+    def rank(self, batch: Batch, allowed: Allowed = ANYTHING) -> Ranking:
+        return rank(self.method, self.collection, batch, allowed)

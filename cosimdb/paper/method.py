@@ -9,6 +9,7 @@ import numpy as np
 
 from cosimdb.cosim.word_scores import WordScores
 from cosimdb.kernels import ragged
+from cosimdb.kernels.allowed import Allowed
 from cosimdb.kernels.network import ABSENT
 from cosimdb.kernels.ragged import Csr, Lists
 from cosimdb.kernels.voting import Nearest, fill_up, find_nearest, vote
@@ -16,6 +17,7 @@ from cosimdb.model.calibration import Calibration, RankedSample
 from cosimdb.model.collection import Collection
 from cosimdb.model.method import (
     Links,
+    Measured,
     Ranking,
     Refit,
     Verdicts,
@@ -24,7 +26,7 @@ from cosimdb.model.method import (
     rank,
     rank_stored,
 )
-from cosimdb.paper.router import Router, fit_router, load_router, route, save_router
+from cosimdb.paper.router import Router, allowed_nodes, fit_router, load_router, route, save_router
 from cosimdb.paper.voters import Voters, fit_clusters, normalised_vectors
 from cosimdb.paper.words import WordCounts
 from cosimdb.signals.combined import Batch
@@ -87,17 +89,19 @@ class Paper:
 
     def validated(
         self, splits: list[Collection], word_scores: WordScores, workers: Workers
-    ) -> tuple[Self, list[Ranking]]:
-        rankings = []
+    ) -> tuple[Self, list[Measured]]:
+        measured = []
         for split in splits:
             method = self if split is splits[0] else self._refitted(split, word_scores, workers)
             method = method._without_held_out(split, word_scores)
-            rankings.append(Ranking.stack(map_held_out(partial(rank, method), split, workers)))
-        return self, rankings
+            ranking = Ranking.stack(map_held_out(partial(rank, method), split, workers))
+            measured.append(Measured(method, ranking))
+        return self, measured
 
-    def candidates(self, collection: Collection, batch: Batch) -> np.ndarray:
+    def candidates(self, collection: Collection, batch: Batch, allowed: Allowed) -> np.ndarray:
         """Return the clusters that each document is routed to."""
-        return route(self.router, self._as_unseen(collection, batch), collection.settings)
+        nodes = allowed_nodes(self.router, collection, allowed)
+        return route(self.router, self._as_unseen(collection, batch), collection.settings, nodes)
 
     def score(self, collection: Collection, batch: Batch, candidates: np.ndarray) -> Ranking:
         """Let the nearest documents of each document's clusters vote for their labels."""

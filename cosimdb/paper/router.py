@@ -23,8 +23,10 @@ import numpy as np
 from cosimdb.cosim.clusters import split_by_words
 from cosimdb.cosim.word_scores import Selection
 from cosimdb.kernels import ragged
+from cosimdb.kernels.allowed import ANYTHING, Allowed, as_bits, as_mask
 from cosimdb.kernels.ragged import Csr, Lists
 from cosimdb.kernels.sparse import compact_columns
+from cosimdb.model.collection import Collection
 from cosimdb.paper.voters import word_similarities
 from cosimdb.paper.words import DEFAULT_CLUSTER_WORDS, WordCounts
 from cosimdb.settings import Settings
@@ -35,6 +37,8 @@ MOST_CHISIM_NODES = 2000
 """χ-Sim learns the router's SC from no more nodes than this. Its memory grows with their square."""
 MOST_SCORES = 4_000_000
 """About so many are computed at once. More take more memory, in fewer matrix products."""
+_SMALLEST_SCORE = 1e-9
+"""That of an allowed node, so that a restricted document is routed even if no word leads there."""
 ROOT = -1
 """The parent of the top level's nodes."""
 
@@ -175,8 +179,28 @@ def _divide_rows(matrix: Csr, divisors: np.ndarray) -> Csr:
     return matrix._replace(values=values.astype(np.float32))
 
 
-def route(router: Router, batch: Batch, settings: Settings) -> np.ndarray:
-    """Return each document's most similar clusters, the best first, padded with -1."""
+def allowed_nodes(router: Router, collection: Collection, allowed: Allowed) -> Allowed:
+    """Return the nodes that hold an allowed category, in the place of those categories."""
+    if not len(allowed.sets):
+        return allowed
+    members = collection.clusters.members
+    rows = []
+    for bits in allowed.bits:
+        is_allowed = as_mask(bits, len(collection.categories))
+        holds_one = np.zeros(router.node_count, bool)
+        nodes = members.entry_rows[is_allowed[members.items]]
+        while len(nodes):
+            holds_one[nodes] = True
+            parents = router.parents[nodes]
+            nodes = parents[parents != ROOT]
+        rows.append(as_bits(holds_one))
+    return allowed._replace(bits=np.stack(rows))
+
+
+def route(
+    router: Router, batch: Batch, settings: Settings, nodes: Allowed = ANYTHING
+) -> np.ndarray:
+    """Return each document's most similar allowed clusters, the best first, padded with -1."""
     count = len(batch.keys)
     cluster_count = router.level_starts[1]
     routes = np.full((count, min(settings.routes, cluster_count)), -1, np.int32)
@@ -186,6 +210,10 @@ def route(router: Router, batch: Batch, settings: Settings) -> np.ndarray:
         vectors = batch.terms.between(first, stop)
         labels = batch.labels.between(first, stop)
         scores = _node_scores(router, vectors, labels, settings)
+        if len(nodes.sets):
+            rows = nodes.take(np.arange(first, stop)).restricted_rows
+            is_allowed = nodes.take(first + rows).marks(np.arange(router.node_count))
+            scores[rows] = is_allowed * np.maximum(scores[rows], _SMALLEST_SCORE)
         routes[first:stop] = _descend(router, scores, settings.routes)
     return routes
 

@@ -5,7 +5,7 @@ The docstrings of routes, here and in the other modules, are shown to users on t
 
 from collections.abc import Iterable
 from functools import cache
-from typing import Any, Self, get_args, get_origin, get_type_hints, is_typeddict
+from typing import Annotated, Any, Self, get_args, get_origin, get_type_hints, is_typeddict
 
 from fastapi import APIRouter, Request, Response
 from pydantic import (
@@ -43,6 +43,8 @@ OPTION_BOUNDS: dict[str, dict[str, Any]] = {
     "level": {"ge": 1, "le": MAX_DEPTH},
 }
 """The bounds that the API's schema shows. `ClassifyOptions` checks an option that has none here."""
+Repeatable = Annotated[list[Text | StrictInt], Field(max_length=MAX_BATCH)] | Text
+"""An option that the command line takes several times."""
 
 router = APIRouter(tags=["Classify"], route_class=StrictRoute)
 
@@ -53,14 +55,16 @@ class Document(BaseModel):
     text: Text = Field(description="The document's text.")
     id: Text | None = Field(None, description="Comes back in the answer. Default: the text's hash.")
     fields: dict[Text, StrictBool | StrictInt | Text | FiniteFloat | None] = Field(
-        default_factory=dict, description="Its structured fields by name, such as a brand."
+        default_factory=dict,
+        description="Its structured fields by name, such as a brand, and what rules read.",
     )
 
     def to_record(self) -> records.Document:
         """Return the document as the store takes it, with the hash of its content as its id."""
         values = {name: as_field(value) for name, value in self.fields.items()}
         present = {name: value for name, value in values.items() if value is not None}
-        return records.Document(records.text_id(self.text, present), self.text, fields=present)
+        id = records.text_id(self.text, present)
+        return records.Document(id, self.text, metadata=self.fields, fields=present)
 
 
 class _OptionsBase(BaseModel):
@@ -93,7 +97,8 @@ def _options_model() -> Any:
     for name, option in CLASSIFY_OPTIONS.items():
         bounds = OPTION_BOUNDS.get(name, {})
         field = Field(option.default, description=option.metadata["help"], **bounds)
-        fields[name] = (option.type, field)
+        is_repeatable = option.default == ()
+        fields[name] = (Repeatable if is_repeatable else option.type, field)
     return create_model("Options", __base__=_OptionsBase, **fields)
 
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from cosimdb.commands.review import RefusedError
-from cosimdb.errors import CosimError
+from cosimdb.errors import CosimError, OptionError
 
 PROBLEM_TYPE = "application/problem+json"
 NOT_JSON = "Send the body as JSON, with Content-Type: application/json."
@@ -48,6 +48,10 @@ async def _on_refused_decision(request: Request, error: RefusedError) -> Respons
     return problem_response(409, str(error))
 
 
+async def _on_bad_option(request: Request, error: OptionError) -> Response:
+    return problem_response(422, str(error))
+
+
 async def _on_store_error(request: Request, error: CosimError) -> Response:
     """Answer with status 503. The request has passed its checks, so the store is at fault."""
     return problem_response(503, str(error))
@@ -71,6 +75,7 @@ HANDLERS: dict[Any, Any] = {
     HTTPException: _on_http_error,
     RequestValidationError: _on_invalid_request,
     RefusedError: _on_refused_decision,
+    OptionError: _on_bad_option,
     CosimError: _on_store_error,
 }
 OPENAPI_RESPONSES: dict[Any, Any] = {

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
+from cosimdb.model.reasons import CLASHING_RULES
 from cosimdb.records import Answer
 from cosimdb.server.routes import (
     Rows,
@@ -164,21 +165,23 @@ def document(
     """A document as decided so far, with its `version` and a shortlist of `options`.
 
     `lost` has the labels that a revision took away. The `options` include their successors.
+    `rule` names the rules that decide or restrict them.
     It is `busy` if another page shows it, or did in the last two minutes.
     """
     store = store_of(request)
     generation = store.review.generation()
     stored = store.review.look(id)
     is_free = request.app.state.claims.claim(page, id) if page else True
-    answer = store.classify_text(stored["text"], fields=stored["fields"], warn=False)
     lost = stored["lost"]
     successors = [id for label in lost for id in [label["suggestion"], *label["options"]] if id]
+    answer, offered = store.review.advise(id, [*successors, *offer])
     return json_response(
         {
             "generation": generation,
             **stored,
             "busy": not is_free,
-            "options": _shortlist(store, stored["labels"], answer, [*successors, *offer]),
+            "options": _shortlist(store, stored["labels"], answer, offered),
+            "rule": answer.get("rule"),
             "calibrated": answer.get("calibrated", True),
         }
     )
@@ -233,7 +236,8 @@ def _shortlist(
     They are its labels, the offered ids and the answer's candidates, less those that the taxonomy
     no longer has.
     """
-    candidates = answer["candidates"] if answer["labels"] else []
+    is_clash = answer.get("reason") == CLASHING_RULES
+    candidates = answer["candidates"] if answer["labels"] or is_clash else []
     probabilities = {candidate["category"]: candidate["probability"] for candidate in candidates}
     ids = list(dict.fromkeys([*labels, *offered_ids, *probabilities]))
     if labels:  # the model has learnt them, so its figures would only repeat them

@@ -16,6 +16,7 @@ from cosimdb.kernels.sparse import compact_columns, top_k, top_k_product
 from cosimdb.model.documents import Documents, Role
 from cosimdb.model.method import in_batches
 from cosimdb.model.model import Model
+from cosimdb.model.rules import Rulings
 from cosimdb.signals.signal import ChangeSet
 from cosimdb.workers import Workers
 
@@ -34,14 +35,16 @@ class Guesses(NamedTuple):
     priorities: np.ndarray  # above 1 in the head of the queue; after it, the chance of an error
 
 
-def rows_to_guess(documents: Documents, changes: ChangeSet, refresh: bool) -> np.ndarray:
+def rows_to_guess(
+    documents: Documents, changes: ChangeSet, refresh: bool, rules_changed: bool
+) -> np.ndarray:
     """Return the unlabelled rows that get a new guess.
 
-    That is all of them if a category changed. Otherwise it is the arrivals and the pool, unless
-    this is no `refresh` and no unlabelled document came or went.
+    That is all of them if a category or a rule changed. Otherwise it is the arrivals and the pool,
+    unless this is no `refresh` and no unlabelled document came or went.
     """
     unlabelled = documents.rows(Role.UNLABELLED)
-    if len(changes.redefined):
+    if len(changes.redefined) or rules_changed:
         return unlabelled
     arrived = np.intersect1d(unlabelled, changes.rows)
     unlabelled_departed = np.any(changes.departed_labels.lengths == 0)
@@ -52,19 +55,24 @@ def rows_to_guess(documents: Documents, changes: ChangeSet, refresh: bool) -> np
     return np.union1d(pool, arrived)
 
 
-def guess(model: Model, rows: np.ndarray, workers: Workers) -> Guesses:
+def guess(model: Model, rows: np.ndarray, rulings: Rulings, workers: Workers) -> Guesses:
     """Return the guesses and the priorities of some rows, which must include the pool."""
     collection = model.collection
 
-    def first_two(some: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        ranking = model.rank(collection.batch(some))
+    def first_two(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        ranking = model.rank(collection.batch(rows[places]), rulings.allowed.take(places))
         ranking = ranking.at_width(max(ranking.width, 2))
         probabilities = model.validation.calibration.probabilities(ranking)
         return ranking.categories[:, :2].copy(), probabilities[:, :2].copy()
 
-    parts = list(workers.map(first_two, in_batches(rows), "Guessing"))
+    parts = list(workers.map(first_two, in_batches(np.arange(len(rows))), "Guessing"))
     categories = np.concatenate([categories for categories, _ in parts])
     best, second = np.concatenate([probabilities for _, probabilities in parts]).T
+    ruled = np.flatnonzero(rulings.answers.lengths == 1)
+    categories[ruled, 0] = rulings.answers.firsts[ruled]
+    categories[ruled, 1] = -1
+    best[ruled] = model.validation.rule_checks.probabilities(rulings.deciding.firsts[ruled])
+    second[ruled] = 0
     priorities = 1 - best
     pool = np.argsort(collection.documents.id_hashes[rows])[:POOL]
     head = pool[_head_of_queue(collection.lexicon.stored(rows[pool]), priorities[pool])]

@@ -54,9 +54,12 @@ def check_model(
     database: Database,
     workers: Workers,
 ) -> None:
-    """Raise if the new model is clearly worse on the held-out documents or on the gold sample."""
+    """Raise if the new model is clearly worse on the held-out documents or on the gold sample.
+
+    Both models are judged without their rules. Those are the user's word, whatever the labels say.
+    """
     spared = _categories_of_new_practices(old.collection.documents, new.collection.documents)
-    _compare(old.validation.held_out, new.validation.held_out, succession, spared, "held-out")
+    _compare(old.validation.model_alone, new.validation.model_alone, succession, spared, "held-out")
     if new_gold.size:
         _, old_gold = rank_gold(old.collection, old.method, read_gold(database), workers)
         _compare(old_gold, new_gold, succession, spared, "gold")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from cosimdb.model.method import Refit
 from cosimdb.model.model import Model
 from cosimdb.model.rejector import Rejector
+from cosimdb.model.rules import Rules
 from cosimdb.registry import METHODS
 from cosimdb.reports import RetrainReport
 from cosimdb.saving import load_for_training
@@ -22,6 +23,7 @@ from cosimdb.training.echo import without_echo
 from cosimdb.training.held_out import assign_roles
 from cosimdb.training.plan import make_plan
 from cosimdb.training.prequential import NO_TEST, test_old_model
+from cosimdb.training.rulings import current_rules
 from cosimdb.training.validation import validate
 from cosimdb.workers import Workers, one_blas_thread
 
@@ -88,10 +90,12 @@ def retrain(transaction: Transaction, settings: Settings, options: Options) -> R
         rejector = Rejector.fit(collection)
 
         # 8. Validate: rank the held-out and gold documents, fit the mix, and calibrate.
+        rules = current_rules(database, draft.manifest, plan, collection.categories)
         method, validation, gold = validate(
-            collection, method, rejector, split.folds, word_scores, workers
+            collection, method, rejector, rules, split.folds, word_scores, workers
         )
-        model = Model(draft.manifest.number, collection, method, rejector, validation, plan.drift)
+        number = draft.manifest.number
+        model = Model(number, collection, method, rejector, validation, plan.drift, rules)
 
         # 9. The gate: refuse a model that is clearly worse than the old one.
         if old and not options.force:
@@ -119,8 +123,8 @@ def build_in_memory(
 ) -> Model:
     """Return a full build's model without saving it, for `compare` to time.
 
-    It writes the word scores, so the database must be a copy. It measures on no extra folds.
-    The setting `without` is checked only if it has changed, as in a retrain.
+    It writes the word scores, so the database must be a copy. It measures on no extra folds,
+    and has no rules. The setting `without` is checked only if it has changed, as in a retrain.
     """
     plan = make_plan(database, Manifest(), None, settings, full=True)
     plan = plan._replace(without_changed=without_changed)
@@ -133,5 +137,7 @@ def build_in_memory(
     refit = Refit(changes, split.representatives, list(reasons), word_scores)
     method, _ = METHODS[settings.method].fit(collection, refit, None, workers)
     rejector = Rejector.fit(collection)
-    method, validation, _ = validate(collection, method, rejector, [], word_scores, workers)
-    return Model(0, collection, method, rejector, validation, plan.drift)
+    method, validation, _ = validate(
+        collection, method, rejector, Rules(), [], word_scores, workers
+    )
+    return Model(0, collection, method, rejector, validation, plan.drift, Rules())

@@ -114,7 +114,7 @@ def _hard_batch(
     labels = changes.labels.take(arrivals)
     # A category that had no documents is missed whether its first ones were picked or not.
     right = right[labels.keep(np.isin(labels.items, succession.had_documents)).lengths > 0]
-    usual = old.validation.held_out.accuracy
+    usual = old.validation.model_alone.accuracy
     if not usual or not len(right):
         return np.empty(0)
     standard_error = np.sqrt(max(usual * (1 - usual), SMALLEST_VARIANCE) / len(right))

@@ -23,6 +23,7 @@ from cosimdb.training.active_learning import guess, rows_to_guess
 from cosimdb.training.clusters import Reasons
 from cosimdb.training.plan import Plan
 from cosimdb.training.prequential import PrequentialTest
+from cosimdb.training.rulings import rule_on_stored
 from cosimdb.workers import Workers
 
 SIMILAR_WORDS = 10
@@ -91,7 +92,7 @@ def save(
         _write_clusters(database, collection)
         _write_similar_words(database, model)
         _write_verdicts(database, collection, plan, changes, verdicts)
-        _write_guesses(database, model, plan, changes, workers)
+        _write_guesses(database, model, plan, changes, manifest.rules_changed, workers)
 
     waiting_shares = collection.clusters.waiting_shares(collection.categories.documents)
     manifest.clear_pending()
@@ -186,14 +187,21 @@ def _write_verdicts(
 
 
 def _write_guesses(
-    database: Database, model: Model, plan: Plan, changes: ChangeSet, workers: Workers
+    database: Database,
+    model: Model,
+    plan: Plan,
+    changes: ChangeSet,
+    rules_changed: bool,
+    workers: Workers,
 ) -> None:
     collection = model.collection
-    rows = rows_to_guess(collection.documents, changes, plan.refresh)
+    rows = rows_to_guess(collection.documents, changes, plan.refresh, rules_changed)
     _remove_outdated(database, "guesses", collection, plan, changes, rows)
     if not len(rows):
         return
-    guesses = guess(model, rows, workers)
+    keys = collection.documents.keys[rows]
+    rulings = rule_on_stored(model.rules, collection.categories, database, keys)
+    guesses = guess(model, rows, rulings, workers)
     columns = {
         "key": guesses.keys,
         "category": _category_ids(collection, guesses.categories[:, 0]),

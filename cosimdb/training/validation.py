@@ -3,6 +3,9 @@
 They are the held-out documents, and the *gold sample*: labelled input that the user has set aside
 for measuring alone. Gold calibrates if there is enough of it, since it stands for the real input.
 That includes input which fits no category: any label is a wrong answer to it.
+
+All of them go through the rules, as real input does. One that a rule decides measures that rule if
+it is gold, and never the model.
 """
 
 from typing import NamedTuple
@@ -10,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cosimdb.cosim.word_scores import WordScores
+from cosimdb.kernels.allowed import Allowed
 from cosimdb.kernels.ragged import Lists
 from cosimdb.model.calibration import FEWEST_MEASURED, Calibration, RankedSample
 from cosimdb.model.collection import Collection
@@ -24,13 +28,24 @@ from cosimdb.model.known_texts import (
     is_true,
     known_rows,
 )
-from cosimdb.model.method import Method, Ranking, in_batches, rank, unrecognised_rows
+from cosimdb.model.method import (
+    Measured,
+    Method,
+    Ranking,
+    in_batches,
+    is_label,
+    rank,
+    unrecognised_rows,
+)
 from cosimdb.model.model import Validation
 from cosimdb.model.rejector import Rejector
-from cosimdb.records import Inputs, parse_fields
+from cosimdb.model.rule_trust import RuleChecks
+from cosimdb.model.rules import Rules, Rulings
+from cosimdb.records import Document, Inputs, parse_fields
 from cosimdb.signals.combined import Batch
 from cosimdb.store.database import Database
 from cosimdb.training.held_out import with_held_out
+from cosimdb.training.rulings import rule_on_stored
 from cosimdb.workers import Workers
 
 MOST_GOLD = 10_000
@@ -50,8 +65,7 @@ KEPT_SCORE_GAP = 6
 class Gold(NamedTuple):
     """The gold sample as it is stored, with its labels as category ids."""
 
-    inputs: Inputs
-    labels: list[list[str]]
+    documents: list[Document]
     id_hashes: np.ndarray
 
 
@@ -59,56 +73,85 @@ def validate(
     collection: Collection,
     method: Method,
     rejector: Rejector,
+    rules: Rules,
     extra_folds: list[Fold],
     word_scores: WordScores,
     workers: Workers,
 ) -> tuple[Method, Validation, RankedSample]:
-    """Return the tuned method, what was measured, and the whole gold sample's ranking."""
-    splits = [collection, *(with_held_out(collection, fold) for fold in extra_folds)]
-    method, rankings = method.validated(splits, word_scores, workers)
-    held_out = RankedSample.stack(list(map(_held_out_sample, splits, rankings)))
+    """Return the tuned method, what was measured, and the gold sample's ranking without rules."""
     database = word_scores.database
-    batch, gold = rank_gold(collection, method, read_gold(database), workers)
+    splits = [collection, *(with_held_out(collection, fold) for fold in extra_folds)]
+    method, measured = method.validated(splits, word_scores, workers)
+    held_out, unruled = _held_out_samples(splits, measured, rules, database, workers)
 
-    # A known text gets its probabilities another way, and a rejected one gets no label.
-    known = known_rows(collection.documents, batch)
+    stored_gold = read_gold(database)
+    batch, unruled_gold = rank_gold(collection, method, stored_gold, workers)
+    rulings = rules.apply_to(stored_gold.documents, collection.categories)
+    gold = _restricted(unruled_gold, rulings.allowed, method, collection, batch.as_new(), workers)
+
+    # A decided or a known text gets its probabilities another way, and a rejected one no label.
+    decided = np.flatnonzero(rulings.is_decided)
+    known = np.setdiff1d(known_rows(collection.documents, batch, rulings.allowed), decided)
     rejected, _ = rejector.rejects(batch.terms)
-    new_gold = gold.take(np.delete(np.arange(gold.size), np.union1d(known, rejected)))
+    new_gold = gold.take(
+        np.delete(np.arange(gold.size), np.concatenate([decided, known, rejected]))
+    )
     calibration, new_gold = _calibrate(collection, held_out, new_gold)
     predictions = Predictions(gold.ranking.categories, calibration.probabilities(gold.ranking))
     checked = _checked_rows(database, batch, gold.id_hashes, known)
     checks = Checks(batch.fingerprints, batch.labels, gold.id_hashes).take(checked)
     trust = fit_trust(collection.documents, checks, predictions.take(checked))
+    rule_checks = _check_rules(rulings, gold)
 
     gold_documents = 0
     accuracy = held_out.accuracy if held_out.size >= FEWEST_MEASURED else None
     if gold.size >= FEWEST_MEASURED:
         gold_documents = gold.size
         right = _answers_right(
-            collection, checks, batch, gold.ranking, predictions, known, rejected
+            collection, checks, batch, gold.ranking, predictions, known, rejected, rulings
         )
         accuracy = round(float(right.mean()), 4)
     validation = Validation(
-        held_out, new_gold, gold_documents, calibration, checks, trust, accuracy
+        held_out,
+        new_gold,
+        gold_documents,
+        calibration,
+        checks,
+        trust,
+        accuracy,
+        rule_checks,
+        unruled,
     )
-    return method, validation, gold
+    return method, validation, unruled_gold
 
 
 def read_gold(database: Database) -> Gold:
     rows = database.records("learn/read_gold", most=MOST_GOLD)
-    fields = [parse_fields(row["fields"]) for row in rows]
-    inputs = Inputs([row["text"] for row in rows], fields if any(fields) else None)
-    id_hashes = np.array([row["draw"] for row in rows], float)
-    return Gold(inputs, [row["labels"] for row in rows], id_hashes)
+    documents = [
+        Document(
+            row["id"],
+            row["text"],
+            tuple(row["labels"]),
+            parse_fields(row["metadata"]),
+            fields=parse_fields(row["fields"]),
+        )
+        for row in rows
+    ]
+    return Gold(documents, np.array([row["draw"] for row in rows], float))
 
 
 def rank_gold(
     collection: Collection, method: Method, gold: Gold, workers: Workers
 ) -> tuple[Batch, RankedSample]:
-    """Return the gold sample encoded, with its labels, and ranked."""
+    """Return the gold sample encoded, with its labels, and ranked without rules."""
     numbers = collection.categories.numbers
-    labels = Lists.of([sorted(numbers[id] for id in ids if id in numbers) for ids in gold.labels])
-    batch = collection.signals.encode(gold.inputs)
+    labels = Lists.of(
+        [
+            sorted(numbers[id] for id in map(str, document.labels) if id in numbers)
+            for document in gold.documents
+        ]
+    )
+    batch = collection.signals.encode(Inputs.of(gold.documents))
 
     def rank_rows(rows: np.ndarray) -> Ranking:
         return rank(method, collection, batch.take(rows))
@@ -116,6 +159,60 @@ def rank_gold(
     ranking = Ranking.stack(workers.map(rank_rows, in_batches(np.arange(batch.size))))
     sample = RankedSample(batch.keys, gold.id_hashes, labels, _shortened(ranking))
     return batch._replace(labels=labels), sample
+
+
+def _held_out_samples(
+    splits: list[Collection],
+    measured: list[Measured],
+    rules: Rules,
+    database: Database,
+    workers: Workers,
+) -> tuple[RankedSample, RankedSample | None]:
+    """Return the held-out documents as the rules leave them, and if those apply, also without."""
+    unruled = []
+    ruled = []
+    rules_apply = False
+    for split, (method, ranking) in zip(splits, measured, strict=True):
+        sample = _held_out_sample(split, ranking)
+        unruled.append(sample)
+        rulings = rule_on_stored(rules, split.categories, database, sample.keys)
+        if len(rulings.restricting.items):
+            rest = split.without(np.flatnonzero(split.documents.is_held_out))
+            batch = rest.batch(split.documents.rows(Role.HELD_OUT))
+            sample = _restricted(sample, rulings.allowed, method, rest, batch, workers)
+        ruled.append(sample.take(np.flatnonzero(~rulings.is_decided)))
+        rules_apply |= len(rulings.applied.items) > 0
+    if not rules_apply:
+        return RankedSample.stack(ruled), None
+    everything = RankedSample.stack(unruled)
+    return RankedSample.stack(ruled), everything._replace(ranking=everything.ranking.at_width(1))
+
+
+def _restricted(
+    sample: RankedSample,
+    allowed: Allowed,
+    method: Method,
+    collection: Collection,
+    batch: Batch,
+    workers: Workers,
+) -> RankedSample:
+    """Return the sample of a batch, with the documents that are restricted ranked again."""
+    rows = allowed.restricted_rows
+    if not len(rows):
+        return sample
+
+    def rank_rows(some: np.ndarray) -> Ranking:
+        return rank(method, collection, batch.take(some), allowed.take(some))
+
+    ranking = _shortened(Ranking.stack(workers.map(rank_rows, in_batches(rows))))
+    return sample._replace(ranking=sample.ranking.with_rows(rows, ranking))
+
+
+def _check_rules(rulings: Rulings, gold: RankedSample) -> RuleChecks:
+    """Measure the `always` rules on the gold documents that they answer."""
+    rows = np.flatnonzero(rulings.answers.lengths == 1)
+    right = is_label(rulings.answers.firsts[rows], gold.labels.take(rows))
+    return RuleChecks.fit(rulings.deciding.firsts[rows], right, gold.id_hashes[rows])
 
 
 def _held_out_sample(collection: Collection, ranking: Ranking) -> RankedSample:
@@ -172,6 +269,7 @@ def _answers_right(
     predictions: Predictions,
     known: np.ndarray,
     rejected: np.ndarray,
+    rulings: Rulings,
 ) -> np.ndarray:
     """Return whether each gold document's answer is right, as `evaluate` counts it."""
     answers = ranking.categories[:, 0].copy()
@@ -179,9 +277,14 @@ def _answers_right(
     answers[unrecognised[gold.labels.lengths[unrecognised] == 0]] = NO_CATEGORY
     answers[rejected] = NO_CATEGORY
     text_rows, votes = count_votes(
-        collection.documents, checks, gold.fingerprints[known], predictions.take(known)
+        collection.documents,
+        checks,
+        gold.fingerprints[known],
+        predictions.take(known),
+        allowed=rulings.allowed.take(known),
     )
     answers[known] = votes.winners(text_rows).categories
+    answers[rulings.is_decided] = rulings.answers.firsts[rulings.is_decided]
     return is_true(answers, gold.labels)
 
 

@@ -41,10 +41,11 @@ _PARQUET_KIND = _CSV_KIND._replace(format="parquet")
 
 
 class AnswerColumns(NamedTuple):
-    """The columns that stand beside the input's. They depend on the request, never on the rows."""
+    """The columns that stand beside the input's. They never depend on the rows."""
 
     candidates: int = 1
     explained: bool = False
+    with_rule: bool = False  # the store has rules
 
     def names(self) -> list[str]:
         """Return the columns' names. From the second candidate on, they end in its rank."""
@@ -54,7 +55,7 @@ class AnswerColumns(NamedTuple):
         names = [*_ANSWER_COLUMNS, *per_candidate]
         for rank in range(2, self.candidates + 1):
             names += [f"{name}_{rank}" for name in per_candidate]
-        return names
+        return [*names, "rule"] if self.with_rule else names
 
     def cells(self, answer: Answer) -> list[Any]:
         """Return an answer's value for each column. A missing candidate's are None."""
@@ -71,6 +72,8 @@ class AnswerColumns(NamedTuple):
         if missing:
             cells_per_candidate = len(_CANDIDATE_COLUMNS) + (1 if self.explained else 0)
             cells += [None] * (missing * cells_per_candidate)
+        if self.with_rule:
+            cells.append(answer.get("rule"))
         return cells
 
     def table(self, answers: Iterable[Answer], input_names: Iterable[Any] = ()) -> Any:
@@ -287,6 +290,8 @@ def _verdict(answer: Answer) -> str:
     remarks = _remarks(answer)
     if remarks:
         parts.append(remarks)
+    if "rule" in answer:
+        parts.append(f"by the rule {answer['rule']}")
     return ": ".join(parts)
 
 
@@ -310,6 +315,7 @@ def _explanation_lines(explanation: Explanation) -> list[str]:
         value = shorten(str(field["value"]), _EVIDENCE_EXCERPT_LENGTH)
         fields.append(f"{field['field']} = {value} ({field['effect']:+.2f})")
     evidence = {
+        "rule": [explanation["rule"]] if "rule" in explanation else [],
         "for": [f"{word['word']} ({word['effect']:+.2f})" for word in explanation["words_for"]],
         "against": [
             f"{word['word']} ({word['effect']:+.2f})" for word in explanation["words_against"]

@@ -1,4 +1,4 @@
--- One document's text and fields, gold or not.
-SELECT text, fields FROM documents WHERE id = $id
+-- One document's text, fields and metadata, gold or not.
+SELECT text, fields, metadata FROM documents WHERE id = $id
 UNION ALL
-SELECT text, fields FROM gold WHERE id = $id;
+SELECT text, fields, metadata FROM gold WHERE id = $id;

@@ -2,7 +2,7 @@
 
 import { editable, labelNames, sameLabels } from "./decisions.js";
 import {
-  UNMEASURED, bringIntoView, byId, chance, element, fill, isShortcut, named, quote, sureness, tag, when,
+  UNMEASURED, bringIntoView, byId, chance, element, fill, isShortcut, named, quote, ruleNote, sureness, tag, when,
   within,
 } from "./elements.js";
 import { categorySearch } from "./search.js";
@@ -115,7 +115,7 @@ export function showCase(found, row, { severalIsUsual, ...actions }) {
     // Another lost label's successors would only be in the way.
     const isElsewhere = ({ id }) => !ticked.has(id) && id !== guess?.id && lost.some((label) => label.options.includes(id));
     const offered = [...options.filter(isSuccessor), ...options.filter((option) => !isSuccessor(option) && !isElsewhere(option))];
-    fill(why, explanation(guess));
+    fill(why, explanation(guess), !blind && ruleNote(found.rule));
     fill(
       choices,
       element("div", { id: "options" }, offered.map((option, index) => optionRow(option, index, guess))),
@@ -164,7 +164,8 @@ function lostLabel(lost, index, kept, nameOf) {
   ];
 }
 
-function advice({ options, calibrated }, guess, probability) {
+function advice({ options, calibrated, rule }, guess, probability) {
+  if (options.length === 0 && rule) return "Nothing to offer. Search for its category.";
   if (options.length === 0) return "Nothing recognised: the store knows none of these words. Search for its category.";
   if (!guess) return null;
   const rough = probability && !calibrated && element("small", {}, UNMEASURED);

@@ -2,7 +2,7 @@
 
 import {
   UNMEASURED, arrowKeys, bringIntoView, byId, categoryLink, chance, element, fill, heading, joined,
-  keepTyped, markCurrent, named, quote, sentence, sureness,
+  keepTyped, markCurrent, named, quote, ruleNote, sentence, sureness,
 } from "./elements.js";
 import { attempt, get, onlyLatest, pause, post } from "./service.js";
 import { wordChip } from "./similar.js";
@@ -33,7 +33,7 @@ async function update() {
   const names = new Map((await latest(get("review/names", { id }))).map((it) => [it.id, it.name]));
   const standing = answer.candidates.filter((it) => names.has(it.category));
   const rough = answer.calibrated === false && element("small", {}, UNMEASURED);
-  draw([verdict(answer, names), rough], standing.map((it) => ({ ...it, name: names.get(it.category) })));
+  draw([verdict(answer, names), rough, ruleNote(answer.rule)], standing.map((it) => ({ ...it, name: names.get(it.category) })));
 }
 
 function verdict({ decision, labels, candidates, reason, known }, names) {

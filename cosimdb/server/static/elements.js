@@ -19,6 +19,8 @@ export function sureness(probability) {
 
 export const UNMEASURED = "This store has too few documents to measure how often it is right, so the percentages are rough.";
 
+export const ruleNote = (rule) => rule && element("small.rule", {}, `Rule: ${rule}`);
+
 /** Nested lists are flattened; null, false and "" are left out. */
 export function fill(parent, ...children) {
   parent.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));

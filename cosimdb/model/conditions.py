@@ -1,0 +1,192 @@
+"""Find the rules whose conditions a document meets, in a time that does not grow with the rules.
+
+Each condition is a 64-bit hash: of a whole text, of a phrase, or of a column and its value. Each
+rule is listed under its rarest condition alone. So a document looks up its own hashes, and checks
+only the few rules that are listed there.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from hashlib import blake2b
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from cosimdb.kernels.ragged import Lists
+from cosimdb.readers.columns import column_key
+from cosimdb.readers.named_cells import cells_by_column
+from cosimdb.readers.rules import rule_value
+from cosimdb.records import Document, Rule
+from cosimdb.signals.lexicon import load_vocabulary, save_vocabulary
+from cosimdb.store.segments import Reader, Writer
+from cosimdb.text.vocabulary import NO_TERMS, GrowingVocabulary, Vocabulary
+from cosimdb.text.words import Words, split
+
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_FOLD_SHIFT = np.uint64(29)
+_CACHED_CELLS = 1 << 16
+
+
+class Hashed(NamedTuple):
+    """Some hashes, each beside the document or the rule that has it."""
+
+    owners: np.ndarray
+    hashes: np.ndarray
+
+
+class Cells(NamedTuple):
+    """What some documents have in the columns that rules read."""
+
+    values: Hashed = Hashed(np.empty(0, np.int64), np.empty(0, np.uint64))
+    columns: frozenset[str] = frozenset()  # those that any of the documents has, even empty
+
+
+NO_CELLS = Cells()
+
+
+@dataclass(frozen=True, eq=False)
+class Conditions:
+    """The conditions of all the rules. By default there are none."""
+
+    vocabulary: Vocabulary = NO_TERMS
+    """Numbers the conditions, and also every beginning of a phrase."""
+    by_rule: Lists = field(default_factory=lambda: Lists.empty(0))
+    rules: Lists = field(default_factory=lambda: Lists.empty(0))  # listed under each condition
+    columns: tuple[str, ...] = ()  # that the rules read, each in its first spelling
+    has_texts: bool = False
+    has_phrases: bool = False
+
+    @classmethod
+    def of(cls, rules: Sequence[Rule]) -> Self:
+        texts = {number: rule.text for number, rule in enumerate(rules) if rule.text}
+        phrases = {number: rule.contains for number, rule in enumerate(rules) if rule.contains}
+        cells = {
+            number: _cell_hash(column_key(rule.field), rule.value)
+            for number, rule in enumerate(rules)
+            if rule.field
+        }
+        phrase_hashes, beginnings = _hash_phrases(split(list(phrases.values())))
+        hashes = [
+            split(list(texts.values())).fingerprints,
+            phrase_hashes,
+            np.array(list(cells.values()), np.uint64),
+        ]
+        vocabulary = GrowingVocabulary()
+        conditions = vocabulary.add(np.concatenate(hashes))
+        vocabulary.add(beginnings)
+        owners = np.array([*texts, *phrases, *cells], np.int64)
+        by_rule = Lists.from_pairs(owners, conditions, len(rules))
+
+        rules_with = np.bincount(conditions, minlength=1)
+        rarest_first = np.lexsort((rules_with[by_rule.items], by_rule.entry_rows))
+        rarest = by_rule.items[rarest_first[by_rule.starts[:-1]]]
+        columns: dict[str, str] = {}
+        for rule in rules:
+            if rule.field:
+                columns.setdefault(column_key(rule.field), rule.field)
+        return cls(
+            vocabulary.finished(),
+            by_rule,
+            Lists.singles(rarest).invert(len(vocabulary)),
+            tuple(columns.values()),
+            bool(texts),
+            bool(phrases),
+        )
+
+    @classmethod
+    def load(cls, reader: Reader) -> Self:
+        return cls(
+            load_vocabulary(reader),
+            reader.table("by_rule", Lists.empty(0)),
+            reader.table("rules", Lists.empty(0)),
+            tuple(reader.value("columns")),
+            reader.value("has_texts"),
+            reader.value("has_phrases"),
+        )
+
+    def save(self, writer: Writer) -> None:
+        save_vocabulary(self.vocabulary, writer)
+        writer.table("by_rule", self.by_rule)
+        writer.table("rules", self.rules)
+        writer.value("columns", self.columns)
+        writer.value("has_texts", self.has_texts)
+        writer.value("has_phrases", self.has_phrases)
+
+    def cells(self, documents: Sequence[Document]) -> Cells:
+        """Return all that `rules_met` needs of the documents, besides their texts."""
+        if not self.columns:
+            return NO_CELLS
+        owners = []
+        hashes = []
+        by_column = cells_by_column(documents, self.columns)
+        for column, cells in by_column.items():
+            key = column_key(column)
+            for row, cell in enumerate(cells):
+                for value in cell if isinstance(cell, list | tuple) else (cell,):
+                    if isinstance(value, str | int | float):
+                        owners.append(row)
+                        hashes.append(_cell_hash(key, value))
+        values = Hashed(np.array(owners, np.int64), np.array(hashes, np.uint64))
+        return Cells(values, frozenset(by_column))
+
+    def rules_met(self, texts: Sequence[str], cells: Cells) -> Lists:
+        """Return each document's rules whose conditions all hold, sorted."""
+        found = [cells.values]
+        if self.has_texts or self.has_phrases:
+            words = split(texts)
+            found.append(Hashed(np.arange(len(texts)), words.fingerprints))
+            if self.has_phrases:
+                found += self._phrases_in(words)
+        owners, hashes = map(np.concatenate, zip(*found, strict=True))
+        conditions = self.vocabulary.numbers(hashes)
+        is_known = conditions >= 0
+        if not is_known.any():
+            return Lists.empty(len(texts))
+        met, _ = Lists.from_pairs(owners[is_known], conditions[is_known], len(texts)).distinct()
+
+        listed = self.rules.take(met.items)
+        documents = met.entry_rows[listed.entry_rows]
+        needed = self.by_rule.take(listed.items)
+        holds = met.contains(documents[needed.entry_rows], needed.items)
+        all_hold = needed.keep(~holds).lengths == 0
+        return Lists.from_pairs(documents[all_hold], listed.items[all_hold], len(texts))
+
+    def _phrases_in(self, words: Words) -> Iterator[Hashed]:
+        """Yield the texts' runs of one word, of two, and so on, while they begin a phrase."""
+        rows = Lists(words.starts, words.hashes).entry_rows
+        lasts = np.arange(len(rows))  # each run's last word
+        hashes = words.hashes
+        while len(lasts):
+            (known,) = (self.vocabulary.numbers(hashes) >= 0).nonzero()
+            lasts = lasts[known]
+            hashes = hashes[known]
+            yield Hashed(rows[lasts], hashes)
+            goes_on = lasts + 1 < words.starts[rows[lasts] + 1]
+            lasts = lasts[goes_on] + 1
+            hashes = _with_next_word(hashes[goes_on], words.hashes[lasts])
+
+
+def _hash_phrases(phrases: Words) -> tuple[np.ndarray, np.ndarray]:
+    """Return the hash of each phrase, and those of all their beginnings."""
+    lengths = np.diff(phrases.starts)
+    hashes = np.zeros(len(lengths), np.uint64)
+    beginnings = [hashes[:0]]
+    unfinished = np.arange(len(lengths))
+    for place in range(lengths.max(initial=0)):
+        unfinished = unfinished[lengths[unfinished] > place]
+        next_words = phrases.hashes[phrases.starts[unfinished] + place]
+        hashes[unfinished] = _with_next_word(hashes[unfinished], next_words)
+        beginnings.append(hashes[unfinished])
+    return hashes, np.concatenate(beginnings)
+
+
+def _with_next_word(phrases: np.ndarray, words: np.ndarray) -> np.ndarray:
+    """Return the hashes of phrases with one more word. That of the empty phrase is 0."""
+    return ((phrases ^ (phrases >> _FOLD_SHIFT)) * _MIXER) ^ words
+
+
+@lru_cache(_CACHED_CELLS, typed=True)
+def _cell_hash(column: str, value: Any) -> int:
+    spelt = f"{column}\0{rule_value(value) or ''}".encode("utf-8", "surrogatepass")
+    return int.from_bytes(blake2b(spelt, digest_size=8).digest())
