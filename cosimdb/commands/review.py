@@ -15,7 +15,7 @@ import orjson
 
 from cosimdb.commands.access import Access
 from cosimdb.errors import CosimError
-from cosimdb.options import ClassifyOptions
+from cosimdb.options import DEFAULT_TOP, ClassifyOptions
 from cosimdb.records import Answer, Document, parse_fields
 from cosimdb.store.database import Database
 from cosimdb.store.history import History, Standing, Statement
@@ -165,7 +165,7 @@ class ReviewService:
             case = _read_case(current, id)
         metadata = parse_fields(case.metadata)
         document = Document(id, case.text, metadata=metadata, fields=parse_fields(case.fields))
-        answer = answer_one(self._access, document, ClassifyOptions(), warn=False)
+        answer = answer_one(self._access, document, ClassifyOptions(top=DEFAULT_TOP), warn=False)
         return answer, self._access.classifier().allowed_among(document, offered)
 
     def decide(

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import replace
-from itertools import pairwise, repeat
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -21,13 +21,13 @@ from cosimdb.model.answers import (
     rounded,
 )
 from cosimdb.model.branches import Branches, keep_within
-from cosimdb.model.calibration import ancestor_labels
 from cosimdb.model.conditions import NO_CELLS, Cells
 from cosimdb.model.known_texts import NO_CATEGORY, Predictions, count_votes, known_rows
 from cosimdb.model.levels import Level, Levels
 from cosimdb.model.method import Ranking, unrecognised_rows
 from cosimdb.model.model import Model
 from cosimdb.model.precision import Policy, back_off, choose_policy
+from cosimdb.model.rule_answers import RuleAnswer, name_rules, rule_answers
 from cosimdb.model.rules import Rulings
 from cosimdb.options import EVERY_CANDIDATE, ClassifyOptions
 from cosimdb.readers.cells import listed
@@ -74,7 +74,8 @@ class Classifier:
             unread = {name for name in set().union(*inputs.fields) if self._is_only_for_rules(name)}
             if unread:
                 fields = [
-                    {name: row[name] for name in row.keys() - unread} for row in inputs.fields
+                    {name: value for name, value in row.items() if name not in unread}
+                    for row in inputs.fields
                 ]
                 inputs = Inputs(inputs.texts, fields if any(fields) else None)
         return inputs, conditions.cells(documents)
@@ -87,27 +88,39 @@ class Classifier:
         cells: Cells = NO_CELLS,
         use_known: bool = True,
     ) -> list[Answer]:
-        """Return an answer for each document. With `use_known`, a stored text gets its labels."""
-        batch = self.model.collection.signals.encode(inputs)
-        rulings = self.rulings(inputs, cells)
-        if not options.only:
-            return self._answer_batch(ids, inputs, batch, rulings, options, use_known)
+        """Return an answer for each document: by a rule, as a known text, or by the model.
 
-        # The probabilities are those of the same request without `only`, so none of them rises.
-        unlimited = replace(options, top=EVERY_CANDIDATE)
-        answers = self._answer_batch(ids, inputs, batch, rulings, unlimited, use_known)
-        branches = self.branches(options)
-        allowed = rulings.allowed.within(branches.mask, len(ids))
-        level = self.levels[options.level]
-        within = level.lift(self.model.rank(batch, allowed)).categories[:, : options.candidates]
-        members = branches.ids_at(options.level)
-        for answer, categories in zip(answers, within.tolist(), strict=True):
-            ranked = Ranked([number for number in categories if number >= 0], [], 0)
-            keep_within(answer, members, self._candidates(ranked, options.candidates), options)
-        for row in allowed.rows_without_any(self._categories.answerable).tolist():
-            if not answers[row]["labels"]:
-                abstain(answers[row], reasons.NO_CATEGORY_LEFT)
-        return answers
+        Without `use_known`, a stored text is answered like a new one.
+        """
+        rulings = self.rulings(inputs, cells)
+        checks = self.model.validation.rule_checks
+        by_rules = rule_answers(rulings, checks, self.levels[options.level], options.precision)
+        # With `only`, the same request is first answered without it, so no probability can rise.
+        asked = replace(options, top=EVERY_CANDIDATE) if options.only else options
+
+        # The model is spared the rows that a rule answers, unless further candidates are wanted.
+        rows: Sequence[int] = range(len(ids))
+        allowed = rulings.allowed
+        if by_rules and asked.top in (None, 1):
+            rows = [row for row in rows if row not in by_rules or by_rules[row].reason]
+            inputs = inputs.take(rows)
+            allowed = allowed.take(np.array(rows, np.int64))
+        answers: dict[int, Answer] = {}
+        guesses: dict[int, Ranked] = {}
+        if rows:
+            batch = self.model.collection.signals.encode(inputs)
+            own_ids = [ids[row] for row in rows]
+            own, own_guesses = self._answer_batch(own_ids, inputs, batch, allowed, asked, use_known)
+            answers.update(zip(rows, own, strict=True))
+            guesses.update(zip(rows, own_guesses, strict=True))
+
+        for row, by_rule in by_rules.items():
+            answers[row] = self._answer_by_rule(ids[row], by_rule, guesses.get(row), asked)
+        in_order = [answers[row] for row in range(len(ids))]
+        name_rules(in_order, rulings, self.model.rules)
+        if options.only and rows:
+            self._keep_to_branches(in_order, batch, allowed, options)
+        return in_order
 
     def rulings(self, inputs: Inputs, cells: Cells) -> Rulings:
         return self.model.rules.apply(inputs.texts, cells, self._categories)
@@ -125,12 +138,11 @@ class Classifier:
         ids: Sequence[str],
         inputs: Inputs,
         batch: Batch,
-        rulings: Rulings,
+        allowed: Allowed,
         options: ClassifyOptions,
         use_known: bool,
-    ) -> list[Answer]:
-        """Answer by the model, and then again where a known text or a rule outranks it."""
-        allowed = rulings.allowed
+    ) -> tuple[list[Answer], list[Ranked]]:
+        """Return the answers of the model and of known texts, and the model's own candidates."""
         ranking = self.model.rank(batch, allowed)
         answers, guesses = self._decide(ids, ranking, allowed, options)
         self._abstain_on_unrecognised(answers, inputs, batch, ranking)
@@ -143,17 +155,43 @@ class Classifier:
             rows = known_rows(self.model.collection.documents, batch, allowed)
             if len(rows):
                 self._answer_known(answers, guesses, rows, batch, ranking, allowed, options)
-        if len(rulings.deciding.items):
-            self._answer_by_rules(answers, guesses, rulings, options)
-        self._name_rules(answers, rulings)
-        return answers
+        return answers, guesses
+
+    def _answer_by_rule(
+        self, id: str, by_rule: RuleAnswer, guess: Ranked | None, options: ClassifyOptions
+    ) -> Answer:
+        ranked = by_rule.ranked
+        if guess:
+            ranked = given_before_guessed(ranked, guess, options.candidates, 0)
+        answer = self._answer(id, ranked, options.candidates)
+        answer.pop("calibrated", None)  # which speaks of the model's probabilities
+        if by_rule.reason:
+            abstain(answer, by_rule.reason)
+        return answer
+
+    def _keep_to_branches(
+        self, answers: list[Answer], batch: Batch, allowed: Allowed, options: ClassifyOptions
+    ) -> None:
+        """Cut answers that have all their candidates down to the branches of `only`."""
+        branches = self.branches(options)
+        allowed = allowed.within(branches.mask, batch.size)
+        ranking = self.levels[options.level].lift(self.model.rank(batch, allowed))
+        shortlists = ranking.categories[:, : options.candidates].tolist()
+        members = branches.ids_at(options.level)
+        for answer, shortlist in zip(answers, shortlists, strict=True):
+            categories = [category for category in shortlist if category >= 0]
+            best = self._candidates(categories, [0.0] * len(categories))
+            keep_within(answer, members, best, options)
+        for row in allowed.rows_without_any(self._categories.answerable).tolist():
+            if not answers[row]["labels"]:
+                abstain(answers[row], reasons.NO_CATEGORY_LEFT)
 
     def answer_ranked(
         self, ids: Sequence[str], ranking: Ranking, rulings: Rulings, options: ClassifyOptions
     ) -> list[Answer]:
         """Return the answers that a ranking gives by itself. It was made under the rulings."""
         answers, _ = self._decide(ids, ranking, rulings.allowed, options)
-        self._name_rules(answers, rulings)
+        name_rules(answers, rulings, self.model.rules)
         return answers
 
     def _decide(
@@ -280,12 +318,10 @@ class Classifier:
     def _is_only_for_rules(self, field_name: str) -> bool:
         return self._is_read_by_rules(field_name) and not self._has_learnt(field_name)
 
-    def _candidates(self, ranked: Ranked, top: int) -> list[Candidate]:
-        """Return the first candidates. One with no probability gets 0."""
+    def _candidates(self, categories: list[int], probabilities: list[float]) -> list[Candidate]:
         category_ids = self._categories.ids
         candidates: list[Candidate] = []
-        probabilities = ranked.probabilities or repeat(0.0)
-        for category, probability in zip(ranked.categories[:top], probabilities, strict=False):
+        for category, probability in zip(categories, probabilities, strict=False):
             path = self._paths.get(category) or self._path(category)
             candidates.append(
                 {
@@ -302,7 +338,7 @@ class Classifier:
         answer: Answer = {
             "id": id,
             "labels": [category_ids[label] for label in ranked.categories[: ranked.label_count]],
-            "candidates": self._candidates(ranked, top),
+            "candidates": self._candidates(ranked.categories[:top], ranked.probabilities),
             "decision": "answered",
             "model": self.model.number,
         }
@@ -427,44 +463,6 @@ class Classifier:
             ranked = Ranked(categories[first:stop], falling, label_count)
             texts.append(Stored(ranked, support[first]))
         return [texts[row] for row in text_rows.tolist()]
-
-    def _answer_by_rules(
-        self,
-        answers: list[Answer],
-        guesses: list[Ranked],
-        rulings: Rulings,
-        options: ClassifyOptions,
-    ) -> None:
-        """Answer the rows that `always` rules decide again, with those rules' categories first."""
-        rows = np.flatnonzero(rulings.is_decided)
-        categories = rulings.answers.take(rows)
-        clashes = categories.lengths > 1
-        ancestors = self.levels[options.level].ancestors
-        if ancestors is not None:
-            categories = ancestor_labels(categories, ancestors)
-        chances = self.model.validation.rule_checks.probabilities(rulings.deciding.firsts[rows])
-        chances = rounded(chances / categories.lengths)
-        for row, own, chance, clash in zip(
-            rows.tolist(), categories.tolist(), chances.tolist(), clashes.tolist(), strict=True
-        ):
-            ruled = Ranked(own, [chance] * len(own), 1)
-            ranked = given_before_guessed(ruled, guesses[row], options.candidates, 0)
-            answers[row] = self._answer(answers[row]["id"], ranked, options.candidates)
-            answers[row].pop("calibrated", None)  # which speaks of the model's probabilities
-            if clash:
-                abstain(answers[row], reasons.CLASHING_RULES)
-            elif chance < (options.precision or 0):
-                abstain(answers[row], reasons.RULE_NOT_CONFIRMED)
-
-    def _name_rules(self, answers: list[Answer], rulings: Rulings) -> None:
-        if not len(rulings.deciding.items) and not len(rulings.restricting.items):
-            return
-        names: dict[tuple[int, ...], str] = {}
-        for answer, numbers in zip(answers, map(tuple, rulings.applied.tolist()), strict=True):
-            if numbers:
-                if numbers not in names:
-                    names[numbers] = self.model.rules.name(numbers)
-                answer["rule"] = names[numbers]
 
 
 def _why_unsafe(stored: Stored, precision: float) -> str:

@@ -5,7 +5,7 @@ rule is listed under its rarest condition alone. So a document looks up its own 
 only the few rules that are listed there.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from hashlib import blake2b
@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from cosimdb.kernels import ragged
 from cosimdb.kernels.ragged import Lists
 from cosimdb.readers.columns import column_key
 from cosimdb.readers.named_cells import cells_by_column
@@ -20,25 +21,17 @@ from cosimdb.readers.rules import rule_value
 from cosimdb.records import Document, Rule
 from cosimdb.signals.lexicon import load_vocabulary, save_vocabulary
 from cosimdb.store.segments import Reader, Writer
+from cosimdb.text.phrases import find_phrases, hash_beginnings
 from cosimdb.text.vocabulary import NO_TERMS, GrowingVocabulary, Vocabulary
-from cosimdb.text.words import Words, split
+from cosimdb.text.words import split
 
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
-_FOLD_SHIFT = np.uint64(29)
 _CACHED_CELLS = 1 << 16
-
-
-class Hashed(NamedTuple):
-    """Some hashes, each beside the document or the rule that has it."""
-
-    owners: np.ndarray
-    hashes: np.ndarray
 
 
 class Cells(NamedTuple):
     """What some documents have in the columns that rules read."""
 
-    values: Hashed = Hashed(np.empty(0, np.int64), np.empty(0, np.uint64))
+    conditions: Lists | None = None  # those that each document's cells meet
     columns: frozenset[str] = frozenset()  # those that any of the documents has, even empty
 
 
@@ -50,7 +43,7 @@ class Conditions:
     """The conditions of all the rules. By default there are none."""
 
     vocabulary: Vocabulary = NO_TERMS
-    """Numbers the conditions, and also every beginning of a phrase."""
+    """Numbers the conditions, and after them every other beginning of a phrase."""
     by_rule: Lists = field(default_factory=lambda: Lists.empty(0))
     rules: Lists = field(default_factory=lambda: Lists.empty(0))  # listed under each condition
     columns: tuple[str, ...] = ()  # that the rules read, each in its first spelling
@@ -66,14 +59,16 @@ class Conditions:
             for number, rule in enumerate(rules)
             if rule.field
         }
-        phrase_hashes, beginnings = _hash_phrases(split(list(phrases.values())))
+        phrase_words = split(list(phrases.values()))
+        beginnings = hash_beginnings(phrase_words)
         hashes = [
             split(list(texts.values())).fingerprints,
-            phrase_hashes,
+            beginnings[phrase_words.starts[1:] - 1],
             np.array(list(cells.values()), np.uint64),
         ]
         vocabulary = GrowingVocabulary()
         conditions = vocabulary.add(np.concatenate(hashes))
+        count = len(vocabulary)
         vocabulary.add(beginnings)
         owners = np.array([*texts, *phrases, *cells], np.int64)
         by_rule = Lists.from_pairs(owners, conditions, len(rules))
@@ -88,7 +83,7 @@ class Conditions:
         return cls(
             vocabulary.finished(),
             by_rule,
-            Lists.singles(rarest).invert(len(vocabulary)),
+            Lists.singles(rarest).invert(count),
             tuple(columns.values()),
             bool(texts),
             bool(phrases),
@@ -127,23 +122,26 @@ class Conditions:
                     if isinstance(value, str | int | float):
                         owners.append(row)
                         hashes.append(_cell_hash(key, value))
-        values = Hashed(np.array(owners, np.int64), np.array(hashes, np.uint64))
-        return Cells(values, frozenset(by_column))
+        conditions = self.vocabulary.numbers(np.array(hashes, np.uint64))
+        is_met = conditions >= 0
+        met = Lists.from_pairs(
+            np.array(owners, np.int64)[is_met], conditions[is_met], len(documents)
+        )
+        return Cells(met, frozenset(by_column))
 
     def rules_met(self, texts: Sequence[str], cells: Cells) -> Lists:
         """Return each document's rules whose conditions all hold, sorted."""
-        found = [cells.values]
+        found = [cells.conditions] if cells.conditions else []
         if self.has_texts or self.has_phrases:
             words = split(texts)
-            found.append(Hashed(np.arange(len(texts)), words.fingerprints))
+            if self.has_texts:
+                found.append(Lists.singles(self.vocabulary.numbers(words.fingerprints)))
             if self.has_phrases:
-                found += self._phrases_in(words)
-        owners, hashes = map(np.concatenate, zip(*found, strict=True))
-        conditions = self.vocabulary.numbers(hashes)
-        is_known = conditions >= 0
-        if not is_known.any():
+                found.append(find_phrases(words, self.vocabulary, self.rules.height))
+        if all(conditions.items.max(initial=-1) < 0 for conditions in found):
             return Lists.empty(len(texts))
-        met, _ = Lists.from_pairs(owners[is_known], conditions[is_known], len(texts)).distinct()
+        met = ragged.side_by_side(found) if len(found) > 1 else found[0]
+        met, _ = met.keep(met.items >= 0).distinct()
 
         listed = self.rules.take(met.items)
         documents = met.entry_rows[listed.entry_rows]
@@ -151,39 +149,6 @@ class Conditions:
         holds = met.contains(documents[needed.entry_rows], needed.items)
         all_hold = needed.keep(~holds).lengths == 0
         return Lists.from_pairs(documents[all_hold], listed.items[all_hold], len(texts))
-
-    def _phrases_in(self, words: Words) -> Iterator[Hashed]:
-        """Yield the texts' runs of one word, of two, and so on, while they begin a phrase."""
-        rows = Lists(words.starts, words.hashes).entry_rows
-        lasts = np.arange(len(rows))  # each run's last word
-        hashes = words.hashes
-        while len(lasts):
-            (known,) = (self.vocabulary.numbers(hashes) >= 0).nonzero()
-            lasts = lasts[known]
-            hashes = hashes[known]
-            yield Hashed(rows[lasts], hashes)
-            goes_on = lasts + 1 < words.starts[rows[lasts] + 1]
-            lasts = lasts[goes_on] + 1
-            hashes = _with_next_word(hashes[goes_on], words.hashes[lasts])
-
-
-def _hash_phrases(phrases: Words) -> tuple[np.ndarray, np.ndarray]:
-    """Return the hash of each phrase, and those of all their beginnings."""
-    lengths = np.diff(phrases.starts)
-    hashes = np.zeros(len(lengths), np.uint64)
-    beginnings = [hashes[:0]]
-    unfinished = np.arange(len(lengths))
-    for place in range(lengths.max(initial=0)):
-        unfinished = unfinished[lengths[unfinished] > place]
-        next_words = phrases.hashes[phrases.starts[unfinished] + place]
-        hashes[unfinished] = _with_next_word(hashes[unfinished], next_words)
-        beginnings.append(hashes[unfinished])
-    return hashes, np.concatenate(beginnings)
-
-
-def _with_next_word(phrases: np.ndarray, words: np.ndarray) -> np.ndarray:
-    """Return the hashes of phrases with one more word. That of the empty phrase is 0."""
-    return ((phrases ^ (phrases >> _FOLD_SHIFT)) * _MIXER) ^ words
 
 
 @lru_cache(_CACHED_CELLS, typed=True)

@@ -130,6 +130,12 @@ def _number(
 
 
 @inline
+def number_of(table: Vocabulary, hash: np.uint64) -> int:
+    """Return the number of one hash, or -1."""
+    return table.slots[_find_slot(table, hash)] - 1
+
+
+@inline
 def _find_slot(table: Vocabulary, term_hash: np.uint64) -> np.uint64:
     """Return the slot that holds a hash, or else the empty one where it belongs."""
     slot_count = np.uint64(len(table.slots))

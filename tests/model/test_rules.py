@@ -51,6 +51,7 @@ def test_always_answers_at_any_precision_from_the_next_retrain(store):
     assert (answer["labels"], answer["decision"]) == (["piano"], "answered")
     assert answer["rule"] == 'always piano if the text is "Grand unheard-of"'
     assert answer["candidates"][0]["probability"] == 1
+    assert ids(answer) == ["piano"]
     assert store.classify_text("grand unheard-of", level=1)["labels"] == ["music"]
     assert "rule" not in store.classify_text("grand unheard-of kayak")
 
@@ -94,6 +95,7 @@ def test_clashing_rules_abstain_and_are_both_named(store):
     assert (answer["decision"], answer["reason"]) == ("abstained", reasons.CLASHING_RULES)
     assert '"grand"' in answer["rule"] and '"sailing boat"' in answer["rule"]
     assert ids(answer)[:2] == ["piano", "yacht"]
+    assert ids(store.classify_text("a grand melon", top=2)) == ["piano", "melon"]
     assert store.classify_text("grand or upright")["labels"] == ["piano"]
 
 
