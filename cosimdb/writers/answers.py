@@ -255,11 +255,13 @@ def _avoid_clashes(answer_names: Iterable[str], input_names: Iterable[Any]) -> l
 
 
 def _terminal_rows(document: Document, answer: Answer) -> Iterator[list[Any]]:
-    """Yield a row for the verdict, if any, and for each candidate. The first names the document."""
+    """Yield a row for any verdict, any rule and each candidate. The first names the document."""
     rows: list[list[Any]] = []
     verdict = _verdict(answer)
     if verdict:
         rows.append(["", "", verdict, ""])
+    if "rule" in answer:
+        rows.append(["", "", f"rule: {answer['rule']}", ""])
     for candidate in answer["candidates"]:
         rows.append(_candidate_row(candidate, candidate["category"] in answer["labels"]))
     if not rows:
@@ -290,8 +292,6 @@ def _verdict(answer: Answer) -> str:
     remarks = _remarks(answer)
     if remarks:
         parts.append(remarks)
-    if "rule" in answer:
-        parts.append(f"by the rule {answer['rule']}")
     return ": ".join(parts)
 
 
@@ -315,7 +315,6 @@ def _explanation_lines(explanation: Explanation) -> list[str]:
         value = shorten(str(field["value"]), _EVIDENCE_EXCERPT_LENGTH)
         fields.append(f"{field['field']} = {value} ({field['effect']:+.2f})")
     evidence = {
-        "rule": [explanation["rule"]] if "rule" in explanation else [],
         "for": [f"{word['word']} ({word['effect']:+.2f})" for word in explanation["words_for"]],
         "against": [
             f"{word['word']} ({word['effect']:+.2f})" for word in explanation["words_against"]

@@ -9,6 +9,7 @@ import { wordChip } from "./similar.js";
 
 const latest = onlyLatest();
 const UNRECOGNISED = ["no known words", "the text is empty"];
+const CANDIDATES = 5; // asked for, since a rule's answer otherwise comes alone
 let candidates = [];
 
 export function show() {
@@ -24,7 +25,7 @@ async function update() {
   const text = byId("text").value;
   if (!text.trim()) return;
   const precision = Number(byId("precision").value) || null;
-  const answer = await latest(post("classify", { text, precision, explain: true }));
+  const answer = await latest(post("classify", { text, precision, top: CANDIDATES, explain: true }));
   if (UNRECOGNISED.includes(answer.reason)) {
     return draw([element("b", {}, "Nothing recognised."), " The store knows none of these words."], []);
   }
