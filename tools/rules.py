@@ -10,11 +10,15 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from fastapi.testclient import TestClient
+
 import cosimdb
 from cosimdb.records import Answer
+from cosimdb.server import create_app
 from tools.corpora import Corpus, Example, read_examples, text_corpora
 from tools.markdown import percent, publish, table
 
@@ -97,13 +101,12 @@ def outcomes(answers: list[Answer], rows: list[dict]) -> list[bool]:
     ]
 
 
-def invented_index(corpus: Corpus, plain: cosimdb.Store, condition: str) -> list[dict]:
-    """Return rules for half of the test texts, or their first words, and then for random ones."""
+def invented_index(corpus: Corpus, plain: cosimdb.Store, condition: str, hits: bool) -> list[dict]:
+    """Return rules for runs of random words. With `hits`, some are for half of the test texts."""
     draw = random.Random(0)
     categories = [row["id"] for row in plain.sql("SELECT id FROM categories WHERE documents > 0")]
     words = [example.text.lower().split() for example in read_examples(corpus.test)]
-    most = 4 if condition == "contains" else None
-    entries = dict.fromkeys(" ".join(own[:most]) for own in words[::2])
+    entries = dict.fromkeys(" ".join(own) for own in words[::2] if hits)
     plain_words = [word for own in words for word in own if word.isalpha()]
     while len(entries) < 1.1 * ENTRIES:
         entries[" ".join(draw.choices(plain_words, k=draw.randint(3, 5)))] = None
@@ -134,13 +137,21 @@ def speed_rows(corpus: Corpus, plain: cosimdb.Store, folder: Path, rows: int) ->
         for text in texts[:TIMED_TEXTS]:
             store.classify_text(text)
 
-    conditions = ("text", "contains")
+    def over_http(store: cosimdb.Store) -> None:
+        with TestClient(create_app(store), "http://localhost") as client:
+            for text in texts[:TIMED_TEXTS]:
+                client.post("/classify", json={"text": text}).raise_for_status()
+
     stores = [plain]
-    for condition in conditions:
-        stores.append(
-            with_rules(plain, invented_index(corpus, plain, condition), folder / condition)
-        )
-    jobs = {"the command": command, "`classify`": batch, "`classify_text`": singly}
+    for condition, hits in product(("text", "contains"), (False, True)):
+        index = invented_index(corpus, plain, condition, hits)
+        stores.append(with_rules(plain, index, folder / f"{condition}-{hits}"))
+    jobs = {
+        "the command": command,
+        "`classify`": batch,
+        "`classify_text`": singly,
+        "HTTP": over_http,
+    }
     found = []
     for name, job in jobs.items():
         runs = [[seconds(partial(job, store)) for store in stores] for _ in range(REPEATS)]
@@ -172,7 +183,8 @@ def main() -> None:
     header = ["corpus", "restriction", "accuracy", f"answered at {PRECISION}", "right of those"]
     publish("restrictions", table(header, restrictions), options.page)
     if speeds:
-        header = ["corpus", "interface", "seconds without", "an index of texts", "of phrases"]
+        header = ["corpus", "interface", "seconds with no rules"]
+        header += ["`text`: none", "half", "`contains`: none", "half"]
         publish("index speed", table(header, speeds), options.page)
 
 

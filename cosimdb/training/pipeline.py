@@ -112,7 +112,7 @@ def retrain(transaction: Transaction, settings: Settings, options: Options) -> R
 
         # 10. Publish: save the model and its tables. The draft becomes current as its block ends.
         trained = time.perf_counter()
-        report = publishing.with_validation(report, validation)
+        report = publishing.with_validation(report, model, draft.manifest.rules_changed)
         publishing.save(draft, model, segments, plan, changes, verdicts, report, workers)
     report["publish_seconds"] = round(time.perf_counter() - trained, 3)
     return report

@@ -9,7 +9,7 @@ import pyarrow as pa
 from cosimdb.kernels.sparse import top_k
 from cosimdb.model.collection import Clusters, Collection, cluster_totals
 from cosimdb.model.method import Verdicts
-from cosimdb.model.model import Model, Validation
+from cosimdb.model.model import Model
 from cosimdb.reports import RetrainReport
 from cosimdb.saving import save_model
 from cosimdb.settings import Settings
@@ -61,8 +61,17 @@ def describe(
     return report
 
 
-def with_validation(report: RetrainReport, validation: Validation) -> RetrainReport:
+def with_validation(report: RetrainReport, model: Model, rules_changed: bool) -> RetrainReport:
+    """Return the report with what the new model was measured on, and under how many rules."""
+    validation = model.validation
     report = report.copy()
+    if rules_changed:
+        report["summary"] += f" Rules in force: {len(model.rules):,}."
+    decided = validation.model_alone.size - validation.held_out.size
+    if decided and not validation.gold_documents:
+        report["summary"] += (
+            f" Held-out documents that rules decide, and so do not measure the model: {decided:,}."
+        )
     report["held_out_accuracy"] = validation.accuracy
     report["measured"] = validation.gold_documents or validation.held_out.size
     report["measured_on"] = "gold" if validation.gold_documents else "held_out"

@@ -228,8 +228,11 @@ def test_no_answer_backs_off_out_of_an_only(library):
 def test_an_index_that_is_also_documents_does_not_measure_the_model(library):
     size = model_of(library).validation.held_out.size
     indexed = topics.documents(600)
-    with_rules(library, *(rule("always", row["labels"][0], text=row["text"]) for row in indexed))
+    library.ingest(rules=[rule("always", row["labels"][0], text=row["text"]) for row in indexed])
+    summary = library.retrain()["summary"]
     validation = model_of(library).validation
+    assert "Rules in force: 600." in summary
+    assert summary.endswith(f"measure the model: {size - validation.held_out.size}.")
     assert validation.model_alone.size == size
     assert 0.4 * size < validation.held_out.size < 0.6 * size
     assert abs(validation.accuracy - validation.model_alone.accuracy) < 0.05
