@@ -273,22 +273,33 @@ class Store:
         precision: float | None = None,
         level: int | None = None,
         report: Place | None = None,
+        output: Place | None = None,
+        format: str | None = None,
         **layout: Any,
     ) -> Evaluation:
         """Return the model's measures on labelled documents, and write an HTML `report` if asked.
 
         With no sources, it measures on the store's gold sample, or else its held-out documents.
+        The rows of `by_category`, with each category's precision and recall, go to `output`.
         """
         from cosimdb.commands import evaluate
+        from cosimdb.evaluate.summary import CATEGORY_COLUMNS
         from cosimdb.writers.kinds import REPORT
         from cosimdb.writers.outputs import open_output
+        from cosimdb.writers.rows import Records
 
         options = ClassifyOptions(precision=precision, level=level)
+        self._check_output(output, format, sources)
+        self._check_columns(output, format, CATEGORY_COLUMNS)
         if report is not None:
             self._check_output(report, "table", sources)
+            if output is not None and os.path.realpath(output) == os.path.realpath(report):
+                raise CosimError(f"the report and the table cannot both go to {report}.")
         with nullcontext() if report is None else open_output(report, REPORT) as page:
             file_layout = self._layout(layout, sources)
             figures = evaluate.evaluate(self._access, sources, file_layout, options, page)
+        if output is not None:
+            _written(Records.of(figures["by_category"], CATEGORY_COLUMNS), output, format)
         return cast(Evaluation, figures)
 
     def totals(

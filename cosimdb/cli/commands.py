@@ -190,16 +190,35 @@ def evaluate(
     level: Level = None,
     report: Annotated[Path | None, Option(help="Also write a page of HTML here.")] = None,
     as_json: Json = False,
+    format: Annotated[
+        str | None,
+        Option(help="The table's format: table, jsonl, csv or parquet. With no -o, print it."),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        Option("-o", "--output", help="Write a table of each category's precision and recall."),
+    ] = None,
     **layout: Any,
 ) -> None:
     """Measure the model on labelled files; with none, on held-out documents."""
     from cosimdb.evaluate import for_people
+    from cosimdb.writers.outputs import is_stdout
 
     sources = files or []
-    measures = store.evaluate(*sources, precision=precision, level=level, report=report, **layout)
+    if format and output is None:
+        output = Path("-")
+    prints_table = output is not None and is_stdout(output)
+    if prints_table:
+        if as_json:
+            raise CosimError("--json and the table cannot both be printed. Give -o FILE.")
+        stop_progress_bars()
+    destination = _output_keywords(output, format)
+    measures = store.evaluate(
+        *sources, precision=precision, level=level, report=report, **destination, **layout
+    )
     if as_json:
         print_json(measures)
-    else:
+    elif not prints_table:
         print_figures(for_people(measures))
 
 

@@ -6,7 +6,6 @@ from math import ceil, floor
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from cosimdb.commands.access import Access
 from cosimdb.commands.classify import Answerer, read_all
@@ -16,6 +15,7 @@ from cosimdb.errors import CosimError, InputError
 from cosimdb.evaluate.measures import at_level
 from cosimdb.evaluate.totals import GoldRow, Line, Tally, Total, estimate_totals, mismatched_lines
 from cosimdb.model.calibration import FEWEST_MEASURED
+from cosimdb.model.documents import Role
 from cosimdb.model.model import Model
 from cosimdb.options import ClassifyOptions
 from cosimdb.readers.cells import listed, shown
@@ -109,12 +109,7 @@ def _read_sample(access: Access, model: Model, level: int | None) -> Sample:
         else:
             taxonomy = read_taxonomy(database)
             _require_same_categories(database, taxonomy, model)
-    documents = model.collection.documents
-    if np.isin(id_hashes, documents.id_hashes[documents.labels.lengths > 0]).any():
-        raise UnusableGoldError(
-            "the model has learnt documents that are now gold, so they would hide its errors. "
-            "Run `cosimdb retrain`."
-        )
+            _require_unlearnt(database, model)
     if len(id_hashes) > len(gold):
         log.warning(
             "Gold documents that wait to be filed again, and are left out: %s. The intervals may "
@@ -137,6 +132,18 @@ def _require_same_categories(database: Database, taxonomy: Taxonomy, model: Mode
     if revisions or any(id not in taxonomy or taxonomy.path(id) != earlier.path(id) for id in ids):
         raise UnusableGoldError(
             "the taxonomy has been revised since the model was trained. Run `cosimdb retrain`."
+        )
+
+
+def _require_unlearnt(database: Database, model: Model) -> None:
+    """Raise if the model has learnt the labels of a gold document."""
+    documents = model.collection.documents
+    is_learnt = documents.is_labelled | (documents.roles == Role.REJECTED.value)
+    (keys,) = database.columns("learn/read_departed_gold")
+    if np.isin(keys, documents.keys[is_learnt]).any():
+        raise UnusableGoldError(
+            "the model has learnt documents that are now gold, so they would hide its errors. "
+            "Run `cosimdb retrain`."
         )
 
 
@@ -268,9 +275,9 @@ def _records(
         rows.append(dict(zip(COLUMNS, (line, _name(line, taxonomy), count, *figures), strict=True)))
     size = "estimate" if estimates else "count"
     rows.sort(key=lambda row: (row["category"] is None, -row[size], row["category"]))
-    number = pa.float64() if is_weighted else pa.int64()
-    types = (pa.string(), pa.string(), number, pa.float64(), number, number)
-    return Records(rows, pa.schema(zip(COLUMNS, types, strict=True)))
+    number = float if is_weighted else int
+    types = (str, str, number, float, number, number)
+    return Records.of(rows, dict(zip(COLUMNS, types, strict=True)))
 
 
 def _in_documents(total: Total) -> tuple[float, int, int]:

@@ -1,7 +1,7 @@
 """The summary of an evaluation: every measure, their breakdowns, and the lines that are printed."""
 
 from bisect import bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from math import inf
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 from cosimdb.errors import CosimError
 from cosimdb.evaluate import confidence, measures
 from cosimdb.evaluate.measures import Distances, Outcome, PrecisionRecall, mean
-from cosimdb.evaluate.significance import means_with_intervals
+from cosimdb.evaluate.significance import means_with_intervals, wilson_interval
 from cosimdb.taxonomy import Taxonomy
 
 RANKS = (1, 3, 5)
@@ -20,6 +20,20 @@ PRINTED_FIRST = ("model", "documents", "accuracy", "target_precision", "precisio
 PRINTED_BRANCHES = 10
 PRINTED_FOR_SUBSETS = ("accuracy", "precision", "coverage")
 """The figures that are printed for new texts, for known texts, and for each branch."""
+CATEGORY_COLUMNS = {
+    "category": str,
+    "name": str,
+    "documents": int,
+    "answers": int,
+    "right": int,
+    "precision": float,
+    "precision_low": float,
+    "precision_high": float,
+    "recall": float,
+    "recall_low": float,
+    "recall_high": float,
+}
+"""The keys of a row of `by_category`, and their types."""
 
 
 def summarise(
@@ -66,6 +80,7 @@ def summarise(
     summary["by_branch"] = _by_branch(outcomes, taxonomy)
     summary["by_level"] = _by_level(outcomes, distances)
     summary["by_size"] = _by_size(outcomes, sizes)
+    summary["by_category"] = _by_category(outcomes, taxonomy)
     return summary
 
 
@@ -191,6 +206,42 @@ def _band_name(band: int) -> str:
         return f"{low}+"
     high = SIZE_BANDS[band + 1] - 1
     return f"{low}-{high}" if high > low else str(low)
+
+
+def _by_category(outcomes: Sequence[Outcome], taxonomy: Taxonomy) -> list[dict[str, Any]]:
+    """Return a row for each category that is a true label or an answer, the largest first.
+
+    An answer that abstained or backed off gives no label, so it lowers only the recall.
+    """
+    documents: Counter[str] = Counter()
+    answers: Counter[str] = Counter()
+    right: Counter[str] = Counter()
+    for outcome in outcomes:
+        true = set(outcome.truth)
+        given = set(outcome.answer["labels"] if outcome.answered else ())
+        documents.update(true)
+        answers.update(given)
+        right.update(true & given)
+    return [
+        {
+            "category": category,
+            "name": taxonomy.name(category) if category in taxonomy else category,
+            "documents": documents[category],
+            "answers": answers[category],
+            "right": right[category],
+            **_share_columns("precision", right[category], answers[category]),
+            **_share_columns("recall", right[category], documents[category]),
+        }
+        for category in sorted(documents | answers, key=lambda id: (-documents[id], id))
+    ]
+
+
+def _share_columns(name: str, part: int, whole: int) -> dict[str, float | None]:
+    """Return a share and the two ends of its interval, which are None with nothing to count."""
+    columns = (name, f"{name}_low", f"{name}_high")
+    if not whole:
+        return dict.fromkeys(columns)
+    return dict(zip(columns, (part / whole, *wilson_interval(part / whole, whole)), strict=True))
 
 
 # The lines that are printed

@@ -219,12 +219,17 @@ def _intervals(
     unseen_miss = max(typical_expansion, rows_for_each * answered.whole.typical_weight)
     unseen_false = rows_for_each * np.array([answered[line].typical_weight for line in lines])
     missed_low, missed_high = _gamma_interval(missed, unseen_miss, inflation)
-    false_low, false_high = np.minimum(_gamma_interval(false, unseen_false, inflation), counts)
-    false_total = np.minimum(false.total, counts)
+    false_low, false_high = _gamma_interval(false, unseen_false, inflation)
+    # Misses come in whole rows, so half of one is taken off as a continuity correction.
+    missed_row = _ratio(missed.variance, missed.total) / rows_for_each
+    missed_low = np.maximum(missed_low - missed_row / 2, 0)
 
-    centres = counts + missed.total - false_total
-    low = centres - np.hypot(missed.total - missed_low, false_high - false_total)
-    high = centres + np.hypot(missed_high - missed.total, false_total - false_low)
+    # At worst, all that was counted is false, and the line has only what was missed.
+    margins_below = np.hypot(missed.total - missed_low, false_high - false.total)
+    low = np.maximum(counts + missed.total - false.total - margins_below, missed_low)
+    false_low, false_total = np.minimum((false_low, false.total), counts)
+    margins_above = np.hypot(missed_high - missed.total, false_total - false_low)
+    high = counts + missed.total - false_total + margins_above
     return low, high
 
 

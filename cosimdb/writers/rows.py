@@ -2,9 +2,9 @@
 
 import codecs
 import csv
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
-from typing import IO, Any
+from typing import IO, Any, Self
 
 import orjson
 
@@ -25,6 +25,14 @@ class Records(list[dict[str, Any]]):
     def __init__(self, rows: Iterable[dict[str, Any]], schema: Any) -> None:
         super().__init__(rows)
         self.schema = schema
+
+    @classmethod
+    def of(cls, rows: Iterable[dict[str, Any]], types: Mapping[str, type]) -> Self:
+        """Return records whose columns have these names, and hold str, int or float."""
+        import pyarrow as pa
+
+        arrow_types = {str: pa.string(), int: pa.int64(), float: pa.float64()}
+        return cls(rows, pa.schema({name: arrow_types[kind] for name, kind in types.items()}))
 
 
 def rows_kind(columns: Sequence[str], format: str) -> OutputKind:
