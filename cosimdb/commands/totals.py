@@ -235,8 +235,8 @@ def _warn_of_plain_counts(reason: UnusableGoldError) -> None:
 def _describe(gold: Sequence[GoldRow], counts: Counts, taxonomy: Taxonomy) -> None:
     """Log what the estimates rest on, and warn if the sample is plainly of other input."""
     log.warning(
-        "Gold documents: %s, of which %s are rows of this input. The estimates hold only if the "
-        "gold sample was drawn at random from this kind of input.",
+        "Gold documents used: %s, of which %s are rows of this input. The estimates hold only if "
+        "the gold sample was drawn at random from this kind of input.",
         f"{len(gold):,}",
         f"{counts.checked.whole.rows:,}",
     )

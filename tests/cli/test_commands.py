@@ -74,6 +74,20 @@ def test_the_main_job(cli, tmp_path):
     assert "documents.jsonl" in cli("export", store, tmp_path / "out").err
 
 
+def test_evaluate_saves_or_prints_a_table_of_the_categories(shops, cli, tmp_path):
+    rows = [row("1", "kayak", "kayak"), row("2", "kayak", "canoe"), row("3", "lemon", "lemon")]
+    arguments = ["evaluate", shops["cosim"].path, write_lines(tmp_path / "test.jsonl", rows)]
+    by_category = json.loads(cli(*arguments, "--json").out)["by_category"]
+    figures = [(line["category"], line["precision"], line["recall"]) for line in by_category]
+    assert figures == [("canoe", None, 0), ("kayak", 0.5, 1), ("lemon", 1, 1)]
+    assert cli(*arguments, "-o", tmp_path / "table.parquet").out == cli(*arguments).out
+    assert pyarrow.parquet.read_table(tmp_path / "table.parquet").to_pylist() == by_category
+    assert lines(cli(*arguments, "--format", "jsonl").out) == by_category
+    header, boats, _ = cli(*arguments, "--level", 1, "--format", "csv").out.splitlines()
+    assert header.startswith("category,name,documents,answers,right,precision,")
+    assert boats.startswith("boats,boats,2,2,2,1.0,")
+
+
 def test_documents_come_from_stdin(store, cli):
     assert cli("ingest", store.path, "-", stdin=json.dumps(row("x", "oar", "canoe"))).code == 0
     answers = lines(cli("classify", store.path, stdin="a kayak\nsome lemon\n").out)
@@ -111,6 +125,13 @@ def test_dry_runs_change_nothing(store, cli, tmp_path):
         ("evaluate STORE", "too small"),
         ("evaluate STORE empty.jsonl", "nothing to evaluate"),
         ("evaluate STORE good.jsonl --report no/such.html", "no/such.html"),
+        ("evaluate STORE good.jsonl -o good.jsonl", "an input of this command"),
+        ("evaluate STORE good.jsonl -o broken.jsonl", "not an earlier output"),
+        ("evaluate STORE good.jsonl -o a.csv --report a.csv", "cannot both go"),
+        ("evaluate STORE good.jsonl --format csv --json", "cannot both be printed"),
+        ("totals STORE good.jsonl -o good.jsonl", "an input of this command"),
+        ("totals STORE good.jsonl -o broken.jsonl", "not an earlier output"),
+        ("totals STORE good.jsonl --level 0", "counts from 1"),
         ("delete STORE nobody", "'nobody'"),
         ("delete STORE \udce9", "not valid text"),
         ("similar STORE \udce9", "UTF-8"),

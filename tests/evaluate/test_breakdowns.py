@@ -33,6 +33,22 @@ def test_a_branch_has_the_precision_of_the_answers_filed_into_it():
     ]
 
 
+def test_a_category_has_the_precision_and_recall_of_the_labels_that_were_given():
+    backed_off = outcome("kayak", "kayak", decision="backed_off", labels=["boat"])
+    others = [backed_off, outcome("", "hat"), outcome("sock", "boat hat", labels=["boat", "hat"])]
+    rows = summarise(OUTCOMES + others, SHOP, {}, 0.9)["by_category"]
+    assert figures(rows, "category", "documents", "answers", "right", "precision", "recall") == [
+        ("kayak", 3, 1, 1, 1, 1 / 3),
+        ("canoe", 1, 0, 0, None, 0),
+        ("hat", 1, 4, 1, 1 / 4, 1),
+        ("sock", 1, 0, 0, None, 0),
+        ("wetsuit", 1, 0, 0, None, 0),
+        ("boat", 0, 1, 0, 0, None),
+    ]
+    assert [rows[0]["recall_low"], rows[0]["recall_high"]] == wilson_interval(1 / 3, 3)
+    assert [rows[2]["precision_low"], rows[2]["precision_high"]] == wilson_interval(1 / 4, 4)
+
+
 def test_lines_for_people_have_intervals_and_say_when_branches_are_left_out():
     lines = for_people(summarise(OUTCOMES, SHOP, {}))
     assert lines["accuracy"] == "0.7500  (0.301 to 0.954)"
