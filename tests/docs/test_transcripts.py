@@ -1,4 +1,4 @@
-"""The README and the guides, run from top to bottom as they are printed.
+"""The README, the guides and the page on totals, run from top to bottom as they are printed.
 
 In a `console` block, a line of "..." stands for any lines. Numbers may differ a little, as they do
 between processors. With REWRITE_DOCS=1, the pages get today's output instead of being checked.
@@ -19,7 +19,7 @@ import cosimdb
 from cosimdb.server import create_app
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/guides/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "docs/totals.md", *sorted(ROOT.glob("docs/guides/*.md"))]
 BLOCK = re.compile(r"(?<=```console\n).*?(?=```)|(?<=```sh\n)#!/bin/sh.*?(?=```)", re.DOTALL)
 STEP = re.compile(r"""^\$ ((?:"[^"]*"|'[^']*'|\\\n|.)*)\n((?:(?!\$ ).*\n)*)""", re.MULTILINE)
 NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
@@ -50,7 +50,7 @@ def terminal(cli, tmp_path, monkeypatch):
             return []
         if program == "curl":
             return [curl(*arguments)]
-        if arguments[0] in ("sql", "classify") and "-o" not in arguments:
+        if arguments[0] in ("sql", "classify", "totals") and "-o" not in arguments:
             arguments += ["--format", "table"]
         ran = cli(*arguments)
         assert ran.code == 0, ran.err
