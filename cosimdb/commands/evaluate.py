@@ -52,7 +52,7 @@ def evaluate(
         elif classifier.model.validation.gold_documents:
             with access.reading(journal=False) as (_, database):
                 gold = read_gold(database)
-            pairs = answer_gold(access, classifier, options, gold)
+            pairs = answer_gold(Answerer(access, classifier, options), gold)
         else:
             pairs = _answer_held_out(access, classifier, options)
         return to_outcomes(pairs, taxonomy, options.level)

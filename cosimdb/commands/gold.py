@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from cosimdb.commands.access import Access
 from cosimdb.commands.classify import Answerer
-from cosimdb.model.classifier import Classifier
-from cosimdb.options import ClassifyOptions
 from cosimdb.records import Answer, Document, parse_fields
 
 if TYPE_CHECKING:
@@ -35,9 +33,10 @@ def read_gold(database: Database) -> list[GoldDocument]:
 
 
 def answer_gold(
-    access: Access, classifier: Classifier, options: ClassifyOptions, gold: Iterable[GoldDocument]
+    answerer: Answerer, gold: Iterable[GoldDocument]
 ) -> Iterator[tuple[Document, Answer]]:
     """Answer the gold sample in folds, so that no document is a check on its own text."""
+    classifier = answerer.classifier
     checks = classifier.model.validation.checks
     fold_count = GOLD_FOLDS if len(checks.id_hashes) else 1
     folds: list[list[Document]] = [[] for _ in range(fold_count)]
@@ -46,4 +45,5 @@ def answer_gold(
     check_folds = (checks.id_hashes * fold_count).astype(int)
     for fold, documents in enumerate(folds):
         others = classifier.with_checks(check_folds != fold)
-        yield from Answerer(access, others, options, warn=fold == 0).answer_stream(documents)
+        warn = answerer.warn and fold == 0
+        yield from replace(answerer, classifier=others, warn=warn).answer_stream(documents)

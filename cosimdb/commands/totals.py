@@ -1,14 +1,15 @@
 """Count the documents in each category, and correct the counts by the store's gold sample."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from math import ceil, floor
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cosimdb.commands.access import Access
-from cosimdb.commands.classify import Answerer, read_all
+from cosimdb.commands.classify import BATCH_CHARACTERS, FIRST_BATCH, Answerer, read_all
 from cosimdb.commands.gold import GoldDocument, answer_gold, read_gold
 from cosimdb.commands.weights import WeightColumn
 from cosimdb.errors import CosimError, InputError
@@ -21,7 +22,8 @@ from cosimdb.options import ClassifyOptions
 from cosimdb.readers.cells import listed, shown
 from cosimdb.readers.detection.checks import NO_CATEGORY
 from cosimdb.readers.layout import Layout
-from cosimdb.records import Answer, Document
+from cosimdb.readers.named_cells import cells_by_column
+from cosimdb.records import Answer, Document, batches
 from cosimdb.store.database import Database
 from cosimdb.store.editions import Editions
 from cosimdb.store.tables import read_taxonomy
@@ -76,8 +78,9 @@ def totals(
     # A bad weight in the sample is reported before the long work.
     gold_weights = {document.id: _gold_weight(document, weights) for document, _ in sample.gold}
 
-    pairs = answerer.answer_stream(read_all(sources, layout, labelled=False))
-    counts = _count(pairs, sample, weights)
+    columns: set[str] = set()
+    documents = _noting_columns(read_all(sources, layout, labelled=False), model, columns)
+    counts = _count(answerer.answer_stream(documents), sample, weights)
     categories = _answerable(model, options.level)
     estimates: dict[Line, Total] = {}
     if sample.gold:
@@ -88,6 +91,8 @@ def totals(
         else:
             estimates = estimate_totals(categories, counts.unchecked, counts.checked, gold)
             _describe(gold, counts, sample.taxonomy)
+            if counts.unchecked.whole.rows:
+                _compare_columns(columns, sample, model)
     return _records(categories, counts.plain, estimates, sample.taxonomy, weight_column is not None)
 
 
@@ -187,7 +192,7 @@ def _gold_rows(
             shown(weights.name),
             f"{len(sample.gold) - len(found):,}",
         )
-    pairs = answer_gold(answerer.access, answerer.classifier, answerer.options, weighted)
+    pairs = answer_gold(replace(answerer, warn=False), weighted)
     return [
         GoldRow(answer["labels"], list(map(str, document.labels)), found[document.id])
         for document, answer in pairs
@@ -214,6 +219,22 @@ def _count(
         else:
             counts.unchecked.add(answer["labels"], weight)
     return counts
+
+
+def _noting_columns(
+    documents: Iterable[Document], model: Model, columns: set[str]
+) -> Iterator[Document]:
+    """Yield the documents, and add to `columns` those that their answers may depend on."""
+    for batch in batches(documents, FIRST_BATCH, FIRST_BATCH, BATCH_CHARACTERS):
+        columns |= _columns_read(batch, model)
+        yield from batch
+
+
+def _columns_read(documents: Sequence[Document], model: Model) -> set[str]:
+    """Return the names of the documents' fields, and of their columns that rules read."""
+    fields = {name for document in documents for name in document.fields}
+    rule_columns = model.rules.conditions.columns
+    return fields.union(cells_by_column(documents, rule_columns)) if rule_columns else fields
 
 
 def _answerable(model: Model, level: int | None) -> list[str]:
@@ -249,6 +270,17 @@ def _describe(gold: Sequence[GoldRow], counts: Counts, taxonomy: Taxonomy) -> No
             "The gold sample does not look like this input, so do not trust the estimates. The "
             "two differ beyond chance in their shares of the answers %s.",
             listed((_name(line, taxonomy) for line in mismatched), 3),
+        )
+
+
+def _compare_columns(columns: set[str], sample: Sample, model: Model) -> None:
+    """Warn if the gold sample is answered from other columns than the input is."""
+    gold_columns = _columns_read([document for document, _ in sample.gold], model)
+    if columns != gold_columns:
+        log.warning(
+            "Of this input and the gold sample, only one has %s, which answers depend on. So the "
+            "sample's mistakes may not be the input's. Give both the same columns.",
+            listed(sorted(columns ^ gold_columns), 5),
         )
 
 

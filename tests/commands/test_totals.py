@@ -190,6 +190,21 @@ def test_gold_from_other_input_is_warned_of(library, caplog):
     assert "does not look like this input" in caplog.text and "answers '120'" in caplog.text
 
 
+def test_rules_read_the_columns_of_gold_documents_too(library, caplog):
+    def in_ports(rows):
+        return [row | {"labels": ["120"], "sector": "port"} for row in rows]
+
+    library.ingest(
+        rules=[{"rule": "always", "category": "120", "field": "sector", "value": "port"}]
+    )
+    library.ingest(in_ports(survey(100, seed=2)), gold=True)
+    library.retrain()
+    assert nonzero(library.totals(in_ports(survey(300))), "estimate") == {"120": 300}
+    assert "only one has" not in caplog.text
+    library.totals(survey(300), field_columns=["weight"])
+    assert "only one has 'sector', 'weight'" in caplog.text
+
+
 def test_gold_without_weights_is_left_out_unless_its_rows_have_them(library, caplog):
     rows = survey(100)
     library.ingest([shop.row(row["id"], row["text"], *row["labels"]) for row in rows], gold=True)
