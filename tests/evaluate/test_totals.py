@@ -115,6 +115,14 @@ def test_with_no_errors_the_count_stands_and_the_interval_is_poissons():
     assert totals["c0"] == totals[None] == pytest.approx((0, 0, 369), abs=3)
 
 
+def test_one_miss_in_the_sample_does_not_prove_another_in_the_file():
+    file = rows_of("a", "a", 600, weight=2.5)
+    assert estimate(file, file[:99] + rows_of("a", "b", 1, weight=2.5))["b"].low == 0
+    assert estimate(file, file[:95] + rows_of("a", "b", 5, weight=2.5))["b"].low > 0
+    gold = file[:99] + rows_of("a", "b", 1, weight=2.5) + rows_of("b", "b", 1, weight=2.5)
+    assert estimate(file + rows_of("b", "b", 1, weight=2.5), gold)["b"].low == 0
+
+
 def test_a_heavy_row_that_the_sample_lacks_widens_the_intervals():
     gold = rows_of("a", "a", 100)
     totals = estimate(gold * 10 + rows_of("b", "c0", 1, weight=500), gold)
