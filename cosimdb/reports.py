@@ -152,3 +152,6 @@ class Evaluation(TypedDict, total=False):
     by_branch: list[Row]
     by_level: list[Row]
     by_size: list[Row]
+    by_category: list[Row]
+    rules: int
+    by_rule: list[Row]

@@ -515,11 +515,14 @@ def _document(text: Any, fields: Mapping[str, Any] | None) -> Document:
     """Return a document whose text and fields are converted as the cells of a file would be."""
     if isinstance(text, str) and not fields:
         return Document(None, text)
-    from cosimdb.readers.cells import as_field, as_lines
+    from cosimdb.readers.cells import as_field, as_json_value, as_lines
 
     values = {name: as_field(value) for name, value in (fields or {}).items()}
     present = {name: value for name, value in values.items() if value is not None}
-    return Document(None, text if isinstance(text, str) else as_lines(text), fields=present)
+    text = text if isinstance(text, str) else as_lines(text)
+    # Rules read the values as they were given.
+    typed = {name: as_json_value(value) for name, value in (fields or {}).items()}
+    return Document(None, text, metadata=typed, fields=present)
 
 
 def _dask_client(address: str) -> Any:

@@ -2,26 +2,32 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
+
 from cosimdb.commands.access import Access
 from cosimdb.commands.classify import Answerer, read_all
-from cosimdb.commands.gold import answer_gold, read_gold
+from cosimdb.commands.gold import answer_gold
 from cosimdb.errors import CosimError
 from cosimdb.evaluate import Outcome, summarise
 from cosimdb.evaluate.measures import at_level
+from cosimdb.evaluate.rules import RuleTally
 from cosimdb.model.classifier import Classifier
-from cosimdb.options import ClassifyOptions
+from cosimdb.options import EVERY_CANDIDATE, ClassifyOptions
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.resolver import Resolver
-from cosimdb.records import Answer, Document
+from cosimdb.records import Document
+from cosimdb.store.documents import read_by_key, read_gold
 from cosimdb.taxonomy import Taxonomy
+from cosimdb.writers.answers import Pair
 
-EVERY_CANDIDATE = 1000  # more than any method ranks, to tell whether it considered a true label
 # An outcome keeps only what the measures and the report need, so that large files fit in memory.
 KEPT_CANDIDATES = 10
 KEPT_CHARACTERS = 400
+TALLIED_TOGETHER = 1000
 
 
 def evaluate(
@@ -37,7 +43,7 @@ def evaluate(
     taxonomy = categories.taxonomy()
     documents: Iterable[Document]
     if sources:
-        documents = read_all(sources, layout, labelled=True, known=taxonomy)
+        documents = read_all(sources, layout, labelled=True, known=taxonomy, allows_none=True)
         if report:
             documents = list(documents)  # the report has them answered several times
         tested = ", ".join(map(_name, sources))
@@ -46,21 +52,30 @@ def evaluate(
     else:
         tested = "the store's held-out documents"
 
-    def outcomes_with(options: ClassifyOptions) -> list[Outcome]:
+    def answers_with(options: ClassifyOptions) -> Iterator[Pair]:
+        answerer = Answerer(access, classifier, options)
         if sources:
-            pairs = Answerer(access, classifier, options).answer_stream(documents)
-        elif classifier.model.validation.gold_documents:
-            with access.reading(journal=False) as (_, database):
-                gold = read_gold(database)
-            pairs = answer_gold(Answerer(access, classifier, options), gold)
-        else:
-            pairs = _answer_held_out(access, classifier, options)
-        return to_outcomes(pairs, taxonomy, options.level)
+            return answerer.answer_stream(documents)
+        if not classifier.model.validation.gold_documents:
+            return _answer_held_out(access, classifier, options)
+        with access.reading(journal=False) as (_, database):
+            return answer_gold(answerer, read_gold(database))
 
-    outcomes = outcomes_with(replace(options, top=EVERY_CANDIDATE))
+    def outcomes_with(options: ClassifyOptions) -> list[Outcome]:
+        return to_outcomes(answers_with(options), taxonomy, options.level)
+
+    # All the candidates tell whether the model so much as considered a true label.
+    pairs = answers_with(replace(options, top=EVERY_CANDIDATE))
+    rules = classifier.model.rules
+    tally = RuleTally(rules, categories)
+    if len(rules):
+        pairs = _tallied(pairs, tally, taxonomy)
+    outcomes = to_outcomes(pairs, taxonomy, options.level)
     counts = categories.documents_below if options.level else categories.documents
     sizes = dict(zip(categories.ids, counts.tolist(), strict=True))
     summary = summarise(outcomes, taxonomy, sizes, options.precision)
+    if len(rules):
+        summary |= {"rules": len(rules), "by_rule": tally.rows()}
     if report:
         from cosimdb.report import AUTOMATED, render_report  # plain figures do not wait for Jinja
 
@@ -75,7 +90,7 @@ def evaluate(
 
 
 def to_outcomes(
-    pairs: Iterable[tuple[Document, Answer]], taxonomy: Taxonomy, level: int | None = None
+    pairs: Iterable[Pair], taxonomy: Taxonomy, level: int | None = None
 ) -> list[Outcome]:
     """Put each answer beside its document's true labels, or their ancestors at a `level`."""
     resolver = Resolver(taxonomy, add_categories=True)
@@ -90,26 +105,39 @@ def to_outcomes(
     return outcomes
 
 
+def _tallied(pairs: Iterator[Pair], tally: RuleTally, taxonomy: Taxonomy) -> Iterator[Pair]:
+    """Yield the pairs, and count the rules of each in the tally."""
+    resolver = Resolver(taxonomy, add_categories=True)
+    while chunk := list(islice(pairs, TALLIED_TOGETHER)):
+        ruled = [document for document, answer in chunk if "rule" in answer]
+        tally.add([document._replace(labels=resolver.resolve(document)) for document in ruled])
+        yield from chunk
+
+
 def _name(source: Any) -> str:
     return Path(source).name if isinstance(source, str | Path) else "the given rows"
 
 
 def _answer_held_out(
     access: Access, classifier: Classifier, options: ClassifyOptions
-) -> Iterator[tuple[Document, Answer]]:
+) -> Iterator[Pair]:
     """Answer from the rankings that the retrain made while these documents were held out."""
-    sample = classifier.model.validation.held_out
-    category_ids = classifier.model.collection.categories.ids
-    if not len(sample.keys):
-        raise CosimError("the store is too small to hold documents out. Give a labelled file.")
+    model = classifier.model
+    sample = model.validation.held_out
+    categories = model.collection.categories
+    if not sample.size:
+        cause = "the store is too small to hold documents out"
+        if len(model.rules):
+            cause += ", or rules decide them all"
+        raise CosimError(f"{cause}. Give a labelled file.")
     with access.reading(journal=False) as (_, database):
-        rows = database.rows("inspect/read_documents", wanted={"key": sample.keys})
-    stored = {key: (id, text) for key, id, text in rows}
-    answers, _ = classifier.decide([""] * len(sample.keys), sample.ranking, options)
-    for key, answer, labels in zip(
-        sample.keys.tolist(), answers, sample.labels.tolist(), strict=True
-    ):
-        if key in stored:  # it may have been deleted since
-            id, text = stored[key]
-            answer["id"] = id
-            yield Document(id, text, tuple(category_ids[label] for label in labels)), answer
+        stored = read_by_key(database, sample.keys)
+    sample = sample.take(np.flatnonzero(np.isin(sample.keys, list(stored))))  # less the deleted
+    documents = [
+        stored[key]._replace(labels=tuple(categories.ids[label] for label in labels))
+        for key, labels in zip(sample.keys.tolist(), sample.labels.tolist(), strict=True)
+    ]
+    ids = [str(document.id) for document in documents]
+    rulings = model.rules.apply_to(documents, categories)
+    answers = classifier.answer_ranked(ids, sample.ranking, rulings, options)
+    return zip(documents, answers, strict=True)

@@ -10,7 +10,7 @@ import numpy as np
 
 from cosimdb.commands.access import Access
 from cosimdb.commands.classify import BATCH_CHARACTERS, FIRST_BATCH, Answerer, read_all
-from cosimdb.commands.gold import GoldDocument, answer_gold, read_gold
+from cosimdb.commands.gold import answer_gold
 from cosimdb.commands.weights import WeightColumn
 from cosimdb.errors import CosimError, InputError
 from cosimdb.evaluate.measures import at_level
@@ -25,6 +25,7 @@ from cosimdb.readers.layout import Layout
 from cosimdb.readers.named_cells import cells_by_column
 from cosimdb.records import Answer, Document, batches
 from cosimdb.store.database import Database
+from cosimdb.store.documents import GoldDocument, read_gold
 from cosimdb.store.editions import Editions
 from cosimdb.store.tables import read_taxonomy
 from cosimdb.taxonomy import Taxonomy

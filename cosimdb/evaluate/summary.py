@@ -18,6 +18,7 @@ SIZE_BANDS = (0, 1, 2, 5, 10, 30, 100, 300, 1000)
 """The fewest training documents of a category in each band."""
 PRINTED_FIRST = ("model", "documents", "accuracy", "target_precision", "precision", "coverage")
 PRINTED_BRANCHES = 10
+PRINTED_RULES = 5
 PRINTED_FOR_SUBSETS = ("accuracy", "precision", "coverage")
 """The figures that are printed for new texts, for known texts, and for each branch."""
 CATEGORY_COLUMNS = {
@@ -271,6 +272,23 @@ def for_people(summary: Mapping[str, Any]) -> dict[str, Any]:
         lines["branches"] = len(branches)
     for rank, row in enumerate(branches[:PRINTED_BRANCHES], 1):
         lines[f"  weakest {rank}"] = _describe_branch(row)
+    if "by_rule" in summary:
+        lines |= _rule_lines(lines.pop("rules"), summary["by_rule"])
+    return lines
+
+
+def _rule_lines(count: int, rows: Sequence[Mapping[str, Any]]) -> dict[str, str]:
+    """Return a line for all the rules, and one for each of those that were wrong most often."""
+    overview = f"{len(rows):,} of {count:,} applied"
+    if rows:
+        applied = sum(row["applied"] for row in rows)
+        right = sum(row["right"] for row in rows)
+        overview += f", and were right {right:,} times of {applied:,}"
+    if len(rows) > PRINTED_RULES:
+        overview += "; --json has all"
+    lines = {"rules": overview}
+    for rank, row in enumerate(rows[:PRINTED_RULES], 1):
+        lines[f"  rule {rank}"] = f"right {row['right']:,} of {row['applied']:,}: {row['rule']}"
     return lines
 
 

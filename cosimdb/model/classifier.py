@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cosimdb.kernels.allowed import ANYTHING, Allowed
+from cosimdb.kernels.allowed import Allowed
 from cosimdb.model import reasons
 from cosimdb.model.answers import (
     Ranked,
@@ -212,12 +212,6 @@ class Classifier:
             firsts = lifted.categories[:, 0]
             self._keep_precision(answers, ranking, allowed, firsts, probabilities[:, 0], options)
         return answers, guesses
-
-    def with_checks(self, is_kept: np.ndarray) -> "Classifier":
-        return self.without_checks(self.model.validation.checks.id_hashes[~is_kept].tolist())
-
-    def decide(self, ids, ranking, options):  # type: ignore
-        return self._decide(ids, ranking, ANYTHING, options)
 
     def without_checks(self, id_hashes: Sequence[float]) -> "Classifier":
         """Return a classifier that has not seen some gold documents, to be tested on them."""

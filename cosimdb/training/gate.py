@@ -9,9 +9,10 @@ from cosimdb.model.documents import Documents
 from cosimdb.model.method import is_label
 from cosimdb.model.model import Model
 from cosimdb.store.database import Database
+from cosimdb.store.documents import read_gold
 from cosimdb.training.changes import Succession
 from cosimdb.training.prequential import PrequentialTest
-from cosimdb.training.validation import rank_gold, read_gold
+from cosimdb.training.validation import MOST_GOLD, rank_gold
 from cosimdb.workers import Workers
 
 # A model is clearly worse if it loses more accuracy than both of these. Lower values stop smaller
@@ -61,7 +62,8 @@ def check_model(
     spared = _categories_of_new_practices(old.collection.documents, new.collection.documents)
     _compare(old.validation.model_alone, new.validation.model_alone, succession, spared, "held-out")
     if new_gold.size:
-        _, old_gold = rank_gold(old.collection, old.method, read_gold(database), workers)
+        gold = read_gold(database, MOST_GOLD)
+        _, old_gold = rank_gold(old.collection, old.method, gold, workers)
         _compare(old_gold, new_gold, succession, spared, "gold")
 
 

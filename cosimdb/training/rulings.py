@@ -4,8 +4,8 @@ import numpy as np
 
 from cosimdb.categories import Categories
 from cosimdb.model.rules import Rules, Rulings
-from cosimdb.records import Document, parse_fields
 from cosimdb.store.database import Database
+from cosimdb.store.documents import read_by_key
 from cosimdb.store.manifest import Manifest
 from cosimdb.store.tables import read_rules
 from cosimdb.training.plan import Plan
@@ -26,14 +26,5 @@ def rule_on_stored(
     """Return the rulings on the stored documents with these keys."""
     if not len(rules):
         return Rulings.none(len(keys))
-    stored = read_stored(database, keys)
+    stored = read_by_key(database, keys)
     return rules.apply_to([stored[key] for key in keys.tolist()], categories)
-
-
-def read_stored(database: Database, keys: np.ndarray) -> dict[int, Document]:
-    """Return the documents that have these keys, by key, with all that rules may read."""
-    rows = database.rows("learn/read_rule_inputs", wanted={"key": keys})
-    return {
-        key: Document(id, text, metadata=parse_fields(metadata), fields=parse_fields(fields))
-        for key, id, text, metadata, fields in rows
-    }

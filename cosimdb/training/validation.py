@@ -8,7 +8,6 @@ All of them go through the rules, as real input does. One that a rule decides me
 it is gold, and never the model.
 """
 
-from typing import NamedTuple
 
 import numpy as np
 
@@ -41,9 +40,10 @@ from cosimdb.model.model import Validation
 from cosimdb.model.rejector import Rejector
 from cosimdb.model.rule_trust import RuleChecks
 from cosimdb.model.rules import Rules, Rulings
-from cosimdb.records import Document, Inputs, parse_fields
+from cosimdb.records import Inputs
 from cosimdb.signals.combined import Batch
 from cosimdb.store.database import Database
+from cosimdb.store.documents import GoldDocument, read_gold
 from cosimdb.training.held_out import with_held_out
 from cosimdb.training.rulings import rule_on_stored
 from cosimdb.workers import Workers
@@ -62,13 +62,6 @@ KEPT_CANDIDATES = 50
 KEPT_SCORE_GAP = 6
 
 
-class Gold(NamedTuple):
-    """The gold sample as it is stored, with its labels as category ids."""
-
-    documents: list[Document]
-    id_hashes: np.ndarray
-
-
 def validate(
     collection: Collection,
     method: Method,
@@ -84,9 +77,9 @@ def validate(
     method, measured = method.validated(splits, word_scores, workers)
     held_out, unruled = _held_out_samples(splits, measured, rules, database, workers)
 
-    stored_gold = read_gold(database)
+    stored_gold = read_gold(database, MOST_GOLD)
     batch, unruled_gold = rank_gold(collection, method, stored_gold, workers)
-    rulings = rules.apply_to(stored_gold.documents, collection.categories)
+    rulings = rules.apply_to([document for document, _ in stored_gold], collection.categories)
     gold = _restricted(unruled_gold, rulings.allowed, method, collection, batch.as_new(), workers)
 
     # A decided or a known text gets its probabilities another way, and a rejected one no label.
@@ -125,39 +118,26 @@ def validate(
     return method, validation, unruled_gold
 
 
-def read_gold(database: Database) -> Gold:
-    rows = database.records("learn/read_gold", most=MOST_GOLD)
-    documents = [
-        Document(
-            row["id"],
-            row["text"],
-            tuple(row["labels"]),
-            parse_fields(row["metadata"]),
-            fields=parse_fields(row["fields"]),
-        )
-        for row in rows
-    ]
-    return Gold(documents, np.array([row["draw"] for row in rows], float))
-
-
 def rank_gold(
-    collection: Collection, method: Method, gold: Gold, workers: Workers
+    collection: Collection, method: Method, gold: list[GoldDocument], workers: Workers
 ) -> tuple[Batch, RankedSample]:
     """Return the gold sample encoded, with its labels, and ranked without rules."""
+    documents = [document for document, _ in gold]
+    id_hashes = np.array([id_hash for _, id_hash in gold], float)
     numbers = collection.categories.numbers
     labels = Lists.of(
         [
             sorted(numbers[id] for id in map(str, document.labels) if id in numbers)
-            for document in gold.documents
+            for document in documents
         ]
     )
-    batch = collection.signals.encode(Inputs.of(gold.documents))
+    batch = collection.signals.encode(Inputs.of(documents))
 
     def rank_rows(rows: np.ndarray) -> Ranking:
         return rank(method, collection, batch.take(rows))
 
     ranking = Ranking.stack(workers.map(rank_rows, in_batches(np.arange(batch.size))))
-    sample = RankedSample(batch.keys, gold.id_hashes, labels, _shortened(ranking))
+    sample = RankedSample(batch.keys, id_hashes, labels, _shortened(ranking))
     return batch._replace(labels=labels), sample
 
 

@@ -72,3 +72,10 @@ write("codes.csv", ["id", "parent", "name"], codes)
 write("coded.csv", ["id", "answer", "code"], answers(10001, 3000, miscoded=0.01))
 write("checked.csv", ["id", "answer", "code"], answers(20001, 600))
 write("today.csv", ["id", "answer"], (row[:2] for row in answers(30001, 200)))
+rules = [
+    ("always", "31", "sparky", ""),
+    ("always", "53", "", "chauffeur"),
+    ("only", "2", "", "teach"),
+    ("never", "Nurses", "", "driver"),
+]
+write("rules.csv", ["rule", "category", "text", "contains"], rules)

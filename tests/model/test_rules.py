@@ -144,17 +144,17 @@ def test_a_batch_is_answered_as_its_documents_are_one_at_a_time(store):
 
 
 def test_a_rules_column_is_read_and_is_no_evidence(store, tmp_path, caplog):
-    with_rules(store, rule("never", "music", field="Ship To", value="NA"))
+    with_rules(store, rule("never", "music", field="Ship To", value="n/a"))
     known = shop.documents()[0]["text"]
     with caplog.at_level(logging.WARNING):
-        answer = store.classify_text(known, fields={"ship_to": "NA"})
+        answer = store.classify_text(known, fields={"ship_to": "N/A"})
         assert answer["known"] and answer["rule"]
         assert store.classify_text(known, fields={"ship_to": "EU"})["known"]
     assert not caplog.records
-    (tmp_path / "in.csv").write_text("text,SHIP-TO\npiano,na\npiano,\n")
+    (tmp_path / "in.csv").write_text("text,SHIP-TO\npiano,n/a\npiano,\n")
     store.classify(tmp_path / "in.csv", output=tmp_path / "out.csv")
     restricted, free = csv.DictReader((tmp_path / "out.csv").open(encoding="utf-8-sig"))
-    assert restricted["rule"] == 'never music if Ship To is "NA"'
+    assert restricted["rule"] == 'never music if Ship To is "n/a"'
     assert (free["rule"], free["labels"]) == ("", "piano") and restricted["labels"] != "piano"
     list(store.classify([{"text": "piano", "ship": "NA"}]))
     assert "no column 'Ship To'" in caplog.text
@@ -208,7 +208,9 @@ def test_measured_documents_go_through_the_restrictions(tmp_path, gold):
     answers = list(store.classify(tested))
     accuracy, _ = share_right(answers, tested)
     assert claimed > before + 0.02 and abs(claimed - accuracy) < 0.03
-    assert store.evaluate()["accuracy"] == pytest.approx(claimed, abs=1e-3)
+    figures = store.evaluate()
+    assert figures["accuracy"] == pytest.approx(claimed, abs=1e-3)
+    assert sum(found["right"] for found in figures["by_rule"]) == figures["documents"]
     mean = sum(answer["candidates"][0]["probability"] for answer in answers) / len(answers)
     assert abs(mean - accuracy) < 0.025
     answers = list(store.classify(tested, precision=0.95))
@@ -260,6 +262,37 @@ def test_a_rule_that_the_gold_sample_contradicts_is_held_to_the_precision(librar
     assert library.classify_text("vague title")["labels"] == ["101"]
     for text in ("sound entry1", "sound entry20"):  # the second has no check
         assert library.classify_text(text, precision=0.9)["labels"] == ["100"]
+
+
+def test_evaluate_counts_each_rule_and_how_often_it_was_right(store, cli, tmp_path):
+    with_rules(
+        store,
+        rule("always", "piano", contains="grand"),
+        rule("never", "boats", contains="dry"),
+        rule("only", "fruit", contains="sweet"),
+        rule("only", "flute", contains="sweet"),
+        rule("always", "cello", contains="unused"),
+    )
+    lines = ["grand,piano", "grand dry,kayak", "grand,cello", "dry,melon", "sweet,flute"]
+    (tmp_path / "test.csv").write_text("\n".join(["text,labels", *lines, "sweet any1,(none)"]))
+    figures = store.evaluate(tmp_path / "test.csv", level=1)
+    counts = [(row["rule"].split()[1], row["applied"], row["right"]) for row in figures["by_rule"]]
+    assert counts == [("piano", 3, 1), ("boats", 2, 1), ("fruit", 2, 1), ("flute", 2, 1)]
+    printed = cli("evaluate", store.path, tmp_path / "test.csv").out
+    assert "4 of 5 applied, and were right 4 times of 9" in printed
+    assert 'right 1 of 3: always piano if the text contains "grand"' in printed
+
+
+def test_no_gold_document_vouches_for_its_own_rule(library):
+    checks = [row(f"g{n}", f"entry{n}", "100" if n % 3 else "101") for n in range(90)]
+    library.ingest(
+        [row(f"{c['id']}-{n}", c["text"], *c["labels"]) for c in checks[:30] for n in "abc"],
+        gold=True,
+    )
+    library.ingest(checks[30:], gold=True)
+    with_rules(library, *(rule("always", "100", text=check["text"]) for check in checks))
+    assert library.classify_text("entry31", precision=0.8)["labels"] == ["100"]
+    assert library.evaluate(precision=0.8)["coverage"] < 0.5
 
 
 def test_the_queue_of_unlabelled_documents_goes_through_the_rules(store):
