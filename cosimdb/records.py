@@ -84,8 +84,25 @@ def batches(
         size = min(2 * size, most)
 
 
+UNDETERMINED = "und"
+"""The language of names that came with none. This is BCP 47's tag for that."""
+
+
+class Wording(NamedTuple):
+    """What a category is called in one language."""
+
+    language: str  # a tag in lower case, such as "de" or "en-gb"
+    name: str | None = None
+    synonyms: tuple[str, ...] = ()
+    description: str | None = None
+
+
 class Category(NamedTuple):
-    """What is known of a category. In an update, None leaves a field as it is."""
+    """What is known of a category. In an update, None leaves a field as it is.
+
+    If it has `wordings`, its name is the shown language's. As in SKOS, its synonyms and its
+    description then hold what all the other languages say too.
+    """
 
     id: str
     name: str | None = None
@@ -93,11 +110,52 @@ class Category(NamedTuple):
     synonyms: tuple[str, ...] | None = None
     description: str | None = None
     retired: bool | None = None  # its publisher has withdrawn it
+    wordings: tuple[Wording, ...] = ()  # the shown one first; none if no language is known
 
     @property
     def other_names(self) -> tuple[str, ...]:
-        """All that it is called, besides its `name`."""
+        """All that it is called in any language, besides its `name`."""
         return self.synonyms or ()
+
+    @property
+    def by_language(self) -> tuple[Wording, ...]:
+        """Its wordings, even if it has just one whose language is not known."""
+        if self.wordings or not (self.name or self.synonyms or self.description):
+            return self.wordings
+        return (Wording(UNDETERMINED, self.name, self.synonyms or (), self.description),)
+
+    @property
+    def names(self) -> list[str]:
+        """Its name in each language, each once."""
+        names = [self.name, *(wording.name for wording in self.wordings)]
+        return list(dict.fromkeys(filter(None, names)))
+
+    def worded(self, wordings: Sequence[Wording]) -> "Category":
+        """Return the category with these wordings. The first that has a name gives it its own.
+
+        >>> wordings = [Wording("de", "Zelte"), Wording("en", "Tents", ("Tipis",))]
+        >>> tents = Category("7").worded(wordings)
+        >>> tents.name, tents.other_names
+        ('Zelte', ('Tents', 'Tipis'))
+        """
+        first, *others = wordings
+        name = first.name
+        synonyms = list(first.synonyms)
+        description = first.description
+        for other in others:
+            name = name or other.name
+            for text in (other.name, *other.synonyms):
+                if text and text != name and text not in synonyms:
+                    synonyms.append(text)
+            if other.description and other.description not in (description or ""):
+                description = "\n".join(filter(None, (description, other.description)))
+        knows_language = bool(others) or first.language != UNDETERMINED
+        return self._replace(
+            name=name,
+            synonyms=tuple(synonyms),
+            description=description,
+            wordings=tuple(wordings) if knows_language else (),
+        )
 
 
 class Retired(NamedTuple):
@@ -108,9 +166,15 @@ class Retired(NamedTuple):
     parents: tuple[str, ...] = ()
     successors: tuple[str, ...] = ()
     emptied: bool = False  # it left only because its last child did, and so may come back
+    wordings: tuple[Wording, ...] = ()
+
+    @classmethod
+    def of(cls, category: Category) -> "Retired":
+        return cls(category.id, category.name, category.parents or (), wordings=category.wordings)
 
     def category(self) -> Category:
-        return Category(self.id, self.name, self.parents)
+        category = Category(self.id, self.name, self.parents)
+        return category.worded(self.wordings) if self.wordings else category
 
 
 RuleKind = Literal["always", "never", "only"]

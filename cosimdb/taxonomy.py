@@ -107,7 +107,7 @@ class Taxonomy(Hierarchy[str]):
     def __init__(self, categories: Iterable[Category] = ()) -> None:
         """Later records of one id update earlier ones. A parent need not have a record."""
         self._categories: dict[str, Category] = {}
-        for id, name, parents, synonyms, description, _ in categories:
+        for id, name, parents, synonyms, description, _, wordings in categories:
             old = self._categories.get(id, _BLANK)
             self._categories[id] = Category(
                 id,
@@ -115,6 +115,7 @@ class Taxonomy(Hierarchy[str]):
                 old.parents if parents is None else tuple(sorted(set(parents))),
                 old.synonyms if synonyms is None else synonyms,
                 old.description if description is None else description,
+                wordings=wordings or old.wordings,
             )
             for parent in parents or ():
                 if parent not in self._categories:

@@ -17,7 +17,7 @@ from cosimdb.writers.export import write_export
 from cosimdb.writers.outputs import check_outside_store
 
 MODEL_ONLY_TABLES = {
-    *("categories", "edges", "retired", "rules", "runs"),
+    *("categories", "edges", "retired", "wordings", "rules", "runs"),
     *("settings", "lineage", "learnt_categories", "clusters", "cluster_categories"),
 }
 """The tables that a model-only store gets. Any other stays empty, so a new one cannot leak."""
@@ -30,8 +30,8 @@ def export_documents(access: Access, folder: Path) -> ExportReport:
     with access.reading() as (generation, database):
         parts = {part: read_export_part(database, part) for part in EXPORT_PARTS}
         retired = [
-            Category(category.id, category.name, parents=(), synonyms=(), retired=True)
-            for category in read_retired(database)
+            Category(old.id, old.name, (), synonyms=(), retired=True, wordings=old.wordings)
+            for old in read_retired(database)
         ]
         remembered = generation.manifest.remembered
         options = dict(remembered.get(OPTIONS, {}))

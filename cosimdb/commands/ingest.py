@@ -19,7 +19,14 @@ from cosimdb.readers.documents.reader import read_documents
 from cosimdb.readers.exports import export_parts, exported_options, exported_rules
 from cosimdb.readers.layout import DOCUMENTS, RULES, TAXONOMY, Layout, warn_unused
 from cosimdb.readers.reading import Reading
-from cosimdb.readers.remembered import given_layout, recall, recall_for_taxonomy, remember
+from cosimdb.readers.remembered import (
+    given_layout,
+    recall,
+    recall_for_taxonomy,
+    remember,
+    remember_language,
+    remembered_language,
+)
 from cosimdb.readers.resolver import Resolver
 from cosimdb.readers.rules import read_rule_rows
 from cosimdb.readers.taxonomies.reader import TaxonomySources
@@ -28,6 +35,7 @@ from cosimdb.reports import DeleteReport, IngestReport
 from cosimdb.store import decisions, mass_changes
 from cosimdb.store.database import Database
 from cosimdb.store.editing import ChangeCounts, Edit, Kind
+from cosimdb.store.languages import LanguageEdit, described
 from cosimdb.store.last_input import InputFiles
 from cosimdb.store.refiling import refile, settle
 from cosimdb.store.rules import Replacement, Revision, replace_rules, revise_rules
@@ -115,7 +123,15 @@ def ingest(
             # 4. Read the taxonomy, and retire the categories that its publisher has deprecated.
             taxonomy_layout = recall_for_taxonomy(layout, manifest.remembered)
             categories = taxonomy_sources.read(taxonomy_layout, readings.taxonomies)
-            taxonomy_edit.update(categories, taxonomy_sources.hierarchy)
+            language = remembered_language(manifest.remembered)
+            if categories or layout.language:
+                languages = LanguageEdit(taxonomy_edit, layout.language, language)
+                worded = languages.merged(readings.taxonomies, options.force)
+                taxonomy_edit.update(worded, taxonomy_sources.hierarchy)
+                readings.notes += languages.notes
+                if not categories:
+                    _check_language(languages, layout, is_alone=not sources)
+                remember_language(layout, manifest.remembered)
             deprecations = taxonomy_edit.deprecations(categories)
             if deprecations:
                 taxonomy_edit.revise(deprecations)
@@ -144,8 +160,9 @@ def ingest(
             bad_rows.check()
             if edit.rows:
                 _check_field_columns(layout, readings.documents)
-            if labels:
-                taxonomy_edit.update(labels.new_categories)
+            if labels and labels.new_categories:
+                languages = LanguageEdit(taxonomy_edit, layout.language, language)
+                taxonomy_edit.update(languages.in_shown_language(labels.new_categories))
             remember(layout, readings.text_columns, manifest.remembered, options.kind == "labelled")
             if base is None and sources:
                 _adopt_options(exported_options(sources[0]), manifest.remembered)
@@ -256,7 +273,10 @@ def _check_arguments(
         inputs.append(TAXONOMY)
     if options.rules is not None:
         inputs.append(RULES)
-    layout = given_layout(layout_options, inputs, remembered=True)
+    # With no taxonomy to read, --language still chooses among the stored names.
+    other_options = dict(layout_options)
+    language = other_options.pop("language", None)
+    layout = replace(given_layout(other_options, inputs, remembered=True), language=language)
     if inputs and not sources:
         flags = {
             "--unlabelled": options.unlabelled,
@@ -270,7 +290,7 @@ def _check_arguments(
 
     if options.rejects is not None:
         check_output(options.rejects, access.folder.path)
-    has_other_work = bool(inputs) or max_change is not None
+    has_other_work = bool(inputs or language) or max_change is not None
     if not sources and (options.sync or not has_other_work):
         raise CosimError("there is nothing to ingest. Give a file of documents.")
     return layout
@@ -295,6 +315,7 @@ class _Readings:
     taxonomies: list[Reading] = field(default_factory=list)
     documents: list[Reading] = field(default_factory=list)
     rules: Reading = field(default_factory=Reading)
+    notes: list[str] = field(default_factory=list)  # on the taxonomy as a whole
 
     @property
     def text_columns(self) -> tuple[str, ...]:
@@ -310,7 +331,7 @@ class _Readings:
         if not self.in_full:
             for reading in self.documents:
                 lines += [f"{reading.file}: {note}" for note in reading.notes]
-        return lines
+        return lines + self.notes
 
     @contextmanager
     def logged_if_dry_run_fails(self) -> Iterator[None]:
@@ -392,6 +413,21 @@ class _Stager:
                 self.bad_rows(error)
             else:
                 yield document
+
+
+def _check_language(languages: LanguageEdit, layout: Layout, is_alone: bool) -> None:
+    """Raise or warn if --language came with no taxonomy, and the store has no names in it."""
+    if languages.has_chosen():
+        return
+    if not is_alone:
+        warn_unused(["--language"], "with no taxonomy to read, and is only remembered")
+        return
+    known = described(languages.languages())
+    others = f", only in {known}" if known else ""
+    raise CosimError(
+        f"the store has no names in {layout.language!r}{others}. Give a file that has them, with "
+        f"--names FILE --language {layout.language}."
+    )
 
 
 def _rules_source(

@@ -9,9 +9,14 @@ from cosimdb.commands.access import Access
 from cosimdb.commands.ingest import log_lines
 from cosimdb.commands.inspection import read_records
 from cosimdb.errors import CosimError
-from cosimdb.readers.layout import CROSSWALK, TAXONOMY
+from cosimdb.readers.layout import CROSSWALK, TAXONOMY, Layout
 from cosimdb.readers.reading import Reading
-from cosimdb.readers.remembered import given_layout, recall_for_taxonomy
+from cosimdb.readers.remembered import (
+    given_layout,
+    recall_for_taxonomy,
+    remember_language,
+    remembered_language,
+)
 from cosimdb.readers.taxonomies.crosswalks import read_crosswalk
 from cosimdb.readers.taxonomies.reader import TaxonomySources
 from cosimdb.records import Category
@@ -19,6 +24,7 @@ from cosimdb.reports import ReviseReport
 from cosimdb.store import decisions
 from cosimdb.store.editions import APPLIED_MOVES
 from cosimdb.store.generations import Generation
+from cosimdb.store.languages import LanguageEdit
 from cosimdb.store.refiling import Loss, Refiled, add_suggestions, refile, settle
 from cosimdb.store.rules import Revision, revise_rules
 from cosimdb.store.tables import id_table
@@ -34,7 +40,7 @@ AppliedMoves = Mapping[str, list[str]]
 
 
 class Options(NamedTuple):
-    force: bool = False  # apply rows that an earlier revision has applied
+    force: bool = False  # apply rows that were applied before, and names that look translated
     dry_run: bool = False
     output: Output = None  # where the unfiled documents are listed, if anywhere
     format: str | None = None
@@ -49,7 +55,9 @@ def revise(
 ) -> ReviseReport:
     """Move the store's categories and documents to a new edition of its taxonomy."""
     # 1. Read the crosswalk, and the new edition if one is given.
-    moves, edition = _read(access, crosswalk_source, taxonomy_sources, layout_options, options)
+    inputs = [CROSSWALK, TAXONOMY] if taxonomy_sources.given else [CROSSWALK]
+    layout = given_layout(layout_options, inputs)
+    moves, edition = _read(access, crosswalk_source, taxonomy_sources, layout, options)
 
     # The output is written before the store changes, and takes its name only after.
     with (
@@ -69,7 +77,9 @@ def revise(
         already_applied = _is_repeat(moves, taxonomy_edit, {} if options.force else applied)
         if already_applied:
             moves = {}
-        deprecations = taxonomy_edit.deprecations(edition)
+        deprecations = taxonomy_edit.deprecations(
+            category for reading in edition for category in reading.categories
+        )
         if deprecations:
             moves = {**deprecations.moves, **moves}
 
@@ -77,7 +87,13 @@ def revise(
         taxonomy_edit.restore(old for old, new in moves.items() if new == (old,))
         crosswalk = Crosswalk(taxonomy_edit.taxonomy, moves)
         taxonomy_edit.revise(crosswalk)
-        _take_new_edition(taxonomy_edit, edition)
+        chosen = layout.language if edition else None
+        languages = LanguageEdit(taxonomy_edit, chosen, remembered_language(manifest.remembered))
+        revised = set(crosswalk.all_targets(crosswalk.moves))
+        _take_new_edition(taxonomy_edit, languages.merged(edition, options.force, revised))
+        log_lines(languages.notes)
+        if edition:
+            remember_language(layout, manifest.remembered)
 
         # 4. Move the documents, save the taxonomy, and move the rules.
         refiled = refile(draft, crosswalk)
@@ -105,20 +121,18 @@ def _read(
     access: Access,
     crosswalk_source: Any,
     taxonomy_sources: TaxonomySources,
-    layout_options: Mapping[str, Any],
+    given: Layout,
     options: Options,
-) -> tuple[Moves, list[Category]]:
-    """Return the crosswalk's rows and the new edition's categories, and log how they were read."""
-    inputs = [CROSSWALK, TAXONOMY] if taxonomy_sources.given else [CROSSWALK]
-    given = given_layout(layout_options, inputs)
+) -> tuple[Moves, list[Reading]]:
+    """Return the crosswalk's rows and the new edition's files, and log how they were read."""
     remembered = access.with_current(lambda generation: generation.manifest.remembered)
     layout = recall_for_taxonomy(given, remembered)
     readings = [Reading()]
     moves = read_crosswalk(crosswalk_source, layout, readings[0])
-    edition = taxonomy_sources.read(layout, readings)
+    taxonomy_sources.read(layout, readings)
     for reading in readings:
         log_lines(reading.lines(more=options.dry_run))
-    return moves, edition
+    return moves, readings[1:]
 
 
 def _check_old_ids(moves: Moves, taxonomy_edit: TaxonomyEdit) -> None:
@@ -165,9 +179,18 @@ def _take_new_edition(taxonomy_edit: TaxonomyEdit, edition: list[Category]) -> N
         old = taxonomy_edit.retired.get(new.id)
         if old is None or new.retired:
             continue
-        if old.name and new.name and old.name != new.name:
+        if _has_another_name(old.category(), new):
             del taxonomy_edit.retired[new.id]
     taxonomy_edit.update(edition)
+
+
+def _has_another_name(old: Category, new: Category) -> bool:
+    """Return whether the two have different names in some language in which both have one."""
+    old_names = {wording.language: wording.name for wording in old.by_language}
+    return any(
+        wording.name and old_names.get(wording.language) not in (None, "", wording.name)
+        for wording in new.by_language
+    )
 
 
 def _suggest(losses: list[Loss], base: Generation, draft: Draft, workers: Workers) -> None:

@@ -107,7 +107,11 @@ class Layout:
     sheet: str | None = _option(
         "The workbook's sheet that holds the documents.", DOCUMENTS, CROSSWALK, RULES
     )
-    language: str | None = _option("The language of category names, such as 'en'.", TAXONOMY)
+    language: str | None = _option(
+        "The language in which category names are shown, such as 'en', and that of a new file of "
+        "names. Names in other languages are kept.",
+        TAXONOMY,
+    )
     taxonomy_format: str | None = _option(
         "The format of the hierarchy and names files.", TAXONOMY, CROSSWALK
     )

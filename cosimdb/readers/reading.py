@@ -26,6 +26,7 @@ class Reading:
     notes: list[str] = field(default_factory=list)
     documents: list[Document] = field(default_factory=list)  # the first few
     categories: list[Category] = field(default_factory=list)
+    language: str | None = None  # of the categories' names, if the source says which
     rules: list[Rule] = field(default_factory=list)  # the first few
     parents: str = ""  # where the categories' parents came from, or why there are none
     original: OriginalColumns | None = None  # give one to have it filled in

@@ -137,8 +137,19 @@ def recall(given: Layout, remembered: Mapping[str, Any]) -> Layout:
 
 def recall_for_taxonomy(given: Layout, remembered: Mapping[str, Any]) -> Layout:
     """Return the layout for reading categories, for which only the language is remembered."""
-    language = given.language or remembered.get(OPTIONS, {}).get("language")
-    return replace(given, language=language)
+    values = asdict(given)
+    values["language"] = given.language or remembered_language(remembered)
+    return RememberedLayout(**values, given=given)
+
+
+def remembered_language(remembered: Mapping[str, Any]) -> str | None:
+    return remembered.get(OPTIONS, {}).get("language")
+
+
+def remember_language(given: Layout, remembered: dict[str, Any]) -> None:
+    """Record in `remembered` the language whose names are to be shown, if one is given."""
+    if given.language:
+        remembered[OPTIONS] = remembered.get(OPTIONS, {}) | {"language": given.language}
 
 
 def remember(

@@ -14,7 +14,7 @@ from cosimdb.taxonomy import MAX_DEPTH, Taxonomy
 
 
 class Resolver:
-    """Takes a label as an id, else as a unique name, else as a path.
+    """Takes a label as an id, else as a unique name in any language, else as a path.
 
     >>> resolver = Resolver(Taxonomy([Category("7", "Men")]), add_categories=True)
     >>> resolver.resolve(Document("d", "brogues", ("Men", "Men > Shoes")))
@@ -210,15 +210,16 @@ class Resolver:
         # Added categories are left out: what a label means must not hang on the order of rows.
         ids = defaultdict(list)
         for category in sorted(self._taxonomy, key=lambda category: category.id):
-            if category.name:
-                ids[_normalise(category.name)].append(category.id)
+            for name in set(map(_normalise, category.names)):
+                ids[name].append(category.id)
         return dict(ids)
 
     @cached_property
     def _retired_by_name(self) -> dict[str, list[Retired]]:
         by_name = defaultdict(list)
         for retired in self._retired.values():
-            by_name[_normalise(retired.name or retired.id)].append(retired)
+            for name in retired.category().names or [retired.id]:
+                by_name[_normalise(name)].append(retired)
         return dict(by_name)
 
     @cached_property
@@ -227,8 +228,7 @@ class Resolver:
         return {
             _loose_spelling(text): text
             for category in self._taxonomy
-            for text in (category.name, category.id)
-            if text
+            for text in (*category.names, category.id)
         }
 
 

@@ -75,7 +75,7 @@ def read_rule_rows(source: Any, layout: Layout, reading: Reading) -> list[RuleRo
         source = exported_rules(source)
         if source is None:
             return []
-    rows = []
+    rows: list[RuleRow] = []
     with open_source(source, layout.input_format, layout, reading) as (kind, content):
         for table in _tables(kind, content, layout, reading):
             rows += _table_rules(table, reading)

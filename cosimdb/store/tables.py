@@ -1,6 +1,7 @@
 """Read and write the small tables whole, such as the taxonomy, and read documents for export."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -11,6 +12,7 @@ from cosimdb.records import (
     Document,
     Retired,
     Rule,
+    Wording,
     parse_fields,
 )
 from cosimdb.store.database import Database
@@ -20,8 +22,9 @@ from cosimdb.taxonomy import Taxonomy
 
 
 def read_taxonomy(database: Database) -> Taxonomy:
+    wordings = _read_wordings(database, retired=False)
     return Taxonomy(
-        Category(id, name, tuple(parents), tuple(synonyms), description)
+        Category(id, name, tuple(parents), tuple(synonyms), description, wordings=wordings[id])
         for id, name, parents, synonyms, description in database.rows("ingest/read_categories")
     )
 
@@ -52,8 +55,9 @@ def write_taxonomy(database: Database, manifest: Manifest, taxonomy: Taxonomy) -
 
 
 def read_retired(database: Database) -> list[Retired]:
+    wordings = _read_wordings(database, retired=True)
     return [
-        Retired(id, name, tuple(parents), tuple(successors), emptied)
+        Retired(id, name, tuple(parents), tuple(successors), emptied, wordings[id])
         for id, name, parents, successors, emptied in database.rows("ingest/read_retired")
     ]
 
@@ -72,6 +76,37 @@ def write_retired(database: Database, retired: Iterable[Retired]) -> None:
         "emptied": pa.array([category.emptied for category in categories], pa.bool_()),
     }
     database.append("retired", columns)
+
+
+def _read_wordings(database: Database, retired: bool) -> Mapping[str, tuple[Wording, ...]]:
+    """Return the wordings of the categories in use, or of the retired ones, for any id."""
+    wordings: dict[str, tuple[Wording, ...]] = defaultdict(tuple)
+    rows = database.rows("ingest/read_wordings", retired=retired)
+    for id, language, name, synonyms, description in rows:
+        wordings[id] += (Wording(language, name, tuple(synonyms), description),)
+    return wordings
+
+
+def write_wordings(database: Database, categories: Iterable[Category | Retired]) -> None:
+    """Replace what the categories, in use or retired, are called in each language."""
+    ids = []
+    places = []
+    wordings = []
+    for category in categories:
+        for place, wording in enumerate(category.wordings, 1):
+            ids.append(category.id)
+            places.append(place)
+            wordings.append(wording)
+    columns = {
+        "category": text_column(ids),
+        "place": pa.array(places, pa.int32()),
+        "language": text_column([wording.language for wording in wordings]),
+        "name": text_column([wording.name for wording in wordings]),
+        "synonyms": list_column([wording.synonyms for wording in wordings]),
+        "description": text_column([wording.description for wording in wordings]),
+    }
+    database.remove("wordings")
+    database.append("wordings", columns)
 
 
 def read_rules(database: Database) -> list[Rule]:

@@ -12,10 +12,16 @@ from typing import Any
 
 from cosimdb.errors import InputError
 from cosimdb.readers.cells import listed, shown
-from cosimdb.records import Category, Retired
+from cosimdb.records import UNDETERMINED, Category, Retired, Wording
 from cosimdb.store.database import Database
 from cosimdb.store.manifest import Manifest
-from cosimdb.store.tables import read_retired, read_taxonomy, write_retired, write_taxonomy
+from cosimdb.store.tables import (
+    read_retired,
+    read_taxonomy,
+    write_retired,
+    write_taxonomy,
+    write_wordings,
+)
 from cosimdb.taxonomy import Crosswalk, Taxonomy
 
 log = logging.getLogger("cosimdb")
@@ -94,7 +100,7 @@ class TaxonomyEdit:
         in_use = []
         for id, category in deprecated.items():
             if id not in self.taxonomy:
-                self.retired.setdefault(id, Retired(id, category.name))
+                self.retired.setdefault(id, Retired(id, category.name, wordings=category.wordings))
             elif id not in self.headings:
                 in_use.append(id)
         return Crosswalk(self.taxonomy, dict.fromkeys(in_use, ())) if in_use else None
@@ -102,6 +108,18 @@ class TaxonomyEdit:
     def restore(self, ids: Iterable[str]) -> None:
         """Bring back those of these categories that are retired."""
         self.update([self.retired.pop(id).category() for id in ids if id in self.retired])
+
+    def relabel_retired(self, unnamed: str, language: str) -> None:
+        """Note that the retired categories' names under the tag `unnamed` are in this language."""
+        for id, old in self.retired.items():
+            wordings = old.wordings or [Wording(UNDETERMINED, old.name)]
+            tags = [wording.language for wording in wordings]
+            if old.name and unnamed in tags and language not in tags:
+                relabelled = [
+                    wording._replace(language=language) if wording.language == unnamed else wording
+                    for wording in wordings
+                ]
+                self.retired[id] = old._replace(wordings=tuple(relabelled))
 
     def revise(self, crosswalk: Crosswalk) -> None:
         """Apply a crosswalk to the categories. `refile` applies it to the documents."""
@@ -119,7 +137,7 @@ class TaxonomyEdit:
             for old in self.retired.values()
         ]
         retired += [
-            Retired(id, before[id].name, before.parents(id), targets)
+            Retired.of(before[id])._replace(successors=targets)
             for id, targets in crosswalk.moves.items()
         ]
         self.retired = {old.id: old for old in retired if old.id not in after}
@@ -135,9 +153,7 @@ class TaxonomyEdit:
             return 0
         emptied = self._emptied_headings()
         retired = list(self.retired.values())
-        retired += [
-            Retired(id, taxonomy[id].name, taxonomy.parents(id), emptied=True) for id in emptied
-        ]
+        retired += [Retired.of(taxonomy[id])._replace(emptied=True) for id in emptied]
         if emptied:
             taxonomy = Taxonomy(category for category in taxonomy if category.id not in emptied)
 
@@ -148,6 +164,8 @@ class TaxonomyEdit:
         changed_retired = set(retired).symmetric_difference(self._stored_retired)
         if changed_retired:
             write_retired(self._database, retired)
+        if changed or changed_retired:
+            write_wordings(self._database, [*taxonomy, *retired])
         return len(changed | {old.id for old in changed_retired})
 
     def _emptied_headings(self) -> set[str]:

@@ -19,7 +19,7 @@ _DOCUMENTS_KIND = OutputKind(
     "jsonl", ("id", "text", "labels"), optional=("fields", "metadata", HISTORY_COLUMN)
 )
 _TAXONOMY_KIND = OutputKind(
-    "jsonl", ("id", "name", "parents", "synonyms", "description"), optional=("retired",)
+    "jsonl", ("id", "name", "parents", "synonyms", "description"), optional=("retired", "wordings")
 )
 _OTHER_KINDS = {
     "taxonomy": _TAXONOMY_KIND,
@@ -89,4 +89,6 @@ def _category_record(category: Category) -> dict:
     record = category._asdict()
     if not category.retired:
         del record["retired"]
+    if wordings := record.pop("wordings"):
+        record["wordings"] = [wording._asdict() for wording in wordings]
     return record

@@ -11,7 +11,7 @@ CREATE TABLE categories (
 COMMENT ON TABLE categories IS 'Every category, leaf or inner.';
 COMMENT ON COLUMN categories.id IS 'The given id, or the path of names.';
 COMMENT ON COLUMN categories.name IS 'The name, if it has one.';
-COMMENT ON COLUMN categories.synonyms IS 'Other names.';
+COMMENT ON COLUMN categories.synonyms IS 'Other names, in any language.';
 COMMENT ON COLUMN categories.description IS 'A definition or scope note.';
 COMMENT ON COLUMN categories.level IS 'Its depth by way of each first parent. The top is 1.';
 COMMENT ON COLUMN categories.path IS 'The names on that way, from the top down to its own.';
@@ -38,3 +38,19 @@ COMMENT ON COLUMN retired.name IS 'The name that it had.';
 COMMENT ON COLUMN retired.parents IS 'The parents that it had.';
 COMMENT ON COLUMN retired.successors IS 'The categories that took its place, if any did.';
 COMMENT ON COLUMN retired.emptied IS 'It left only because its last child did.';
+
+CREATE TABLE wordings (
+    category VARCHAR NOT NULL,
+    place INTEGER NOT NULL,
+    language VARCHAR NOT NULL,
+    name VARCHAR,
+    synonyms VARCHAR[] NOT NULL,
+    description VARCHAR
+);
+COMMENT ON TABLE wordings IS 'What a category is called in each language, if one is known.';
+COMMENT ON COLUMN wordings.category IS 'The id of a category, which may be retired.';
+COMMENT ON COLUMN wordings.place IS 'From 1. The first that has a name is shown.';
+COMMENT ON COLUMN wordings.language IS 'A tag such as de. It starts with und if none was given.';
+COMMENT ON COLUMN wordings.name IS 'The name in that language.';
+COMMENT ON COLUMN wordings.synonyms IS 'The synonyms that came with it.';
+COMMENT ON COLUMN wordings.description IS 'The description that came with it.';

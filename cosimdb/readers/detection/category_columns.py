@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import takewhile
 from shlex import quote
 
@@ -113,7 +113,7 @@ def category_roles(
     return roles
 
 
-def roles_by_usual_names(keys: Sequence[str], language: str | None) -> CategoryRoles:
+def roles_by_usual_names(keys: Sequence[str], layout: Layout) -> CategoryRoles:
     """Return the roles that can be told from whole names alone."""
     roles = {}
     for role, usual_names in _USUAL_NAMES.items():
@@ -125,17 +125,31 @@ def roles_by_usual_names(keys: Sequence[str], language: str | None) -> CategoryR
             roles.setdefault("parent", [position])
 
     by_language = _columns_by_language(keys)
-    wanted = language.lower()[:2] if language else None
+    wanted = layout.language.lower()[:2] if layout.language else None
     if wanted in by_language:
         roles["name"] = [by_language[wanted]]
     elif by_language and "name" not in roles:
-        if wanted:
+        if layout.asked(["language"]):  # a remembered one may be another file's
             raise RowError(f"no names are in --language {wanted}. Give {listed(by_language)}.")
         default = "en" if "en" in by_language else next(iter(by_language))
         roles["name"] = [by_language.pop(default)]
         if by_language:
             roles["translations"] = list(by_language.values())
     return roles
+
+
+def names_language(roles: Mapping[str, str], layout: Layout) -> str | None:
+    """Return the language that the heading of the names' column gives, from each column's role.
+
+    >>> names_language({"id": "id", "Label (de)": "name"}, Layout())
+    'de'
+    """
+    names = list(roles)
+    for language, position in _columns_by_language(list(map(column_key, names))).items():
+        if roles[names[position]] == "name":
+            is_wanted = (layout.language or "").lower()[:2] == language
+            return layout.language if is_wanted else language
+    return None
 
 
 def _columns_by_language(keys: Sequence[str]) -> dict[str, int]:
@@ -166,7 +180,7 @@ def _staircase_roles(header: Sequence[str], sample: Sample, layout: Layout) -> C
 
     They are empty for any other table.
     """
-    roles = roles_by_usual_names(list(map(column_key, header)), layout.language)
+    roles = roles_by_usual_names(list(map(column_key, header)), layout)
     if "parent" in roles:
         return {}
     width = len(header)
@@ -198,7 +212,7 @@ def _is_staircase(levels: list[int], sample: Sample) -> bool:
 def _header_roles(header: Sequence[str], sample: Sample, layout: Layout) -> CategoryRoles:
     """Return the roles of a table in which some column has a known name."""
     keys = [column_key(name) for name in header]
-    roles = roles_by_usual_names(keys, layout.language)
+    roles = roles_by_usual_names(keys, layout)
     has_hierarchy = "parent" in roles or "path" in roles
     if not has_hierarchy:
         roles = _with_level_roles(roles, keys, sample)

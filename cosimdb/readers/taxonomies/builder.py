@@ -49,6 +49,7 @@ class CategoryBuilder:
             synonyms=synonyms,
             description=_join_descriptions(old.description, new.description),
             retired=new.retired if old.retired is None else old.retired,
+            wordings=old.wordings or new.wordings,
         )
 
     def add_chain(self, ids: Sequence[str]) -> None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from cosimdb.errors import InputError
 from cosimdb.readers.bad_rows import RowError
 from cosimdb.readers.cells import shown
-from cosimdb.readers.detection.category_columns import is_category_column
+from cosimdb.readers.detection.category_columns import is_category_column, names_language
 from cosimdb.readers.detection.category_contents import ROLES_ADVICE
 from cosimdb.readers.detection.checks import check_category_ids, check_truly_flat
 from cosimdb.readers.detection.codes import implied_parents
@@ -46,6 +46,7 @@ class TaxonomySources(NamedTuple):
                 reading = Reading()
                 readings.append(reading)
                 categories += reader(source, layout, reading)
+                reading.language = reading.language or names_language(reading.columns, layout)
         return categories
 
 
@@ -89,7 +90,7 @@ def _read_categories(
     with opened as (kind, content):
         if kind in RDF_FORMATS:
             reading.parents = "skos:broader and skos:narrower"
-            return skos_categories(content, kind, layout.language)
+            return skos_categories(content, kind, layout, reading)
         if kind in ("libsvm", "lshtc"):
             return _feature_descriptions(content, kind)
         if kind == "folder":

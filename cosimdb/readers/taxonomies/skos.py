@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from cosimdb.errors import InputError
 from cosimdb.readers.cells import listed
 from cosimdb.readers.files.streams import Stream
+from cosimdb.readers.layout import Layout
+from cosimdb.readers.reading import Reading
 from cosimdb.records import Category
 
 _SKOS = "http://www.w3.org/2004/02/skos/core#"
@@ -123,10 +125,10 @@ class _Graph:
         return self._links["broaderTransitive"].get(concept, set()) - {concept}
 
 
-def skos_categories(stream: Stream, kind: str, language: str | None) -> list[Category]:
+def skos_categories(stream: Stream, kind: str, layout: Layout, reading: Reading) -> list[Category]:
     """Return a category for each concept, with its whole URI as its id.
 
-    With no `language`, names are in English or else the commonest language, and texts in the
+    With no language given, names are in English or else the commonest language, and texts in the
     other languages count as synonyms and notes.
     """
     graph = _Graph(_triples(stream, kind))
@@ -136,10 +138,13 @@ def skos_categories(stream: Stream, kind: str, language: str | None) -> list[Cat
     if any(concept.startswith("_:") for concept in ids):
         raise InputError("a concept is a blank node, so it has no id. Give it a URI.", stream.name)
     texts = {concept: _concept_texts(graph.texts[concept]) for concept in ids}
-    name_language = _name_language(texts.values(), language, stream.name)
+    names_by_language = _count_names(texts.values())
+    wanted = _wanted_language(names_by_language, layout, stream.name)
+    name_language = wanted or _default_language(names_by_language)
+    reading.language = name_language if names_by_language else None
     categories = []
     for concept in ids:
-        category = _category(concept, texts[concept], name_language, only=language is not None)
+        category = _category(concept, texts[concept], name_language, only=wanted is not None)
         if concept in graph.deprecated:
             category = category._replace(parents=(), retired=True)
         elif concept in graph.concepts:
@@ -189,22 +194,34 @@ def _concept_texts(texts: list[_Text]) -> list[_Text]:
     return sorted(text for text in texts if text.kind in ("name", "synonym", "note"))
 
 
-def _name_language(concepts: Iterable[list[_Text]], wanted: str | None, file: str) -> str:
-    """Return the wanted language, else English, else the commonest. Raise if no name is in it."""
-    counts = Counter(
+def _count_names(concepts: Iterable[list[_Text]]) -> Counter[str]:
+    """Return how many names there are in each language."""
+    return Counter(
         text.language
         for texts in concepts
         for text in texts
         if text.kind == "name" and text.language
     )
-    languages = sorted(counts)
-    if wanted is None:
-        if any(_is_in(tag, "en") for tag in languages):
-            return "en"
-        return max(languages, key=counts.__getitem__, default="")
-    if languages and not any(_is_in(tag, wanted.lower()) for tag in languages):
-        raise InputError(f"no names are in --language {wanted}. Give {listed(languages)}.", file)
-    return wanted.lower()
+
+
+def _wanted_language(counts: Counter[str], layout: Layout, file: str) -> str | None:
+    """Return the language of --language, if any. Raise if it was given and no name is in it."""
+    if layout.language is None:
+        return None
+    wanted = layout.language.lower()
+    if not counts or any(_is_in(tag, wanted) for tag in counts):
+        return wanted
+    if layout.asked(["language"]):
+        cause = f"no names are in --language {layout.language}. Give {listed(sorted(counts))}."
+        raise InputError(cause, file)
+    return None  # it is remembered from another file
+
+
+def _default_language(counts: Counter[str]) -> str:
+    """Return English if any name is in it, or else the commonest language."""
+    if any(_is_in(tag, "en") for tag in counts):
+        return "en"
+    return max(sorted(counts), key=counts.__getitem__, default="")
 
 
 def _is_in(tag: str, language: str) -> bool:

@@ -14,13 +14,14 @@ from cosimdb.readers.layout import Layout
 from cosimdb.readers.reading import Reading
 from cosimdb.readers.taxonomies.builder import TOO_DEEP, CategoryBuilder, first_cell, with_notes
 from cosimdb.readers.taxonomies.tables import table_categories
-from cosimdb.records import Category
+from cosimdb.records import Category, Wording
 from cosimdb.taxonomy import MAX_DEPTH
 
 FROM_EXPORT = "the exported records"
 """What `Reading.parents` says of a taxonomy that `export` wrote."""
 
-_EXPORTED_KEYS = set(Category._fields) - {"retired"}
+_OPTIONAL_KEYS = {"retired", "wordings"}
+_EXPORTED_KEYS = set(Category._fields) - _OPTIONAL_KEYS
 _SURE_CHILD_KEYS = ("children", "sub categories", "subcategories", "narrower", "nodes", "items")
 """A record with one of these keys is part of a tree, whatever the key holds."""
 _CHILD_KEYS = (*_SURE_CHILD_KEYS, "categories")
@@ -123,6 +124,7 @@ class _TreeReader:
             synonyms=_optional_list(record["synonyms"]),
             description=description,
             retired=None if retired is None else cells.as_flag(retired),
+            wordings=_wordings(record.get("wordings") or ()),
         )
         self.builder.add(category)
 
@@ -215,7 +217,7 @@ class _TreeReader:
     def _add_category(self, fields: dict[str, Any], parent: _Parent) -> _Parent:
         """Add one category, and return it as the parent of what stands below it."""
         keys = list(fields)
-        roles = roles_by_usual_names(keys, self._layout.language)
+        roles = roles_by_usual_names(keys, self._layout)
         self._note_keys(fields, {keys[i]: role for role, found in roles.items() for i in found})
         values = {role: [fields[keys[i]] for i in found] for role, found in roles.items()}
         id = cells.as_code(first_cell(values, "id"))
@@ -252,8 +254,25 @@ def _optional_list(value: Any) -> tuple[str, ...] | None:
     return tuple(map(str, cells.as_labels(items, None)))
 
 
+def _wordings(records: Any) -> tuple[Wording, ...]:
+    """Return what an exported category is called in each language."""
+    wordings = []
+    for record in records if isinstance(records, list | tuple) else [records]:
+        parts = record._asdict() if isinstance(record, Wording) else record
+        if not isinstance(parts, Mapping) or not parts.get("language"):
+            raise RowError(f"the wording {cells.shown(record)} is not an object with a language.")
+        wording = Wording(
+            language=cells.as_code(parts["language"]).lower(),
+            name=_optional_text(parts.get("name")),
+            synonyms=_optional_list(parts.get("synonyms")) or (),
+            description=_optional_text(parts.get("description")),
+        )
+        wordings.append(wording)
+    return tuple(wordings)
+
+
 def _are_exported_keys(names: Iterable[Any]) -> bool:
-    return set(names) - {"retired"} == _EXPORTED_KEYS
+    return set(names) - _OPTIONAL_KEYS == _EXPORTED_KEYS
 
 
 def _is_exported(value: Any) -> bool:
