@@ -38,7 +38,7 @@ def export_documents(access: Access, folder: Path) -> ExportReport:
         if "max_change" in remembered:
             options["max_change"] = remembered["max_change"]
         categories = [*read_taxonomy(database), *retired]
-        files = write_export(parts, categories, read_rules(database), options, folder)
+        files = write_export(parts, categories, options, folder, read_rules(database))
     sources = [str(file) for file in files if file.stem not in ("rules", "options")]
     return {"files": sources, "summary": f"Wrote {', '.join(map(str, files))}."}
 

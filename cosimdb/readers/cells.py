@@ -15,6 +15,7 @@ from typing import Any
 
 from cosimdb.readers import limits
 from cosimdb.readers.bad_rows import RowError
+from cosimdb.readers.numbers import parse_number
 from cosimdb.records import Label
 
 PATH_SEPARATOR = " > "
@@ -37,19 +38,6 @@ _FLAT_LIST = re.compile(rf"\[\s*+(?:{_LIST_ITEM}\s*+,?\s*+)*+\]")
 _SAFE_IN_LIST = re.compile(r"(?!https?://\S+\s)[^\[{<|;,\\\n\r\t][^|;,\\\n\r\t]*")
 """A text that is read back unchanged from between two of LIST_SEPARATOR."""
 _MISSING_VALUE = re.compile(r"(?i)|nan|null|#?n/a|-?inf|#[a-z/0]+[!?]")
-
-_NUMBER = (
-    r"[$€£¥]? ?"
-    r"(?!-?[1-9]\d{0,2},\d{3}\b(?![.,]))"  # 1,234 may be a thousand, or a little over one
-    r"(?P<whole>-?(?:0|[1-9]\d{0,14}|[1-9]\d{0,2}(?:[%(thousands)s]\d{3}){1,4}))"
-    r"(?:%(point)s(?P<fraction>\d+))?"
-    r"(?P<exponent>[eE][-+]\d\d)?"
-    r" ?[$€£¥]?"
-)
-_NUMBER_FORMS = (
-    re.compile(_NUMBER % {"thousands": ", '", "point": r"\."}, re.ASCII),
-    re.compile(_NUMBER % {"thousands": ". ", "point": ","}, re.ASCII),
-)
 
 _FRACTION_TYPES = (float, Decimal)
 _LIST_TYPES = (list, tuple, set, frozenset)
@@ -156,17 +144,6 @@ def as_field(value: Any) -> str | float | None:
     if number is not None:
         return number
     return None if _MISSING_VALUE.fullmatch(text) else text
-
-
-def parse_number(text: str) -> float | None:
-    """Return the number or the price that a text is written as, or None if it is neither."""
-    text = " ".join(text.split())
-    for form in _NUMBER_FORMS:
-        if match := form.fullmatch(text):
-            whole, fraction, exponent = match.groups("")
-            whole = re.sub(r"[,. ']", "", whole)
-            return float(f"{whole}.{fraction}{exponent}") if fraction or exponent else int(whole)
-    return None
 
 
 # Labels and paths

@@ -17,6 +17,7 @@ from cosimdb.readers.files.json_values import json_records
 from cosimdb.readers.files.streams import Stream
 from cosimdb.readers.files.tables import Table, count_filled
 from cosimdb.readers.layout import Layout
+from cosimdb.readers.numbers import parse_number
 from cosimdb.readers.reading import MOST_EXAMPLES, Reading
 from cosimdb.readers.sources import delimited_table, open_source, sheet_table
 from cosimdb.records import RULE_COLUMNS, Rule, RuleKind
@@ -58,7 +59,7 @@ def rule_value(cell: Any) -> str | None:
     if isinstance(value, list):
         return cells.LIST_SEPARATOR.join(filter(None, map(rule_value, value))) or None
     text = " ".join(unicodedata.normalize("NFKC", str(value)).split())
-    number = cells.parse_number(text.upper())
+    number = parse_number(text.upper())
     if number is None:
         return text.casefold() or None
     return str(int(number)) if number % 1 == 0 else str(number)

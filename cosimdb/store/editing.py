@@ -1,5 +1,6 @@
 """Change the documents of a generation that is not yet published."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal, NamedTuple
@@ -8,7 +9,8 @@ import orjson
 import pyarrow as pa
 
 from cosimdb.errors import InputError
-from cosimdb.records import AUDIT_COLUMNS, HISTORY_COLUMN, Document, batches, text_id
+from cosimdb.readers.numbers import parse_number
+from cosimdb.records import AUDIT_COLUMNS, HISTORY_COLUMN, Document, batches, parse_fields, text_id
 from cosimdb.store.database import Database
 from cosimdb.store.hearing import Hearing
 from cosimdb.store.manifest import LAST_INPUT, Manifest
@@ -139,6 +141,10 @@ class Edit:
         database = self.database
         self.sync = sync
         self._deleted_ids = id_table(deleted)
+        if self._has_hashed_ids:
+            database.run("ingest/number_copies")
+            stored_ids = self._keep_stored_ids()
+            spared = [*spared, *(stored_ids[id] for id in spared if id in stored_ids)]
         self._make_ids_unique()
         self.left_as_gold = database.run("ingest/find_left_as_gold", kind=self.kind)
         hearing = Hearing(database, self._manifest.number, self.kind, sync)
@@ -202,11 +208,29 @@ class Edit:
         if changes.replaced or changes.deleted or fields_removed:
             manifest.text_removed = True
 
+    def _keep_stored_ids(self) -> dict[str, str]:
+        """Give rows that have no id those of their documents, and return these by the rows' hashes.
+
+        The two differ where a field was stored as a text, such as "59.00 USD", and is now read as
+        a number. The document would otherwise be deleted with its history, and added again.
+        """
+        stored_ids = {}
+        copies: Counter[str] = Counter()
+        for id, text, stored in self.database.rows("ingest/find_unmatched_hashes", sync=self.sync):
+            fields = {name: _as_read_now(value) for name, value in parse_fields(stored).items()}
+            new_id = text_id(text, fields)
+            if not id.startswith(new_id):
+                copies[new_id] += 1
+                suffix = f"-{copies[new_id]}" if copies[new_id] > 1 else ""
+                stored_ids[new_id + suffix] = id
+        if stored_ids:
+            columns = {"id": list(stored_ids), "stored_id": list(stored_ids.values())}
+            self.database.run("ingest/keep_stored_ids", aliases=pa.table(columns))
+        return stored_ids
+
     def _make_ids_unique(self) -> None:
         """Leave one incoming row for each id. Raise if a file gives an id to two texts."""
         database = self.database
-        if self._has_hashed_ids:
-            database.run("ingest/number_copies")
         if self._has_answers:
             database.run("ingest/follow_queued_ids")
         self.repeated = database.run("ingest/find_repeats")
@@ -270,6 +294,11 @@ def _incoming(batch: list[Document], provenances: list[Provenance], source: int)
     for name, values in zip(Provenance._fields, zip(*provenances, strict=True), strict=True):
         columns[name] = text_column(values)
     return pa.table(columns)
+
+
+def _as_read_now(stored: str | float) -> str | float:
+    number = parse_number(stored) if isinstance(stored, str) else None
+    return stored if number is None else number
 
 
 def stored_json(values: Mapping[str, Any]) -> str | None:

@@ -31,9 +31,9 @@ _OTHER_KINDS = {
 def write_export(
     parts: Mapping[str, Iterable[tuple[Document, str]]],
     categories: Iterable[Category],
-    rules: Iterable[Rule],
     options: dict[str, Any],
     folder: str | Path,
+    rules: Iterable[Rule] = (),
 ) -> list[Path]:
     """Write documents.jsonl, taxonomy.jsonl, and each of the other files unless it is empty.
 
