@@ -15,7 +15,7 @@ from cosimdb.readers.exports import exported_rules, is_export
 from cosimdb.readers.files.delimited import rejoin_commas
 from cosimdb.readers.files.json_values import json_records
 from cosimdb.readers.files.streams import Stream
-from cosimdb.readers.files.tables import Table, count_filled
+from cosimdb.readers.files.tables import Table
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.numbers import parse_number
 from cosimdb.readers.reading import MOST_EXAMPLES, Reading
@@ -144,7 +144,7 @@ def _table_rules(table: Table, reading: Reading) -> Iterator[RuleRow]:
         with fatal_at(table.name, line):
             row = rejoin_commas(row, table.delimiter, len(table.header))
             row = table.fit_to_header(row, pad=True)
-            if count_filled(list(map(cells.as_json_value, row))):
+            if any(map(_is_filled, row)):  # a data frame may have empty rows
                 _check_no_condition_is_lost(row, table.header, columns.doubtful)
                 values = {name: row[position] for name, position in columns.positions.items()}
                 yield RuleRow(_as_rule(values), line)
@@ -189,12 +189,17 @@ def _resembled_condition(key: str) -> str | None:
     return None
 
 
+def _is_filled(cell: Any) -> bool:
+    value = cells.as_json_value(cell)
+    return value is not None and str(value).strip() != ""
+
+
 def _check_no_condition_is_lost(
     row: Sequence[Any], header: Sequence[str], doubtful: Mapping[int, str]
 ) -> None:
     """Raise if the row fills a column that looks like a condition, and would be passed over."""
     for position, condition in doubtful.items():
-        if rule_value(row[position]):
+        if _is_filled(row[position]):
             raise RowError(
                 f"the column {shown(header[position])} looks like a condition, and the rule would "
                 f"apply without it. Call it {condition!r}, or start its name with 'note' to have "
@@ -228,4 +233,6 @@ def _category(cell: Any) -> str:
 
 def _condition(cell: Any) -> str | None:
     """Return a condition on one line, as a rule's name shows it, or None if it is empty."""
+    if cell is None:
+        return None
     return " ".join(cells.as_text(cell).split()) or None

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from cosimdb.errors import InputError
-from cosimdb.readers.bad_rows import RowError, fatal_at
+from cosimdb.readers.bad_rows import fatal_at
 from cosimdb.readers.cells import shown
 from cosimdb.readers.columns import column_key
 from cosimdb.readers.resolver import Resolver
@@ -87,11 +87,12 @@ def replace_rules(
     """Store a file's rules in place of the draft's. Call this once the taxonomy is saved."""
     database = draft.database
     resolver = Resolver(read_taxonomy(database), False, read_retired(database))
-    rules = []
+    ids: dict[str, str] = {}  # of each category as the file writes it
     for rule, line in rows:
-        with fatal_at(file, line):
-            category = resolver.category_id(rule.category, path_separator)
-        rules.append(rule._replace(category=category))
+        if rule.category not in ids:
+            with fatal_at(file, line):
+                ids[rule.category] = resolver.category_id(rule.category, path_separator)
+    rules = [rule._replace(category=ids[rule.category]) for rule, _ in rows]
     lines = [row.line for row in rows]
     _check_words(rules, file, lines)
     conditions = _conditions(rules)
@@ -188,19 +189,18 @@ def _check_words(rules: Sequence[Rule], file: str, lines: Sequence[int]) -> None
     texts = _word_hashes(rule.text for rule in rules)
     phrases = _word_hashes(rule.contains for rule in rules)
     for rule, text, phrase, line in zip(rules, texts, phrases, lines, strict=True):
-        with fatal_at(file, line):
-            if rule.text and not text:
-                raise RowError(f"the text {shown(rule.text)} has no word. Correct or empty it.")
-            if rule.contains and not phrase:
-                raise RowError(
-                    f"the phrase {shown(rule.contains)} under 'contains' has no word. "
-                    "Correct or empty it."
-                )
-            if text and phrase and not _holds_phrase(text, phrase):
-                raise RowError(
-                    f"the text {shown(rule.text)} does not contain {shown(rule.contains)}, so the "
-                    "rule could never apply. Give each of the two a row of its own."
-                )
+        if rule.text and not text:
+            cause = f"the text {shown(rule.text)} has no word. Correct or empty it."
+        elif rule.contains and not phrase:
+            cause = f"{shown(rule.contains)} under 'contains' has no word. Correct or empty it."
+        elif text and phrase and not _holds_phrase(text, phrase):
+            cause = (
+                f"the text {shown(rule.text)} does not contain {shown(rule.contains)}, so the "
+                "rule could never apply. Give each of the two a row of its own."
+            )
+        else:
+            continue
+        raise InputError(cause, file, line)
 
 
 def _holds_phrase(text: tuple[int, ...], phrase: tuple[int, ...]) -> bool:

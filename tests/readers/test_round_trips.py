@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from cosimdb.readers.documents.reader import read_documents
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.taxonomies.reader import read_hierarchy
-from cosimdb.records import HISTORY_COLUMN, Category, Document
+from cosimdb.records import HISTORY_COLUMN, Category, Document, Wording
 from cosimdb.writers.export import write_export
 from cosimdb.writers.rows import Records, write_records
 
@@ -89,6 +89,9 @@ values = st.recursive(
 )
 documents = st.builds(Document, codes, texts, labels, st.dictionaries(texts, values, max_size=3))
 some_codes = st.none() | st.lists(codes, max_size=2).map(tuple)
+wordings = st.builds(
+    Wording, st.sampled_from(["und", "en-gb"]), st.none() | texts, labels, st.none() | texts
+)
 categories = st.builds(
     Category,
     codes,
@@ -97,6 +100,7 @@ categories = st.builds(
     some_codes,
     st.none() | texts,
     st.sampled_from([None, True]),
+    wordings=st.lists(wordings, max_size=2).map(tuple),
 )
 
 

@@ -67,6 +67,17 @@ def test_format_1(tmp_path, name, caplog):
     assert caplog.text.count("Upgrading") == 1
 
 
+@pytest.mark.parametrize("archive", ["format-1.tar.gz", "format-2.tar.xz"])
+def test_an_older_store_has_no_rules_until_it_is_given_some(tmp_path, archive):
+    store = unpacked(tmp_path, archive=archive)
+    assert store.status()["rules"] == 0
+    store.ingest(rules=[{"rule": "never", "category": "kayaks", "contains": "tent"}])
+    assert store.status()["rules"] == 1
+    store.rollback()
+    status = store.status()
+    assert (status["rules"], status["pending"]["rules"]) == (0, False)
+
+
 def test_two_readers_at_once_upgrade_a_store_once(tmp_path):
     path = unpacked(tmp_path).path
     with ThreadPoolExecutor(2) as pool:
