@@ -1,4 +1,4 @@
--- What the categories in use, or the retired ones, are called in each language, the shown one first.
+-- What the categories in use, or the retired ones, are called in each language.
 SELECT category, language, name, synonyms, description
 FROM wordings
 WHERE (category IN (SELECT retired.id FROM retired)) = $retired

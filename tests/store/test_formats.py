@@ -71,7 +71,8 @@ def test_format_1(tmp_path, name, caplog):
 def test_an_older_store_has_no_rules_until_it_is_given_some(tmp_path, archive):
     store = unpacked(tmp_path, archive=archive)
     assert store.status()["rules"] == 0
-    store.ingest(rules=[{"rule": "never", "category": "kayaks", "contains": "tent"}])
+    (found,) = store.sql("SELECT min(id) AS category FROM categories")
+    store.ingest(rules=[found | {"rule": "never", "contains": "tent"}])
     assert store.status()["rules"] == 1
     store.rollback()
     status = store.status()
