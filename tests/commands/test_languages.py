@@ -59,7 +59,7 @@ def test_a_second_language_adds_to_the_first(empty, english, german, option, fir
 
 def test_the_model_and_labels_know_both(both):
     labels = ["Kayaks", "Kajaks", "Boats > Kayaks", "Boote > Kajaks"]
-    both.ingest([row(label, "x", label) for label in labels], rules=[])
+    both.ingest([row(label, "x", label) for label in labels])
     assert list(shop.labels_of(both).values()) == [["2"]] * 4
     both.retrain()
     assert [shop.first(both, text) for text in ("tents", "zelte")] == ["4", "4"]
@@ -101,6 +101,14 @@ def test_a_rename_replaces_the_name_in_its_own_language(both, english):
         both.ingest(names={"4": "Tipis"})
     both.ingest(names={"4": "Tipis"}, language="de")
     assert called(both, "4") == ["Tipis", "Shelters"]
+
+
+def test_names_that_both_languages_share_do_not_say_which_is_renamed(both):
+    for language in ("en", "de"):
+        both.ingest(names={"6": "Tennis"}, language=language)
+    assert both.ingest(names={"5": "Golf", "6": "Tennis"})["summary"] == UNCHANGED
+    with pytest.raises(CosimError, match="cannot be told"):
+        both.ingest(names={"4": "Shelters", "5": "Golf", "6": "Tennis"})
 
 
 def test_in_one_language_a_few_are_renamed_freely_and_most_by_force(empty, english, german):
@@ -177,6 +185,12 @@ def test_an_export_and_a_rollback_keep_every_language(both, english, tmp_path):
     both.rollback()
     assert both.ingest(hierarchy=english)["summary"] == UNCHANGED
     assert everything(both) == before
+
+
+def test_a_model_only_export_has_every_language(both, tmp_path):
+    both.retrain()
+    both.export(tmp_path / "model", model_only=True)
+    assert everything(cosimdb.open(tmp_path / "model")) == everything(both)
 
 
 def test_a_revision_takes_every_language_along(both, english):
