@@ -1,6 +1,7 @@
 """The categories as the model knows them: by number. Numbers last until the next full build."""
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -9,7 +10,7 @@ import numpy as np
 
 from cosimdb.kernels import ragged
 from cosimdb.kernels.ragged import Lists
-from cosimdb.records import LIBSVM_PREFIX, Category
+from cosimdb.records import LIBSVM_PREFIX, UNDETERMINED, Category, Wording
 from cosimdb.store.segments import Reader, Writer
 from cosimdb.taxonomy import Hierarchy, Taxonomy
 
@@ -24,6 +25,7 @@ class Categories:
     documents: np.ndarray  # int32: how many are filed directly in it
     answerable: np.ndarray  # it is a leaf, or an inner category with documents of its own
     digests: np.ndarray  # change with its text, parents or being answerable; 0 once it is retired
+    translations: Sequence[str] = ()  # its names in other languages, parted by NULs; none if old
 
     @classmethod
     def of(cls, taxonomy: Taxonomy, ids: list[str], documents: np.ndarray) -> Self:
@@ -49,6 +51,7 @@ class Categories:
             documents,
             np.array(answerable, bool),
             np.array(digests, np.uint64),
+            ["\0".join(taxonomy[id].names[1:]) if id in taxonomy else "" for id in ids],
         )
 
     @classmethod
@@ -60,6 +63,7 @@ class Categories:
             reader.array("documents", np.int32),
             reader.array("answerable", bool),
             reader.array("digests", np.uint64),
+            reader.strings("translations") if reader.array("translations", np.uint8).size else (),
         )
 
     def save(self, writer: Writer) -> None:
@@ -69,6 +73,7 @@ class Categories:
         writer.array("documents", self.documents)
         writer.array("answerable", self.answerable)
         writer.array("digests", self.digests)
+        writer.strings("translations", list(self.translations))
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -86,7 +91,9 @@ class Categories:
         live = []
         for number in np.flatnonzero(self.digests).tolist():
             parents = tuple(self.ids[parent] for parent in self.hierarchy.parents(number))
-            live.append(Category(self.ids[number], self.names[number], parents))
+            others = self.translations[number] if self.translations else ""
+            wordings = tuple(Wording(UNDETERMINED, name) for name in others.split("\0") if name)
+            live.append(Category(self.ids[number], self.names[number], parents, wordings=wordings))
         return Taxonomy(live)
 
     def at_level(self, level: int) -> np.ndarray:

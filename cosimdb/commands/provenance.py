@@ -101,8 +101,9 @@ class Provenances:
         if self._answer_column(cells) == "category":
             name = _answer_cell(cells, "category_name")
             taxonomy = self._taxonomy_edit.taxonomy
-            names = {taxonomy.name(str(label)) for label in labels if label in taxonomy}
-            return name is None or names == {as_code(name)}
+            known = [taxonomy[str(label)] for label in labels if label in taxonomy]
+            fits = {as_code(name) in (category.names or [category.id]) for category in known}
+            return name is None or fits == {True}
         if _answer_cell(cells, "decision") != "answered":
             return False
         return labels.issuperset(_candidates(cells)[: len(labels)])

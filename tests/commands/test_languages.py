@@ -65,6 +65,19 @@ def test_the_model_and_labels_know_both(both):
     assert [shop.first(both, text) for text in ("tents", "zelte")] == ["4", "4"]
 
 
+def test_evaluate_and_only_take_names_in_any_language(both):
+    both.retrain()
+    assert both.evaluate([row("a", "kayaks", "Boats > Kayaks")])["accuracy"] == 1
+    assert both.classify_text("kayaks tents", only=["Boats"])["labels"] == ["2"]
+
+
+def test_an_answer_is_still_the_models_after_a_switch_of_language(both, tmp_path, cli):
+    both.retrain()
+    cli("classify", both.path, "--text", "kayaks", "-o", tmp_path / "answers.csv")
+    both.ingest(language="en")
+    assert both.ingest(tmp_path / "answers.csv", label_columns=["category"])["own_answers"] == 1
+
+
 def test_a_name_that_means_two_things_is_no_label(both):
     both.ingest(names={"3": "Tents"}, language="de")
     with pytest.raises(CosimError, match="fits 2 categories"):
