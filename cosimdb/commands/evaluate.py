@@ -43,7 +43,10 @@ def evaluate(
     taxonomy = categories.taxonomy()
     documents: Iterable[Document]
     if sources:
-        documents = read_all(sources, layout, labelled=True, known=taxonomy, allows_none=True)
+        keeps_rows = bool(classifier.model.rules.conditions.columns)
+        documents = read_all(
+            sources, layout, labelled=True, known=taxonomy, allows_none=True, keeps_rows=keeps_rows
+        )
         if report:
             documents = list(documents)  # the report has them answered several times
         tested = ", ".join(map(_name, sources))

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from cosimdb.readers.columns import Metadata, column_key
-from cosimdb.readers.documents.rows import _value_at
+from cosimdb.readers.documents.rows import value_at
 from cosimdb.records import Document
 
 _cached_key = lru_cache(4096)(column_key)
@@ -30,7 +30,7 @@ def cells_by_column(documents: Sequence[Document], columns: Sequence[str]) -> di
         if names := names_by_key.get(_cached_key(column)):
             found[column] = _cells(rows, names)
         elif path and (names := names_by_key.get(_cached_key(outer))):
-            cells = [_value_at(cell, path) for cell in _cells(rows, names)]
+            cells = [value_at(cell, path) for cell in _cells(rows, names)]
             if any(cell is not None for cell in cells):
                 found[column] = cells
     return found

@@ -1,5 +1,6 @@
 """Read a table of rules. `store/rules.py` finds their categories, and compares them."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
@@ -17,7 +18,6 @@ from cosimdb.readers.files.json_values import json_records
 from cosimdb.readers.files.streams import Stream
 from cosimdb.readers.files.tables import Table
 from cosimdb.readers.layout import Layout
-from cosimdb.readers.numbers import parse_number
 from cosimdb.readers.reading import MOST_EXAMPLES, Reading
 from cosimdb.readers.sources import delimited_table, open_source, sheet_table
 from cosimdb.records import RULE_COLUMNS, Rule, RuleKind
@@ -34,6 +34,7 @@ _CONDITION_WORDS = {
 """Other words by which people may head a condition's column."""
 _CLOSE_SPELLING = 0.7
 """A word this like a condition's name is taken for a slip. "tetx" and "text" have 0.75."""
+_WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))\.00?")
 _NOTE_STARTS = ("note", "comment")
 _COLUMNS_ADVICE = f"The columns of a table of rules are {listed(RULE_COLUMNS)}."
 
@@ -48,10 +49,11 @@ class RuleRow(NamedTuple):
 def rule_value(cell: Any) -> str | None:
     """Return a cell in the form in which a rule's `value` is compared, or None if it is empty.
 
-    Case and spacing do not matter. A number is read as it is in a field, however it is written.
+    Case and spacing do not matter. Nor does the ".0" that programs add to a whole number, but any
+    other zero does, since the value may be a code.
 
-    >>> [rule_value(cell) for cell in (5, 5.0, "5", "5.00", "05", " New  York", "NA", True, "")]
-    ['5', '5', '5', '5', '05', 'new york', 'na', 'true', None]
+    >>> [rule_value(cell) for cell in (5, 5.0, "5.00", "05", "47.10", " New  York", True, "")]
+    ['5', '5', '5', '05', '47.10', 'new york', 'true', None]
     """
     value = cells.as_json_value(cell)
     if value is None:
@@ -59,10 +61,8 @@ def rule_value(cell: Any) -> str | None:
     if isinstance(value, list):
         return cells.LIST_SEPARATOR.join(filter(None, map(rule_value, value))) or None
     text = " ".join(unicodedata.normalize("NFKC", str(value)).split())
-    number = parse_number(text.upper())
-    if number is None:
-        return text.casefold() or None
-    return str(int(number)) if number % 1 == 0 else str(number)
+    whole = _WHOLE_NUMBER.fullmatch(text)
+    return whole[1] if whole else text.casefold() or None
 
 
 def read_rule_rows(source: Any, layout: Layout, reading: Reading) -> list[RuleRow]:

@@ -8,7 +8,6 @@ All of them go through the rules, as real input does. One that a rule decides me
 it is gold, and never the model.
 """
 
-
 import numpy as np
 
 from cosimdb.cosim.word_scores import WordScores

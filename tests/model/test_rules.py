@@ -283,6 +283,14 @@ def test_evaluate_counts_each_rule_and_how_often_it_was_right(store, cli, tmp_pa
     assert 'right 1 of 3: always piano if the text contains "grand"' in printed
 
 
+def test_a_rule_reads_a_column_of_the_text_when_classifying_and_when_evaluating(store):
+    with_rules(store, rule("always", "piano", field="title", value="grand"))
+    rows = [{"title": "Grand", "body": "kayak kayak1", "labels": ["piano"]}]
+    (answer,) = store.classify(rows, text_columns=["title", "body"])
+    assert answer["labels"] == ["piano"]
+    assert store.evaluate(rows, text_columns=["title", "body"])["accuracy"] == 1
+
+
 def test_no_gold_document_vouches_for_its_own_rule(library):
     checks = [row(f"g{n}", f"entry{n}", "100" if n % 3 else "101") for n in range(90)]
     library.ingest(

@@ -45,10 +45,13 @@ class _RecordShape(NamedTuple):
 class BatchReader:
     """Converts one source's rows to documents, with an error in the place of each bad row."""
 
-    def __init__(self, layout: Layout, label_check: LabelCheck | None, reading: Reading) -> None:
+    def __init__(
+        self, layout: Layout, label_check: LabelCheck | None, reading: Reading, keeps_rows: bool
+    ) -> None:
         self.layout = layout
         self.reading = reading
         self.label_check = label_check  # None if the rows need no labels
+        self.keeps_rows = keeps_rows
         self.has_columns = False  # it stays so for lines, text files, Documents and bare texts
         self.column_keys: set[str] = set()
         self._row_readers: dict[_RecordShape, RowReader] = {}
@@ -59,7 +62,7 @@ class BatchReader:
     def table_batches(self, table: Table) -> Iterator[Batch]:
         table, sample = table.peek(_SAMPLE_ROWS)
         try:
-            reader = RowReader(table.header, sample, self.layout, self.label_check)
+            reader = RowReader(table.header, sample, self.layout, self.label_check, self.keeps_rows)
         except RowError as error:
             cause = error.cause
             if not table.recognised:
@@ -189,7 +192,9 @@ class BatchReader:
     def _row_reader(self, shape: _RecordShape, sample: Sample) -> RowReader:
         if shape not in self._row_readers:
             layout = self._layout_for(shape)
-            reader = RowReader(shape.names, sample, layout, self.label_check, ragged=True)
+            reader = RowReader(
+                shape.names, sample, layout, self.label_check, self.keeps_rows, ragged=True
+            )
             if len(self._row_readers) > _MOST_READERS:
                 self._row_readers.popitem()
             self._row_readers[shape] = reader

@@ -33,20 +33,22 @@ def read_documents(
     known: Container[str] = (),
     needs_fields: bool = True,
     allows_none: bool = False,
+    keeps_rows: bool = False,
 ) -> Iterator[Document]:
     """Read a file, a folder, "-", a data frame, or an iterable of dicts, Documents or texts.
 
     If `labelled`, a row with no label is bad, and labels are checked unless they are `known`.
     Bad rows go to `reject`, or else are raised; each has its id if that can be told. If the caller
     `needs_fields`, a source that lacks a field's column gets a warning. If it `allows_none`, a
-    row may say that no category fits, with `[]` or `(none)`.
+    row may say that no category fits, with `[]` or `(none)`. Documents to classify keep their whole
+    rows, for the output and for rules. Labelled ones do so if the caller `keeps_rows`.
 
     >>> next(read_documents([{"Title": "Kayak", "Code": 7}], Layout(), labelled=True))[:3]
     (None, 'Kayak', ('7',))
     """
     reading = reading or Reading()
     label_check = LabelCheck(layout, known, allows_none) if labelled else None
-    reader = BatchReader(layout, label_check, reading)
+    reader = BatchReader(layout, label_check, reading, keeps_rows or not labelled)
     first_labels: set[Label] = set()
     absent_fields = list(layout.field_columns)
     opened = open_source(source, layout.input_format, layout, reading, "documents.jsonl")

@@ -45,7 +45,8 @@ class _NestedColumn(NamedTuple):
 class RowReader:
     """Converts the rows under one header. With no `label_check`, the rows need no labels.
 
-    JSON records are `ragged`: one may lack a column that others have.
+    If it `keeps_rows`, each document's metadata has its whole row too. JSON records are `ragged`:
+    one may lack a column that others have.
     """
 
     def __init__(
@@ -54,11 +55,13 @@ class RowReader:
         sample: Sample,
         layout: Layout,
         label_check: LabelCheck | None,
+        keeps_rows: bool,
         ragged: bool = False,
     ) -> None:
         names = [cells.checked_text(str(name)) for name in header]
         self.layout = layout.for_columns(names)
         self._label_check = label_check
+        self._keeps_rows = keeps_rows
         self._width = len(names)
 
         # Nested values count as further columns, after the header's own.
@@ -174,7 +177,7 @@ class RowReader:
         return columns
 
     def _nested_values(self, row: Sequence[Any]) -> list[Any]:
-        return [_value_at(row[nested.position], nested.path) for nested in self._nested.values()]
+        return [value_at(row[nested.position], nested.path) for nested in self._nested.values()]
 
     def _texts(self, columns: list[Column]) -> tuple[Column, Column]:
         """Return the texts, and what follows the label marker in each, if a marker is given."""
@@ -258,8 +261,7 @@ class RowReader:
 
     def _metadata_and_fields(self, columns: list[Column]) -> tuple[Column, Column]:
         count = len(columns[0])
-        # Rows that need no labels are being classified, and are kept whole for the output.
-        keeps_rows = not self._label_check
+        keeps_rows = self._keeps_rows
         if not (keeps_rows or self._metadata_columns or self.roles.fields):
             return [{}] * count, [{}] * count
         kept = range(self._width) if keeps_rows else self._metadata_columns
@@ -404,10 +406,10 @@ def _nested_columns(names: list[str], sample: Sample, layout: Layout) -> dict[st
     return nested
 
 
-def _value_at(value: Any, path: Sequence[str]) -> Any:
+def value_at(value: Any, path: Sequence[str]) -> Any:
     """Return the value under these keys, in any spelling. A list on the way gives a list.
 
-    >>> _value_at({"Tags": [{"name": "a"}, {"name": "b"}]}, ["tags", "name"])
+    >>> value_at({"Tags": [{"name": "a"}, {"name": "b"}]}, ["tags", "name"])
     ['a', 'b']
     """
     if not path:
@@ -416,14 +418,14 @@ def _value_at(value: Any, path: Sequence[str]) -> Any:
         values = []
         for item in value:
             if isinstance(item, Mapping):
-                found = _value_at(item, path)
+                found = value_at(item, path)
                 values += found if isinstance(found, list) else [found]
         return values
     if not isinstance(value, Mapping):
         return None
     if path[0] in value:
-        return _value_at(value[path[0]], path[1:])
+        return value_at(value[path[0]], path[1:])
     for name in value:
         if column_key(name) == column_key(path[0]):
-            return _value_at(value[name], path[1:])
+            return value_at(value[name], path[1:])
     return None
