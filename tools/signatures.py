@@ -20,6 +20,11 @@ from cosimdb.kernels.jit.internals import KernelCache
 from cosimdb.signals.encoder.network import Network
 
 TEXTS = ["w1 g1 any2", "", "unheard of", "Ünïcode 漢字 w2"]
+RULES = [
+    {"rule": "always", "category": "g1 > c1", "text": "w1 g1 any2"},
+    {"rule": "never", "category": "g0 > c0", "contains": "any3"},
+    {"rule": "only", "category": "g2", "field": "aisle", "value": 1},
+]
 
 
 def documents(first: int, count: int, **extra: Any) -> list[dict[str, Any]]:
@@ -51,6 +56,13 @@ def exercise(store: cosimdb.Store, extra: dict[str, Any]) -> None:
         store.retrain(force=True)
         list(store.classify(TEXTS, explain=True, precision=0.6))
     store.evaluate(level=1)
+    store.ingest(rules=RULES)
+    store.retrain(force=True)
+    for options in ({}, {"explain": True, "only": "g1"}, {"level": 1, "precision": 0.6}):
+        list(store.classify(documents(0, 30, **extra), **options))
+        list(store.classify([{"text": text, "aisle": 1} for text in TEXTS], **options))
+    store.evaluate()
+    store.totals(documents(5000, 30, **extra))
     store.revise([{"old": "g0 > c0", "new": "g0 > c3"}])
     store.retrain(force=True)
     store.retrain(full=True, force=True)
