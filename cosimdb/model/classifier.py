@@ -310,6 +310,10 @@ class Classifier:
         return column_key(field_name) in map(column_key, self.model.rules.conditions.columns)
 
     def _is_only_for_rules(self, field_name: str) -> bool:
+        """Return whether a rule reads a field that no stored document is known to have."""
+        left_out = self.model.collection.settings.leaves_out(FieldSignal.name)
+        if left_out or not self.model.method.takes_signals:  # stored fields still tell texts apart
+            return False
         return self._is_read_by_rules(field_name) and not self._has_learnt(field_name)
 
     def _candidates(self, categories: list[int], probabilities: list[float]) -> list[Candidate]:

@@ -160,6 +160,17 @@ def test_a_rules_column_is_read_and_is_no_evidence(store, tmp_path, caplog):
     assert "no column 'Ship To'" in caplog.text
 
 
+@pytest.mark.parametrize("settings", [{}, {"without": "fields"}, {"method": "paper"}])
+def test_a_rule_on_a_stored_field_leaves_its_texts_known(tmp_path, settings):
+    rows = [document | {"brand": "Acme"} for document in shop.documents()]
+    store = shop.stocked(tmp_path, [], threads=1)
+    rules = [rule("never", "music", field="brand", value="acme")]
+    store.ingest(rows, field_columns=["brand"], rules=rules)
+    store.retrain(settings=settings)
+    (answer,) = store.classify(rows[:1])
+    assert answer["known"] and answer["rule"]
+
+
 def test_an_explanation_names_the_rule_and_weighs_the_words_under_it(store):
     with_rules(store, rule("only", "boats", contains="wet"))
     answer = store.classify_text("wet piano piano1 music1 canoe", explain=True)
