@@ -125,8 +125,9 @@ def test_a_restriction_comes_before_the_shortlist_is_cut(tmp_path, without):
     store.retrain(settings={"shortlist": 6, "without": without})
     assert "toys > ball" not in candidates(store, "a red wool hat")
     assert store.classify_text("a red wool hat", only="toys")["labels"] == ["toys > ball"]
-    with_rules(store, rule("never", "hats", contains="a"))
+    with_rules(store, rule("never", "hats", contains="a"), rule("only", "t3", contains="red red"))
     assert store.classify_text("a red wool hat")["labels"] == ["toys > ball"]
+    assert store.classify_text("red red")["labels"] == ["toys > t3"]  # to which no word leads
 
 
 @every_method
@@ -231,9 +232,12 @@ def test_measured_documents_go_through_the_restrictions(tmp_path, gold):
 
 
 def test_no_answer_backs_off_out_of_an_only(library):
+    disputed = [row(f"d{n}", "either one", "100" if n % 2 else "108") for n in range(60)]
+    library.ingest(disputed)
     with_rules(library, *(rule("only", id, field="kind", value="x") for id in ("100", "108")))
-    tested = topics.documents(300, seed=1, ids=["100", "108"])
-    assert any(a["labels"] == ["4"] for a in library.classify(tested, precision=0.95))
+    tested = [*topics.documents(300, seed=1, ids=["100", "108"]), disputed[0]]
+    backed_off = [a for a in library.classify(tested, precision=0.95) if a["labels"] == ["4"]]
+    assert {"known" in answer for answer in backed_off} == {False, True}
     restricted = library.classify([row | {"kind": "x"} for row in tested], precision=0.95)
     assert {answer["decision"] for answer in restricted} == {"answered", "abstained"}
 
@@ -314,7 +318,8 @@ def test_no_gold_document_vouches_for_its_own_rule(library):
     assert library.evaluate(precision=0.8)["coverage"] < 0.5
 
 
-def test_the_queue_of_unlabelled_documents_goes_through_the_rules(store):
+def test_the_queue_of_unlabelled_documents_goes_through_the_rules(store, monkeypatch):
+    monkeypatch.setattr("cosimdb.training.active_learning.POOL", 1)  # the others are seldom redone
     waiting = [{"id": "a", "text": "grand any1"}, {"id": "b", "text": "piano canoe", "aisle": 1}]
     store.ingest([*waiting, {"id": "c", "text": "piano1 piano", "aisle": 1}], unlabelled=True)
     store.retrain()
