@@ -265,7 +265,7 @@ class Store:
     def caveats(self, *, fields: Iterable[str] = (), **options: Any) -> list[str]:
         """Return what the model cannot meet of these options, and of fields with these names."""
         chosen = ClassifyOptions(**options)
-        return self._access.classifier().caveats(chosen, fields)
+        return self._access.classifier().caveats(chosen, list(fields))
 
     def evaluate(
         self,

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from cosimdb.commands.access import Access
 from cosimdb.model.classifier import Classifier
 from cosimdb.model.conditions import Cells
+from cosimdb.model.rule_answers import column_caveats
 from cosimdb.options import DEFAULT_TOP, ClassifyOptions
-from cosimdb.readers.cells import listed
 from cosimdb.readers.columns import OriginalColumns
 from cosimdb.readers.documents.reader import read_documents
 from cosimdb.readers.layout import Layout
@@ -145,11 +145,8 @@ class Answerer:
                 _warn(self.classifier.field_caveats(new_fields))
             under_way.append((batch, job))
             yield job
-        if self.warn and absent_columns:
-            shown = listed(sorted(absent_columns), 5)
-            log.warning(
-                "The input has no column %s, so the rules that read it did not apply.", shown
-            )
+        if self.warn:
+            _warn(column_caveats(absent_columns or ()))
 
     def _columns(self) -> AnswerColumns:
         """Return the columns for `top` candidates, less those of a large `top` that stay empty."""
@@ -164,7 +161,7 @@ def answer_one(access: Access, document: Document, options: ClassifyOptions, war
     """Answer one document on this thread, with the least delay."""
     classifier = access.classifier()
     if warn:
-        classifier.warn_once(classifier.caveats(options, document.fields))
+        classifier.warn_once(classifier.caveats(options, document.metadata or document.fields))
     job = _job(classifier, [document], options)
     answers = classifier.answer(*job)
     if options.explain:

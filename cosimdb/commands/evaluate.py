@@ -8,6 +8,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from cosimdb.categories import Categories
 from cosimdb.commands.access import Access
 from cosimdb.commands.classify import Answerer, read_all
 from cosimdb.commands.gold import answer_gold
@@ -15,7 +16,9 @@ from cosimdb.errors import CosimError
 from cosimdb.evaluate import Outcome, summarise
 from cosimdb.evaluate.measures import at_level
 from cosimdb.evaluate.rules import RuleTally
+from cosimdb.model.calibration import RankedSample
 from cosimdb.model.classifier import Classifier
+from cosimdb.model.model import Model
 from cosimdb.options import EVERY_CANDIDATE, ClassifyOptions
 from cosimdb.readers.layout import Layout
 from cosimdb.readers.resolver import Resolver
@@ -73,6 +76,8 @@ def evaluate(
     tally = RuleTally(rules, categories)
     if len(rules):
         pairs = _tallied(pairs, tally, taxonomy)
+        if not sources and not classifier.model.validation.gold_documents:
+            tally.add(_decided_held_out(access, classifier.model))
     outcomes = to_outcomes(pairs, taxonomy, options.level)
     counts = categories.documents_below if options.level else categories.documents
     sizes = dict(zip(categories.ids, counts.tolist(), strict=True))
@@ -133,14 +138,30 @@ def _answer_held_out(
         if len(model.rules):
             cause += ", or rules decide them all"
         raise CosimError(f"{cause}. Give a labelled file.")
-    with access.reading(journal=False) as (_, database):
-        stored = read_by_key(database, sample.keys)
-    sample = sample.take(np.flatnonzero(np.isin(sample.keys, list(stored))))  # less the deleted
-    documents = [
-        stored[key]._replace(labels=tuple(categories.ids[label] for label in labels))
-        for key, labels in zip(sample.keys.tolist(), sample.labels.tolist(), strict=True)
-    ]
+    sample, documents = _still_stored(access, sample, categories)
     ids = [str(document.id) for document in documents]
     rulings = model.rules.apply_to(documents, categories)
     answers = classifier.answer_ranked(ids, sample.ranking, rulings, options)
     return zip(documents, answers, strict=True)
+
+
+def _decided_held_out(access: Access, model: Model) -> list[Document]:
+    """Return the held-out documents that rules decide, which count for those rules alone."""
+    every = model.validation.model_alone
+    decided = every.take(np.flatnonzero(~np.isin(every.keys, model.validation.held_out.keys)))
+    _, documents = _still_stored(access, decided, model.collection.categories)
+    return documents
+
+
+def _still_stored(
+    access: Access, sample: RankedSample, categories: Categories
+) -> tuple[RankedSample, list[Document]]:
+    """Return a sample without those deleted since, and its documents with the labels it has."""
+    with access.reading(journal=False) as (_, database):
+        stored = read_by_key(database, sample.keys)
+    sample = sample.take(np.flatnonzero(np.isin(sample.keys, list(stored))))
+    documents = [
+        stored[key]._replace(labels=tuple(categories.ids[label] for label in labels))
+        for key, labels in zip(sample.keys.tolist(), sample.labels.tolist(), strict=True)
+    ]
+    return sample, documents

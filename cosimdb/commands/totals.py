@@ -53,9 +53,9 @@ class Counts(NamedTuple):
     """What is kept of the rows that are totalled."""
 
     plain: Tally  # all of them, by their answers
-    checked: Tally  # those that are gold documents, by their true labels
-    unchecked: Tally  # the others, by their answers
-    checked_weights: dict[str | None, float]  # by id
+    gold_rows: Tally  # those that are gold documents, by their true labels
+    other_rows: Tally  # the others, by their answers
+    gold_weights: dict[str | None, float]  # by id
 
 
 def totals(
@@ -90,9 +90,9 @@ def totals(
         except UnusableGoldError as error:
             _warn_of_plain_counts(error)
         else:
-            estimates = estimate_totals(categories, counts.unchecked, counts.checked, gold)
+            estimates = estimate_totals(categories, counts.other_rows, counts.gold_rows, gold)
             _describe(gold, counts, sample.taxonomy)
-            if counts.unchecked.whole.rows:
+            if counts.other_rows.whole.rows:
                 _compare_columns(columns, sample, model)
     return _records(categories, counts.plain, estimates, sample.taxonomy, weight_column is not None)
 
@@ -183,7 +183,7 @@ def _gold_rows(
 
     One that was stored without a weight takes that of its row, if it is among those totalled.
     """
-    found = dict(counts.checked_weights)
+    found = dict(counts.gold_weights)
     found.update((id, weight) for id, weight in gold_weights.items() if weight is not None)
     weighted = [gold for gold in sample.gold if found.get(gold.document.id)]
     _require_enough(len(weighted), f"documents with a weight above 0 in {shown(weights.name)}")
@@ -215,10 +215,10 @@ def _count(
         gold = unmatched.get(document.id)
         if gold and gold.text == document.text:
             del unmatched[document.id]
-            counts.checked.add(list(map(str, gold.labels)), weight)
-            counts.checked_weights[document.id] = weight
+            counts.gold_rows.add(list(map(str, gold.labels)), weight)
+            counts.gold_weights[document.id] = weight
         else:
-            counts.unchecked.add(answer["labels"], weight)
+            counts.other_rows.add(answer["labels"], weight)
     return counts
 
 
@@ -260,12 +260,12 @@ def _describe(gold: Sequence[GoldRow], counts: Counts, taxonomy: Taxonomy) -> No
         "Gold documents used: %s, of which %s are rows of this input. The estimates hold only if "
         "the gold sample was drawn at random from this kind of input.",
         f"{len(gold):,}",
-        f"{counts.checked.whole.rows:,}",
+        f"{counts.gold_rows.whole.rows:,}",
     )
     gold_answers = Tally()
     for row in gold:
         gold_answers.add(row.answered, row.weight)
-    mismatched = mismatched_lines(counts.unchecked, gold_answers)
+    mismatched = mismatched_lines(counts.other_rows, gold_answers)
     if mismatched:
         log.warning(
             "The gold sample does not look like this input, so do not trust the estimates. The "

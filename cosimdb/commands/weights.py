@@ -1,19 +1,18 @@
 """Read survey weights from a column of the documents."""
 
 import re
-from functools import lru_cache
 from typing import Any
 
 from cosimdb.errors import InputError
 from cosimdb.readers.cells import as_field, listed, shown
 from cosimdb.readers.columns import column_key
+from cosimdb.readers.named_cells import cells_by_column
 from cosimdb.records import Document
 
 LARGEST_WEIGHT = 1e15
 """Above this, a sum of floats no longer counts single units."""
 _PLAIN_NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*", re.ASCII)
 _AMBIGUOUS_NUMBER = re.compile(r"\s*\d{1,3},\d{3}\s*")
-_cached_key = lru_cache(1000)(column_key)
 
 
 class WeightColumn:
@@ -39,7 +38,7 @@ class WeightColumn:
         """Return a document's weight, or None if it has none. Raise if it is bad."""
         if self.name is None:
             return 1.0
-        cell = self._cell(document, self.name)
+        (cell,) = cells_by_column([document], [self.name]).get(self.name, [None])
         weight = _parse(cell)
         if weight is None:
             return None
@@ -47,16 +46,6 @@ class WeightColumn:
             return float(weight)
         cause = f"the weight {shown(cell)} in {shown(self.name)} {_fault(weight)}"
         raise InputError(cause, document.file, document.line)
-
-    def _cell(self, document: Document, name: str) -> Any:
-        """Return the column's value, under any spelling of its name."""
-        for values in (document.metadata, document.fields):
-            if name in values:
-                return values[name]
-            for other_name, value in values.items():
-                if _cached_key(other_name) == self._key:
-                    return value
-        return None
 
 
 def _parse(cell: Any) -> float | str | None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from cosimdb.categories import Categories
-from cosimdb.model.rules import ALWAYS, NEVER, ONLY, Rules
+from cosimdb.model.rules import Kind, Rules
 from cosimdb.records import Document
 
 
@@ -46,12 +46,12 @@ class RuleTally:
         kinds = self._rules.kinds[rules].tolist()
         categories = self._rules.categories[rules].tolist()
         pairs = list(zip(kinds, categories, strict=True))
-        is_within = any(kind == ONLY and category in branches for kind, category in pairs)
+        is_within = any(kind == Kind.ONLY and category in branches for kind, category in pairs)
         right = []
         for rule, (kind, category) in zip(rules, pairs, strict=True):
-            if kind == ALWAYS:
+            if kind == Kind.ALWAYS:
                 is_right = category in labels
-            elif kind == NEVER:
+            elif kind == Kind.NEVER:
                 is_right = category not in branches
             else:
                 is_right = is_within

@@ -8,7 +8,7 @@ it, and a precision holds as before.
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -25,14 +25,22 @@ from cosimdb.readers.resolver import Resolver
 from cosimdb.records import Answer, Candidate, Document
 
 LIKELY = 0.05
-"""A candidate this likely keeps its place, which a known text or a rule may have given it."""
+"""A candidate this likely keeps its place, which a known text or a rule may have given it.
+The model's own candidates come in nearly the same order either way, so the value matters little."""
+
+
+class Members(NamedTuple):
+    """The categories that stand for some branches at one level."""
+
+    numbers: frozenset[int]
+    ids: frozenset[str]
 
 
 @dataclass(frozen=True, eq=False)
 class Branches:
     categories: Categories
     mask: np.ndarray  # the categories in or below those that were asked for
-    _ids: dict[int | None, frozenset[str]] = field(default_factory=dict)
+    _members: dict[int | None, Members] = field(default_factory=dict)
 
     @classmethod
     def of(cls, labels: Sequence[str], categories: Categories) -> Self:
@@ -41,20 +49,20 @@ class Branches:
         (bits,) = subtrees(Lists.of([roots]), categories.children)
         return cls(categories, as_mask(bits, len(categories)))
 
-    def ids_at(self, level: int | None) -> frozenset[str]:
-        """Return the ids that stand for the branches' categories at a level."""
-        if level not in self._ids:
+    def at(self, level: int | None) -> Members:
+        if level not in self._members:
             numbers = np.flatnonzero(self.mask)
             if level:
                 numbers = self.categories.at_level(level)[numbers]
-            self._ids[level] = frozenset(self.categories.ids[number] for number in numbers)
-        return self._ids[level]
+            ids = frozenset(self.categories.ids[number] for number in numbers)
+            self._members[level] = Members(frozenset(numbers.tolist()), ids)
+        return self._members[level]
 
 
 def keep_within(
     answer: Answer, members: Container[str], best: list[Candidate], options: ClassifyOptions
 ) -> None:
-    """Cut an answer that has all its candidates down to the `members` of some branches.
+    """Keep an answer's labels to the `members` of some branches. Its candidates already are.
 
     `best` are the first candidates of a shortlist that was restricted to those. They follow the
     answer's labels and its likely candidates, and none is made likelier than the one before it.
@@ -64,7 +72,7 @@ def keep_within(
     leading = {
         category: candidate
         for category, candidate in own.items()
-        if category in labels or (category in members and candidate["probability"] >= LIKELY)
+        if category in labels or candidate["probability"] >= LIKELY
     }
     candidates = list(leading.values())
     candidates += [
@@ -74,7 +82,9 @@ def keep_within(
     for earlier, later in pairwise(answer["candidates"]):
         later["probability"] = min(later["probability"], earlier["probability"])
 
-    if labels or not answer["labels"]:
+    if answer["decision"] == "abstained":
+        return
+    if labels:
         answer["labels"] = labels
         return
     answer.pop("known", None)

@@ -1,7 +1,7 @@
 """From rankings to answers. This needs the model's files alone, and no database."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from copy import copy
 from dataclasses import replace
 from itertools import pairwise
@@ -27,7 +27,7 @@ from cosimdb.model.levels import Level, Levels
 from cosimdb.model.method import Ranking, unrecognised_rows
 from cosimdb.model.model import Model
 from cosimdb.model.precision import Policy, back_off, choose_policy
-from cosimdb.model.rule_answers import RuleAnswer, name_rules, rule_answers
+from cosimdb.model.rule_answers import RuleAnswer, column_caveats, name_rules, rule_answers
 from cosimdb.model.rules import Rulings
 from cosimdb.options import EVERY_CANDIDATE, ClassifyOptions
 from cosimdb.readers.cells import listed
@@ -95,31 +95,18 @@ class Classifier:
         rulings = self.rulings(inputs, cells)
         checks = self.model.validation.rule_checks
         by_rules = rule_answers(rulings, checks, self.levels[options.level], options.precision)
-        # With `only`, the same request is first answered without it, so no probability can rise.
-        asked = replace(options, top=EVERY_CANDIDATE) if options.only else options
+        if options.only:
+            return self._answer_within_branches(ids, inputs, rulings, by_rules, options, use_known)
 
         # The model is spared the rows that a rule answers, unless further candidates are wanted.
         rows: Sequence[int] = range(len(ids))
-        allowed = rulings.allowed
-        if by_rules and asked.top in (None, 1):
+        if by_rules and options.top in (None, 1):
             rows = [row for row in rows if row not in by_rules or by_rules[row].reason]
-            inputs = inputs.take(rows)
-            allowed = allowed.take(np.array(rows, np.int64))
-        answers: dict[int, Answer] = {}
-        guesses: dict[int, Ranked] = {}
-        if rows:
-            batch = self.model.collection.signals.encode(inputs)
-            own_ids = [ids[row] for row in rows]
-            own, own_guesses = self._answer_batch(own_ids, inputs, batch, allowed, asked, use_known)
-            answers.update(zip(rows, own, strict=True))
-            guesses.update(zip(rows, own_guesses, strict=True))
-
+        answers, guesses = self._answer_rows(rows, ids, inputs, rulings.allowed, options, use_known)
         for row, by_rule in by_rules.items():
-            answers[row] = self._answer_by_rule(ids[row], by_rule, guesses.get(row), asked)
+            answers[row] = self._answer_by_rule(ids[row], by_rule, guesses.get(row), options)
         in_order = [answers[row] for row in range(len(ids))]
         name_rules(in_order, rulings, self.model.rules)
-        if options.only and rows:
-            self._keep_to_branches(in_order, batch, allowed, options)
         return in_order
 
     def rulings(self, inputs: Inputs, cells: Cells) -> Rulings:
@@ -132,6 +119,26 @@ class Classifier:
         return [
             id for id in ids if id not in numbers or allowed.marks(np.array([[numbers[id]]])).all()
         ]
+
+    def _answer_rows(
+        self,
+        rows: Sequence[int],
+        ids: Sequence[str],
+        inputs: Inputs,
+        allowed: Allowed,
+        options: ClassifyOptions,
+        use_known: bool,
+    ) -> tuple[dict[int, Answer], dict[int, Ranked]]:
+        """Return what `_answer_batch` gives for some rows of the documents, by row."""
+        if not rows:
+            return {}, {}
+        if len(rows) < len(ids):
+            ids = [ids[row] for row in rows]
+            inputs = inputs.take(rows)
+            allowed = allowed.take(np.array(rows))
+        batch = self.model.collection.signals.encode(inputs)
+        answers, guesses = self._answer_batch(ids, inputs, batch, allowed, options, use_known)
+        return dict(zip(rows, answers, strict=True)), dict(zip(rows, guesses, strict=True))
 
     def _answer_batch(
         self,
@@ -149,8 +156,7 @@ class Classifier:
         for row, probability in zip(*self.model.rejector.rejects(batch.terms), strict=True):
             abstain(answers[row], reasons.LIKE_REJECTED_TEXTS)
             discount(answers[row], 1 - float(probability))
-        for row in allowed.rows_without_any(self._categories.answerable).tolist():
-            abstain(answers[row], reasons.NO_CATEGORY_LEFT)
+        self._abstain_if_none_left(answers, allowed)
         if use_known:
             rows = known_rows(self.model.collection.documents, batch, allowed)
             if len(rows):
@@ -163,27 +169,46 @@ class Classifier:
         ranked = by_rule.ranked
         if guess:
             ranked = given_before_guessed(ranked, guess, options.candidates, 0)
-        answer = self._answer(id, ranked, options.candidates)
+        answer = self._answer(id, ranked, options)
         answer.pop("calibrated", None)  # which speaks of the model's probabilities
         if by_rule.reason:
             abstain(answer, by_rule.reason)
         return answer
 
-    def _keep_to_branches(
-        self, answers: list[Answer], batch: Batch, allowed: Allowed, options: ClassifyOptions
-    ) -> None:
-        """Cut answers that have all their candidates down to the branches of `only`."""
+    def _answer_within_branches(
+        self,
+        ids: Sequence[str],
+        inputs: Inputs,
+        rulings: Rulings,
+        by_rules: dict[int, RuleAnswer],
+        options: ClassifyOptions,
+        use_known: bool,
+    ) -> list[Answer]:
+        """Answer as if there were no `only`, so that no probability rises, and then keep to it."""
         branches = self.branches(options)
-        allowed = allowed.within(branches.mask, batch.size)
+        members = branches.at(options.level)
+        unlimited = replace(options, top=EVERY_CANDIDATE)
+        batch = self.model.collection.signals.encode(inputs)
+        answers, guesses = self._answer_batch(
+            ids, inputs, batch, rulings.allowed, unlimited, use_known
+        )
+        for row, by_rule in by_rules.items():
+            outranked = by_rule.within(members.numbers, options.precision)
+            answers[row] = self._answer_by_rule(ids[row], outranked, guesses[row], unlimited)
+        name_rules(answers, self.model.rules.within(rulings, branches.mask), self.model.rules)
+
+        allowed = rulings.allowed.within(branches.mask, batch.size)
         ranking = self.levels[options.level].lift(self.model.rank(batch, allowed))
         shortlists = ranking.categories[:, : options.candidates].tolist()
-        members = branches.ids_at(options.level)
         for answer, shortlist in zip(answers, shortlists, strict=True):
-            categories = [category for category in shortlist if category >= 0]
-            best = self._candidates(categories, [0.0] * len(categories))
-            keep_within(answer, members, best, options)
+            best = self._candidates((category, 0.0) for category in shortlist if category >= 0)
+            keep_within(answer, members.ids, best, options)
+        self._abstain_if_none_left(answers, allowed)
+        return answers
+
+    def _abstain_if_none_left(self, answers: list[Answer], allowed: Allowed) -> None:
         for row in allowed.rows_without_any(self._categories.answerable).tolist():
-            if not answers[row]["labels"]:
+            if not answers[row]["candidates"]:
                 abstain(answers[row], reasons.NO_CATEGORY_LEFT)
 
     def answer_ranked(
@@ -204,10 +229,9 @@ class Classifier:
         threshold = max(level.calibration.label_threshold, options.precision or 0)
         likely = 1 + (probabilities[:, 1:] >= threshold).sum(axis=1)
         label_counts = np.where(lifted.label_counts, lifted.label_counts, likely)
-        top = options.candidates
-        width = max(top, label_counts.max(initial=1))
+        width = max(options.candidates, label_counts.max(initial=1))
         guesses = as_ranked(lifted.categories[:, :width], probabilities[:, :width], label_counts)
-        answers = [self._answer(id, guess, top) for id, guess in zip(ids, guesses, strict=True)]
+        answers = [self._answer(id, guess, options) for id, guess in zip(ids, guesses, strict=True)]
         if options.precision:
             firsts = lifted.categories[:, 0]
             self._keep_precision(answers, ranking, allowed, firsts, probabilities[:, 0], options)
@@ -260,9 +284,12 @@ class Classifier:
             self._widths[level] = self.levels[level].lift(blank).width
         return self._widths[level]
 
-    def caveats(self, options: ClassifyOptions, field_names: Iterable[str]) -> list[str]:
-        """Return a message for each part of a request that the model cannot meet."""
-        return self.option_caveats(options) + self.field_caveats(field_names)
+    def caveats(self, options: ClassifyOptions, field_names: Collection[str]) -> list[str]:
+        """Return a message for each part of a request that the model or the rules cannot meet."""
+        absent = self.model.rules.conditions.columns_beyond(field_names)
+        return (
+            self.option_caveats(options) + self.field_caveats(field_names) + column_caveats(absent)
+        )
 
     def option_caveats(self, options: ClassifyOptions) -> list[str]:
         """Return a message if the shortlist leaves out categories that `top` asks for."""
@@ -316,10 +343,10 @@ class Classifier:
             return False
         return self._is_read_by_rules(field_name) and not self._has_learnt(field_name)
 
-    def _candidates(self, categories: list[int], probabilities: list[float]) -> list[Candidate]:
+    def _candidates(self, scored: Iterable[tuple[int, float]]) -> list[Candidate]:
         category_ids = self._categories.ids
         candidates: list[Candidate] = []
-        for category, probability in zip(categories, probabilities, strict=False):
+        for category, probability in scored:
             path = self._paths.get(category) or self._path(category)
             candidates.append(
                 {
@@ -331,12 +358,18 @@ class Classifier:
             )
         return candidates
 
-    def _answer(self, id: str, ranked: Ranked, top: int) -> Answer:
+    def _answer(self, id: str, ranked: Ranked, options: ClassifyOptions) -> Answer:
+        """Return the answer that a ranking gives, with no candidate that lies beyond `only`."""
         category_ids = self._categories.ids
+        scored: Iterable[tuple[int, float]]
+        scored = zip(ranked.categories[: options.candidates], ranked.probabilities, strict=False)
+        if options.only:
+            members = self.branches(options).at(options.level).numbers
+            scored = [(category, chance) for category, chance in scored if category in members]
         answer: Answer = {
             "id": id,
             "labels": [category_ids[label] for label in ranked.categories[: ranked.label_count]],
-            "candidates": self._candidates(ranked.categories[:top], ranked.probabilities),
+            "candidates": self._candidates(scored),
             "decision": "answered",
             "model": self.model.number,
         }
@@ -409,7 +442,7 @@ class Classifier:
             ranked = given_before_guessed(
                 stored.ranked, guesses[row], options.candidates, precision
             )
-            answers[row] = self._answer(answers[row]["id"], ranked, options.candidates)
+            answers[row] = self._answer(answers[row]["id"], ranked, options)
             answers[row]["known"] = True
             if stored.ranked.categories[0] == NO_CATEGORY:
                 abstain(answers[row], reasons.REJECTED_TEXT)

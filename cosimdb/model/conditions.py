@@ -5,7 +5,7 @@ rule is listed under its rarest condition alone. So a document looks up its own 
 only the few rules that are listed there.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from hashlib import blake2b
@@ -29,7 +29,7 @@ _CACHED_CELLS = 1 << 16
 
 
 class Cells(NamedTuple):
-    """What some documents have in the columns that rules read."""
+    """What some documents' cells tell the rules."""
 
     conditions: Lists | None = None  # those that each document's cells meet
     columns: frozenset[str] = frozenset()  # those that any of the documents has, even empty
@@ -44,8 +44,9 @@ class Conditions:
 
     vocabulary: Vocabulary = NO_TERMS
     """Numbers the conditions, and after them every other beginning of a phrase."""
-    by_rule: Lists = field(default_factory=lambda: Lists.empty(0))
-    rules: Lists = field(default_factory=lambda: Lists.empty(0))  # listed under each condition
+    by_rule: Lists = field(default_factory=lambda: Lists.empty(0))  # all of each rule's conditions
+    listed_rules: Lists = field(default_factory=lambda: Lists.empty(0))
+    """For each condition: the rules whose rarest it is."""
     columns: tuple[str, ...] = ()  # that the rules read, each in its first spelling
     has_texts: bool = False
     has_phrases: bool = False
@@ -94,7 +95,7 @@ class Conditions:
         return cls(
             load_vocabulary(reader),
             reader.table("by_rule", Lists.empty(0)),
-            reader.table("rules", Lists.empty(0)),
+            reader.table("listed_rules", Lists.empty(0)),
             tuple(reader.value("columns")),
             reader.value("has_texts"),
             reader.value("has_phrases"),
@@ -103,10 +104,17 @@ class Conditions:
     def save(self, writer: Writer) -> None:
         save_vocabulary(self.vocabulary, writer)
         writer.table("by_rule", self.by_rule)
-        writer.table("rules", self.rules)
+        writer.table("listed_rules", self.listed_rules)
         writer.value("columns", self.columns)
         writer.value("has_texts", self.has_texts)
         writer.value("has_phrases", self.has_phrases)
+
+    def columns_beyond(self, names: Iterable[str]) -> list[str]:
+        """Return the columns that rules read, and that have none of these names."""
+        if not self.columns:
+            return []
+        keys = set(map(column_key, names))
+        return [column for column in self.columns if column_key(column) not in keys]
 
     def cells(self, documents: Sequence[Document]) -> Cells:
         """Return all that `rules_met` needs of the documents, besides their texts."""
@@ -137,13 +145,13 @@ class Conditions:
             if self.has_texts:
                 found.append(Lists.singles(self.vocabulary.numbers(words.fingerprints)))
             if self.has_phrases:
-                found.append(find_phrases(words, self.vocabulary, self.rules.height))
+                found.append(find_phrases(words, self.vocabulary, self.listed_rules.height))
         if all(conditions.items.max(initial=-1) < 0 for conditions in found):
             return Lists.empty(len(texts))
         met = ragged.side_by_side(found) if len(found) > 1 else found[0]
         met, _ = met.keep(met.items >= 0).distinct()
 
-        listed = self.rules.take(met.items)
+        listed = self.listed_rules.take(met.items)
         documents = met.entry_rows[listed.entry_rows]
         needed = self.by_rule.take(listed.items)
         holds = met.contains(documents[needed.entry_rows], needed.items)

@@ -75,14 +75,14 @@ class Validation(NamedTuple):
     trust: Trust  # in the labels of known texts
     accuracy: float | None  # on the gold sample if there is one, and else on the held-out documents
     rule_checks: RuleChecks
-    unruled: (
+    without_rules: (
         RankedSample | None
     )  # the held-out documents' first answers without rules, if any apply
 
     @property
     def model_alone(self) -> RankedSample:
         """All the held-out documents, as they are ranked without the rules."""
-        return self.unruled or self.held_out
+        return self.without_rules or self.held_out
 
     @classmethod
     def load(cls, reader: Reader) -> Self:
@@ -91,7 +91,7 @@ class Validation(NamedTuple):
         calibration = Calibration.load(reader.part("calibration"), gold if gold.size else held_out)
         # Format 2 has only the first of the trust's numbers, under a name of its own.
         trust = reader.array("trust", np.float64).tolist() or [reader.value("doubt")]
-        unruled = RankedSample.load(reader.training.part("unruled"))
+        without_rules = RankedSample.load(reader.part("without_rules"))
         return cls(
             held_out,
             gold,
@@ -101,7 +101,7 @@ class Validation(NamedTuple):
             Trust(*trust),
             reader.value("accuracy"),
             RuleChecks.load(reader.part("rule_checks")),
-            unruled if unruled.size else None,
+            without_rules if without_rules.size else None,
         )
 
     def save(self, writer: Writer) -> None:
@@ -113,8 +113,8 @@ class Validation(NamedTuple):
         writer.array("trust", np.array(self.trust))
         writer.value("accuracy", self.accuracy)
         self.rule_checks.save(writer.part("rule_checks"))
-        unruled = self.unruled or self.held_out.take(np.arange(0))
-        unruled.save(writer.training.part("unruled"))
+        without_rules = self.without_rules or self.held_out.take(np.arange(0))
+        without_rules.save(writer.part("without_rules"))
 
 
 @dataclass(frozen=True)

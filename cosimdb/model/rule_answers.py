@@ -1,5 +1,6 @@
 """What `always` rules answer, and how an answer names its rules."""
 
+from collections.abc import Collection, Container
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +11,25 @@ from cosimdb.model.calibration import ancestor_labels
 from cosimdb.model.levels import Level
 from cosimdb.model.rule_trust import RuleChecks
 from cosimdb.model.rules import Rules, Rulings
+from cosimdb.readers.cells import listed
 from cosimdb.records import Answer
 
 
 class RuleAnswer(NamedTuple):
     ranked: Ranked  # the categories of a document's deciding rules; several if they clash
     reason: str | None  # for abstaining all the same
+
+    def within(self, members: Container[int], precision: float | None) -> "RuleAnswer":
+        """Return the answer as the option `only` leaves it, which outranks the rules beyond it.
+
+        That may settle a clash, but raises no probability.
+        """
+        inside = [category for category in self.ranked.categories if category in members]
+        outside = [category for category in self.ranked.categories if category not in members]
+        if not outside or len(inside) > 1:
+            return self
+        reason = reasons.OUTSIDE_BRANCHES if precision else None
+        return RuleAnswer(self.ranked._replace(categories=inside + outside), reason)
 
 
 def rule_answers(
@@ -25,10 +39,10 @@ def rule_answers(
     if not len(rulings.deciding.items):
         return {}
     rows = np.flatnonzero(rulings.is_decided)
-    categories = rulings.answers.take(rows)
-    clashes = categories.lengths > 1
+    categories = rulings.categories.take(rows)
     if level.ancestors is not None:
         categories = ancestor_labels(categories, level.ancestors)
+    clashes = categories.lengths > 1
     probabilities = checks.probabilities(rulings.deciding.firsts[rows])
     probabilities = rounded(probabilities / categories.lengths)
     answers = {}
@@ -54,3 +68,11 @@ def name_rules(answers: list[Answer], rulings: Rulings, rules: Rules) -> None:
             if numbers not in names:
                 names[numbers] = rules.name(numbers)
             answer["rule"] = names[numbers]
+
+
+def column_caveats(absent: Collection[str]) -> list[str]:
+    """Return a message if the input lacks some columns that rules read."""
+    if not absent:
+        return []
+    shown = listed(sorted(absent), 5)
+    return [f"The input has no column {shown}, so the rules that read it did not apply."]

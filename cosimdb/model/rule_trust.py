@@ -29,9 +29,18 @@ class RuleChecks(NamedTuple):
         if not len(rules):
             return cls()
         checks = cls(rules, right, id_hashes).take(np.argsort(rules, kind="stable"))
+        # Each check stands for a text whose copies all agree, and are enough for that support.
         ones = np.ones(len(rules))
-        copies = ones * FITTED_SUPPORT / (1 - FITTED_SUPPORT)
-        votes = Votes(np.arange(len(rules) + 1), checks.rules, ones, copies, 0 * ones, ones, ones)
+        zeros = np.zeros(len(rules))
+        votes = Votes(
+            starts=np.arange(len(rules) + 1),
+            categories=zeros,
+            shares=ones,
+            copies=ones * FITTED_SUPPORT / (1 - FITTED_SUPPORT),
+            model_probabilities=zeros,
+            confirmations=zeros,
+            checks=zeros,
+        )
         votes = votes.with_earlier_checks(checks.rules, checks.right)
         trust = likeliest_trust(votes, checks.right, ["prior_checks", "agreement"] * FITTING_ROUNDS)
         return checks._replace(trust=trust)
@@ -41,14 +50,14 @@ class RuleChecks(NamedTuple):
         return cls(
             reader.array("rules", np.int32),
             reader.array("right", bool),
-            reader.array("draws", np.float64),
+            reader.array("id_hashes", np.float64),
             Trust(*reader.array("trust", np.float64).tolist()),
         )
 
     def save(self, writer: Writer) -> None:
         writer.array("rules", self.rules)
         writer.array("right", self.right)
-        writer.array("draws", self.id_hashes)
+        writer.array("id_hashes", self.id_hashes)
         writer.array("trust", np.array(self.trust))
 
     def take(self, rows: np.ndarray) -> Self:

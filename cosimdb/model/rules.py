@@ -6,7 +6,8 @@ if its category is still allowed. docs/rules.md says what users see.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self, get_args
+from enum import IntEnum
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -15,15 +16,18 @@ from cosimdb.kernels import ragged
 from cosimdb.kernels.allowed import ANYTHING, UNRESTRICTED, Allowed, subtrees
 from cosimdb.kernels.ragged import Lists
 from cosimdb.model.conditions import Cells, Conditions
-from cosimdb.records import Document, Rule, RuleKind
+from cosimdb.records import Document, Rule
 from cosimdb.store.segments import Reader, Writer
 
-KINDS = get_args(RuleKind)
-"""A model saves a rule's kind as its place here."""
-ALWAYS = KINDS.index("always")
-NEVER = KINDS.index("never")
-ONLY = KINDS.index("only")
 NAME_SEPARATOR = "; "
+
+
+class Kind(IntEnum):
+    """What a rule does. The numbers are saved with the model."""
+
+    ALWAYS = 0
+    NEVER = 1
+    ONLY = 2
 
 
 class Rulings(NamedTuple):
@@ -32,7 +36,7 @@ class Rulings(NamedTuple):
     restricting: Lists
     allowed: Allowed
     deciding: Lists  # they may name several categories, and then they *clash*
-    answers: Lists  # the distinct categories of the deciding rules, sorted
+    categories: Lists  # the distinct ones of the deciding rules, sorted
 
     @classmethod
     def none(cls, documents: int) -> Self:
@@ -67,7 +71,7 @@ class Rules:
         names = [str(rule).encode() for rule in rules]
         name_starts = ragged.starts_of([len(name) for name in names])
         return cls(
-            np.array([KINDS.index(rule.kind) for rule in rules], np.uint8),
+            np.array([Kind[rule.kind.upper()] for rule in rules], np.uint8),
             np.array([categories.numbers[rule.category] for rule in rules], np.int32),
             Lists(name_starts, np.frombuffer(bytearray().join(names), np.uint8)),
             Conditions.of(rules),
@@ -107,35 +111,46 @@ class Rules:
         met = self.conditions.rules_met(texts, cells)
         if not len(met.items):
             return Rulings.none(len(texts))
-        is_always = self.kinds[met.items] == ALWAYS
+        is_always = self.kinds[met.items] == Kind.ALWAYS.value
         restricting = met.keep(~is_always)
         allowed = self._allowed(restricting, categories)
         is_allowed = allowed.holds(met.entry_rows, self.categories[met.items])
         deciding = met.keep(is_always & is_allowed)
-        answers, _ = deciding._replace(items=self.categories[deciding.items]).distinct()
-        return Rulings(restricting, allowed, deciding, answers)
+        return Rulings(restricting, allowed, deciding, self._categories_of(deciding))
 
     def apply_to(self, documents: Sequence[Document], categories: Categories) -> Rulings:
         texts = [document.text for document in documents]
         return self.apply(texts, self.conditions.cells(documents), categories)
 
+    def within(self, rulings: Rulings, mask: np.ndarray) -> Rulings:
+        """Return the rulings without the deciding rules whose categories the mask lacks."""
+        deciding = rulings.deciding.keep(mask[self.categories[rulings.deciding.items]])
+        return rulings._replace(deciding=deciding, categories=self._categories_of(deciding))
+
+    def _categories_of(self, rules: Lists) -> Lists:
+        """Return the distinct categories of each row's rules, sorted."""
+        categories, _ = rules._replace(items=self.categories[rules.items]).distinct()
+        return categories
+
     def _allowed(self, restricting: Lists, categories: Categories) -> Allowed:
         """Return what lies in or below any of each document's `only`, and none of its `never`."""
         if not len(restricting.items):
             return ANYTHING
-        # Documents share a set if their rules say the same, whatever their conditions.
-        is_only = self.kinds[restricting.items] == ONLY
-        effects = restricting._replace(items=2 * self.categories[restricting.items] + is_only)
-        numbers: dict[tuple[int, ...], int] = {}
-        sets = [
-            numbers.setdefault(tuple(own), len(numbers)) if own else UNRESTRICTED
-            for own in effects.distinct()[0].tolist()
+        is_only = self.kinds[restricting.items] == Kind.ONLY.value
+        only = self._categories_of(restricting.keep(is_only))
+        never = self._categories_of(restricting.keep(~is_only))
+
+        # Documents share a set if their rules name the same categories, whatever their conditions.
+        numbers: dict[tuple[tuple[int, ...], tuple[int, ...]], int] = {}
+        sets = np.full(restricting.height, UNRESTRICTED, np.int32)
+        rows = np.flatnonzero(restricting.lengths)
+        pairs = zip(only.take(rows).tolist(), never.take(rows).tolist(), strict=True)
+        sets[rows] = [
+            numbers.setdefault((tuple(own_only), tuple(own_never)), len(numbers))
+            for own_only, own_never in pairs
         ]
-        effects = Lists.of(list(numbers))
-        roots = effects._replace(items=effects.items // 2)
-        only = roots.keep(effects.items % 2 == 1)
-        never = roots.keep(effects.items % 2 == 0)
-        bits = subtrees(only, categories.children)
-        bits[only.lengths == 0] = 0xFF
-        bits &= ~subtrees(never, categories.children)
-        return Allowed(np.array(sets, np.int32), bits)
+        only_by_set, never_by_set = map(Lists.of, zip(*numbers, strict=True))
+        bits = subtrees(only_by_set, categories.children)
+        bits[only_by_set.lengths == 0] = 0xFF
+        bits &= ~subtrees(never_by_set, categories.children)
+        return Allowed(sets, bits)

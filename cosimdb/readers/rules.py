@@ -35,7 +35,8 @@ _CONDITION_WORDS = {
 _CLOSE_SPELLING = 0.7
 """A word this like a condition's name is taken for a slip. "tetx" and "text" have 0.75."""
 _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))\.00?")
-_NOTE_STARTS = ("note", "comment")
+_NOTE_STARTS = ("note", "comment", "category", "code")
+"""A further column whose name starts so is no condition, even as "category title"."""
 _COLUMNS_ADVICE = f"The columns of a table of rules are {listed(RULE_COLUMNS)}."
 
 

@@ -43,6 +43,7 @@ OPTION_BOUNDS: dict[str, dict[str, Any]] = {
     "level": {"ge": 1, "le": MAX_DEPTH},
 }
 """The bounds that the API's schema shows. `ClassifyOptions` checks an option that has none here."""
+Value = StrictBool | StrictInt | Text | FiniteFloat
 Repeatable = Annotated[list[Text | StrictInt], Field(max_length=MAX_BATCH)] | Text
 """An option that the command line takes several times."""
 
@@ -54,7 +55,7 @@ class Document(BaseModel):
 
     text: Text = Field(description="The document's text.")
     id: Text | None = Field(None, description="Comes back in the answer. Default: the text's hash.")
-    fields: dict[Text, StrictBool | StrictInt | Text | FiniteFloat | None] = Field(
+    fields: dict[Text, Value | list[Value] | None] = Field(
         default_factory=dict,
         description="Its structured fields by name, such as a brand, and what rules read.",
     )

@@ -13,7 +13,7 @@ from cosimdb.readers.reading import Reading
 from cosimdb.records import UNDETERMINED, Category, Wording
 from cosimdb.store.taxonomy_edit import TaxonomyEdit
 
-OVERRIDDEN = f"{UNDETERMINED}-x-hierarchy"
+HIERARCHY_LANGUAGE = f"{UNDETERMINED}-x-hierarchy"
 """The language of a hierarchy's names, where a file of names that came with it has other ones."""
 FEW_NAMES = 10
 """More names than this are no coincidence, in a taxonomy of any size."""
@@ -157,7 +157,7 @@ class LanguageEdit:
             both = _File(names.name, texts, names.language or hierarchy.language)
             return [(both, self._language_of(both))]
         names_language = self._language_of(names)
-        hierarchy_language = hierarchy.language or self._recognised(hierarchy) or OVERRIDDEN
+        hierarchy_language = hierarchy.language or self._recognised(hierarchy) or HIERARCHY_LANGUAGE
         return [(hierarchy, hierarchy_language), (names, names_language)]
 
     def _language_of(self, file: _File) -> str:
@@ -167,11 +167,13 @@ class LanguageEdit:
             comparison = self._compare(file.texts, stated)
             if recognised and not file.language and comparison.different > comparison.same:
                 return recognised  # --language then only chooses what is shown
+            if recognised and stated not in self._texts and _differ_by_region(stated, recognised):
+                return recognised
             self._name_language(stated, file)
             return stated
         if recognised:
             return recognised
-        languages = [language for language in self.languages() if language != OVERRIDDEN]
+        languages = [language for language in self.languages() if language != HIERARCHY_LANGUAGE]
         if len(languages) > 1:
             raise InputError(
                 f"the store has names in {described(languages)}, and it cannot be told which "
@@ -195,7 +197,7 @@ class LanguageEdit:
 
     def _name_language(self, language: str, file: _File) -> None:
         """Give a file's language to the stored texts that had none, if they are the file's own."""
-        for unnamed in (UNDETERMINED, OVERRIDDEN):
+        for unnamed in (UNDETERMINED, HIERARCHY_LANGUAGE):
             is_own = self._compare(file.texts, unnamed).is_same_language
             if is_own and not language.startswith(UNDETERMINED):
                 named = {
@@ -232,8 +234,8 @@ class LanguageEdit:
             self.notes.append(
                 f"Renamed: {len(renamed):,}, such as {shown(old_name)} to {shown(new_name)}."
             )
-        others = [other for other in self.languages() if other != OVERRIDDEN]
-        if others and language not in (*others, OVERRIDDEN):
+        others = [other for other in self.languages() if other != HIERARCHY_LANGUAGE]
+        if others and language not in (*others, HIERARCHY_LANGUAGE):
             self.notes.append(
                 f"The names in {language!r} are added to those in {described(others)}. "
                 "--language chooses which are shown."
@@ -262,9 +264,14 @@ def _nearest(wanted: str | None, languages: Sequence[str]) -> str | None:
     return next((tag for tag in languages if tag.partition("-")[0] == primary), None)
 
 
+def _differ_by_region(tag: str, other: str) -> bool:
+    """Return whether one tag only adds a region to the other, as en-us does to en."""
+    return tag.startswith(f"{other}-") or other.startswith(f"{tag}-")
+
+
 def _fallback_order(language: str) -> tuple[bool, bool, bool, str]:
     """Put first the names that came with no language, and then the English ones."""
-    return language == OVERRIDDEN, language != UNDETERMINED, language != "en", language
+    return language == HIERARCHY_LANGUAGE, language != UNDETERMINED, language != "en", language
 
 
 def _shown_language(categories: Iterable[Category], languages: Iterable[str]) -> str | None:

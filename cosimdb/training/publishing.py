@@ -67,6 +67,9 @@ def with_validation(report: RetrainReport, model: Model, rules_changed: bool) ->
     report = report.copy()
     if rules_changed:
         report["summary"] += f" Rules in force: {len(model.rules):,}."
+    checks = validation.rule_checks
+    if contradicted := len(np.unique(checks.rules[~checks.right])):
+        report["summary"] += f" Rules whose answer a gold document contradicts: {contradicted:,}."
     decided = validation.model_alone.size - validation.held_out.size
     if decided and not validation.gold_documents:
         report["summary"] += (

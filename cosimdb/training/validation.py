@@ -74,12 +74,14 @@ def validate(
     database = word_scores.database
     splits = [collection, *(with_held_out(collection, fold) for fold in extra_folds)]
     method, measured = method.validated(splits, word_scores, workers)
-    held_out, unruled = _held_out_samples(splits, measured, rules, database, workers)
+    held_out, without_rules = _held_out_samples(splits, measured, rules, database, workers)
 
     stored_gold = read_gold(database, MOST_GOLD)
-    batch, unruled_gold = rank_gold(collection, method, stored_gold, workers)
+    batch, gold_without_rules = rank_gold(collection, method, stored_gold, workers)
     rulings = rules.apply_to([document for document, _ in stored_gold], collection.categories)
-    gold = _restricted(unruled_gold, rulings.allowed, method, collection, batch.as_new(), workers)
+    gold = _restricted(
+        gold_without_rules, rulings.allowed, method, collection, batch.as_new(), workers
+    )
 
     # A decided or a known text gets its probabilities another way, and a rejected one no label.
     decided = np.flatnonzero(rulings.is_decided)
@@ -104,17 +106,17 @@ def validate(
         )
         accuracy = round(float(right.mean()), 4)
     validation = Validation(
-        held_out,
-        new_gold,
-        gold_documents,
-        calibration,
-        checks,
-        trust,
-        accuracy,
-        rule_checks,
-        unruled,
+        held_out=held_out,
+        gold=new_gold,
+        gold_documents=gold_documents,
+        calibration=calibration,
+        checks=checks,
+        trust=trust,
+        accuracy=accuracy,
+        rule_checks=rule_checks,
+        without_rules=without_rules,
     )
-    return method, validation, unruled_gold
+    return method, validation, gold_without_rules
 
 
 def rank_gold(
@@ -147,13 +149,16 @@ def _held_out_samples(
     database: Database,
     workers: Workers,
 ) -> tuple[RankedSample, RankedSample | None]:
-    """Return the held-out documents as the rules leave them, and if those apply, also without."""
-    unruled = []
+    """Return the held-out documents as the rules leave them, and all their first answers without.
+
+    The second sample is None if no rule applies to any of them.
+    """
+    plain = []
     ruled = []
     rules_apply = False
     for split, (method, ranking) in zip(splits, measured, strict=True):
         sample = _held_out_sample(split, ranking)
-        unruled.append(sample)
+        plain.append(sample)
         rulings = rule_on_stored(rules, split.categories, database, sample.keys)
         if len(rulings.restricting.items):
             rest = split.without(np.flatnonzero(split.documents.is_held_out))
@@ -163,7 +168,7 @@ def _held_out_samples(
         rules_apply |= len(rulings.applied.items) > 0
     if not rules_apply:
         return RankedSample.stack(ruled), None
-    everything = RankedSample.stack(unruled)
+    everything = RankedSample.stack(plain)
     return RankedSample.stack(ruled), everything._replace(ranking=everything.ranking.at_width(1))
 
 
@@ -189,8 +194,8 @@ def _restricted(
 
 def _check_rules(rulings: Rulings, gold: RankedSample) -> RuleChecks:
     """Measure the `always` rules on the gold documents that they answer."""
-    rows = np.flatnonzero(rulings.answers.lengths == 1)
-    right = is_label(rulings.answers.firsts[rows], gold.labels.take(rows))
+    rows = np.flatnonzero(rulings.categories.lengths == 1)
+    right = is_label(rulings.categories.firsts[rows], gold.labels.take(rows))
     return RuleChecks.fit(rulings.deciding.firsts[rows], right, gold.id_hashes[rows])
 
 
@@ -263,7 +268,7 @@ def _answers_right(
         allowed=rulings.allowed.take(known),
     )
     answers[known] = votes.winners(text_rows).categories
-    answers[rulings.is_decided] = rulings.answers.firsts[rulings.is_decided]
+    answers[rulings.is_decided] = rulings.categories.firsts[rulings.is_decided]
     return is_true(answers, gold.labels)
 
 

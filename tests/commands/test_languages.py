@@ -57,6 +57,13 @@ def test_a_second_language_adds_to_the_first(empty, english, german, option, fir
         assert empty.ingest(**{option: source})["summary"] == UNCHANGED
 
 
+def test_a_tag_with_a_region_and_one_without_are_one_language(empty, english, tmp_path):
+    empty.ingest(hierarchy=english, language="en-US")
+    renamed = write_paths(tmp_path / "renamed.txt", ENGLISH | {"4": "Shelters"})
+    empty.ingest(hierarchy=renamed, language="en")
+    assert called(empty, "4") == ["Shelters"]
+
+
 def test_the_model_and_labels_know_both(both):
     labels = ["Kayaks", "Kajaks", "Boats > Kayaks", "Boote > Kajaks"]
     both.ingest([row(label, "x", label) for label in labels])

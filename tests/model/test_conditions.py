@@ -93,7 +93,7 @@ def test_rulings_are_those_of_reading_each_rule_in_turn(rules, documents, taxono
         assert rulings.deciding.tolist()[row] == deciding
         assert [IDS[number] for number in np.flatnonzero(marks[row])] == allowed
         answers = sorted({rules[number].category for number in deciding})
-        assert [IDS[number] for number in rulings.answers.tolist()[row]] == answers
+        assert [IDS[number] for number in rulings.categories.tolist()[row]] == answers
         if restricting:
             assert [IDS[number] for number in last_two[row] if number >= 0] == allowed[::-1][:2]
 

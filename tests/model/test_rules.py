@@ -90,6 +90,7 @@ def test_clashing_rules_abstain_and_are_both_named(store):
         rule("always", "piano", contains="grand"),
         rule("always", "piano", contains="upright"),
         rule("always", "yacht", contains="sailing boat"),
+        rule("always", "cello", contains="bowed"),
     )
     answer = store.classify_text("a grand sailing boat")
     assert (answer["decision"], answer["reason"]) == ("abstained", reasons.CLASHING_RULES)
@@ -97,6 +98,7 @@ def test_clashing_rules_abstain_and_are_both_named(store):
     assert ids(answer)[:2] == ["piano", "yacht"]
     assert ids(store.classify_text("a grand melon", top=2)) == ["piano", "melon"]
     assert store.classify_text("grand or upright")["labels"] == ["piano"]
+    assert store.classify_text("grand or bowed", level=1)["labels"] == ["music"]
 
 
 @every_method
@@ -251,6 +253,7 @@ def test_an_index_that_is_also_documents_does_not_measure_the_model(library):
     assert "Rules in force: 600." in summary
     assert summary.endswith(f"measure the model: {size - validation.held_out.size}.")
     assert validation.model_alone.size == size
+    assert len(library.evaluate()["by_rule"]) == size - validation.held_out.size
     assert 0.4 * size < validation.held_out.size < 0.6 * size
     assert abs(validation.accuracy - validation.model_alone.accuracy) < 0.05
 
@@ -271,7 +274,8 @@ def test_a_rule_that_the_gold_sample_contradicts_is_held_to_the_precision(librar
     checks += [row(f"b{n}", "vague title", draw.choice(["101", "102"])) for n in range(20)]
     library.ingest(checks, gold=True)
     sound = [rule("always", "100", text=f"sound entry{n}") for n in range(21)]
-    with_rules(library, *sound, rule("always", "101", text="vague title"))
+    library.ingest(rules=[*sound, rule("always", "101", text="vague title")])
+    assert "a gold document contradicts: 1." in library.retrain()["summary"]
     doubted = library.classify_text("vague title", precision=0.9)
     assert (doubted["reason"], ids(doubted)[0]) == (reasons.RULE_NOT_CONFIRMED, "101")
     assert library.classify_text("vague title")["labels"] == ["101"]
@@ -362,9 +366,18 @@ def test_under_only_no_probability_rises_and_the_precision_holds(first_library, 
 
 
 def test_only_outranks_an_always_rule_and_keeps_its_doubt(store):
-    with_rules(store, rule("always", "piano", contains="grand"))
+    with_rules(
+        store, rule("always", "piano", contains="grand"), rule("always", "yacht", contains="sail")
+    )
     answer = store.classify_text("grand kayak", only="boats")
     assert (answer["labels"], answer["candidates"][0]["probability"]) == (["kayak"], 0)
+    assert "rule" not in answer
+    settled = store.classify_text("grand sail kayak melon", only="boats")
+    assert (settled["labels"], settled["candidates"][0]["probability"]) == (["yacht"], 0.5)
+    assert settled["rule"] == 'always yacht if the text contains "sail"'
+    assert store.classify_text("grand sail kayak melon", only="fruit")["labels"] == ["melon"]
+    unsafe = store.classify_text("grand sail", only="boats", precision=0.9)
+    assert unsafe["reason"] == reasons.OUTSIDE_BRANCHES
     assert store.classify_text("grand kayak", only="music", precision=0.99)["labels"] == ["piano"]
 
 

@@ -83,7 +83,7 @@ def test_a_misspelt_condition_is_not_passed_over(saved, name):
     assert len(rules_in(saved("r.csv", content.replace(f",{name}\n", f",note {name}\n")))) == 2
 
 
-@pytest.mark.parametrize("name", ["comment", "source", "category name", "valid from", "author"])
+@pytest.mark.parametrize("name", ["comment", "source", "category title", "valid from", "author"])
 def test_another_column_is_passed_over_and_reported(name):
     reading = Reading()
     record = {"rule": "only", "category": 1, "text": "cook", name: "x"}

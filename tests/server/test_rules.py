@@ -29,6 +29,16 @@ def test_a_rule_reads_a_field_that_is_no_evidence(ruled, connect):
     assert "Cosimdb-Warning" not in single.headers and "Cosimdb-Warning" not in batch.headers
 
 
+def test_a_field_may_be_a_list_and_a_missing_one_is_a_warning(ruled, connect):
+    with connect(ruled) as client:
+        listed = client.post(
+            "/classify", json={"text": "kayak", "fields": {"region": ["EU", "NA"]}}
+        )
+        lacking = client.post("/classify", json={"text": "kayak"})
+    assert listed.json()["rule"] == 'never boats if region is "NA"'
+    assert "no column 'region'" in lacking.headers["Cosimdb-Warning"]
+
+
 @pytest.mark.parametrize("only", [["Sailing Yachts", "spares"], "110", [110]])
 def test_only_takes_one_category_or_a_list(client, only):
     question = {"text": "kayak paddle mast", "only": only}
