@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -13,6 +13,19 @@ from cosimdb.kernels.ragged import Lists
 from cosimdb.records import LIBSVM_PREFIX, UNDETERMINED, Category, Wording
 from cosimdb.store.segments import Reader, Writer
 from cosimdb.taxonomy import Hierarchy, Taxonomy
+from cosimdb.text.exclusions import without_exclusions
+
+# How `answers=auto` decides. It counts categories and not documents, since the documents of one
+# category all say the same about the habits of those who file them.
+EVEN_DEPTH_SHARE = 0.9
+"""A taxonomy with this share of its leaves at one depth is a scheme of codes, such as NAICS."""
+FEWEST_USED_INNER = 3
+"""Labels in fewer inner categories may be slips."""
+INNER_USE_RATIO = 0.25
+"""Inner categories are in use if they have documents at least so often, relative to the leaves."""
+FEWEST_USED_LEAVES = 50
+"""Labels in fewer leaves may have missed the inner categories by chance. Where a sixth of all
+categories are inner ones, as in Google's taxonomy, 50 miss them once in 9,000 times."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,35 +36,30 @@ class Categories:
     names: list[str]
     parents: Lists
     documents: np.ndarray  # int32: how many are filed directly in it
-    answerable: np.ndarray  # it is a leaf, or an inner category with documents of its own
+    answerable: np.ndarray  # as `possible_answers` found it
     digests: np.ndarray  # change with its text, parents or being answerable; 0 once it is retired
     translations: Sequence[str] = ()  # its names in other languages, parted by NULs; none if old
 
     @classmethod
-    def of(cls, taxonomy: Taxonomy, ids: list[str], documents: np.ndarray) -> Self:
-        """Number the categories in the order of `ids`. One that the taxonomy lacks is retired."""
+    def of(
+        cls, taxonomy: Taxonomy, ids: list[str], documents: np.ndarray, answers: str = "auto"
+    ) -> Self:
+        """Number the categories in the order of `ids`. One that the taxonomy lacks is retired.
+
+        `answers` is the setting of that name.
+        """
         numbers = {id: number for number, id in enumerate(ids)}
-        inner = set(taxonomy.inner)
-        names = []
-        parents = []
-        answerable = []
-        digests = []
-        for id, size in zip(ids, documents.tolist(), strict=True):
-            is_live = id in taxonomy
-            category = taxonomy[id] if is_live else Category(id)
-            is_answerable = is_live and (size > 0 or id not in inner)
-            names.append(category.name or id)
-            parents.append([numbers[parent] for parent in category.parents or ()])
-            answerable.append(is_answerable)
-            digests.append(_digest(category, is_answerable) if is_live else 0)
-        return cls(
-            ids,
-            names,
-            Lists.of(parents),
-            documents,
-            np.array(answerable, bool),
-            np.array(digests, np.uint64),
-            ["\0".join(taxonomy[id].names[1:]) if id in taxonomy else "" for id in ids],
+        is_live = np.array([id in taxonomy for id in ids], bool)
+        records = [taxonomy[id] if id in taxonomy else Category(id) for id in ids]
+        names = [category.name or category.id for category in records]
+        parents = [[numbers[parent] for parent in category.parents or ()] for category in records]
+        translations = ["\0".join(category.names[1:]) for category in records]
+        # Which are answerable depends on their shape, and their digests depend on that.
+        shape = cls(ids, names, Lists.of(parents), documents, is_live, is_live.astype(np.uint64))
+        answerable = shape.possible_answers(answers)
+        digests = np.array(list(map(_digest, records, answerable.tolist())), np.uint64)
+        return replace(
+            shape, answerable=answerable, digests=digests * is_live, translations=translations
         )
 
     @classmethod
@@ -85,6 +93,50 @@ class Categories:
     def changed_since(self, earlier: "Categories") -> np.ndarray:
         """Return the categories that are new, renamed, moved or retired."""
         return np.flatnonzero(self.digests != ragged.widen(earlier.digests, len(self)))
+
+    def possible_answers(self, answers: str) -> np.ndarray:
+        """Return which categories can be answers, under a value of the setting `answers`.
+
+        A leaf always can, and so can a category that has documents of its own.
+        """
+        if answers == "any" or (answers == "auto" and self._uses_inner_categories()):
+            is_offered = self._is_leaf | self._is_branch
+        else:
+            is_offered = self._is_leaf
+        return is_offered | (self._is_live & (self.documents > 0))
+
+    def _uses_inner_categories(self) -> bool:
+        """Return whether documents get filed in inner categories.
+
+        The labels decide once there are enough, and until then the taxonomy's shape does.
+        """
+        if not self._is_branch.any():
+            return False
+        inner_is_used = self.documents[self._is_branch] > 0
+        leaf_is_used = self.documents[self._is_leaf] > 0
+        is_rare = inner_is_used.mean() < INNER_USE_RATIO * leaf_is_used.mean()
+        if not is_rare and inner_is_used.sum() >= FEWEST_USED_INNER:
+            return True
+        if is_rare and leaf_is_used.sum() >= min(FEWEST_USED_LEAVES, len(leaf_is_used) / 2):
+            return False
+        leaves_by_depth = np.bincount(self.depths[self._is_leaf])
+        return bool(leaves_by_depth.max() < EVEN_DEPTH_SHARE * leaves_by_depth.sum())
+
+    @cached_property
+    def _is_live(self) -> np.ndarray:
+        return self.digests > 0
+
+    @cached_property
+    def _is_leaf(self) -> np.ndarray:
+        children = np.bincount(self.parents.items, minlength=len(self))
+        return self._is_live & (children == 0)
+
+    @cached_property
+    def _is_branch(self) -> np.ndarray:
+        """Whether each is an inner category, other than a root that holds all the rest."""
+        is_inner = self._is_live & ~self._is_leaf
+        is_top = self._is_live & (self.parents.lengths == 0)
+        return is_inner & ~is_top if is_top.sum() == 1 else is_inner
 
     def taxonomy(self) -> Taxonomy:
         """Return the ids, names and parents of the categories that are not retired."""
@@ -149,24 +201,25 @@ class Categories:
         return totals
 
 
-NO_CATEGORIES = Categories.of(Taxonomy(), [], np.empty(0, np.int32))
-
-
 def category_text(category: Category) -> str:
     """Return the text that counts as one more document of a category.
 
-    It has the name, the synonyms and the description. An id such as "games::board" serves as a
-    missing name.
+    It has the name, the synonyms and the description, without what they exclude. An id such as
+    "games::board" serves as a missing name.
     """
     if category.description and category.description.startswith(LIBSVM_PREFIX):
         return category.description
     name = category.name
     if not name and any(map(str.isalpha, category.id)):
         name = category.id
-    return "\n".join(filter(None, (name, *category.other_names, category.description)))
+    parts = filter(None, (name, *category.other_names, category.description))
+    return "\n".join(map(without_exclusions, parts))
 
 
 def _digest(category: Category, is_answerable: bool) -> int:
     """Return a positive 63-bit hash of all that the model takes from a category."""
     facts = repr((category_text(category), category.parents, is_answerable)).encode()
     return 1 + zlib.crc32(facts) + (zlib.adler32(facts) << 31)
+
+
+NO_CATEGORIES = Categories.of(Taxonomy(), [], np.empty(0, np.int32))

@@ -11,12 +11,13 @@ from cosimdb.settings import CHISIM_START, VECTORS, Settings
 from cosimdb.signals.combined import Signals
 from cosimdb.signals.encoder.signal import EncoderSignal
 from cosimdb.signals.fields import FieldSignal
+from cosimdb.signals.names import NameSignal
 from cosimdb.signals.pseudo_labels import PseudoLabelSignal
 from cosimdb.signals.signal import Signal
 
 log = logging.getLogger("cosimdb")
 METHODS: dict[str, type[Method]] = {"cosim": Cosim, "paper": Paper}
-SIGNALS: list[type[Signal]] = [FieldSignal, PseudoLabelSignal, EncoderSignal]
+SIGNALS: list[type[Signal]] = [FieldSignal, PseudoLabelSignal, EncoderSignal, NameSignal]
 """Those that a store may have beside its words."""
 
 

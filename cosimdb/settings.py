@@ -47,6 +47,11 @@ class Settings:
     """
 
     method: str = _setting("cosim", METHODS, "The fast default, or the published system.")
+    answers: str = _setting(
+        "auto",
+        ("auto", "leaves", "any"),
+        "Whether an inner category with no documents can be an answer.",
+    )
     word_score: str = _setting("cp", ("cp", "mi", "bns"), "How a word is scored for a category.")
     word_share: float = _setting(0.8, (0.01, 1), "The share of the total score that words keep.")
     max_clusters: int = _setting(0, (0, 10**6), "MAXC. With 0, the method chooses.")

@@ -18,7 +18,8 @@ from cosimdb.model.calibration import sigmoid
 from cosimdb.model.collection import Collection
 from cosimdb.model.folds import Fold, Strata
 from cosimdb.model.method import Verdicts, hits, in_batches
-from cosimdb.model.ranker import train_ranker
+from cosimdb.model.ranker import add_features, train_ranker
+from cosimdb.signals.names import NameSignal
 from cosimdb.signals.signal import Origin
 from cosimdb.workers import Workers
 
@@ -95,9 +96,7 @@ class CrossFitter(NamedTuple):
 
         parts = list(self.workers.map(self._evidence, _batched(for_ranker, BATCH_ROWS // 2)))
         sample = _Evidence(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
-        priors = self.collection.signals.features
-        used = np.array([not self.collection.settings.leaves_out(name) for name in priors])
-        ranker = train_ranker(priors, used, sample.features, sample.shortlist, sample.right)
+        ranker = self._train_ranker(sample)
 
         sample_scores = self.workers.map(lambda evidence: _score(ranker, evidence), parts)
         other_scores = self._score_tasks(ranker, chain(others, tasks))
@@ -115,6 +114,20 @@ class CrossFitter(NamedTuple):
         return _stack(
             self._score_tasks(ranker, chain(self._tasks(collection, folds), at_least_one))
         )
+
+    def _train_ranker(self, sample: _Evidence) -> Network:
+        """Train the ranker without the names' signal, and then add that.
+
+        With its fold left out, a small category has little but its name, so the names' features
+        repeat the words'. Trained together, they would cancel each other only in such categories.
+        """
+        priors = self.collection.signals.features
+        used = np.array([not self.collection.settings.leaves_out(name) for name in priors])
+        is_added = np.array([name.startswith(f"{NameSignal.name}.") for name in priors])
+        shortlists = sample.features, sample.shortlist, sample.right
+        ranker = train_ranker(priors, used & ~is_added, *shortlists)
+        added_priors = np.array(list(priors.values())) * (used & is_added)
+        return add_features(ranker, added_priors, *shortlists)
 
     def _tasks(self, collection: Collection, folds: list[Fold]) -> Iterator[_Task]:
         """Take the folds out lazily, so that only a few are in memory at a time."""

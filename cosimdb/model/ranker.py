@@ -9,11 +9,13 @@ softmax over each shortlist, with an L2 penalty. `kernels/network.py` applies th
 """
 
 from collections.abc import Mapping
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from cosimdb.kernels.network import ABSENT, Network
+from cosimdb.kernels.network import ABSENT, Network, log_odds
+from cosimdb.model.calibration import sigmoid
 from cosimdb.store.segments import Reader, Writer
 
 UNITS = 16
@@ -43,6 +45,11 @@ STATISTICS_SAMPLE = 500
 """The documents that give each input's mean, spread and range."""
 SMALLEST_SPREAD = np.float32(0.02)
 """Added to each spread, so that an input which hardly varies is not blown up."""
+
+PRIOR_SHARES = (1, 1 / 2, 1 / 4, 1 / 8, 1 / 16)
+"""A feature that is added after training gets one of these shares of its prior weight."""
+SHARE_PENALTY = 4.0
+"""The loss for giving up all of that weight. More keeps a few labels from doing so."""
 
 # The parameters are a matrix with a row for each unit. These are its columns.
 _INNER = slice(-2)
@@ -108,6 +115,34 @@ def train_ranker(
     high = inputs.max(axis=0) + spread / 2
     count = len(priors)
     return Network(low[:count], high[:count], on_features + on_gaps, -on_gaps, bias, outer, prior)
+
+
+def add_features(
+    network: Network,
+    priors: np.ndarray,
+    evidence: np.ndarray,
+    shortlist: np.ndarray,
+    right: np.ndarray,
+) -> Network:
+    """Give weights to features that the ranker was trained without, and change no others.
+
+    Each feature with a weight in `priors` keeps the share of it that has the lowest loss.
+    """
+    added = np.flatnonzero(priors)
+    if not len(added):
+        return network
+
+    def with_shares(shares: tuple[float, ...]) -> Network:
+        weights = network.prior.copy()
+        weights[added] = priors[added] * shares
+        return network._replace(prior=weights)
+
+    def loss(shares: tuple[float, ...]) -> float:
+        scores = log_odds(with_shares(shares), evidence, shortlist)[right]
+        cross_entropy = -np.log(sigmoid(scores.astype(float))).sum()
+        return cross_entropy + SHARE_PENALTY * np.square(np.subtract(shares, 1)).sum()
+
+    return with_shares(min(product(PRIOR_SHARES, repeat=len(added)), key=loss))
 
 
 def save_ranker(network: Network, writer: Writer) -> None:

@@ -81,8 +81,8 @@ class Signals:
 
     @cached_property
     def closeness_features(self) -> np.ndarray:
-        """The place of each signal's closeness among all the features."""
-        return ragged.starts_of([len(signal.features) for signal in self])[:-1]
+        """The places of the signals' closenesses among all the features."""
+        return np.flatnonzero([name.endswith(".closeness") for name in self.features])
 
     def learn(self, changes: ChangeSet, workers: Workers) -> "Signals":
         words = self.words.learn(changes, workers)

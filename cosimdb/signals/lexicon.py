@@ -49,7 +49,7 @@ class Lexicon:
 
     def encode(self, texts: Sequence[str]) -> Encoded:
         words = split(texts)
-        return Encoded(self._vectors(words), words.fingerprints)
+        return Encoded(self.vectors(words), words.fingerprints)
 
     def stored(self, rows: np.ndarray) -> Csr:
         """Return the vectors of stored documents."""
@@ -58,7 +58,12 @@ class Lexicon:
             if rows.min() >= first_arrival:
                 return self.arrivals.vectors.take(rows - first_arrival)
         words = self.dictionary.restore(self.tokens.take(rows), self.amounts.take(rows))
-        return self._vectors(words)
+        return self.vectors(words)
+
+    def vectors(self, words: Words) -> Csr:
+        """Return the tf-idf vectors of texts that are split already."""
+        strengths = self.vocabulary.look_up(find_terms(words, self.analyser))
+        return weigh(strengths, self.idf, self.unseen_idf)
 
     def word_counts(self, rows: np.ndarray) -> np.ndarray:
         """Return how many words each of some stored documents has."""
@@ -177,10 +182,6 @@ class Lexicon:
         training.array("single", self.dictionary.single)
         training.patched("tokens", self.tokens, narrow=True)
         training.patched("amounts", self.amounts)
-
-    def _vectors(self, words: Words) -> Csr:
-        strengths = self.vocabulary.look_up(find_terms(words, self.analyser))
-        return weigh(strengths, self.idf, self.unseen_idf)
 
     @cached_property
     def _word_numbers(self) -> np.ndarray:

@@ -91,8 +91,8 @@ class Signal(ABC):
     def features(self) -> Mapping[str, float]:
         """The name of each feature, with its weight in a ranker that has seen no document.
 
-        The first is the *closeness*, which is the same for all candidates: how near the document
-        is to what the signal has learnt, from 0 to 1. Probabilities depend on it.
+        A signal that learns from documents has a "closeness", which is the same for all candidates:
+        how near the document is to what it has learnt, from 0 to 1. Probabilities depend on it.
         """
 
     @classmethod

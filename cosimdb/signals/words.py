@@ -26,6 +26,9 @@ from cosimdb.workers import Workers
 
 SHORT_TEXT = 40
 """Under this median of words, texts also give pairs and pieces: more evidence, and more terms."""
+LARGE_PILE = 50_000_000
+"""With no labels, long texts give pieces too, which help them to find a name. From so many
+characters in all, that would take over a gigabyte."""
 TITLE_WORDS = 30
 """So many of the first words always give pairs, since they are often a title."""
 ALL_WORDS = 1 << 30
@@ -59,10 +62,14 @@ class WordSignal(Signal):
         return {name: PRIOR.get(name, 0.0) for name in evidence.FEATURES}
 
     @classmethod
-    def start(cls, settings: Settings, inputs: Inputs, earlier: Self | None) -> Self:
+    def start(
+        cls, settings: Settings, inputs: Inputs, earlier: Self | None, has_labels: bool = True
+    ) -> Self:
         if settings.method == "paper":  # which counts plain words, and has no shortlist
             return cls(Lexicon(Analyser(raw=True)), postings=0)
-        terms = _suited_terms(inputs.texts) if settings.terms == "auto" else settings.terms
+        terms = settings.terms
+        if terms == "auto":
+            terms = _suited_terms(inputs.texts, has_labels)
         return cls(Lexicon(ANALYSERS[terms]), POSTINGS)
 
     @classmethod
@@ -150,9 +157,9 @@ class WordSignal(Signal):
         return documents, len(self.lexicon.idf)
 
 
-def _suited_terms(texts: Sequence[str]) -> str:
+def _suited_terms(texts: Sequence[str], has_labels: bool) -> str:
     """Return the value of the setting `terms` that suits the lengths of a sample of the texts."""
-    if not len(texts):
+    if not len(texts) or (not has_labels and sum(map(len, texts)) < LARGE_PILE):
         return "pieces"
     sample = [text[:2000] for text in texts[:: len(texts) // 1000 + 1]]
     lengths = np.diff(split(sample).starts)

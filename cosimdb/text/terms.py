@@ -52,6 +52,7 @@ class Analyser(NamedTuple):
     pairs: int = 0  # among so many of the first words
     pieces: bool = False
     raw: bool = False  # a term's strength is its plain count
+    stems: bool = False  # a whole word's term is that of its stem, which its plural shares
 
 
 class Terms(NamedTuple):
@@ -131,11 +132,12 @@ def _list_occurrences(
     count = 0
     for word in range(first, words.starts[text + 1]):
         count_before = count
-        occurrences[count] = _term_hash(words.hashes[word], WORD)
-        count += 1
-
         begin = np.int64(words.begins[word])
         end = _stem_end(words.codes, begin, np.int64(words.ends[word]))
+        word_hash = _hash_codes(words.codes, begin, end) if analyser.stems else words.hashes[word]
+        occurrences[count] = _term_hash(word_hash, WORD)
+        count += 1
+
         is_early = word - first < analyser.pairs
         if is_prose and (is_early or words.single[word]):
             stem = _hash_codes(words.codes, begin, end)

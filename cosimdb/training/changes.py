@@ -1,5 +1,6 @@
 """Read what a retrain has to learn, and bring the signals up to date with it."""
 
+import logging
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -23,6 +24,8 @@ from cosimdb.store.tables import read_retired, read_taxonomy
 from cosimdb.training.memory import check_memory
 from cosimdb.training.plan import Plan
 from cosimdb.workers import Workers
+
+log = logging.getLogger("cosimdb")
 
 
 class Succession(NamedTuple):
@@ -70,21 +73,24 @@ def read_changes(database: Database, plan: Plan) -> ChangeSet:
     sizes += np.bincount(labels.items, minlength=len(ids))
     sizes -= np.bincount(departed_labels.items, minlength=len(ids))
 
-    # An inner category is a possible answer for as long as it has documents of its own.
-    inner = before.parents.items
-    if taxonomy is None and np.any(before.answerable[inner] != (sizes[inner] > 0)):
-        taxonomy = read_taxonomy(database)
+    answers = plan.settings.answers
     if taxonomy is None:
         categories = replace(before, documents=sizes)
+        # The labels have a say in which inner categories are possible answers.
+        if np.any(categories.possible_answers(answers) != before.answerable):
+            taxonomy = read_taxonomy(database)
+    if taxonomy is None:
         redefined = np.empty(0, np.int64)
         texts = []
     else:
-        categories = Categories.of(taxonomy, ids, sizes)
+        categories = Categories.of(taxonomy, ids, sizes, answers)
         redefined = categories.changed_since(before)
         texts = [
             category_text(taxonomy[ids[number]]) if categories.answerable[number] else ""
             for number in redefined.tolist()
         ]
+    if answers == "leaves" and len(redefined):
+        _warn_of_inner_labels(categories)
     return ChangeSet(
         inputs=inputs,
         labels=labels,
@@ -119,7 +125,7 @@ def update_signals(plan: Plan, changes: ChangeSet, workers: Workers) -> Collecti
 def empty_collection(plan: Plan, inputs: Inputs, optional: list[type[Signal]]) -> Collection:
     """Return what a full build starts from: the words and some `optional` signals, all empty."""
     earlier = {signal.name: signal for signal in plan.old.collection.signals} if plan.old else {}
-    words = WordSignal.start(plan.settings, inputs, None)
+    words = WordSignal.start(plan.settings, inputs, None, has_labels=plan.contents.labelled > 0)
     others = [kind.start(plan.settings, inputs, earlier.get(kind.name)) for kind in optional]
     signals = Signals.of(words, others)
     return Collection(plan.settings, NO_CATEGORIES, Documents(), signals, NO_CLUSTERS)
@@ -133,6 +139,17 @@ def trace_categories(database: Database, before: Categories, now: Categories) ->
         if len(present_ids) == 1:
             successors[number] = now.numbers.get(present_ids[0], -1)
     return Succession(successors, successors[np.flatnonzero(before.documents)])
+
+
+def _warn_of_inner_labels(categories: Categories) -> None:
+    """Warn that `answers=leaves` does not overrule the labels."""
+    inner = np.unique(categories.parents.items)
+    used = inner[categories.documents[inner] > 0]
+    if len(used):
+        log.warning(
+            "Inner categories with documents of their own stay possible answers, also with "
+            f"answers=leaves. There are {len(used):,}, such as {categories.ids[used[0]]!r}."
+        )
 
 
 def _read_arrivals(

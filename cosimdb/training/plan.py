@@ -9,6 +9,7 @@ from cosimdb.records import Contents
 from cosimdb.registry import signals_for
 from cosimdb.saving import is_older
 from cosimdb.settings import Settings
+from cosimdb.signals.names import NameSignal
 from cosimdb.store.database import Database
 from cosimdb.store.manifest import Manifest
 
@@ -46,6 +47,9 @@ def make_plan(
 ) -> Plan:
     (counts,) = database.rows("learn/count_contents", key=manifest.learnt_key)
     contents = Contents(*counts)
+    if not manifest.learnt_key:  # no document was ever learnt, and SQL leaves all those uncounted
+        documents = contents.labelled + contents.unlabelled
+        contents = contents._replace(labelled_changes=contents.labelled, changes=documents)
     why_full: str | None
     if old and is_older(manifest):
         why_full = "the last model is from an earlier release"
@@ -98,8 +102,10 @@ def _reason_for_full_build(
         return f"the settings changed: {', '.join(changed)}"
     old_signals = {signal.name for signal in old.collection.signals.others}
     new_signals = {kind.name for kind in signals_for(settings, contents)}
-    if old_signals != new_signals:
-        return f"the signals changed: {', '.join(sorted(old_signals ^ new_signals))}"
+    # A store that has outgrown the names' signal loses only time by it, so that can wait.
+    lost_signals = old_signals - new_signals - {NameSignal.name}
+    if changed := sorted(lost_signals | (new_signals - old_signals)):
+        return f"the signals changed: {', '.join(changed)}"
     share = _share_changed(old.drift.after(contents), contents)
     if settings.drift and share > settings.drift:
         part = f"{share:.0%}" if share < 1 else "most"

@@ -1,7 +1,7 @@
 -- One page of a category's children, or of the top level if $parent is NULL.
 WITH page AS (
     SELECT
-        categories.id, coalesce(categories.name, categories.id) AS name, categories.documents,
+        categories.id, coalesce(categories.name, categories.id) AS name,
         count(*) OVER () AS siblings
     FROM categories
     LEFT JOIN edges ON categories.id = edges.child
@@ -12,8 +12,8 @@ WITH page AS (
 
 SELECT
     page.id, page.name, page.siblings, count(edges.child) AS children,
-    page.documents > 0 OR count(edges.child) = 0 AS possible
+    page.id IN (SELECT possible_answers.category FROM possible_answers) AS possible
 FROM page
 LEFT JOIN edges ON page.id = edges.parent
-GROUP BY page.id, page.name, page.documents, page.siblings
+GROUP BY page.id, page.name, page.siblings
 ORDER BY lower(page.name), page.id;

@@ -1,4 +1,4 @@
--- The leaves, and inner categories with documents of their own, with their sizes.
+-- The categories that can be answers, with their sizes.
 WITH filed AS (SELECT unnest(labels) AS category, len(labels) > 1 AS shared FROM documents)
 
 SELECT
@@ -6,5 +6,5 @@ SELECT
     coalesce(bool_or(filed.shared), false) AS multi_label
 FROM categories
 LEFT JOIN filed ON categories.id = filed.category
-WHERE filed.category IS NOT null OR categories.id NOT IN (SELECT edges.parent FROM edges)
+WHERE categories.id IN (SELECT possible_answers.category FROM possible_answers)
 GROUP BY categories.id;

@@ -4,7 +4,7 @@
 WITH wordings AS (
     SELECT
         id, coalesce(name, id) AS name,
-        documents > 0 OR id NOT IN (SELECT edges.parent FROM edges) AS possible,
+        id IN (SELECT possible_answers.category FROM possible_answers) AS possible,
         [coalesce(name, id), concat_ws(' ', name, id, array_to_string(synonyms, ' '))] AS given
     FROM categories
     UNION ALL

@@ -19,6 +19,17 @@ COMMENT ON TABLE cluster_categories IS 'The categories of each cluster.';
 COMMENT ON COLUMN cluster_categories.cluster IS 'The cluster''s id.';
 COMMENT ON COLUMN cluster_categories.category IS 'The category''s id.';
 
+CREATE VIEW possible_answers AS
+SELECT id AS category
+FROM categories
+WHERE
+    documents > 0
+    OR id NOT IN (SELECT edges.parent FROM edges)
+    OR id IN (SELECT cluster_categories.category FROM cluster_categories);
+COMMENT ON VIEW possible_answers IS
+'The leaves, the categories with documents, and the inner ones that the last retrain allowed.';
+COMMENT ON COLUMN possible_answers.category IS 'The category''s id.';
+
 CREATE TABLE term_pairs (
     cluster INTEGER NOT NULL,
     term INTEGER NOT NULL,

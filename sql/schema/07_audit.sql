@@ -226,7 +226,7 @@ SELECT
     avg(filed.hit) AS accuracy
 FROM categories
 LEFT JOIN filed ON categories.id = filed.category
-WHERE filed.category IS NOT NULL OR categories.id NOT IN (SELECT edges.parent FROM edges)
+WHERE categories.id IN (SELECT possible_answers.category FROM possible_answers)
 GROUP BY categories.id, categories.name
 HAVING count(filed.category) < 5 OR (count(filed.category) < 20 AND avg(filed.hit) < 0.5);
 COMMENT ON VIEW thin_categories IS

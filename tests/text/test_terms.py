@@ -19,7 +19,9 @@ from cosimdb.text.vocabulary import GrowingVocabulary, weigh
 from cosimdb.text.words import split
 
 texts = st.lists(st.text("absyÉe\u0301ß1 ,+#\n红色किता", max_size=40), max_size=5)
-analysers = st.builds(Analyser, st.sampled_from([0, 3, 99]), st.booleans(), st.just(False))
+analysers = st.builds(
+    Analyser, st.sampled_from([0, 3, 99]), st.booleans(), st.just(False), st.booleans()
+)
 LETTER = r"[a-z0-9\u00e0-\u01ff\u0300-\u036f\u0900-\u097f\u1e00-\u1eff]"
 
 
@@ -50,7 +52,7 @@ def literal_terms(text, analyser):
     counts = Counter()
     first = {}
     for place, word in enumerate(words):
-        found = [(WORD, word)]
+        found = [(WORD, stem(word) if analyser.stems else word)]
         if place and (place < analyser.pairs or {word, words[place - 1]} <= set("红色")):
             found.append((PAIR, f"{stem(words[place - 1])} {stem(word)}"))
         size = len(stem(word))
