@@ -73,7 +73,7 @@ class NameSignal(Signal):
     def features(self) -> Mapping[str, float]:
         """A loose likeness to a path counts only as far as the categories still lack documents."""
         sizes = self.words.counts.sizes  # a name counts as one
-        bare_share = np.count_nonzero(sizes == 1) / max(np.count_nonzero(sizes), 1)
+        bare_share = np.count_nonzero(sizes == 1) / max(int(np.count_nonzero(sizes)), 1)
         return PRIOR | {"path": float(bare_share * PRIOR["path"])}
 
     @classmethod
