@@ -6,6 +6,7 @@ That is the model's opinion: the rules that held for the whole document stay as 
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -32,7 +33,7 @@ from cosimdb.signals.counts import cells_of
 from cosimdb.signals.lexicon import Lexicon
 from cosimdb.store.database import Database
 from cosimdb.text.terms import PIECE, WORD, find_terms
-from cosimdb.text.words import split
+from cosimdb.text.words import decode, split
 
 MOST_SHOWN = 8  # of each kind of word
 SMALLEST_EFFECT = 0.02  # in log-odds
@@ -198,18 +199,30 @@ def _rank_variants(model: Model, variants: Inputs, allowed: Allowed) -> Ranking:
 
 
 def _without_each(text: str, removed: list[str]) -> list[str]:
-    """Return a copy of the text for each word, with every occurrence of that word taken out."""
+    """Return a copy of the text for each word, with every occurrence of that word taken out.
+
+    >>> _without_each("Oilseed (except soy) farming", ["soy"])
+    ['oilseed (except  ) farming']
+    """
     words = split([text])
     spellings = words.spell(np.arange(len(words.hashes)))
     if words.prose[0]:
-        opening = ""
-        parts = spellings
+        # The rest of the text stays, since its brackets show where an exclusion ends.
+        normalised = decode(words.codes)
+        edges = [*words.begins.tolist(), len(normalised)]
+        opening = normalised[: edges[0]]
+        parts = [normalised[begin:end] for begin, end in pairwise(edges)]
+        gaps = [" " + part[len(word) :] for word, part in zip(spellings, parts, strict=True)]
     else:
-        opening = LIBSVM_PREFIX + " "
+        opening = LIBSVM_PREFIX
         amounts = words.amounts.tolist()
-        parts = [f"{name}:{amount}" for name, amount in zip(spellings, amounts, strict=True)]
-    pairs = list(zip(spellings, parts, strict=True))
-    return [opening + " ".join([part for word, part in pairs if word != gone]) for gone in removed]
+        parts = [f" {name}:{amount}" for name, amount in zip(spellings, amounts, strict=True)]
+        gaps = [""] * len(parts)
+    choices = list(zip(spellings, parts, gaps, strict=True))
+    return [
+        opening + "".join([gap if word == gone else part for word, part, gap in choices])
+        for gone in removed
+    ]
 
 
 def _field_effects(fields: Fields, effects: list[float]) -> list[FieldEffect]:

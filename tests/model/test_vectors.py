@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import cosimdb
+from cosimdb.kernels.allowed import ANYTHING
 from cosimdb.kernels.ragged import Lists
 from cosimdb.model.cosim import Cosim
 from cosimdb.model.vector_fitting import fit_vectors
@@ -72,7 +73,7 @@ def test_the_vectors_propose_what_the_words_miss(tmp_path):
     batch = model.collection.signals.encode(Inputs([r["text"] for r in rows]))
     labels = [[model.collection.categories.numbers.get(r["labels"][0], -2)] for r in rows]
     by_words = model.collection.signals.propose(batch, 6)
-    by_both = model.method.candidates(model.collection, batch)
+    by_both = model.method.candidates(model.collection, batch, ANYTHING)
     assert by_both.shape == by_words.shape
     assert (by_both == labels).sum() > 1.1 * (by_words == labels).sum()
 
