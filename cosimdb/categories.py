@@ -39,6 +39,7 @@ class Categories:
     answerable: np.ndarray  # as `possible_answers` found it
     digests: np.ndarray  # change with its text, parents or being answerable; 0 once it is retired
     translations: Sequence[str] = ()  # its names in other languages, parted by NULs; none if old
+    synonyms: Sequence[tuple[str, ...]] = ()  # not saved, since only a changed taxonomy needs them
 
     @classmethod
     def of(
@@ -54,12 +55,18 @@ class Categories:
         names = [category.name or category.id for category in records]
         parents = [[numbers[parent] for parent in category.parents or ()] for category in records]
         translations = ["\0".join(category.names[1:]) for category in records]
-        # Which are answerable depends on their shape, and their digests depend on that.
+        synonyms = [category.other_names for category in records]
+        # Which are answerable depends on their shape, and their digests depend on that. Until then,
+        # any digest above 0 marks a live category.
         shape = cls(ids, names, Lists.of(parents), documents, is_live, is_live.astype(np.uint64))
         answerable = shape.possible_answers(answers)
         digests = np.array(list(map(_digest, records, answerable.tolist())), np.uint64)
         return replace(
-            shape, answerable=answerable, digests=digests * is_live, translations=translations
+            shape,
+            answerable=answerable,
+            digests=digests * is_live,
+            translations=translations,
+            synonyms=synonyms,
         )
 
     @classmethod

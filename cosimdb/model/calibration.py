@@ -186,7 +186,9 @@ class Calibration:
         That probability is Σ p over the ancestor's candidates, or with several labels a document,
         1 − Π (1 − p).
         """
-        probabilities = self.probabilities(ranking)[:, :POOLED_CANDIDATES]
+        # The ceiling is left out, since the ancestors' own calibration applies it.
+        probabilities = to_probabilities(_features(ranking), self.weights, self.one_label, 1.0)
+        probabilities = probabilities[:, :POOLED_CANDIDATES]
         categories = ranking.categories[:, :POOLED_CANDIDATES]
         above = np.where(categories >= 0, ancestors[categories], -1)
         same_ancestor = above[:, :, None] == above[:, None, :]

@@ -49,7 +49,7 @@ SMALLEST_SPREAD = np.float32(0.02)
 PRIOR_SHARES = (1, 1 / 2, 1 / 4, 1 / 8, 1 / 16)
 """A feature that is added after training gets one of these shares of its prior weight."""
 SHARE_PENALTY = 4.0
-"""The loss for giving up all of that weight. More keeps a few labels from doing so."""
+"""The loss for giving up all of that weight. With a higher one, that takes more labels."""
 
 # The parameters are a matrix with a row for each unit. These are its columns.
 _INNER = slice(-2)
@@ -126,7 +126,7 @@ def add_features(
 ) -> Network:
     """Give weights to features that the ranker was trained without, and change no others.
 
-    Each feature with a weight in `priors` keeps the share of it that has the lowest loss.
+    Each feature with a weight in `priors` keeps a share of it, which a grid search chooses.
     """
     added = np.flatnonzero(priors)
     if not len(added):

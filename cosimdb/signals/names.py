@@ -8,6 +8,9 @@ in which the names of high categories are common.
 
     path = the cosine with the path
     match = MATCH_SCALE × max(path, the cosine with the name) ^ MATCH_POWER
+
+A category may have several *variants*: its name in each language, and its synonyms. Each cosine is
+that with the nearest one. Variant v of category c is row v × stride + c of the counts.
 """
 
 from collections.abc import Mapping, Sequence
@@ -23,7 +26,7 @@ from cosimdb.kernels.counts import Counts
 from cosimdb.kernels.lookup import pairs_by_category
 from cosimdb.kernels.patched import Patched
 from cosimdb.kernels.ragged import Csr, Lists
-from cosimdb.kernels.shortlist import shortlist
+from cosimdb.kernels.shortlist import MOST_CATEGORIES, shortlist
 from cosimdb.records import Contents, Inputs
 from cosimdb.settings import Settings
 from cosimdb.signals import counts as counting
@@ -38,6 +41,7 @@ from cosimdb.text.words import split
 from cosimdb.workers import Workers
 
 PRIOR = {"path": 17.0, "match": 17.0}
+"""As much as the words' cosine has."""
 MATCH_POWER = 4
 MATCH_SCALE = 3
 """With these, a text that is nearly a name or a path outvotes the words' signal, and a loose
@@ -49,6 +53,8 @@ PROPOSED_SHARE = 0.25
 """The paths propose this share of a shortlist's length."""
 LEAST_PROPOSED_COSINE = 0.3
 """Proposing looser paths cost 1.5 points on long texts, with one label a category."""
+MOST_VARIANTS = 8
+"""Each costs one more pass over the candidates. Further synonyms count only among the words."""
 LONGEST_NAME = 1000
 """A text of more characters is no name or path, and is not searched for exclusions."""
 
@@ -65,6 +71,7 @@ class NameSignal(Signal):
     names: Counts = NO_COUNTS
     paths: Counts = NO_COUNTS
     index: Lists = NO_INDEX.base  # of the paths
+    stride: int = 8  # the number of categories, rounded up to whole bytes of `Allowed.bits`
     shortened: Patched = _NO_TOKENS
     """For each stored text that has an exclusion, its other tokens. Training only."""
     words: WordSignal = _NO_WORDS
@@ -97,6 +104,7 @@ class NameSignal(Signal):
             counting.load_counts(reader.part("names")),
             counting.load_counts(reader.part("paths")),
             reader.table("index", NO_INDEX.base),
+            reader.value("stride"),
             reader.training.patched("shortened", _NO_TOKENS.base),
         )
 
@@ -107,6 +115,7 @@ class NameSignal(Signal):
         counting.save_counts(self.names, writer.part("names"))
         counting.save_counts(self.paths, writer.part("paths"))
         writer.table("index", self.index)
+        writer.value("stride", self.stride)
         writer.training.patched("shortened", self.shortened, narrow=True)
 
     def with_words(self, words: WordSignal) -> Self:
@@ -137,31 +146,52 @@ class NameSignal(Signal):
     def propose(self, documents: Csr, labels: Lists, length: int, allowed: Allowed) -> np.ndarray:
         no_labels = Lists.empty(documents.height)
         count = max(int(PROPOSED_SHARE * length), 1)
-        found = shortlist(documents, no_labels, Patched.of(self.index), self.paths, count, allowed)
-        is_near = _cosines(documents, found, self.paths) >= LEAST_PROPOSED_COSINE
-        return np.where(is_near, found, np.int32(-1))
+        rows_allowed = allowed._replace(bits=np.tile(allowed.bits, self._variant_count))
+        index = Patched.of(self.index)
+        rows = shortlist(documents, no_labels, index, self.paths, count, rows_allowed)
+        is_near = _cosines(documents, rows, self.paths) >= LEAST_PROPOSED_COSINE
+        return np.where(is_near, rows % self.stride, np.int32(-1))
 
     def evidence(self, documents: Csr, shortlist: np.ndarray) -> np.ndarray:
-        name = _cosines(documents, shortlist, self.names)
-        path = _cosines(documents, shortlist, self.paths)
+        name = np.zeros(shortlist.shape, np.float32)
+        path = np.zeros(shortlist.shape, np.float32)
+        for variant in range(self._variant_count):
+            rows = np.where(shortlist >= 0, shortlist + variant * self.stride, np.int32(-1))
+            name = np.maximum(name, _cosines(documents, rows, self.names))
+            path = np.maximum(path, _cosines(documents, rows, self.paths))
         match = MATCH_SCALE * np.maximum(name, path) ** MATCH_POWER
         return np.stack([path, match], axis=2)
 
+    @property
+    def _variant_count(self) -> int:
+        return len(self.paths.sizes) // self.stride
+
     def _with_categories(self, categories: Categories, workers: Workers) -> Self:
         """Return the signal with the names and paths of the categories that can be answers."""
-        all_names = [_searchable(name) for name in categories.names]
-        all_paths = _paths(all_names, categories)
-        answers = np.flatnonzero(categories.answerable).astype(np.int32)
-        paths = [all_paths[answer] for answer in answers]
+        stride = 8 * -(-len(categories) // 8)
+        variants = _variants(categories)
+        answers = np.flatnonzero(categories.answerable).tolist()
+        rows = []
+        names = []
+        paths = []
+        for answer in answers:
+            own = variants[answer][: min(MOST_VARIANTS, MOST_CATEGORIES // stride)]
+            for variant, (name, path) in enumerate(own):
+                rows.append(variant * stride + answer)
+                names.append(name)
+                paths.append(path)
         lexicon, path_vectors = _NO_LEXICON.extended([], 0, paths, workers)
-        name_vectors = lexicon.encode([all_names[answer] for answer in answers]).vectors
+        name_vectors = lexicon.encode(names).vectors
 
-        empty = counting.widened(NO_COUNTS, len(categories), len(lexicon.idf))
-        labels = Lists.singles(answers)
+        height = stride * (max(rows, default=0) // stride + 1)
+        empty = counting.widened(NO_COUNTS, height, len(lexicon.idf))
+        labels = Lists.singles(np.array(rows))
         name_counts, _ = counting.learn(empty, [Update(name_vectors, labels, 1)], workers)
         path_counts, cells = counting.learn(empty, [Update(path_vectors, labels, 1)], workers)
         index = counting.reindexed(NO_INDEX, path_counts, cells, POSTINGS, workers).merged()
-        return replace(self, lexicon=lexicon, names=name_counts, paths=path_counts, index=index)
+        return replace(
+            self, lexicon=lexicon, names=name_counts, paths=path_counts, index=index, stride=stride
+        )
 
     def _shortened_tokens(self, texts: Sequence[str]) -> Lists:
         """Return each text's tokens outside its exclusions, or no tokens if it has no exclusion."""
@@ -171,22 +201,39 @@ class NameSignal(Signal):
 
 
 def _as_name(text: str) -> str:
+    """Return a document's text without its exclusions, if it is short enough to be a name."""
     return without_exclusions(text) if len(text) <= LONGEST_NAME else text
 
 
 def _searchable(name: str) -> str:
-    """Return a name without its exclusions, or nothing if it is only a code."""
+    """Return a category's name without its exclusions, or nothing if it is only a code."""
     return without_exclusions(name) if any(map(str.isalpha, name)) else ""
 
 
-def _paths(names: list[str], categories: Categories) -> list[str]:
-    """Return each category's names from the top down, by way of first parents."""
-    paths = names.copy()
+def _variants(categories: Categories) -> list[list[tuple[str, str]]]:
+    """Return each category's variants, as names and as paths by way of first parents.
+
+    A translation stands below its parent's own, and a synonym below its parent's shown name.
+    """
     parents = categories.first_parents.tolist()
+    by_language: list[list[str]] = [[] for _ in parents]  # each category's paths
+    variants: list[list[tuple[str, str]]] = [[] for _ in parents]
     for category in np.argsort(categories.depths).tolist():
-        if parents[category] >= 0:
-            paths[category] = f"{paths[parents[category]]} > {names[category]}"
-    return paths
+        parent = parents[category]
+        openings = [f"{path} > " for path in by_language[parent]] if parent >= 0 else [""]
+        names = [
+            categories.names[category],
+            *filter(None, categories.translations[category].split("\0")),
+        ]
+        synonyms = [synonym for synonym in categories.synonyms[category] if synonym not in names]
+        # A name that is the same in several languages is listed once, so the first one fills in.
+        for language in range(max(len(names), len(openings))):
+            name = _searchable(names[language if language < len(names) else 0])
+            path = openings[language if language < len(openings) else 0] + name
+            by_language[category].append(path)
+            variants[category].append((name, path))
+        variants[category] += [(name, openings[0] + name) for name in map(_searchable, synonyms)]
+    return variants
 
 
 def _cosines(documents: Csr, shortlist: np.ndarray, counts: Counts) -> np.ndarray:

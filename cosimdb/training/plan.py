@@ -47,7 +47,7 @@ def make_plan(
 ) -> Plan:
     (counts,) = database.rows("learn/count_contents", key=manifest.learnt_key)
     contents = Contents(*counts)
-    if not manifest.learnt_key:  # no document was ever learnt, and SQL leaves all those uncounted
+    if not manifest.learnt_key:  # the query counts no changes before a first document is learnt
         documents = contents.labelled + contents.unlabelled
         contents = contents._replace(labelled_changes=contents.labelled, changes=documents)
     why_full: str | None

@@ -16,9 +16,9 @@ def test_the_store_is_one_project(client):
 
 def test_suggestions_are_cut_by_limit_and_threshold(client, shop):
     def suggest(**form):
-        return client.post(SUGGEST, data={"text": "kayak or keel", **form}).json()["results"]
+        return client.post(SUGGEST, data={"text": "paddle or keel", **form}).json()["results"]
 
-    first, second, *_ = shop.classify_text("kayak or keel")["candidates"]
+    first, second, *_ = shop.classify_text("paddle or keel")["candidates"]
     best = {"uri": first["category"], "label": first["name"], "score": first["probability"]}
     assert suggest(limit=1, metadata_title="x") == [{**best, "notation": None}]
     uris = [result["uri"] for result in suggest(threshold=second["probability"])]

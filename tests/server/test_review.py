@@ -146,7 +146,7 @@ def test_a_document_on_one_page_is_busy_for_the_others(editor):
 
 
 def test_the_shortlist_has_only_todays_categories_likeliest_first(editor, own_shop):
-    own_shop.ingest([{"id": "new", "text": "kayak paddle mast"}], unlabelled=True)
+    own_shop.ingest([{"id": "new", "text": "river paddle mast"}], unlabelled=True)
     options = get(editor, "document", id="new", offer=["p1", "gone"])["options"]
     assert [option["id"] for option in options[:2]] == ["0110", "110"]
     assert options[0]["probability"] > options[1]["probability"]

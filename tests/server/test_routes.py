@@ -29,7 +29,7 @@ def test_an_unknown_key_is_refused(client, route, body, key):
 
 
 def test_what_annifs_clients_send_is_accepted(client):
-    form = {"text": "kayak keel", "language": "en", "project": "other", "metadata_title": "x"}
+    form = {"text": "paddle keel", "language": "en", "project": "other", "metadata_title": "x"}
     assert len(client.post(SUGGEST, data=form).json()["results"]) > 1
     assert len(client.post(f"{SUGGEST}?limit=1", data=form).json()["results"]) == 1
     batch = {"documents": [{"text": "keel", "metadata": {"title": "x"}, "subjects": []}]}

@@ -37,6 +37,35 @@ def test_a_path_that_goes_deeper_finds_its_last_known_step(cold):
     assert first(cold, "Pets > Dogs > Dog Food > Puppy") == DOG_FOOD
 
 
+def test_a_synonym_is_as_good_as_the_name(empty):
+    sofas = {"id": "1", "name": "Sofas", "synonyms": ["couches"]}
+    empty.ingest(
+        hierarchy=[sofas, {"id": "2", "name": "Couch covers"}, {"id": "3", "name": "Beds"}]
+    )
+    empty.retrain()
+    assert [first(empty, text) for text in ("couch", "sofa", "couch cover")] == ["1", "1", "2"]
+
+
+def test_names_and_paths_count_in_every_language(tmp_path):
+    def translated(path):
+        return " > ".join(step[::-1] if step != "Dogs" else step for step in path.split(" > "))
+
+    store = bazaar.with_paths(tmp_path)
+    names = {path: translated(path).split(" > ")[-1] for path in PATHS}
+    store.ingest(names=names, language="xx")
+    store.retrain()
+    assert [first(store, path) for path in PATHS] == PATHS
+    assert [first(store, translated(path)) for path in PATHS] == PATHS
+    assert store.classify_text("Pets > Dogs > Toys", only="Pets > Cats")["labels"] == [
+        "Pets > Cats > Toys"
+    ]
+
+
+def test_an_unmeasured_answer_is_no_less_sure_at_a_higher_level(cold):
+    exact, broad = (cold.classify_text(DOG_FOOD, level=level) for level in (None, 1))
+    assert exact["candidates"][0]["probability"] <= broad["candidates"][0]["probability"] <= 0.7
+
+
 def test_the_path_tells_equal_names_apart(tmp_path):
     store = bazaar.with_paths(tmp_path, ["Cats > Toys", "Dogs > Toys", "Dogs > Leads"])
     for pet in ("Dogs", "Cats"):
