@@ -32,9 +32,11 @@ class ClassifyOptions:
     def __post_init__(self) -> None:
         if self.only != ():  # which may be given as one id, as any list, or as None
             given: Any = self.only
-            several = isinstance(given, Iterable) and not isinstance(given, str)
-            only = given if several else [given] * (given is not None)
-            object.__setattr__(self, "only", tuple(map(str, only)))
+            if given is None:
+                given = ()
+            elif isinstance(given, str) or not isinstance(given, Iterable):
+                given = (given,)
+            object.__setattr__(self, "only", tuple(map(str, given)))
         if self.top is not None and self.top < 1:
             raise CosimError(f"--top must be at least 1, not {self.top}.")
         if self.precision is not None and not 0 < self.precision < 1:

@@ -62,10 +62,8 @@ class Answerer:
         if queue:
             access.require_writable("queued documents")
         classifier = access.classifier()
-        if options.only:
-            classifier.branches(
-                options
-            )  # raises before any work, and is found once for all workers
+        if options.only:  # an unknown one is refused before any work, and workers get them ready
+            classifier.branches(options)
         if warn:
             _warn(classifier.option_caveats(options))
         return cls(access, classifier, options, warn, queue)

@@ -15,9 +15,7 @@ UNRESTRICTED = -1
 class Allowed(NamedTuple):
     """Some sets of categories, and which one each document has. Many documents share a set."""
 
-    sets: (
-        np.ndarray
-    )  # int32: each document's set, as its row of `bits`; empty if none is restricted
+    sets: np.ndarray  # int32: each document's row of `bits`; empty if none is restricted
     bits: np.ndarray  # uint8, sets × bytes: a bit for each category, the lowest first
 
     @property

@@ -22,7 +22,7 @@ from cosimdb.options import ClassifyOptions
 from cosimdb.readers.bad_rows import RowError
 from cosimdb.readers.cells import shown
 from cosimdb.readers.resolver import Resolver
-from cosimdb.records import Answer, Candidate, Document
+from cosimdb.records import Answer, Candidate
 
 LIKELY = 0.05
 """A candidate this likely keeps its place, which a known text or a rule may have given it.
@@ -100,7 +100,7 @@ def _number(label: str, categories: Categories) -> int:
         return number
     resolver = Resolver(categories.taxonomy(), add_categories=False)
     try:
-        (id,) = resolver.resolve(Document(None, "", (label,)))
+        id = resolver.category_id(label)
     except RowError:
         raise OptionError(
             f"--only needs one of the model's categories, and {shown(label)} is not the id, the "

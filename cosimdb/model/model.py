@@ -75,9 +75,8 @@ class Validation(NamedTuple):
     trust: Trust  # in the labels of known texts
     accuracy: float | None  # on the gold sample if there is one, and else on the held-out documents
     rule_checks: RuleChecks
-    without_rules: (
-        RankedSample | None
-    )  # the held-out documents' first answers without rules, if any apply
+    without_rules: RankedSample | None
+    """The held-out documents' first answers without the rules, if any rule applies to them."""
 
     @property
     def model_alone(self) -> RankedSample:

@@ -49,6 +49,11 @@ class Rulings(NamedTuple):
         return self.deciding.lengths > 0
 
     @property
+    def answered_rows(self) -> np.ndarray:
+        """The documents that rules decide without a clash."""
+        return np.flatnonzero(self.categories.lengths == 1)
+
+    @property
     def applied(self) -> Lists:
         """Each document's deciding rules, and then its restricting ones."""
         return ragged.side_by_side([self.deciding, self.restricting])

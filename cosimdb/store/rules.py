@@ -94,8 +94,8 @@ def replace_rules(
                 ids[rule.category] = resolver.category_id(rule.category, path_separator)
     rules = [rule._replace(category=ids[rule.category]) for rule, _ in rows]
     lines = [row.line for row in rows]
-    _check_words(rules, file, lines)
     conditions = _conditions(rules)
+    _check_words(rules, conditions, file, lines)
     _check_clashes(rules, conditions, file, lines)
     rules = _without_repeats(rules, conditions)
 
@@ -184,10 +184,12 @@ def _conditions(rules: Sequence[Rule]) -> list[_Conditions]:
     ]
 
 
-def _check_words(rules: Sequence[Rule], file: str, lines: Sequence[int]) -> None:
+def _check_words(
+    rules: Sequence[Rule], conditions: Sequence[_Conditions], file: str, lines: Sequence[int]
+) -> None:
     """Raise for a rule whose `text` or `contains` has no word, or whose two contradict."""
     texts = _word_hashes(rule.text for rule in rules)
-    phrases = _word_hashes(rule.contains for rule in rules)
+    phrases = [own.phrase for own in conditions]
     for rule, text, phrase, line in zip(rules, texts, phrases, lines, strict=True):
         if rule.text and not text:
             cause = f"the text {shown(rule.text)} has no word. Correct or empty it."

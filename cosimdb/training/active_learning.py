@@ -68,7 +68,7 @@ def guess(model: Model, rows: np.ndarray, rulings: Rulings, workers: Workers) ->
     parts = list(workers.map(first_two, in_batches(np.arange(len(rows))), "Guessing"))
     categories = np.concatenate([categories for categories, _ in parts])
     best, second = np.concatenate([probabilities for _, probabilities in parts]).T
-    ruled = np.flatnonzero(rulings.categories.lengths == 1)
+    ruled = rulings.answered_rows
     categories[ruled, 0] = rulings.categories.firsts[ruled]
     categories[ruled, 1] = -1
     best[ruled] = model.validation.rule_checks.probabilities(rulings.deciding.firsts[ruled])

@@ -11,7 +11,7 @@ it is gold, and never the model.
 import numpy as np
 
 from cosimdb.cosim.word_scores import WordScores
-from cosimdb.kernels.allowed import Allowed
+from cosimdb.kernels.allowed import ANYTHING, Allowed
 from cosimdb.kernels.ragged import Lists
 from cosimdb.model.calibration import FEWEST_MEASURED, Calibration, RankedSample
 from cosimdb.model.collection import Collection
@@ -133,12 +133,8 @@ def rank_gold(
         ]
     )
     batch = collection.signals.encode(Inputs.of(documents))
-
-    def rank_rows(rows: np.ndarray) -> Ranking:
-        return rank(method, collection, batch.take(rows))
-
-    ranking = Ranking.stack(workers.map(rank_rows, in_batches(np.arange(batch.size))))
-    sample = RankedSample(batch.keys, id_hashes, labels, _shortened(ranking))
+    ranking = _rank_rows(method, collection, batch, np.arange(batch.size), ANYTHING, workers)
+    sample = RankedSample(batch.keys, id_hashes, labels, ranking)
     return batch._replace(labels=labels), sample
 
 
@@ -184,17 +180,29 @@ def _restricted(
     rows = allowed.restricted_rows
     if not len(rows):
         return sample
+    ranking = _rank_rows(method, collection, batch, rows, allowed, workers)
+    return sample._replace(ranking=sample.ranking.with_rows(rows, ranking))
 
-    def rank_rows(some: np.ndarray) -> Ranking:
+
+def _rank_rows(
+    method: Method,
+    collection: Collection,
+    batch: Batch,
+    rows: np.ndarray,
+    allowed: Allowed,
+    workers: Workers,
+) -> Ranking:
+    """Rank some rows of a batch on several threads, without their hopeless candidates."""
+
+    def rank_some(some: np.ndarray) -> Ranking:
         return rank(method, collection, batch.take(some), allowed.take(some))
 
-    ranking = _shortened(Ranking.stack(workers.map(rank_rows, in_batches(rows))))
-    return sample._replace(ranking=sample.ranking.with_rows(rows, ranking))
+    return _shortened(Ranking.stack(workers.map(rank_some, in_batches(rows))))
 
 
 def _check_rules(rulings: Rulings, gold: RankedSample) -> RuleChecks:
     """Measure the `always` rules on the gold documents that they answer."""
-    rows = np.flatnonzero(rulings.categories.lengths == 1)
+    rows = rulings.answered_rows
     right = is_label(rulings.categories.firsts[rows], gold.labels.take(rows))
     return RuleChecks.fit(rulings.deciding.firsts[rows], right, gold.id_hashes[rows])
 
